@@ -1,0 +1,50 @@
+package graph
+
+// DType is an element type.
+type DType uint8
+
+// The element types. Index is the type of sizes and positions: it never wraps,
+// and each kernel picks a width that holds it.
+const (
+	Bool DType = iota + 1
+	I8
+	U8
+	I32
+	I64
+	F16
+	BF16
+	F32
+	F64
+	Index
+)
+
+var dtypeNames = [...]string{"invalid", "boolean", "i8", "u8", "i32", "i64", "f16", "bf16", "f32", "f64", "index"}
+
+func (t DType) String() string { return dtypeNames[t] }
+
+// ParseDType returns the type that String spells as name.
+func ParseDType(name string) (DType, bool) {
+	for t := Bool; t <= Index; t++ {
+		if dtypeNames[t] == name {
+			return t, true
+		}
+	}
+	return 0, false
+}
+
+// Bytes is the size of one element in memory.
+func (t DType) Bytes() int { return [...]int{0, 1, 1, 1, 4, 8, 2, 2, 4, 8, 8}[t] }
+
+// IsFloat reports whether t is a floating-point type.
+func (t DType) IsFloat() bool { return t >= F16 && t <= F64 }
+
+// IsInteger reports whether t is an integer type, Index included.
+func (t DType) IsInteger() bool { return t >= I8 && t <= I64 || t == Index }
+
+// Computed is the type that arithmetic on t runs in: 16-bit floats are for storage only.
+func (t DType) Computed() DType {
+	if t == F16 || t == BF16 {
+		return F32
+	}
+	return t
+}

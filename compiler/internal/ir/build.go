@@ -1,0 +1,96 @@
+package ir
+
+import "github.com/autotune/autotune/compiler/graph"
+
+// The boolean constants.
+var (
+	True  = Number(graph.Bool, 1)
+	False = Number(graph.Bool, 0)
+)
+
+// Int is the index constant n.
+func Int(n int64) *Expr { return Number(graph.Index, n) }
+
+// Number is the constant n in the type that t computes in.
+func Number(t graph.DType, n int64) *Expr {
+	if t.IsFloat() {
+		return Float(t, float64(n))
+	}
+	return New(Expr{Op: Const, Type: Type{t, 1}, Int: n})
+}
+
+// Float is the constant x in the float type that t computes in.
+func Float(t graph.DType, x float64) *Expr {
+	if t = t.Computed(); t == graph.F32 {
+		x = float64(float32(x))
+	}
+	return New(Expr{Op: Const, Type: Type{t, 1}, Float: x})
+}
+
+// Apply builds an operation whose type follows from its operands. It folds nothing.
+func Apply(op Op, args ...*Expr) *Expr {
+	t := args[0].Type
+	switch op {
+	case Select:
+		t = args[1].Type
+	case Eq, Ne, Lt, Le:
+		t.Elem = graph.Bool
+	case FoldAdd, FoldMin, FoldMax:
+		t.Lanes = 1
+	case Pack:
+		t.Lanes = len(args)
+	case Permute:
+		t.Lanes = len(args) - 2
+	}
+	return New(Expr{Op: op, Type: t, Args: args})
+}
+
+// Convert is e as element type t, which is not a 16-bit float.
+func Convert(t graph.DType, e *Expr) *Expr {
+	if e.Type.Elem == t {
+		return e
+	}
+	return New(Expr{Op: Cast, Type: Type{t, e.Type.Lanes}, Args: []*Expr{e}})
+}
+
+// Widen is e in every one of lanes lanes, unless it has them already.
+func Widen(e *Expr, lanes int) *Expr {
+	if e.Type.Lanes == lanes {
+		return e
+	}
+	return New(Expr{Op: Splat, Type: Type{e.Type.Elem, lanes}, Args: []*Expr{e}})
+}
+
+// LaneOf is one lane of the vector e.
+func LaneOf(e *Expr, lane int) *Expr {
+	return New(Expr{Op: Lane, Type: Type{e.Type.Elem, 1}, Args: []*Expr{e}, Int: int64(lane)})
+}
+
+// All is the conjunction of conditions; True for none.
+func All(conditions ...*Expr) *Expr {
+	all := True
+	for _, c := range conditions {
+		switch {
+		case all.IsInt(1):
+			all = c
+		case !c.IsInt(1):
+			all = Apply(And, all, c)
+		}
+	}
+	return all
+}
+
+// Conjuncts undoes All.
+func Conjuncts(condition *Expr) []*Expr {
+	if condition.Op == And && condition.Type.Elem == graph.Bool {
+		return append(Conjuncts(condition.Args[0]), Conjuncts(condition.Args[1])...)
+	}
+	return []*Expr{condition}
+}
+
+// WithArgs is e with other operands of the same types.
+func (e *Expr) WithArgs(args ...*Expr) *Expr {
+	copied := *e
+	copied.Args = args
+	return New(copied)
+}
