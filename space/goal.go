@@ -1,0 +1,70 @@
+package space
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Time is the name of the metric that a search minimises unless told otherwise.
+const Time = "time"
+
+// A Result is what one schedule measured.
+type Result struct {
+	Schedule Schedule
+	Failed   bool               // it did not compile, did not run or was wrong
+	Metrics  map[string]float64 // by name, in any unit; one that was not measured is absent
+}
+
+// costs returns the objectives' values, or nil if the result failed or lacks one.
+func (r Result) costs(objectives []string) []float64 {
+	if r.Failed {
+		return nil
+	}
+	costs := make([]float64, len(objectives))
+	for i, name := range objectives {
+		cost, measured := r.Metrics[name]
+		if !measured || math.IsNaN(cost) || math.IsInf(cost, 0) {
+			return nil
+		}
+		costs[i] = cost
+	}
+	return costs
+}
+
+// A Limit bounds a metric from above.
+type Limit struct {
+	Metric string
+	Max    float64
+}
+
+var limitText = regexp.MustCompile(`^\s*([^<=≤\s]+)\s*(<=|≤|<)\s*(\S+)\s*$`)
+
+// ParseLimit reads a limit such as "registers<=64".
+func ParseLimit(text string) (Limit, error) {
+	if match := limitText.FindStringSubmatch(text); match != nil {
+		if bound, err := strconv.ParseFloat(match[3], 64); err == nil && !math.IsNaN(bound) {
+			if match[2] == "<" {
+				bound = math.Nextafter(bound, math.Inf(-1))
+			}
+			return Limit{Metric: strings.ToLower(match[1]), Max: bound}, nil
+		}
+	}
+	return Limit{}, fmt.Errorf("cannot read the limit %q: write a metric, <= and a plain number, in quotes for the shell, as in 'registers<=64'", text)
+}
+
+// Within reports whether the result breaks none of the limits. A metric that was not measured breaks none.
+func (r Result) Within(limits []Limit) bool { return r.excess(limits) == 0 }
+
+// excess sums how far the result is over each limit, relative to the limit.
+func (r Result) excess(limits []Limit) float64 {
+	total := 0.0
+	for _, limit := range limits {
+		if value, measured := r.Metrics[limit.Metric]; measured && value > limit.Max {
+			total += (value - limit.Max) / (math.Abs(value) + math.Abs(limit.Max))
+		}
+	}
+	return total
+}

@@ -1,0 +1,109 @@
+// Package search holds the strategies.
+//
+// An Engine keeps the history and the promises that all strategies share: only valid points, none
+// twice, and an end when the grid is spent. A strategy only suggests; when it has no suggestion, a
+// random point is taken.
+package search
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/autotune/autotune/space/internal/grid"
+)
+
+// A Problem is what a strategy may know before it starts.
+type Problem struct {
+	Grid *grid.Grid
+}
+
+// A Trial is a point and what it measured.
+type Trial struct {
+	Point  grid.Point
+	Costs  []float64 // one for each objective; nil if it failed
+	Excess float64   // how far it is over the limits
+}
+
+// A strategy returns a valid point that is still fresh, or nil.
+type strategy func() grid.Point
+
+var strategies = map[string]func(*Engine) strategy{
+	"exhaustive": func(e *Engine) strategy { return e.nextInOrder },
+	"random":     func(e *Engine) strategy { return e.randomPoint },
+}
+
+// Names lists the strategies.
+func Names() []string { return slices.Sorted(maps.Keys(strategies)) }
+
+// An Engine runs one strategy on one problem.
+type Engine struct {
+	Problem
+	rng     *rand.Rand
+	suggest strategy
+	trials  []Trial
+	told    map[string]bool // has every point asked or told; true once told
+	cursor  grid.Point      // no point up to this one is fresh
+	spent   bool
+}
+
+// New returns nil if no strategy has that name.
+func New(name string, problem Problem, seed uint64) *Engine {
+	start, known := strategies[name]
+	if !known {
+		return nil
+	}
+	e := &Engine{Problem: problem, rng: rand.New(rand.NewPCG(seed, 0x9e3779b97f4a7c15)), told: map[string]bool{}}
+	e.suggest = start(e)
+	return e
+}
+
+// Ask returns the next point to measure, or nil if none is left.
+func (e *Engine) Ask() grid.Point {
+	if e.spent {
+		return nil
+	}
+	p := e.suggest()
+	if p == nil {
+		p = e.randomPoint()
+	}
+	if p != nil {
+		e.told[p.Key()] = false
+	}
+	return p
+}
+
+// Tell records the first result for a valid point.
+func (e *Engine) Tell(t Trial) {
+	if key := t.Point.Key(); !e.told[key] {
+		e.told[key] = true
+		e.trials = append(e.trials, t)
+	}
+}
+
+func (e *Engine) fresh(p grid.Point) bool {
+	_, seen := e.told[p.Key()]
+	return !seen
+}
+
+// randomPoint falls back on listing when draws keep hitting known points, as then few are left.
+func (e *Engine) randomPoint() grid.Point {
+	const draws = 64
+	for range draws {
+		if p := e.Grid.Sample(e.rng); e.fresh(p) {
+			return p
+		}
+	}
+	return e.nextInOrder()
+}
+
+func (e *Engine) nextInOrder() grid.Point {
+	for !e.spent {
+		e.cursor = e.Grid.Next(e.cursor)
+		e.spent = e.cursor == nil
+		if !e.spent && e.fresh(e.cursor) {
+			return e.cursor
+		}
+	}
+	return nil
+}
