@@ -1,0 +1,62 @@
+package store
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+
+	"github.com/jmoiron/sqlx"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	applicationID = 0x4154554e // "ATUN"
+	currentFormat = 1
+)
+
+// migrations/N.sql turns format N-1 into format N. A released file never changes.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+var errForeign = errors.New("it is not an autotune database, and was left untouched; name another file with --db")
+
+// formatOf gives 0 for a database without a schema, and refuses one that this release cannot read.
+func formatOf(db sqlx.Queryer) (int, error) {
+	var application, format, objects int
+	err := db.QueryRowx(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+		FROM pragma_application_id, pragma_user_version`).Scan(&application, &format, &objects)
+	switch {
+	case hasCode(err, sqlite3.SQLITE_NOTADB):
+		return 0, errForeign
+	case err != nil:
+		return 0, fmt.Errorf("%w; it was left untouched, so repair it or name another file with --db", err)
+	case application == applicationID && format > currentFormat:
+		return 0, fmt.Errorf("it has format %d and this release reads up to format %d, so it was left untouched; "+
+			"upgrade autotune, or name another file with --db", format, currentFormat)
+	case objects == 0 && (application == 0 || application == applicationID):
+		return 0, nil
+	case application != applicationID || format < 1:
+		return 0, errForeign
+	}
+	return format, nil
+}
+
+// migrate always writes the header, so it also proves that the file is writable.
+func migrate(tx *sqlx.Tx) error {
+	format, err := formatOf(tx)
+	if err != nil {
+		return err
+	}
+	for next := format + 1; next <= currentFormat; next++ {
+		script, err := migrations.ReadFile(fmt.Sprintf("migrations/%d.sql", next))
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(string(script)); err != nil {
+			return fmt.Errorf("moving to format %d: %w", next, err)
+		}
+	}
+	_, err = tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, currentFormat))
+	return err
+}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// Result is a trial with the most trustworthy time that is known for it.
+type Result struct {
+	Trial Trial
+	Timing
+	// Fresh times come from a round, and so are free of the luck that picked the trial.
+	Fresh bool
+}
+
+// Ties reports whether the two have the same machine code, or times within the noise.
+func (r Result) Ties(other Result) bool {
+	return r.Trial.Original() == other.Trial.Original() || !r.Beats(other.Timing) && !other.Beats(r.Timing)
+}
+
+// AddFinal commits a round that decides a study: its winner first, then the others.
+func (s *Store) AddFinal(run, study int64, results []Result) error {
+	return s.write(func(tx *sqlx.Tx) error {
+		var round int64
+		err := tx.Get(&round, `INSERT INTO rounds (run_id, study_id, purpose, last_trial_id, ended_at)
+			SELECT ?1, ?2, 'final', max(id), ?3 FROM trials WHERE study_id = ?2 AND stale = 0 RETURNING id`, run, study, now())
+		if err != nil {
+			return err
+		}
+		for i, r := range results {
+			if _, err := tx.Exec(`INSERT INTO retimings (round_id, place, trial_id, time_us, low_us, high_us, sample_count, samples_us)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, round, i+1, r.Trial.ID, r.Median, r.Low, r.High, r.Count, r.Samples); err != nil {
+				return err
+			}
+		}
+		return charge(tx, run)
+	})
+}
+
+// Standing is how a study stands.
+type Standing struct {
+	// Winner is nil if no trial has passed, and Default if the default schedule has not.
+	Winner, Default *Result
+	// Finalists are the results of the last final that still hold, its winner first.
+	Finalists []Result
+	// LastTrialID is the newest trial that the last final took into account.
+	LastTrialID int64
+}
+
+// Standing gives the winner of the study's last final. If there was none, or a
+// run that ended before its final found a clearly faster trial, it gives the
+// fastest trial instead. With deterministic set, only such schedules can win.
+func (s *Store) Standing(study Study, deterministic bool) (Standing, error) {
+	standing, err := s.lastFinal(study.ID)
+	if err != nil {
+		return standing, err
+	}
+	fastest, err := s.firstTrial(`INDEXED BY trials_by_time WHERE study_id = ? AND status = 'ok' AND NOT stale
+		AND deterministic >= ? ORDER BY trials.time_us, id`, study.ID, deterministic)
+	if err != nil || fastest == nil {
+		return standing, err
+	}
+	winner := standing.find(func(t Trial) bool { return t.Deterministic || !deterministic })
+	if winner == nil || fastest.ID > standing.LastTrialID && fastest.Beats(winner.Timing) {
+		winner = &Result{Trial: *fastest, Timing: fastest.Timing}
+	}
+	standing.Winner = winner
+	if standing.Default = standing.find(func(t Trial) bool { return t.Schedule == study.DefaultSchedule }); standing.Default != nil {
+		return standing, nil
+	}
+	baseline, err := s.firstTrial(`INDEXED BY trials_by_schedule WHERE study_id = ? AND schedule = ? AND status = 'ok' AND NOT stale`,
+		study.ID, study.DefaultSchedule)
+	if baseline != nil {
+		standing.Default = &Result{Trial: *baseline, Timing: baseline.Timing}
+	}
+	return standing, err
+}
+
+func (s Standing) find(matches func(Trial) bool) *Result {
+	if i := slices.IndexFunc(s.Finalists, func(r Result) bool { return matches(r.Trial) }); i >= 0 {
+		return &s.Finalists[i]
+	}
+	return nil
+}
+
+func (s *Store) lastFinal(study int64) (standing Standing, err error) {
+	var rows []struct {
+		Timing
+		TrialID     int64 `db:"trial_id"`
+		LastTrialID int64 `db:"last_trial_id"`
+	}
+	err = s.db.Select(&rows, `SELECT trial_id, last_trial_id, time_us, low_us, high_us, sample_count
+		FROM rounds JOIN retimings ON round_id = id
+		WHERE id = (SELECT max(id) FROM rounds WHERE study_id = ? AND purpose = 'final') ORDER BY place`, study)
+	if err != nil {
+		return standing, err
+	}
+	for i, row := range rows {
+		trial, err := s.firstTrial(`WHERE id = ? AND status = 'ok' AND NOT stale`, row.TrialID)
+		// A final that has lost its winner decides nothing.
+		if err != nil || trial == nil && i == 0 {
+			return Standing{}, err
+		}
+		if trial != nil {
+			standing.Finalists = append(standing.Finalists, Result{Trial: *trial, Timing: row.Timing, Fresh: true})
+			standing.LastTrialID = row.LastTrialID
+		}
+	}
+	return standing, nil
+}
