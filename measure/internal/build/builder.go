@@ -1,0 +1,84 @@
+// Package build turns source into machine code with the C compiler or NVRTC. Both
+// run under builder processes, which are kept warm, capped in memory, ended when
+// they overrun, and which remove their files even if the parent is killed.
+package build
+
+import (
+	"context"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/autotune/autotune/measure/internal/child"
+)
+
+const role = "builder"
+
+func init() { child.Serve[job, result](role, &builder{}) }
+
+// Limits bound one compile.
+type Limits struct {
+	Time        time.Duration
+	MemoryBytes int64
+}
+
+// Output is what a compiler made.
+type Output struct {
+	Code     []byte // a shared library or a cubin
+	PTX, Log string
+	Elapsed  time.Duration
+}
+
+// Error is a compile that failed because of its source.
+type Error struct {
+	Log, Source string
+	TimedOut    bool
+}
+
+func (e *Error) Error() string { return "compile failed: " + strings.TrimSpace(e.Log) }
+
+type job struct {
+	CC          []string // the command, or else
+	NVRTC       string   // the library
+	Flags       []string
+	Source      string // with NVRTC, empty asks for the version alone
+	MemoryBytes int64
+}
+
+type result struct {
+	Output
+	Version  nvrtcVersion
+	Rejected bool   // the source is at fault, and Log says how
+	Trouble  string // the machine is at fault
+}
+
+type builder struct{ nvrtc *nvrtc }
+
+func (b *builder) Handle(ctx context.Context, j job) result {
+	limit := uint64(j.MemoryBytes)
+	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: limit, Max: limit}) // refused where a lower one holds
+	start := time.Now()
+	r, err := b.compile(ctx, j)
+	if err != nil {
+		r.Trouble = err.Error()
+	}
+	r.Elapsed = time.Since(start)
+	return r
+}
+
+func (b *builder) compile(ctx context.Context, j job) (r result, err error) {
+	if j.NVRTC == "" {
+		return runCC(ctx, j)
+	}
+	if b.nvrtc == nil {
+		if b.nvrtc, err = openNVRTC(j.NVRTC); err != nil {
+			return r, err
+		}
+	}
+	if j.Source == "" {
+		return result{Version: b.nvrtc.version}, nil
+	}
+	return b.nvrtc.compile(j.Source, j.Flags)
+}
+
+func (*builder) Close() {}

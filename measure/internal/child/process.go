@@ -1,0 +1,171 @@
+package child
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// ErrTimeout reports a child that did not answer in time, and was ended.
+var ErrTimeout = errors.New("no answer in time")
+
+// DiedError reports a child that ended without answering.
+type DiedError struct {
+	State  string // such as "signal: killed"
+	Output string // the start of what it printed
+}
+
+func (e *DiedError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("process ended (%s)\n%s", e.State, e.Output))
+}
+
+// Process is the parent's side of a child. It serves one goroutine at a time.
+type Process[Request, Reply any] struct {
+	cmd               *exec.Cmd
+	requests, replies *os.File
+	encoder           *gob.Encoder
+	decoder           *gob.Decoder
+	output            Log
+	exited            chan struct{}
+	stopped           bool
+}
+
+// Start runs this executable in a role that it serves, and hands it the files.
+func Start[Request, Reply any](role string, files ...*os.File) (*Process[Request, Reply], error) {
+	executable, err := ownExecutable()
+	if err != nil {
+		return nil, err
+	}
+	childRequests, requests, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childRequests.Close()
+	replies, childReplies, err := os.Pipe()
+	if err != nil {
+		requests.Close()
+		return nil, err
+	}
+	defer childReplies.Close()
+
+	p := &Process[Request, Reply]{
+		requests: requests, replies: replies, exited: make(chan struct{}),
+		encoder: gob.NewEncoder(requests), decoder: gob.NewDecoder(replies),
+	}
+	p.cmd = &exec.Cmd{
+		Path: executable, Args: []string{os.Args[0], role}, Env: append(os.Environ(), roleVariable+"="+role),
+		ExtraFiles: append([]*os.File{childRequests, childReplies}, files...),
+		Stdout:     &p.output, Stderr: &p.output, WaitDelay: cleanUpTime,
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // Ctrl-C is for the parent to act on
+	}
+	if err := p.cmd.Start(); err != nil {
+		requests.Close()
+		replies.Close()
+		return nil, fmt.Errorf("starting a %s process: %w", role, err)
+	}
+	go func() {
+		_ = p.cmd.Wait() // Call reports ProcessState
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+// ownExecutable prefers the name that survives a rebuild in the middle of a long run.
+func ownExecutable() (string, error) {
+	const running = "/proc/self/exe"
+	if _, err := os.Stat(running); err == nil && runtime.GOOS == "linux" {
+		return running, nil
+	}
+	return os.Executable()
+}
+
+// Call sends a request and waits for the reply. After any error (the context's,
+// ErrTimeout or a *DiedError) the child is gone.
+func (p *Process[Request, Reply]) Call(ctx context.Context, limit time.Duration, request Request) (Reply, error) {
+	var reply, none Reply
+	answered := make(chan error, 1)
+	go func() {
+		err := p.encoder.Encode(request)
+		if err == nil {
+			err = p.decoder.Decode(&reply)
+		}
+		answered <- err
+	}()
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case err := <-answered:
+		if err == nil {
+			return reply, nil
+		}
+		p.Stop()
+		if ctx.Err() != nil {
+			return none, ctx.Err()
+		}
+		return none, p.death()
+	case <-timer.C:
+		p.Stop()
+		return none, ErrTimeout
+	case <-ctx.Done():
+		p.Stop()
+		return none, ctx.Err()
+	}
+}
+
+func (p *Process[Request, Reply]) death() error {
+	if !p.waitExit(10 * time.Second) { // a driver can take seconds to let go of a faulted context
+		return &DiedError{State: "stuck while exiting"}
+	}
+	return &DiedError{State: p.cmd.ProcessState.String(), Output: p.output.String()}
+}
+
+// Alive reports whether the child can take a request.
+func (p *Process[Request, Reply]) Alive() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return !p.stopped
+	}
+}
+
+// Stop ends the child, by force if it does not go by itself. It takes under a second.
+func (p *Process[Request, Reply]) Stop() {
+	if p.stopped {
+		return
+	}
+	p.stopped = true
+	p.requests.Close()
+	if !p.waitExit(cleanUpTime + 100*time.Millisecond) {
+		_ = p.cmd.Process.Kill()
+		p.waitExit(cleanUpTime)
+	}
+	p.replies.Close()
+}
+
+func (p *Process[Request, Reply]) waitExit(limit time.Duration) bool {
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// Log keeps the start of a process's output and drops the rest.
+type Log struct{ text []byte }
+
+func (l *Log) Write(data []byte) (int, error) {
+	const limit = 32 << 10
+	l.text = append(l.text, data[:min(len(data), limit-len(l.text))]...)
+	return len(data), nil
+}
+
+func (l *Log) String() string { return strings.ToValidUTF8(string(l.text), "?") }
