@@ -70,22 +70,6 @@ func Limits(t graph.DType) (lo, hi int64) {
 	return math.MinInt64, math.MaxInt64
 }
 
-// Power is base to the power exponent in wrapping integers. As in PyTorch, a
-// negative exponent gives 0 unless base is 1 or -1.
-func Power(base, exponent int64) int64 {
-	if exponent < 0 && base != 1 && base != -1 {
-		return 0
-	}
-	result := int64(1)
-	for bits := uint64(exponent); bits != 0; bits >>= 1 {
-		if bits&1 != 0 {
-			result *= base
-		}
-		base *= base
-	}
-	return result
-}
-
 func fromF16(bits uint16) float64  { return float64(float16.Frombits(bits).Float32()) }
 func fromBF16(bits uint16) float64 { return float64(math.Float32frombits(uint32(bits) << 16)) }
 
