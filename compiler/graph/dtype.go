@@ -1,5 +1,7 @@
 package graph
 
+import "math"
+
 // DType is an element type.
 type DType uint8
 
@@ -47,4 +49,30 @@ func (t DType) Computed() DType {
 		return F32
 	}
 	return t
+}
+
+// limits gives the least and the greatest finite value of t.
+func (t DType) limits() (least, most float64) {
+	switch t {
+	case Bool:
+		return 0, 1
+	case I8:
+		return math.MinInt8, math.MaxInt8
+	case U8:
+		return 0, math.MaxUint8
+	case I32:
+		return math.MinInt32, math.MaxInt32
+	case F16:
+		return -65504, 65504
+	case BF16, F32:
+		return -math.MaxFloat32, math.MaxFloat32
+	case F64:
+		return -math.MaxFloat64, math.MaxFloat64
+	}
+	return math.MinInt64, math.MaxInt64
+}
+
+func (t DType) holds(n int64) bool {
+	least, most := t.limits()
+	return least <= float64(n) && float64(n) <= most
 }

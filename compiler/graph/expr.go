@@ -1,10 +1,16 @@
 package graph
 
+import (
+	"fmt"
+	"slices"
+)
+
 // Kind says what an Expr computes.
 type Kind uint8
 
 // The kinds of expression. Operands of an arithmetic or comparing kind share one
-// type: promotion is spelled out with Cast. Meanings are NumPy's.
+// computed type: promotion is spelled out with Cast, except that a 16-bit float
+// expression may take an f32 operand unrounded. Meanings are NumPy's.
 const (
 	Const   Kind = iota + 1 // Int for integers and booleans, else Float
 	SizeRef                 // the size called Name
@@ -44,6 +50,17 @@ const (
 	Cos
 )
 
+var kindNames = [...]string{
+	"invalid", "const", "size", "axis", "read", "reduce", "random", "cast", "where",
+	"+", "-", "*", "/", "//", "%", "power", "minimum", "maximum", "&", "|", "==", "!=", "<", "<=",
+	"~", "-", "abs", "floor", "exp", "log", "sqrt", "rsqrt", "tanh", "erf", "sigmoid", "sin", "cos",
+}
+
+// String is the kind's operator or function in a workload file.
+func (k Kind) String() string { return kindNames[k] }
+
+func (k Kind) compares() bool { return k >= Eq && k <= Le }
+
 // Expr is a scalar expression: an extent, an index, or one element of a result.
 // It is immutable and names operands by position, so graphs may share it, and one
 // body may use a subexpression many times.
@@ -61,6 +78,12 @@ type Expr struct {
 	Axis    *Axis
 	Axes    []*Axis
 	Fold    Kind
+
+	tier     tier      // its weight in type promotion
+	depth    int       // the longest path to a leaf
+	usesSize bool      // it or an operand is a SizeRef
+	source   *Value    // what a Read reads, until an operation gives it an operand number
+	where    *Position // of a Read, for errors
 }
 
 // Axis is an index variable that runs from 0 up to Extent, which depends on sizes alone.
@@ -69,8 +92,79 @@ type Axis struct {
 	Extent *Expr
 }
 
+// Ref is the position along a, as an expression.
+func (a *Axis) Ref() *Expr { return &Expr{Kind: AxisRef, Type: Index, Axis: a} }
+
 // Position is a place in a workload file.
 type Position struct {
 	File         string
 	Line, Column int
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
+
+// Error is a fault at a place in a workload file.
+type Error struct {
+	Position Position
+	Err      error
+}
+
+func (e *Error) Error() string {
+	if e.Position.Line == 0 {
+		return e.Err.Error()
+	}
+	return fmt.Sprintf("%s: %v", e.Position, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Subexpressions lists every distinct node under roots once, operands first.
+// It does not enter the extents of axes.
+func Subexpressions(roots ...*Expr) []*Expr {
+	var order []*Expr
+	seen := map[*Expr]bool{}
+	var visit func(e *Expr)
+	visit = func(e *Expr) {
+		if seen[e] {
+			return
+		}
+		seen[e] = true
+		for _, arg := range e.Args {
+			visit(arg)
+		}
+		order = append(order, e)
+	}
+	for _, root := range roots {
+		visit(root)
+	}
+	return order
+}
+
+// FreeAxes lists the axes that e uses and no reduction within e binds.
+func (e *Expr) FreeAxes() []*Axis {
+	free := map[*Expr][]*Axis{}
+	for _, node := range Subexpressions(e) {
+		if node.Kind == AxisRef {
+			free[node] = []*Axis{node.Axis}
+		}
+		for _, arg := range node.Args {
+			for _, axis := range free[arg] {
+				if !slices.Contains(free[node], axis) && !slices.Contains(node.Axes, axis) {
+					free[node] = append(free[node], axis)
+				}
+			}
+		}
+	}
+	return free[e]
+}
+
+// node makes an expression that weighs in promotion as much as its weightiest operand.
+func node(kind Kind, t DType, args ...*Expr) *Expr {
+	e := &Expr{Kind: kind, Type: t, Args: args, tier: literalTier}
+	for _, arg := range args {
+		e.tier = min(e.tier, arg.tier)
+		e.depth = max(e.depth, arg.depth+1)
+		e.usesSize = e.usesSize || arg.usesSize
+	}
+	return e
 }

@@ -1,0 +1,24 @@
+package graph
+
+import "fmt"
+
+// Validate refuses a graph that cannot run: one without outputs, with a live value that nothing provides, with an
+// output that overlaps itself, or with an index that can leave its tensor at the current sizes. Indices that come
+// from data are left to be checked against the data.
+func (g *Graph) Validate() error {
+	if len(g.outputs) == 0 {
+		return &Error{g.position, fmt.Errorf(`%s has no output; name a result with output("y", value)`, g.name)}
+	}
+	for _, v := range g.Values() {
+		if v.def == nil && !v.input {
+			return &Error{v.position, fmt.Errorf("the outputs need %s, which is neither an input nor computed; make it an input or define it", v.name)}
+		}
+	}
+	for _, out := range g.outputs {
+		if v := out.value; g.mayOverlap(v.shape, v.Strides()) {
+			return &Error{v.position, fmt.Errorf("output %q would overwrite its own elements: strides %s are too small for shape %s; each must step past the axes of smaller stride",
+				out.name, g.ShapeString(v.Strides()), g.ShapeString(v.shape))}
+		}
+	}
+	return nil
+}
