@@ -1,0 +1,157 @@
+package emit
+
+import (
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// element is the scalar that a starts at, as it lies in memory.
+func (p *printer) element(a ir.Access) code {
+	name := p.name(a.Buffer, a.Buffer.Name)
+	if a.Buffer.Memory == ir.Register {
+		return name
+	}
+	return atom(name.text + "[" + p.expr(a.Offset()).text + "]")
+}
+
+// valueType is the type that a loads.
+func valueType(a ir.Access) ir.Type { return ir.Type{Elem: a.Buffer.Elem.Computed(), Lanes: a.Lanes} }
+
+func isHalf(t graph.DType) bool { return t != t.Computed() }
+
+func zero(t ir.Type) *ir.Expr { return ir.Widen(ir.Number(t.Elem, 0), t.Lanes) }
+
+// unmasked is a without its mask, if that can be said with a select or an if.
+func unmasked(a ir.Access) (ir.Access, bool) {
+	simple := a.Mask != nil && (a.Mask.Type.Lanes == 1 || a.Buffer.Memory == ir.Register)
+	a.Mask = nil
+	return a, simple
+}
+
+// byLanes splits a vector access that CUDA has no volatile instruction for.
+func (p *printer) byLanes(a ir.Access) (lanes []ir.Access) {
+	if !p.target.cuda() || !a.Buffer.Volatile || a.Lanes == 1 {
+		return nil
+	}
+	for lane := range a.Lanes {
+		lanes = append(lanes, ir.Access{Buffer: a.Buffer, Lanes: 1, Index: []*ir.Expr{ir.Apply(ir.Add, a.Offset(), ir.Int(int64(lane)))}})
+	}
+	return lanes
+}
+
+// transfer calls the helper that moves a vector: the first of ops if its lanes are neighbours, else the second.
+func (p *printer) transfer(a ir.Access, ops [2]string, value ...code) code {
+	if p.target.cuda() && (a.Scattered() || a.Mask != nil) {
+		return p.refuse("a masked or scattered vector access for CUDA")
+	}
+	t, op := stored(a.Buffer, a.Lanes), ops[0]
+	var args []code
+	if a.Scattered() {
+		op = ops[1] + "_" + p.tag(a.Index[0].Type)
+		args = []code{p.name(a.Buffer, a.Buffer.Name), p.expr(a.Index[0])}
+	} else {
+		args = []code{prefix("&", p.element(a))}
+	}
+	args = append(args, value...)
+	if a.Mask != nil {
+		op = "mask" + op
+		args = append(args, p.mask(a.Mask, max(t.Elem.Bytes(), plainMaskBytes)))
+	}
+	return p.helper(op, t, args...)
+}
+
+func (p *printer) load(a ir.Access) code {
+	t := valueType(a)
+	if whole, ok := unmasked(a); ok {
+		return p.expr(ir.Apply(ir.Select, a.Mask, whole.Load(), zero(t)))
+	}
+	if a.Buffer.Memory == ir.Register {
+		return p.element(a)
+	}
+	if lanes := p.byLanes(a); lanes != nil {
+		loads := make([]code, len(lanes))
+		for i, lane := range lanes {
+			loads[i] = p.load(lane)
+		}
+		return p.helper("pack", t, loads...)
+	}
+	if a.Lanes == 1 {
+		return p.widen(a, p.element(a))
+	}
+	return p.widen(a, p.transfer(a, [2]string{"load", "gather"}))
+}
+
+// widen turns what memory holds into the value that a loads.
+func (p *printer) widen(a ir.Access, raw code) code {
+	t, memory := valueType(a), stored(a.Buffer, a.Lanes)
+	switch {
+	case isHalf(memory.Elem):
+		return p.helper("widen", memory, raw)
+	case t == ir.BoolType:
+		return infix(raw, "!=", atom("0"))
+	case p.isMask(t):
+		return infix(p.convert(t, memory, raw), "!=", atom("0"))
+	}
+	return p.convert(t, memory, raw)
+}
+
+// narrow is value as the memory of a holds it.
+func (p *printer) narrow(a ir.Access, value *ir.Expr) code {
+	memory := stored(a.Buffer, a.Lanes)
+	switch {
+	case isHalf(memory.Elem):
+		return p.helper("narrow", memory, p.expr(value))
+	case p.isMask(value.Type):
+		return p.cast(memory, value)
+	case a.Lanes == 1:
+		return p.expr(value)
+	}
+	return p.convert(memory, value.Type, p.expr(value))
+}
+
+func (p *printer) store(s *ir.Store) {
+	a := s.To
+	whole, simple := unmasked(a)
+	switch lanes := p.byLanes(a); {
+	case simple && a.Mask.Type.Lanes == 1:
+		p.stmt(&ir.If{Cond: a.Mask, Then: []ir.Stmt{&ir.Store{To: whole, Value: s.Value}}})
+	case simple:
+		p.store(&ir.Store{To: whole, Value: ir.Apply(ir.Select, a.Mask, s.Value, whole.Load())})
+	case a.Buffer.Memory == ir.Register && isHalf(a.Buffer.Elem):
+		p.line("%s = %s;", p.element(a), p.widen(a, p.narrow(a, s.Value)))
+	case a.Buffer.Memory == ir.Register:
+		p.line("%s = %s;", p.element(a), p.expr(s.Value))
+	case a.Lanes == 1:
+		p.line("%s = %s;", p.element(a), p.narrow(a, s.Value))
+	case lanes != nil:
+		value := ir.NewVar("value", s.Value.Type)
+		p.let(value, s.Value)
+		for i, lane := range lanes {
+			p.store(&ir.Store{To: lane, Value: ir.LaneOf(value.Ref(), i)})
+		}
+	case s.Streaming && a.Mask == nil && !p.target.cuda():
+		p.line("%s;", p.transfer(a, [2]string{"stream", "scatter"}, p.narrow(a, s.Value)))
+	default:
+		p.line("%s;", p.transfer(a, [2]string{"store", "scatter"}, p.narrow(a, s.Value)))
+	}
+}
+
+func (p *printer) atomicAdd(s *ir.AtomicAdd) {
+	t := stored(s.To.Buffer, 1)
+	if t.Elem.Bytes() < 4 || s.To.Lanes > 1 || s.To.Mask != nil {
+		p.refuse("an atomic add to %q: it takes one unmasked f32, f64, i32 or i64", s.To.Buffer.Name)
+		return
+	}
+	add := p.helper("atomicadd", t, prefix("&", p.element(s.To)), p.expr(s.Value))
+	if s.Old == nil {
+		p.line("%s;", add)
+		return
+	}
+	p.define(s.Old, s.Old.Type, p.convert(s.Old.Type, t, add))
+}
+
+func (p *printer) prefetch(a ir.Access) {
+	if !p.target.cuda() && !a.Scattered() && a.Buffer.Memory != ir.Register && p.names.of[a.Buffer] != "" {
+		p.line("__builtin_prefetch(&%s);", p.element(a))
+	}
+}

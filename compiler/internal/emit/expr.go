@@ -1,0 +1,292 @@
+package emit
+
+import (
+	"math"
+	"math/bits"
+	"strconv"
+	"strings"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// operators are those of the language, which serve where they cannot overflow.
+var operators = map[ir.Op]string{
+	ir.Add: "+", ir.Sub: "-", ir.Mul: "*", ir.Div: "/", ir.Quot: "/", ir.Rem: "%",
+	ir.And: "&", ir.Or: "|", ir.Eq: "==", ir.Ne: "!=", ir.Lt: "<", ir.Le: "<=",
+}
+
+// helpers names the prelude's function for an operation.
+var helpers = map[ir.Op]string{
+	ir.Add: "add", ir.Sub: "sub", ir.Mul: "mul", ir.FloorDiv: "floordiv", ir.Mod: "mod", ir.Pow: "pow",
+	ir.Min: "min", ir.Max: "max", ir.Eq: "eq", ir.Ne: "ne", ir.Lt: "lt", ir.Le: "le",
+	ir.Not: "not", ir.Neg: "neg", ir.Abs: "abs", ir.Floor: "floor", ir.Exp: "exp", ir.Log: "log",
+	ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf", ir.Sigmoid: "sigmoid", ir.Sin: "sin", ir.Cos: "cos",
+	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Splat: "splat", ir.Ramp: "ramp",
+	ir.Pack: "pack", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
+}
+
+// helper calls the prelude's function op for type t.
+func (p *printer) helper(op string, t ir.Type, args ...code) code {
+	return call(op+"_"+p.tag(t), args...)
+}
+
+func (p *printer) exprs(list []*ir.Expr) []code {
+	printed := make([]code, len(list))
+	for i, e := range list {
+		printed[i] = p.expr(e)
+	}
+	return printed
+}
+
+func (p *printer) expr(e *ir.Expr) code {
+	if p.isMask(e.Type) {
+		return p.mask(e, plainMaskBytes)
+	}
+	switch e.Op {
+	case ir.Const:
+		return p.constant(e)
+	case ir.Ref:
+		return p.name(e.Var, e.Var.Name)
+	case ir.Load:
+		return p.load(e.Access())
+	case ir.Lane:
+		return p.lane(e.Args[0], e.Int)
+	case ir.Random, ir.Splat, ir.Pack:
+		return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
+	case ir.Select:
+		if e.Args[0].Type.Lanes == 1 {
+			return choice(p.expr(e.Args[0]), p.expr(e.Args[1]), p.expr(e.Args[2]))
+		}
+	}
+	if p.target.cuda() && (e.Type.Lanes > 1 || e.Args[0].Type.Lanes > 1) {
+		return p.refuse("arithmetic on a vector for CUDA")
+	}
+	switch e.Op {
+	case ir.Cast:
+		return p.cast(e.Type, e.Args[0])
+	case ir.Select:
+		return p.helper("select", e.Type, p.mask(e.Args[0], p.laneBytes(e.Type)), p.expr(e.Args[1]), p.expr(e.Args[2]))
+	case ir.Ramp:
+		return p.helper("ramp", e.Type, p.exprs(e.Args)...)
+	case ir.Permute:
+		return p.permute(e, p.exprs(e.Args), e.Type)
+	case ir.FoldAdd, ir.FoldMin, ir.FoldMax:
+		return p.fold(e)
+	}
+	if e.Args[0].Type.Elem == graph.Bool {
+		return p.logic(e)
+	}
+	return p.arithmetic(e)
+}
+
+// name is what owner was declared as.
+func (p *printer) name(owner any, hint string) code {
+	if name := p.names.of[owner]; name != "" {
+		return atom(name)
+	}
+	return p.refuse("%q, which is not defined here", hint)
+}
+
+func (p *printer) constant(e *ir.Expr) code {
+	var text string
+	switch {
+	case e.Type.Elem == graph.Bool:
+		text = strconv.FormatBool(e.Int != 0)
+	case e.Type.Elem.IsFloat():
+		text = p.float(e.Float, e.Type)
+	case e.Int == math.MinInt64:
+		return code{"-9223372036854775807LL - 1", rankSum}
+	case e.Int == math.MinInt32:
+		return code{"-2147483647 - 1", rankSum}
+	case e.Int != int64(int32(e.Int)):
+		text = strconv.FormatInt(e.Int, 10) + "LL"
+	default:
+		text = strconv.FormatInt(e.Int, 10)
+	}
+	if text[0] == '-' {
+		return code{text, rankUnary}
+	}
+	return atom(text)
+}
+
+// float is the shortest text that reads back as x.
+func (p *printer) float(x float64, t ir.Type) string {
+	switch {
+	case math.IsNaN(x):
+		return p.helper("nan", t).text
+	case math.IsInf(x, 1):
+		return p.helper("infinity", t).text
+	case math.IsInf(x, -1):
+		return "-" + p.helper("infinity", t).text
+	}
+	text := strconv.FormatFloat(x, 'g', -1, 8*t.Elem.Bytes())
+	if !strings.ContainsAny(text, ".e") {
+		text += ".0"
+	}
+	if t.Elem == graph.F32 {
+		text += "f"
+	}
+	return text
+}
+
+func (p *printer) arithmetic(e *ir.Expr) code {
+	t := e.Args[0].Type
+	if shifted, ok := p.byPowerOfTwo(e); ok {
+		return shifted
+	}
+	wraps := t.Elem.IsInteger() && t.Elem != graph.Index
+	operator, native := operators[e.Op]
+	switch {
+	case native && (!wraps || e.Op > ir.Mul):
+		a, b := p.operands(e)
+		return infix(a, operator, b)
+	case e.Op == ir.Neg && !wraps:
+		return prefix("-", p.expr(e.Args[0]))
+	case e.Op == ir.Floor && t.Elem.IsInteger():
+		return p.expr(e.Args[0])
+	case (e.Op == ir.Min || e.Op == ir.Max) && t.Elem.IsFloat() && t.Lanes > 1:
+		return p.extreme(e)
+	case t.Lanes == 1 && t.Elem.IsFloat() && p.target.libm(helpers[e.Op], p.tag(t)) != "":
+		return call(p.target.libm(helpers[e.Op], p.tag(t)), p.exprs(e.Args)...)
+	}
+	return p.helper(helpers[e.Op], t, p.exprs(e.Args)...)
+}
+
+// libm is the C library's function for op on a float type, if it has one.
+func (t *target) libm(op, elem string) string {
+	switch op {
+	case "abs":
+		op = "fabs"
+	case "floor", "exp", "log", "pow", "sqrt", "tanh", "erf", "sin", "cos", "fmod", "copysign":
+	default:
+		return ""
+	}
+	if elem == "f32" {
+		op += "f"
+	}
+	if !t.cuda() {
+		return "__builtin_" + op // so that no header is needed
+	}
+	return op
+}
+
+// operands prints both sides of an operator.
+func (p *printer) operands(e *ir.Expr) (a, b code) {
+	x, y := e.Args[0], e.Args[1]
+	// GCC spreads a scalar over a vector by itself, where no bits can be lost.
+	if x.Type.Elem.IsFloat() && (x.Op == ir.Splat) != (y.Op == ir.Splat) {
+		x, y = unsplat(x), unsplat(y)
+	}
+	a, b = p.expr(x), p.expr(y)
+	if p.resolve(e.Type).Elem == graph.I64 && printsAsInt(x) && printsAsInt(y) {
+		a = prefix("(i64)", a)
+	}
+	return a, b
+}
+
+func unsplat(e *ir.Expr) *ir.Expr {
+	if e.Op == ir.Splat {
+		return e.Args[0]
+	}
+	return e
+}
+
+// printsAsInt reports whether C may take the 64-bit e for an int, as it is made of literals.
+func printsAsInt(e *ir.Expr) bool {
+	switch e.Op {
+	case ir.Select:
+		return printsAsInt(e.Args[1]) && printsAsInt(e.Args[2])
+	case ir.Neg, ir.Floor, ir.Cast:
+		return e.Args[0].Type.Elem.Bytes() == 8 && printsAsInt(e.Args[0])
+	}
+	return e.Op == ir.Const
+}
+
+// byPowerOfTwo divides by a shift, which floors: C's / would need a correction for the sign.
+func (p *printer) byPowerOfTwo(e *ir.Expr) (code, bool) {
+	if e.Op < ir.FloorDiv || e.Op > ir.Rem {
+		return code{}, false
+	}
+	divisor, ok := unsplat(e.Args[1]).ConstInt()
+	if !ok || divisor <= 0 || divisor&(divisor-1) != 0 || printsAsInt(e.Args[0]) {
+		return code{}, false
+	}
+	if e.Op == ir.Mod || e.Op == ir.Rem {
+		return infix(p.expr(e.Args[0]), "&", p.constant(ir.Int(divisor-1))), true
+	}
+	return infix(p.expr(e.Args[0]), ">>", atom(strconv.Itoa(bits.TrailingZeros64(uint64(divisor))))), true
+}
+
+// extreme is Min or Max of float vectors. Against a number it takes a single instruction.
+func (p *printer) extreme(e *ir.Expr) code {
+	for i, arg := range e.Args {
+		if limit := unsplat(arg); limit.Op == ir.Const && !math.IsNaN(limit.Float) {
+			op := map[ir.Op]string{ir.Min: "atmost", ir.Max: "atleast"}[e.Op]
+			return p.helper(op, e.Type, p.expr(e.Args[1-i]), p.expr(arg))
+		}
+	}
+	return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
+}
+
+// cast converts e to a type that is not a mask.
+func (p *printer) cast(to ir.Type, e *ir.Expr) code {
+	switch {
+	case to.Elem == graph.Bool:
+		return infix(p.expr(e), "!=", atom("0"))
+	case p.isMask(e.Type):
+		ones := maskType(p.laneBytes(to), to.Lanes)
+		return p.convert(to, ones, prefix("-", p.mask(e, p.laneBytes(to))))
+	case e.Type.Elem.IsFloat() && to.Elem.IsInteger():
+		return p.helper("saturate_"+p.tag(e.Type), to, p.expr(e))
+	}
+	return p.convert(to, e.Type, p.expr(e))
+}
+
+// convert is C's conversion, lane by lane.
+func (p *printer) convert(to, from ir.Type, value code) code {
+	switch {
+	case p.tag(to) == p.tag(from):
+		return value
+	case to.Lanes == 1:
+		return prefix("("+p.typeName(to)+")", value)
+	}
+	return p.helper("convert_"+p.tag(from), to, value)
+}
+
+func (p *printer) lane(vector *ir.Expr, lane int64) code {
+	opening := "["
+	if p.target.cuda() {
+		opening = ".lane["
+	}
+	var whole code
+	if p.isMask(vector.Type) {
+		whole = p.mask(vector, p.naturalMaskBytes(vector))
+	} else {
+		whole = p.expr(vector)
+	}
+	element := atom(whole.within(rankAtom) + opening + strconv.FormatInt(lane, 10) + "]")
+	if vector.Type.Elem == graph.Bool {
+		return infix(element, "!=", atom("0"))
+	}
+	return element
+}
+
+func (p *printer) permute(e *ir.Expr, args []code, t ir.Type) code {
+	if e.Args[0].Type.Lanes != t.Lanes {
+		return p.helper("pick", t, args...)
+	}
+	return p.helper("permute", t, args...)
+}
+
+func (p *printer) fold(e *ir.Expr) code {
+	vector := e.Args[0]
+	if vector.Type.Elem != graph.Bool {
+		return p.helper(helpers[e.Op], vector.Type, p.expr(vector))
+	}
+	op := "foldmin" // true is -1, so the least lane tells whether any is true
+	if e.Op == ir.FoldMin {
+		op = "foldmax"
+	}
+	return infix(p.helper(op, vector.Type, p.expr(vector)), "!=", atom("0"))
+}

@@ -1,0 +1,132 @@
+// What x86 does in one instruction. Inline assembly stands in for immintrin.h, which takes longer to compile than a kernel.
+
+//: atmost float native avx
+INLINE $V $self($V x, $V limit) { $V r; asm("vmin$P %2, %1, %0" : "=v"(r) : "v"(limit), "v"(x)); return r; }
+
+//: atleast float native avx
+INLINE $V $self($V x, $V limit) { $V r; asm("vmax$P %2, %1, %0" : "=v"(r) : "v"(limit), "v"(x)); return r; }
+
+//: atmost float native sse2
+INLINE $V $self($V x, $V limit) { asm("min$P %1, %0" : "+x"(limit) : "x"(x)); return limit; }
+
+//: atleast float native sse2
+INLINE $V $self($V x, $V limit) { asm("max$P %1, %0" : "+x"(limit) : "x"(x)); return limit; }
+
+//: min,max i8,i32 native avx
+INLINE $V $self($V a, $V b) { $V r; asm("vp$ops$S %2, %1, %0" : "=v"(r) : "v"(a), "v"(b)); return r; }
+
+//: sqrt float native avx
+INLINE $V $self($V x) { $V r; asm("vsqrt$P %1, %0" : "=v"(r) : "v"(x)); return r; }
+
+//: sqrt float native sse2
+INLINE $V $self($V x) { $V r; asm("sqrt$P %1, %0" : "=x"(r) : "x"(x)); return r; }
+
+//: floor float native avx512
+INLINE $V $self($V x) { $V r; asm("vrndscale$P $9, %1, %0" : "=v"(r) : "v"(x)); return r; }
+
+//: floor float native avx2
+INLINE $V $self($V x) { $V r; asm("vround$P $9, %1, %0" : "=x"(r) : "x"(x)); return r; }
+
+//: any i32 native avx512
+INLINE bool $self($V mask) { return maskbits_$V(mask) != 0; }
+
+//: any i32 native avx2
+INLINE bool $self($V mask) { int signs; asm("vmovmskps %1, %0" : "=r"(signs) : "x"(mask)); return signs != 0; }
+
+//: maskbits native avx512
+INLINE u16 $self($V mask) { u16 k; asm("vpmov$S2m %1, %0" : "=k"(k) : "v"(mask)); return k; }
+
+//: maskload native x4,x8,x16 avx512
+INLINE $V $self(const $T *p, $M mask) {
+  $V r;
+  asm("vmovdqu$bits %1, %0%{%2%}%{z%}" : "=v"(r) : "m"(*(const unaligned_$V *)p), "Yk"(maskbits_$M(mask)));
+  return r;
+}
+
+//: maskstore native x4,x8,x16 avx512
+INLINE void $self($T *p, $V value, $M mask) {
+  asm("vmovdqu$bits %1, %0%{%2%}" : "+m"(*(unaligned_$V *)p) : "v"(value), "Yk"(maskbits_$M(mask)));
+}
+
+//: maskload native 32bit,64bit avx
+INLINE $V $self(const $T *p, $M mask) {
+  $V r;
+  asm("vpmaskmov$S %1, %2, %0" : "=x"(r) : "m"(*(const unaligned_$V *)p), "x"(mask));
+  return r;
+}
+
+//: maskstore native 32bit,64bit avx
+INLINE void $self($T *p, $V value, $M mask) {
+  asm("vpmaskmov$S %1, %2, %0" : "+m"(*(unaligned_$V *)p) : "x"(value), "x"(mask));
+}
+
+//: stream native avx
+INLINE void $self($T *p, $V value) { asm("vmovntps %1, %0" : "=m"(*(unaligned_$V *)p) : "v"(value)); }
+
+//: stream native sse2
+INLINE void $self($T *p, $V value) { asm("movntps %1, %0" : "=m"(*(unaligned_$V *)p) : "x"(value)); }
+
+//: register 4B avx
+INLINE i32x4 $self($V v) { return (i32x4){(i32)v}; }
+
+//: register 8B avx
+INLINE i64x2 $self($V v) { return (i64x2){(i64)v}; }
+
+//: register native avx
+INLINE $V $self($V v) { return v; }
+
+//: convert i32 native from:i8 avx
+INLINE $V $self($A v) { $V r; asm("vpmovsxbd %1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+
+//: convert i32 native from:u8 avx
+INLINE $V $self($A v) { $V r; asm("vpmovzxbd %1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+
+//: convert u32 native from:bf16 avx
+INLINE $V $self($A v) { $V r; asm("vpmovzxwd %1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+
+//: convert f64 native x4,x8 from:f32 avx
+INLINE $V $self($A v) { $V r; asm("vcvtps2pd %1, %0" : "=v"(r) : "v"(v)); return r; }
+
+//: convert i64 native x4,x8 from:i32 avx
+INLINE $V $self($A v) { $V r; asm("vpmovsxdq %1, %0" : "=v"(r) : "v"(v)); return r; }
+
+//: convert i8,u8 x8 from:i32 avx2
+INLINE $V $self($A v) {
+  i32x4 bytes;
+  v &= 255;
+  asm("vpackusdw %2, %1, %0; vpackuswb %0, %0, %0" : "=x"(bytes) : "x"(low_$A(v)), "x"(high_$A(v)));
+  return ($V)((i64x2)bytes)[0];
+}
+
+//: widen f16 scalar avx
+INLINE f32 $self($V h) { return widen_f16x4((f16x4){h})[0]; }
+
+//: narrow f16 scalar avx
+INLINE $V $self(f32 x) { return narrow_f16x4((f32x4){x})[0]; }
+
+//: widen f16 x4,x8 avx
+INLINE f32$x $self($V h) { f32$x r; asm("vcvtph2ps %1, %0" : "=x"(r) : "x"(register_$V(h))); return r; }
+
+//: widen f16 x16 avx512
+INLINE f32$x $self($V h) { f32$x r; asm("vcvtph2ps %1, %0" : "=v"(r) : "v"(h)); return r; }
+
+//: narrow f16 x4 avx
+INLINE $V $self(f32$x x) { i64x2 r; asm("vcvtps2ph $0, %1, %0" : "=x"(r) : "x"(x)); return ($V)r[0]; }
+
+//: narrow f16 x8 avx
+INLINE $V $self(f32$x x) { $V r; asm("vcvtps2ph $0, %1, %0" : "=x"(r) : "x"(x)); return r; }
+
+//: narrow f16 x16 avx512
+INLINE $V $self(f32$x x) { $V r; asm("vcvtps2ph $0, %1, %0" : "=v"(r) : "v"(x)); return r; }
+
+//: widen f16 x16 avx2
+INLINE f32$x $self($V h) { return join_f32$x(widen_$H(low_$V(h)), widen_$H(high_$V(h))); }
+
+//: narrow f16 x16 avx2
+INLINE $V $self(f32$x x) { return join_$V(narrow_$H(low_f32$x(x)), narrow_$H(high_f32$x(x))); }
+
+//: mullow native avx
+INLINE $V $self($V a, $V b) { $V r; asm("vpmuludq %2, %1, %0" : "=v"(r) : "v"(a), "v"(b)); return r; }
+
+//: mullow native sse2
+INLINE $V $self($V a, $V b) { asm("pmuludq %1, %0" : "+x"(a) : "x"(b)); return a; }

@@ -1,0 +1,213 @@
+// GCC vectors on any CPU. One that is wider than a register works as two halves where gcc would go lane by lane.
+
+//: type vector cpu
+typedef $T $V __attribute__((vector_size($B)));
+
+//: unaligned cpu
+typedef $T $self __attribute__((vector_size($B), aligned(1), may_alias));
+
+//: low cpu
+INLINE $H $self($V v) { return ((union { $V whole; $H half[2]; }){v}).half[0]; }
+
+//: high cpu
+INLINE $H $self($V v) { return ((union { $V whole; $H half[2]; }){v}).half[1]; }
+
+//: join cpu
+INLINE $V $self($H low, $H high) { return ((union { $H half[2]; $V whole; }){{low, high}}).whole; }
+
+//: splat wide cpu
+INLINE $V $self($T a) { return join_$V(splat_$H(a), splat_$H(a)); }
+
+//: splat cpu
+INLINE $V $self($T a) { return ($V){$<a>}; }
+
+//: pack cpu
+INLINE $V $self($<$T a#>) { return ($V){$<a#>}; }
+
+//: ramp cpu
+INLINE $V $self($T base, $T stride) { return ($V)(($U)splat_$V(base) + ($U){$<#>} * ($U)splat_$V(stride)); }
+
+//: permute cpu
+#if defined(__clang__) || __GNUC__ >= 12
+#define $self(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define $self(a, b, ...) __builtin_shuffle(a, b, ($I){__VA_ARGS__})
+#endif
+
+//: pick cpu
+#if defined(__clang__) || __GNUC__ >= 12
+#define $self(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define $self(a, b, ...) picklanes_$V((__typeof__((a) + 0)[2]){a, b}, (const int[]){__VA_ARGS__})
+#endif
+
+//: picklanes cpu
+INLINE $V $self(const void *both, const int *lanes) {
+  $V r;
+  for (int i = 0; i < $N; i++) __builtin_memcpy(($T *)&r + i, (const $T *)both + lanes[i], sizeof($T));
+  return r;
+}
+
+//: load cpu
+INLINE $V $self(const $T *p) { return *(const unaligned_$V *)p; }
+
+//: stream wide cpu
+INLINE void $self($T *p, $V value) { stream_$H(p, low_$V(value)), stream_$H(p + $N / 2, high_$V(value)); }
+
+//: store,stream cpu
+INLINE void $self($T *p, $V value) { *(unaligned_$V *)p = value; }
+
+//: maskload wide avx
+INLINE $V $self(const $T *p, $M mask) { return join_$V($op_$H(p, low_$M(mask)), $op_$H(p + $N / 2, high_$M(mask))); }
+
+//: maskstore wide avx
+INLINE void $self($T *p, $V value, $M mask) {
+  $op_$H(p, low_$V(value), low_$M(mask));
+  $op_$H(p + $N / 2, high_$V(value), high_$M(mask));
+}
+
+//: maskload cpu
+INLINE $V $self(const $T *p, $M mask) {
+  $V r = {0};
+  for (int i = 0; i < $N; i++) if (mask[i]) r[i] = p[i];
+  return r;
+}
+
+//: maskstore cpu
+INLINE void $self($T *p, $V value, $M mask) {
+  for (int i = 0; i < $N; i++) if (mask[i]) p[i] = value[i];
+}
+
+//: gather cpu
+INLINE $V $self(const $T *p, $A index) { return ($V){$<p[index[#]]>}; }
+
+//: maskgather cpu
+INLINE $V $self(const $T *p, $A index, $M mask) {
+  $V r = {0};
+  for (int i = 0; i < $N; i++) if (mask[i]) r[i] = p[index[i]];
+  return r;
+}
+
+//: scatter cpu
+INLINE void $self($T *p, $A index, $V value) { $<p[index[#]] = value[#]>; }
+
+//: maskscatter cpu
+INLINE void $self($T *p, $A index, $V value, $M mask) {
+  for (int i = 0; i < $N; i++) if (mask[i]) p[index[i]] = value[i];
+}
+
+//: eq,ne,lt,le wide cpu
+INLINE $I $self($V a, $V b) { return join_$I($op_$H(low_$V(a), low_$V(b)), $op_$H(high_$V(a), high_$V(b))); }
+
+//: eq cpu
+INLINE $I $self($V a, $V b) { return a == b; }
+
+//: ne cpu
+INLINE $I $self($V a, $V b) { return a != b; }
+
+//: lt cpu
+INLINE $I $self($V a, $V b) { return a < b; }
+
+//: le cpu
+INLINE $I $self($V a, $V b) { return a <= b; }
+
+//: select cpu
+INLINE $V $self($I mask, $V yes, $V no) { return ($V)((mask & ($I)yes) | (~mask & ($I)no)); }
+
+//: any cpu
+INLINE bool $self($V mask) { return foldmin_$V(mask) != 0; }
+
+//: min,max,atmost,atleast wide cpu
+INLINE $V $self($V a, $V b) { return join_$V($op_$H(low_$V(a), low_$V(b)), $op_$H(high_$V(a), high_$V(b))); }
+
+//: atmost cpu
+INLINE $V $self($V x, $V limit) { return select_$V(limit < x, limit, x); }
+
+//: atleast cpu
+INLINE $V $self($V x, $V limit) { return select_$V(limit > x, limit, x); }
+
+//: min float vector cpu
+INLINE $V $self($V a, $V b) { return ($V)(($I)atmost_$V(a, b) | (b != b)); }
+
+//: max float vector cpu
+INLINE $V $self($V a, $V b) { return ($V)(($I)atleast_$V(a, b) | (b != b)); }
+
+//: min vector cpu
+INLINE $V $self($V a, $V b) { return select_$V(a < b, a, b); }
+
+//: max vector cpu
+INLINE $V $self($V a, $V b) { return select_$V(a > b, a, b); }
+
+//: abs int vector cpu
+INLINE $V $self($V a) { return select_$V(lt_$V(a, ($V){0}), neg_$V(a), a); }
+
+//: floordiv,mod,pow vector cpu
+INLINE $V $self($V a, $V b) {
+  for (int i = 0; i < $N; i++) a[i] = $op_$T(a[i], b[i]);
+  return a;
+}
+
+//: foldadd,foldmin,foldmax scalar cpu
+INLINE $T $self($T a) { return a; }
+
+//: foldadd float cpu
+INLINE $T $self($V v) { return $op_$H(low_$V(v) + high_$V(v)); }
+
+//: foldadd cpu
+INLINE $T $self($V v) { return $op_$H(add_$H(low_$V(v), high_$V(v))); }
+
+//: foldmin x4 16B cpu
+INLINE $T $self($V v) {
+  v = min_$V(v, permute_$V(v, v, 2, 3, 0, 1));
+  return min_$V(v, permute_$V(v, v, 1, 0, 3, 2))[0];
+}
+
+//: foldmax x4 16B cpu
+INLINE $T $self($V v) {
+  v = max_$V(v, permute_$V(v, v, 2, 3, 0, 1));
+  return max_$V(v, permute_$V(v, v, 1, 0, 3, 2))[0];
+}
+
+//: foldmin cpu
+INLINE $T $self($V v) { return $op_$H(min_$H(low_$V(v), high_$V(v))); }
+
+//: foldmax cpu
+INLINE $T $self($V v) { return $op_$H(max_$H(low_$V(v), high_$V(v))); }
+
+//: convert float from:i8,from:u8 cpu
+INLINE $V $self($A v) { return convert_i32$x_$V(convert_$A_i32$x(v)); }
+
+//: convert cpu
+INLINE $V $self($A v) { return __builtin_convertvector(v, $V); }
+
+//: saturate i32 vector from:f32 cpu
+INLINE $V $self($A x) {
+  const $A inside = select_$A(eq_$A(x, x), clamp_$A(x, -0x1p31f, 0x1.fffffep30f), ($A){0});
+  return convert_$A_$V(inside) | (le_$A(splat_$A(0x1p31f), x) & $most);
+}
+
+//: saturate 8bit vector from:f32 cpu
+INLINE $V $self($A x) {
+  return convert_i32$x_$V(convert_$A_i32$x(select_$A(eq_$A(x, x), clamp_$A(x, $least, $most), ($A){0})));
+}
+
+//: saturate vector from:f32 cpu
+INLINE $V $self($A x) { return ($V){$<saturate_f32_$T(x[#])>}; }
+
+//: saturate vector from:f64 cpu
+INLINE $V $self($A x) { return ($V){$<saturate_f64_$T(x[#])>}; }
+
+//: widen bf16 vector cpu
+INLINE f32$x $self($V h) { return (f32$x)(convert_$V_u32$x(h) << 16); }
+
+//: narrow bf16 vector cpu
+INLINE $V $self(f32$x x) {
+  const u32$x u = (u32$x)x;
+  return convert_u32$x_$V(((u + 0x7fff + (u >> 16 & 1)) | (u32$x)ne_f32$x(x, x)) >> 16);
+}
+
+//: widen f16 vector cpu
+INLINE f32$x $self($V h) { return (f32$x){$<widen_$T(h[#])>}; }
+
+//: narrow f16 vector cpu
+INLINE $V $self(f32$x x) { return ($V){$<narrow_$T(x[#])>}; }
