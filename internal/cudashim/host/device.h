@@ -1,0 +1,76 @@
+// As much of CUDA as generated kernels use. It includes no header, so that a kernel cannot lean on one either.
+
+#define __global__
+#define __device__
+#define __shared__
+#define __forceinline__ inline
+#define __launch_bounds__(threads)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __syncthreads() shim::barrier(__LINE__)
+
+namespace shim {
+
+[[noreturn]] void fail(const char *format, ...);
+void barrier(int line);
+unsigned long long shuffle(unsigned members, unsigned long long value, int partner);
+
+// Argument is a tensor or a scalar, and turns into whichever the kernel declares.
+struct Argument {
+  void *data;
+  long long bytes;
+  bool scalar;
+
+  template <class T> operator T *() const {
+    if (scalar) fail("the kernel takes a pointer where the program passes a scalar");
+    return (T *)data;
+  }
+  template <class T> operator T() const {
+    if (!scalar || bytes != sizeof(T)) fail("the kernel takes a scalar of %d bytes, which the program does not pass", (int)sizeof(T));
+    return *(T *)data;
+  }
+};
+
+struct Kernel {
+  void (*run)(const Argument *);
+  unsigned char *shared;
+  long long sharedBytes;
+};
+
+}  // namespace shim
+
+namespace device {
+
+struct __align__(8) uint2 { unsigned x, y; };
+struct __align__(16) uint4 { unsigned x, y, z, w; };
+struct { unsigned x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
+
+#define UNARY(name) \
+  inline float name##f(float x) { return __builtin_##name##f(x); } \
+  inline double name(double x) { return __builtin_##name(x); }
+#define BINARY(name) \
+  inline float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
+  inline double name(double x, double y) { return __builtin_##name(x, y); }
+UNARY(fabs) UNARY(floor) UNARY(exp) UNARY(log) UNARY(sqrt) UNARY(tanh) UNARY(erf) UNARY(sin) UNARY(cos)
+BINARY(pow) BINARY(fmod) BINARY(copysign)
+#undef UNARY
+#undef BINARY
+
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+inline double rsqrt(double x) { return 1 / sqrt(x); }
+inline void memcpy(void *to, const void *from, unsigned long bytes) { __builtin_memcpy(to, from, bytes); }
+
+// Threads take turns, and only at barriers and shuffles, so these need no more.
+inline void __threadfence() {}
+template <class T> T atomicAdd(T *p, T value) { const T old = *p; *p = old + value; return old; }
+inline int atomicAdd(int *p, int value) { return atomicAdd((unsigned *)p, (unsigned)value); }
+
+template <class T> T __shfl_xor_sync(unsigned members, T value, int partner) {
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8, "CUDA shuffles 4 or 8 bytes");
+  unsigned long long bits = 0;
+  memcpy(&bits, &value, sizeof value);
+  bits = shim::shuffle(members, bits, partner);
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+}  // namespace device
