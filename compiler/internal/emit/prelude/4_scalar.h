@@ -79,7 +79,10 @@ INLINE $T $self($T a, $T b) {
   return rest == 0 ? $libm(copysign)(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-//: floordiv float
+//: floordiv f32
+INLINE $T $self($T a, $T b) { return ($T)floordiv_f64(a, b); }
+
+//: floordiv f64
 // The exact remainder comes off first, as a / b may round up to the next whole number.
 INLINE $T $self($T a, $T b) {
   if (b == 0) return a / b;
