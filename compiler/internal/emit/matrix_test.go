@@ -101,6 +101,7 @@ var cpuForms = []form{
 	{"fold add", integers + " index", "$T", "Y[i] = fold_add(a)"},
 	{"fold add", floats, "$T", "Y[i] = fold_add(floor(min(abs(b), 999)))"},
 	{"kept mask", numbers, "f32", "let m = a < b; Y[$S if m] = f32(m & c)"},
+	{"chosen mask", numbers, "boolean", "Y[$S] = lane(a < b, 1) ? a == b : (c ? a != b : splat(lane(c, 0), $L))"},
 }
 
 // kernel is a form at one type and width.

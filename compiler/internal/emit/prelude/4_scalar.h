@@ -76,7 +76,7 @@ INLINE $T $self($T a, $T b) { return b != b ? b : b > a ? b : a; }
 //: mod float
 INLINE $T $self($T a, $T b) {
   const $T rest = $libm(fmod)(a, b);
-  return rest == 0 ? $libm(copysign)(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+  return rest == 0 ? $libm(copysign)(($T)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 //: floordiv f32
@@ -88,7 +88,7 @@ INLINE $T $self($T a, $T b) {
   if (b == 0) return a / b;
   const $T rest = $libm(fmod)(a, b);
   const $T near = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0)), whole = $libm(floor)(near);
-  return near == 0 ? $libm(copysign)(0, a / b) : whole + (near - whole > 0.5f);
+  return near == 0 ? $libm(copysign)(($T)0, a / b) : whole + (near - whole > 0.5f);
 }
 
 //: rsqrt float

@@ -1,0 +1,135 @@
+package emit_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/internal/tensor"
+	"github.com/autotune/autotune/internal/testenv"
+)
+
+func TestVectorMathIsAccurate(t *testing.T) {
+	const count = 1 << 17
+	functions := []struct {
+		name  string
+		exact func(float64) float64
+		ulps  float64
+	}{
+		{"exp", math.Exp, 3}, {"log", math.Log, 2}, {"tanh", math.Tanh, 5}, {"erf", math.Erf, 6},
+		{"sin", math.Sin, 3}, {"cos", math.Cos, 3}, {"sqrt", math.Sqrt, 0.5},
+		{"sigmoid", func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }, 4},
+		{"rsqrt", func(x float64) float64 { return 1 / math.Sqrt(x) }, 2},
+	}
+	machines := []cpu{host(t)}
+	if runtime.GOARCH == "amd64" { // without fused multiply-adds
+		machines = append(machines, cpu{cc: testenv.CC(t), arch: "sse2"})
+	}
+	var names, body strings.Builder
+	for _, f := range functions {
+		fmt.Fprintf(&names, " Y%s", f.name)
+		fmt.Fprintf(&body, "Y%s[i*8:+8] = %[1]s(X[i*8:+8])\n", f.name)
+	}
+	m := parse(t, fmt.Sprintf("module m(X%s: f32[%d])\nlaunch k { for i<%d { %s } }", &names, count, count/8, &body))
+	rng := rand.New(rand.NewPCG(1, 2))
+	args := arguments(m, func(_ string, _ graph.DType, i int64) float64 {
+		switch part := i * 8 / count; {
+		case i < edgeCount:
+			return edge("A", graph.F32, i)
+		case part < 2:
+			return float64(math.Float32frombits(rng.Uint32()))
+		case part == 2: // where sine and cosine cancel
+			return float64(rng.IntN(6000)) * math.Pi / 2
+		default:
+			return (2*rng.Float64() - 1) * []float64{1, 2, 5, 12, 110}[part-3]
+		}
+	})
+	for _, machine := range machines {
+		results := machine.run(t, m, args)
+		for i, f := range functions {
+			worst, at := 0.0, 0.0
+			for j, x := range args[0].Floats() {
+				got, want := results[i+1].Float(int64(j)), f.exact(x)
+				if math.IsInf(float64(float32(want)), 0) {
+					want = float64(float32(want))
+				}
+				flushed := got == 0 && want > 0 && want < 0x1p-125 && (f.name == "exp" || f.name == "sigmoid")
+				if e := ulps(graph.F32, got, want); e > worst && !flushed {
+					worst, at = e, x
+				}
+			}
+			t.Logf("%s on %s: %.2f ulp at %g", f.name, machine.arch, worst, at)
+			if worst > f.ulps {
+				t.Errorf("%s on %s is off by more than %g ulp", f.name, machine.arch, f.ulps)
+			}
+		}
+	}
+}
+
+func TestVectorMathIsExactAtItsLimits(t *testing.T) {
+	m := parse(t, `module m(X Y: f32[32])
+		launch k { let x = X[0:+8]; Y[0:+8] = tanh(x); Y[8:+8] = erf(x); Y[16:+8] = sigmoid(x * 1e3); Y[24:+8] = exp(min(x * 1e3, 0)) }`)
+	inputs := []float64{0, 12, -12, 1e4, -1e4, math.Inf(1), math.Inf(-1), math.NaN()}
+	agree(t, host(t).run, m, arguments(m, func(_ string, _ graph.DType, i int64) float64 { return inputs[i%8] }))
+}
+
+func TestC18_HalvesWidenExactlyAndRoundToNearestEven(t *testing.T) {
+	for _, half := range []graph.DType{graph.F16, graph.BF16} {
+		// Each value is widened; then the midpoint to the next, and what lies just to either side of it, are stored.
+		m := parse(t, fmt.Sprintf(`module m(H: %s[65540], unused: %[1]s[0], W: f32[65536], Y: %[1]s[3, 65536], R: f32[65536])
+			launch k narrow { for i<16384 {
+				let a = H[i*4:+4]
+				W[i*4:+4] = a
+				for j in i*4:+4 {
+					let middle = H[j] + (H[j + 1] - H[j]) / 2
+					Y[0, j] = middle; Y[1, j] = middle * 1.0000001; Y[2, j] = middle * 0.9999999
+					register r: %[1]s
+					r = middle
+					R[j] = r
+				}
+			} }`, half))
+		args := arguments(m, func(string, graph.DType, int64) float64 { return 0 })
+		for i := range tensor.View[uint16](args[0].Data) {
+			tensor.View[uint16](args[0].Data)[i] = uint16(i)
+		}
+		onBoth(t, m, args)
+	}
+}
+
+func TestC19_ConstantsReadBackBitForBit(t *testing.T) {
+	m := parse(t, "module m(S: f32[40], D: f64[40], I: i32[40], L: i64[40])\nlaunch k {}")
+	l := m.Launches()[0]
+	floats := []float64{0, math.Copysign(0, -1), 1, 0.1, 1e21, -1e-7, 1 << 24, math.MaxFloat32, 0x1p-149, 5e-324, math.Pi, math.Inf(1), math.Inf(-1), math.NaN()}
+	store := func(param, i int, value *ir.Expr) {
+		l.Body = append(l.Body, &ir.Store{To: m.Params[param].Buffer.At(ir.Int(int64(i))), Value: value})
+	}
+	for i, x := range floats {
+		for param, elem := range []graph.DType{graph.F32, graph.F64} {
+			store(param, i, ir.Float(elem, x))
+			store(param, 20+i, ir.Apply(ir.Div, ir.Float(elem, 1), ir.Apply(ir.Neg, ir.Float(elem, x)))) // shows the sign of a zero
+		}
+	}
+	for i, n := range []int64{math.MinInt32, math.MaxInt32, -1} {
+		store(2, i, ir.Number(graph.I32, n))
+	}
+	for i, n := range []int64{math.MinInt64, math.MaxInt64, math.MinInt32, 1 << 31} {
+		store(3, i, ir.Number(graph.I64, n))
+	}
+	onBoth(t, m, arguments(m, func(string, graph.DType, int64) float64 { return 7 }))
+}
+
+func TestC22_RandomNumbersDependOnPositionAlone(t *testing.T) {
+	m := parse(t, `module m(S V: f32[2, 64], key offset: i64)
+		launch k { for far<2 {
+			let base = far * 17179869150 + 3
+			for i<64 { S[far, i] = random(key, offset, base + i) }
+			for i<16 { V[far, i*4:+4] = random(key, offset, base + i*4, 4) }
+		} }`)
+	args := arguments(m, func(name string, _ graph.DType, _ int64) float64 { return -0x1p45*float64(len(name)) - 12345 })
+	onBoth(t, m, args)
+}
