@@ -126,6 +126,7 @@ type memory struct {
 	byBase   map[uint64][]int
 
 	written   bool
+	temporary bool // it starts out uninitialised
 	steers    bool // an index reads it
 	contended bool // other threads may touch what this one does
 }

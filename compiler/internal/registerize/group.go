@@ -15,6 +15,7 @@ type group struct {
 	dirty         bool  // it has a store
 	witness       *site // the first access that is sure to run
 	surelyStores  bool
+	speculates    bool // the witness does not show that the element has a value at the start, or needs none
 	guarded       bool // it is one loop that may not run, and stands under that loop's trip test
 }
 
@@ -29,6 +30,7 @@ func (g *group) join(n *node, sites []*site) {
 		sure := at.hider < n.at || g.guarded && at.hider == n.at
 		if sure && g.witness == nil {
 			g.witness = at
+			g.speculates = slices.ContainsFunc(g.sites, func(s *site) bool { return s.number < at.number && s.writes != at.writes })
 		}
 		if at.writes {
 			g.stores, g.dirty, g.surelyStores = min(g.stores+times, Many), true, g.surelyStores || sure
@@ -40,8 +42,11 @@ func (g *group) join(n *node, sites []*site) {
 
 func (g *group) pays() bool { return g.witness != nil && (g.loads > 1 || g.stores > 1) }
 
-// startsWithStore reports whether the first statement sets the scalar without reading it.
+// startsWithStore reports whether the group sets the scalar itself, so that nothing is loaded into it.
 func (g *group) startsWithStore() bool {
+	if g.element.memory.temporary {
+		return g.witness.writes
+	}
 	_, isStore := g.first.stmt.(*ir.Store)
 	return isStore && g.sites[0].writes
 }

@@ -12,9 +12,10 @@
 // to run; that access reveals the guarded ones. Lists are searched from the outside in,
 // so each element settles in the outermost scope where it is visible.
 //
-// The pass changes no buffer's final bits and touches no element that the original would
-// not. It expects one thread's program, with atomics and barriers in place, and finds
-// most after unrolling and vectorization, when a tile's indices are constants.
+// The pass changes no buffer's final bits, touches no element that the original would not,
+// and reads none that may be uninitialised. It expects one thread's program, with atomics
+// and barriers in place, and finds most after unrolling and vectorization,
+// when a tile's indices are constants.
 package registerize
 
 import (
@@ -89,7 +90,7 @@ func Analyze(m *ir.Module) (*Analysis, error) {
 	a := &Analysis{module: m}
 	a.findLaunches(m.Body, nil)
 	if len(a.kernels) == 0 {
-		a.kernels = []*kernel{survey(nil, m.Body, nil)}
+		a.kernels = []*kernel{survey(m.Params, nil, m.Body, nil)}
 	}
 	for _, k := range a.kernels {
 		for _, g := range findGroups(k) {
@@ -114,7 +115,7 @@ func (a *Analysis) findLaunches(body []ir.Stmt, scope *prove.Scope) {
 		inner := scope.Enter(s)
 		switch s := s.(type) {
 		case *ir.Launch:
-			a.kernels = append(a.kernels, survey(s, s.Body, inner))
+			a.kernels = append(a.kernels, survey(a.module.Params, s, s.Body, inner))
 		case *ir.For:
 			a.findLaunches(s.Body, inner)
 		case *ir.If:

@@ -64,14 +64,9 @@ func (s *search) scan(list []*node, guarded bool) {
 			s.cutUnsettled(n)
 		}
 		for _, e := range s.touched {
-			if e.use.barred {
-				continue
+			if !e.use.barred {
+				s.extend(e, n, guarded)
 			}
-			if e.open == nil {
-				e.open = &group{element: e, first: n, guarded: guarded}
-				s.opened = append(s.opened, e.open)
-			}
-			e.open.join(n, e.use.sites)
 		}
 	}
 	for _, g := range s.opened {
@@ -84,6 +79,22 @@ func (s *search) scan(list []*node, guarded bool) {
 		}
 	}
 	s.opened = s.opened[:0]
+}
+
+// extend adds n to the group of e. A temporary may not have been set yet, so where
+// its initializer would read what the original might not, the group starts afresh.
+func (s *search) extend(e *element, n *node, guarded bool) {
+	if e.open == nil {
+		e.open = &group{element: e, first: n, guarded: guarded}
+		s.opened = append(s.opened, e.open)
+	}
+	g := e.open
+	if g.join(n, e.use.sites); g.speculates && e.memory.temporary {
+		g.witness, e.open = nil, nil
+		if g.first != n {
+			s.extend(e, n, guarded)
+		}
+	}
 }
 
 // look sorts the accesses of n by element, and reports whether n writes a buffer that an index reads.

@@ -2,6 +2,7 @@ package registerize
 
 import (
 	"math"
+	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/prove"
@@ -86,7 +87,7 @@ type surveyor struct {
 	usesHardware bool
 }
 
-func survey(launch *ir.Launch, body []ir.Stmt, scope *prove.Scope) *kernel {
+func survey(params []ir.Param, launch *ir.Launch, body []ir.Stmt, scope *prove.Scope) *kernel {
 	s := &surveyor{kernel: &kernel{launch: launch, root: &node{}}, table: newTable(), defined: map[ir.Param]*node{}, count: 1}
 	if launch != nil {
 		s.root.stmt = launch
@@ -99,6 +100,7 @@ func survey(launch *ir.Launch, body []ir.Stmt, scope *prove.Scope) *kernel {
 	s.list(s.root, body, place{ranges: scope, facts: scope})
 	s.root.end = s.count
 	for _, m := range s.table.memories {
+		m.temporary = !m.buffer.Zeroed && !slices.Contains(params, ir.Param{Buffer: m.buffer})
 		m.findRivals()
 	}
 	s.classifyMemories()
