@@ -95,7 +95,7 @@ var extentKinds = []Kind{Const, SizeRef, Add, Sub, Mul, FloorDiv, Mod, Min, Max}
 func (g *Graph) checkCount(what string, e *Expr) error {
 	for _, part := range Subexpressions(e) {
 		if part.Type != Index || !slices.Contains(extentKinds, part.Kind) {
-			return fmt.Errorf("%s %s must be a whole number made of sizes, + - * // %%, minimum and maximum", what, e)
+			return fmt.Errorf("%s %s must be a whole number: use integers and sizes with + - * // %% minimum maximum", what, e)
 		}
 		if err := g.checkNode(part); err != nil {
 			return err

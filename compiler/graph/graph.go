@@ -26,7 +26,7 @@ const (
 	MaxRank       = 8       // axes of a tensor, or of one reduction
 	MaxElements   = 1 << 48 // elements that one tensor holds or spans
 	MaxOperations = 20_000  // operations, the dead included
-	MaxArguments  = 256     // inputs and outputs together
+	MaxArguments  = 256     // inputs and outputs together, and sizes
 	MaxNodes      = 500_000 // expression nodes in all operations together
 	MaxDepth      = 5_000   // nesting of one expression
 )
@@ -81,11 +81,21 @@ func (g *Graph) Size(name string, value int64) (*Expr, error) {
 		return nil, fmt.Errorf("a size needs a name")
 	case g.size(name) != nil:
 		return nil, fmt.Errorf("size %q is declared twice; declare it once and reuse the result", name)
-	case value < 0 || value > MaxElements:
-		return nil, fmt.Errorf("size %q is %d; it must be from 0 to %d", name, value, int64(MaxElements))
+	case len(g.sizes) >= MaxArguments:
+		return nil, fmt.Errorf("too many sizes: the limit is %d", MaxArguments)
+	}
+	if err := checkSize(name, value); err != nil {
+		return nil, err
 	}
 	g.sizes = append(g.sizes, Size{Name: name, Value: value})
 	return &Expr{Kind: SizeRef, Type: Index, Name: name, tier: literalTier, usesSize: true}, nil
+}
+
+func checkSize(name string, value int64) error {
+	if value < 0 || value > MaxElements {
+		return fmt.Errorf("size %q is %d; it must be from 0 to %d", name, value, int64(MaxElements))
+	}
+	return nil
 }
 
 func (g *Graph) size(name string) *Size {

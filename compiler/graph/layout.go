@@ -20,6 +20,14 @@ func (g *Graph) SetStrides(v *Value, strides ...*Expr) error {
 	if err := g.owns(v); err != nil {
 		return err
 	}
+	if err := g.checkStrides(v, strides); err != nil {
+		return err
+	}
+	v.strides = slices.Clone(strides)
+	return nil
+}
+
+func (g *Graph) checkStrides(v *Value, strides []*Expr) error {
 	if len(strides) != len(v.shape) {
 		return fmt.Errorf("shape %s needs %d strides, not %d", g.ShapeString(v.shape), len(v.shape), len(strides))
 	}
@@ -33,7 +41,6 @@ func (g *Graph) SetStrides(v *Value, strides ...*Expr) error {
 	if span > MaxElements {
 		return fmt.Errorf("strides %s span more than the limit of %d elements", g.ShapeString(strides), int64(MaxElements))
 	}
-	v.strides = slices.Clone(strides)
 	return nil
 }
 

@@ -189,12 +189,18 @@ func (g *Graph) checkNode(e *Expr) error {
 		}
 		return g.owns(e.source)
 	case Reduce:
-		if err := g.checkShape(extents(e.Axes)); err != nil {
-			return err
-		}
-		if e.Fold != Add && g.isEmpty(extents(e.Axes)) {
-			return fmt.Errorf("the %s over the empty extents %s has no value; make them 1 or more", e.Fold, g.ShapeString(extents(e.Axes)))
-		}
+		return g.checkReduce(e)
+	}
+	return nil
+}
+
+func (g *Graph) checkReduce(e *Expr) error {
+	shape := extents(e.Axes)
+	if err := g.checkShape(shape); err != nil {
+		return err
+	}
+	if e.Fold != Add && g.isEmpty(shape) {
+		return fmt.Errorf("the %s over the empty extents %s has no value; make them 1 or more", e.Fold, g.ShapeString(shape))
 	}
 	return nil
 }

@@ -31,6 +31,8 @@ func promote(args []*Expr) DType {
 	}
 	result, literal := outweigh(tiers[tensorTier], tiers[scalarTier]), tiers[literalTier]
 	switch {
+	case result == 0 && literal.IsInteger():
+		return Index
 	case result == 0:
 		return literal
 	case result == Index && literal == Index:

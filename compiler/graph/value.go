@@ -122,6 +122,14 @@ func (g *Graph) SetRange(v *Value, lo, hi *Expr) error {
 	if err := g.owns(v); err != nil {
 		return err
 	}
+	if err := g.checkRange(v, lo, hi); err != nil {
+		return err
+	}
+	v.lo, v.hi = lo, hi
+	return nil
+}
+
+func (g *Graph) checkRange(v *Value, lo, hi *Expr) error {
 	for _, bound := range []*Expr{lo, hi} {
 		if _, ok := g.Constant(bound); !ok {
 			return fmt.Errorf("the range of %s may use numbers and sizes only", v.name)
@@ -139,7 +147,6 @@ func (g *Graph) SetRange(v *Value, lo, hi *Expr) error {
 	case !v.dtype.IsFloat() && from == to && !g.isEmpty(v.shape):
 		return fmt.Errorf("the range (%v, %v) of %s is empty, as an integer range excludes its upper end", from, to, v.name)
 	}
-	v.lo, v.hi = lo, hi
 	return nil
 }
 

@@ -1,0 +1,5 @@
+# relu(x @ w + bias)
+m, n, k = size("m", 128), size("n", 3072), size("k", 768)
+t = dtype("dtype", f32)
+x, w, bias = input("x", t, [m, k]), input("w", t, [k, n]), input("bias", t, [n])
+output("y", maximum(matmul(x, w) + bias, 0))

@@ -1,0 +1,4 @@
+# sum along the last axis
+rows, cols = size("rows", 4096), size("cols", 4096)
+t = dtype("dtype", f32)
+output("y", input("x", t, [rows, cols]).sum(axis=-1))

@@ -1,0 +1,114 @@
+// Package workloads turns workload files into fusion graphs, and holds the built-in ones.
+//
+// A workload file is a Starlark program with NumPy's names and meanings; docs/workloads.md describes it. Running
+// the program builds the graph. A file that is not built in runs first in a child process with capped memory and
+// time, so a careless one is refused instead of taking its caller down. The child is the calling program itself,
+// which this package takes over before main starts.
+package workloads
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/suggest"
+	"github.com/autotune/autotune/workloads/internal/language"
+	"github.com/autotune/autotune/workloads/internal/sandbox"
+)
+
+const (
+	extension    = ".star"
+	maxFileBytes = 1 << 20
+)
+
+//go:embed builtin/*.star
+var builtin embed.FS
+
+// UnknownSettingError says that set names something that the workload does not declare. A caller that gives
+// one set to several workloads can keep only the names in Declared and try again.
+type UnknownSettingError = language.UnknownSettingError
+
+// Names lists the built-in workloads in alphabetical order.
+func Names() []string {
+	entries, _ := builtin.ReadDir("builtin") // embedded, so it cannot fail
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = strings.TrimSuffix(entry.Name(), extension)
+	}
+	return names
+}
+
+// Source returns the text of a built-in workload.
+func Source(name string) (src []byte, ok bool) {
+	src, err := builtin.ReadFile("builtin/" + name + extension)
+	return src, err == nil
+}
+
+// Description is the comment on the first line of a built-in workload.
+func Description(name string) string {
+	src, _ := Source(name)
+	line, _, _ := strings.Cut(string(src), "\n")
+	return strings.TrimPrefix(line, "# ")
+}
+
+// Load builds and validates the graph of a built-in workload or of a file.
+// Set overrides the defaults of its sizes, types and scalars by name.
+func Load(ctx context.Context, nameOrPath string, set map[string]string) (*graph.Graph, error) {
+	if src, ok := Source(nameOrPath); ok {
+		return language.Run(ctx, language.File{Path: nameOrPath + extension, Text: string(src), Set: set}, os.Stderr)
+	}
+	file, err := os.Open(nameOrPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, notFound(nameOrPath)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the workload: %w", err)
+	}
+	defer file.Close()
+	src, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the workload: %w; give a %s file or a built-in name", err, extension)
+	}
+	return Parse(ctx, nameOrPath, src, set)
+}
+
+// Parse is Load for the contents of a file. The stem of filename names the workload.
+func Parse(ctx context.Context, filename string, src []byte, set map[string]string) (*graph.Graph, error) {
+	if len(src) > maxFileBytes {
+		return nil, fmt.Errorf("%s: a workload file may hold at most %d MiB; pass data as inputs", filename, maxFileBytes>>20)
+	}
+	text, err := decode(src)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", filename, err)
+	}
+	file := language.File{Path: filename, Text: text, Set: set}
+	if err := sandbox.Rehearse(ctx, file); err != nil {
+		return nil, err
+	}
+	return language.Run(ctx, file, os.Stderr)
+}
+
+func notFound(name string) error {
+	candidates := Names()
+	folder, base := filepath.Split(name)
+	entries, _ := os.ReadDir(filepath.Dir(name)) // only for a suggestion
+	var files []string
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == extension {
+			files = append(files, strings.TrimSuffix(entry.Name(), extension))
+		}
+	}
+	stem := strings.TrimSuffix(base, extension)
+	hint := suggest.Hint(stem, candidates)
+	if near := suggest.Near(stem, files); near != "" && (hint == "" || near == stem || stem != name) {
+		hint = fmt.Sprintf(" (did you mean %q?)", folder+near+extension)
+	}
+	return fmt.Errorf("unknown workload %q%s: it is neither a file nor one of %s", name, hint, strings.Join(candidates, ", "))
+}
