@@ -1,0 +1,165 @@
+package reference
+
+import (
+	"math"
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/parallel"
+	"github.com/autotune/autotune/internal/tensor"
+)
+
+const (
+	minReuse      = 4       // how often each factor must be used for packing to pay
+	maxPacked     = 1 << 26 // elements in a packed factor or the result
+	linesPerBlock = 32
+)
+
+// A contraction is a sum of products in which each factor lacks some of the other's axes.
+// The factors are packed as lines along the summed axes, and each result is a dot product of two lines.
+type contraction struct {
+	sum                  *node
+	batch, rows, columns []*axis
+}
+
+func asContraction(n *node) (contraction, bool) {
+	c := contraction{sum: n}
+	if !n.isFloatSum() || n.args[0].kind != graph.Mul {
+		return c, false
+	}
+	for _, a := range n.free {
+		switch left, right := n.args[0].args[0].dependsOn(a), n.args[0].args[1].dependsOn(a); {
+		case left && right:
+			c.batch = append(c.batch, a)
+		case left:
+			c.rows = append(c.rows, a)
+		default:
+			c.columns = append(c.columns, a)
+		}
+	}
+	batch, m, k, columns := volume(c.batch), volume(c.rows), volume(n.over), volume(c.columns)
+	return c, min(m, k, columns) >= minReuse && batch > 0 && batch*max(m*k, k*columns, m*columns) <= maxPacked
+}
+
+// extractContractions computes each contraction under root, and puts a read of the result in its place.
+func (e *evaluation) extractContractions(root *node) (err error) {
+	root.walk(func(n *node) bool {
+		if c, ok := asContraction(n); ok && err == nil {
+			axes := slices.Concat(c.batch, c.rows, c.columns)
+			result := newTable(n.elem, extents(axes))
+			err = e.contract(c, result)
+			*n = node{kind: graph.Read, elem: n.elem, args: axisRefs(axes), table: result, free: n.free, resolved: true}
+		}
+		return err == nil
+	})
+	return err
+}
+
+func (e *evaluation) contract(c contraction, result *table) error {
+	var factors [2]*factor
+	for i, own := range [2][]*axis{c.rows, c.columns} {
+		var err error
+		if factors[i], err = e.pack(c.sum.args[0].args[i], slices.Concat(c.batch, own), c.sum.over); err != nil {
+			return err
+		}
+	}
+	result.prepare(false)
+	a, b, rule, values := factors[0], factors[1], e.summation(c.sum), tensor.View[float64](result.Data)
+	m, n := int64(volume(c.rows)), int64(volume(c.columns))
+	down, across := (m+linesPerBlock-1)/linesPerBlock, (n+linesPerBlock-1)/linesPerBlock
+	block := func(number int64) {
+		batch, top, left := number/(down*across), number/across%down*linesPerBlock, number%across*linesPerBlock
+		bottom, right := min(top+linesPerBlock, m), min(left+linesPerBlock, n)
+		for j := left; j < right; j += 2 {
+			for i := top; i < bottom; i += 3 {
+				// Past the edge, the last line is taken again.
+				rows := [3]int64{batch*m + i, batch*m + min(i+1, bottom-1), batch*m + min(i+2, bottom-1)}
+				columns := [2]int64{batch*n + j, batch*n + min(j+1, right-1)}
+				for k, sum := range dots(a.line(rows[0]), a.line(rows[1]), a.line(rows[2]), b.line(columns[0]), b.line(columns[1])) {
+					x, y, at := &a.summaries[rows[k/2]], &b.summaries[columns[k%2]], rows[k/2]*n+columns[k%2]-batch*n
+					values[at], result.bounds[at] = boundDot(&rule, sum, x, y)
+				}
+			}
+		}
+	}
+	return parallel.Each(e.ctx, int64(volume(c.batch))*down*across, block)
+}
+
+// dots multiplies three lines by two, which is as many sums as stay in registers.
+func dots(a0, a1, a2, b0, b1 []float64) [6]float64 {
+	var s00, s01, s10, s11, s20, s21 float64
+	a1, a2, b0, b1 = a1[:len(a0)], a2[:len(a0)], b0[:len(a0)], b1[:len(a0)]
+	for k, x0 := range a0 {
+		x1, x2, y0, y1 := a1[k], a2[k], b0[k], b1[k]
+		s00, s01 = s00+x0*y0, s01+x0*y1
+		s10, s11 = s10+x1*y0, s11+x1*y1
+		s20, s21 = s20+x2*y0, s21+x2*y1
+	}
+	return [6]float64{s00, s01, s10, s11, s20, s21}
+}
+
+// boundDot takes the sizes of the terms from the norms of the lines, which spares a second pass.
+func boundDot(rule *summation, sum float64, x, y *summary) (float64, float64) {
+	if !finite(x.bounds.largest + y.bounds.largest) {
+		return sum, unbounded
+	}
+	if !finite(sum) {
+		return sum, 0
+	}
+	inherited := 0.0
+	if x.bounds.largest+y.bounds.largest > 0 {
+		inherited = x.bounds.dot(y.values) + x.values.dot(y.bounds) + x.bounds.dot(y.bounds)
+	}
+	return rule.bound(sum, x.values.dot(y.values), inherited, x.grain*y.grain)
+}
+
+// A factor is one operand of a contraction, packed.
+type factor struct {
+	values    []float64
+	length    int64
+	summaries []summary
+}
+
+func (f *factor) line(i int64) []float64 { return f.values[i*f.length : (i+1)*f.length] }
+
+type summary struct {
+	values, bounds norms
+	grain          float64
+}
+
+func (e *evaluation) pack(n *node, lines, over []*axis) (*factor, error) {
+	axes := slices.Concat(lines, over)
+	packed := newTable(n.elem, extents(axes))
+	if err := e.runStage(&stage{axes, n, packed}); err != nil {
+		return nil, err
+	}
+	f := &factor{tensor.View[float64](packed.Data), int64(volume(over)), make([]summary, int64(volume(lines)))}
+	return f, parallel.Each(e.ctx, int64(len(f.summaries)), func(i int64) {
+		var g grid
+		g.add(f.line(i))
+		f.summaries[i] = summary{values: normsOf(f.line(i)), grain: g.grain()}
+		if packed.bounds != nil {
+			f.summaries[i].bounds = normsOf(packed.bounds[i*f.length : (i+1)*f.length])
+		}
+	})
+}
+
+type norms struct{ total, euclidean, largest float64 }
+
+func normsOf(line []float64) (n norms) {
+	for _, x := range line {
+		n.total, n.largest = n.total+math.Abs(x), max(n.largest, math.Abs(x))
+	}
+	if n.largest > 0 {
+		for _, x := range line {
+			n.euclidean += (x / n.largest) * (x / n.largest) // scaled, or the squares of small bounds would vanish
+		}
+	}
+	n.euclidean = n.largest * math.Sqrt(n.euclidean)
+	return n
+}
+
+// dot is at least the dot product of the two lines' absolute values.
+func (n norms) dot(o norms) float64 {
+	return min(n.euclidean*o.euclidean, n.total*o.largest, n.largest*o.total)
+}

@@ -1,0 +1,102 @@
+package reference
+
+import (
+	"math"
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/parallel"
+	"github.com/autotune/autotune/internal/tensor"
+)
+
+// rowLength is the most elements that are computed together: few enough to stay in cache.
+const rowLength = 512
+
+// A stage computes root at every position along its axes.
+type stage struct {
+	axes []*axis
+	root *node
+	to   destination
+}
+
+// A destination takes the elements of a stage, numbered row-major.
+type destination interface {
+	prepare(exact bool)
+	store(r row, first, step int64)
+}
+
+func (e *evaluation) runStage(s *stage) error {
+	shape := extents(s.axes)
+	if tensor.Count(shape) == 0 {
+		s.to.prepare(true)
+		return nil
+	}
+	if err := e.extractContractions(s.root); err != nil {
+		return err
+	}
+	along, _ := cheapestAxis(s.root, append(slices.Clone(s.axes), nil), nil)
+	sample, result := e.newProgram(s, along)
+	s.to.prepare(result.exact)
+	strides, step := tensor.RowMajor(shape), int64(0)
+	if along != nil {
+		step = strides[slices.Index(s.axes, along)]
+	}
+	return parallel.Ranges(e.ctx, sample.rows(), func() func(from, to int64) {
+		p, out := e.newProgram(s, along)
+		return func(from, to int64) {
+			for i := from; i < to; i++ {
+				p.run(i)
+				offset := int64(0)
+				for k, position := range p.positions {
+					offset += *position * strides[k]
+				}
+				s.to.store(out.first(*p.width), offset, step)
+			}
+		}
+	})
+}
+
+func (e *evaluation) newProgram(s *stage, along *axis) (*program, row) {
+	p := (&program{evaluation: e}).inner(s.axes, along)
+	return p, p.spread(s.root)
+}
+
+// cheapestAxis picks the axis along which to lay rows; a nil one stands for single elements.
+// The cost, in units of one operation on one element, leaves out what does not depend on within.
+func cheapestAxis(root *node, candidates, within []*axis) (best *axis, least float64) {
+	least = math.Inf(1)
+	for _, a := range slices.Backward(candidates) {
+		if c := cost(root, a, within); c < least {
+			best, least = a, c
+		}
+	}
+	return best, least
+}
+
+func cost(root *node, along *axis, within []*axis) float64 {
+	const perRow, scattered = 12, 3
+	width := 1.0
+	if along != nil {
+		width = float64(max(1, min(along.extent, rowLength)))
+	}
+	total := perRow / width
+	root.walk(func(n *node) bool {
+		if within != nil && !slices.ContainsFunc(within, n.dependsOn) {
+			return false
+		}
+		total += perRow / width
+		switch {
+		case n.kind == graph.Reduce && n.dependsOn(along):
+			total += volume(n.over) * cost(n.args[0], along, n.over)
+		case n.kind == graph.Reduce:
+			_, each := cheapestAxis(n.args[0], n.over, n.over)
+			total += (volume(n.over)*each + 4*perRow) / width
+		case n.kind == graph.Read && n.dependsOn(along):
+			if step, constant := addressOf(n).step(along); !constant || step > 1 {
+				total += scattered
+			}
+		}
+		return n.kind != graph.Reduce
+	})
+	return total
+}

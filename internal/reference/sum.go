@@ -1,0 +1,134 @@
+package reference
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"sync/atomic"
+)
+
+// A summation bounds one sum of floats, added in any order that does not depend on the data.
+type summation struct {
+	*evaluation
+	precision
+	length     float64
+	mayBeExact bool
+	// Multiples of the terms' total size: the worst error of any order, and the worst that is likely.
+	worst, likely float64
+}
+
+func (e *evaluation) summation(n *node) summation {
+	s := summation{evaluation: e, precision: precisionOf(n.elem), length: volume(n.over), mayBeExact: !n.inexact}
+	// Each addition errs by half a unit at most. Short sums get twice that, for running maxima and means.
+	s.worst = s.ulp * (min(s.length, 64) + s.length + 4) / 2
+	// The roundings of a long sum cancel like a random walk, unless one term is added over and over.
+	s.likely = s.worst
+	if !slices.ContainsFunc(n.over, func(a *axis) bool { return a.extent > 1 && !n.args[0].dependsOn(a) }) {
+		s.likely = s.ulp * (64 + math.Sqrt(s.length))
+	}
+	return s
+}
+
+// bound takes the sum, the total size and total bound of its terms, and their grain.
+func (s *summation) bound(sum, size, inherited, grain float64) (float64, float64) {
+	switch {
+	case !finite(inherited):
+		return sum, unbounded
+	case !finite(sum) || size+inherited == 0:
+		return sum, 0
+	}
+	// No partial sum exceeds that of all the terms of one sign.
+	if peak := (size + math.Abs(sum)) / 2; s.mayBeExact && inherited == 0 && grain > 0 {
+		if peak <= s.integers*grain {
+			set(&s.exactSums)
+			return sum, 0
+		}
+		set(&s.largeSums)
+	}
+	// Where terms mostly share a sign, a large total swallows each one the same way, and the errors add up.
+	size += inherited
+	drift := s.worst * math.Abs(sum) * min(1, 2*math.Abs(sum)/size)
+	bound := inherited + min(s.worst*size, s.likely*size+drift) + s.length*s.smallest
+	if size > s.largest && math.Abs(sum) <= s.largest {
+		return sum, unbounded
+	}
+	return s.settle(sum, bound)
+}
+
+// A grid finds the largest power of two, down to finestGrain, that divides every term.
+type grid struct {
+	units int64
+	off   bool
+}
+
+const finestGrain = 0x1p-16
+
+func (g *grid) add(terms []float64) {
+	for i := 0; i < len(terms) && !g.off; i++ {
+		units := terms[i] / finestGrain
+		g.units |= int64(units)
+		g.off = !(math.Abs(units) < 0x1p62) || float64(int64(units)) != units
+	}
+}
+
+// grain is 0 if there is no such power.
+func (g *grid) grain() float64 {
+	if g.off {
+		return 0
+	}
+	return finestGrain * float64(int64(1)<<min(bits.TrailingZeros64(uint64(g.units)), 62))
+}
+
+// sums accumulates a row of float sums.
+type sums struct {
+	summation
+	grid                  grid
+	totals, sizes, bounds []float64
+}
+
+func newSums(s summation, capacity int) *sums {
+	return &sums{summation: s, totals: make([]float64, capacity), sizes: make([]float64, capacity), bounds: make([]float64, capacity)}
+}
+
+func (s *sums) reset() {
+	s.grid = grid{}
+	clear(s.totals)
+	clear(s.sizes)
+	clear(s.bounds)
+}
+
+func (s *sums) add(r row) {
+	s.grid.add(r.floats)
+	totals, sizes := s.totals[:len(r.floats)], s.sizes[:len(r.floats)]
+	for i, x := range r.floats {
+		totals[i] += x
+		sizes[i] += math.Abs(x)
+	}
+	if !r.exact {
+		for i, bound := range r.bounds {
+			s.bounds[i] += bound
+		}
+	}
+}
+
+func (s *sums) collapse() {
+	var total, size, bound float64
+	for i := range s.totals {
+		total, size, bound = total+s.totals[i], size+s.sizes[i], bound+s.bounds[i]
+	}
+	s.totals[0], s.sizes[0], s.bounds[0] = total, size, bound
+}
+
+func (s *sums) finish(out row) {
+	grain := s.grid.grain()
+	for i := range out.floats {
+		out.floats[i], out.bounds[i] = s.bound(s.totals[i], s.sizes[i], s.bounds[i], grain)
+	}
+}
+
+// set looks first, so that cores do not fight over the flag.
+func set(flag *atomic.Bool) {
+	if !flag.Load() {
+		flag.Store(true)
+	}
+}
