@@ -46,11 +46,15 @@ func (p *printer) transfer(a ir.Access, ops [2]string, value ...code) code {
 	}
 	t, op := stored(a.Buffer, a.Lanes), ops[0]
 	var args []code
-	if a.Scattered() {
+	switch {
+	case !a.Scattered():
+		args = []code{prefix("&", p.element(a))}
+	case a.Index[0].Op == ir.Ramp && a.Mask == nil:
+		op = ops[1] + "every"
+		args = []code{prefix("&", p.element(a.Buffer.At(a.Index[0].Args[0]))), p.expr(a.Index[0].Args[1])}
+	default:
 		op = ops[1] + "_" + p.tag(a.Index[0].Type)
 		args = []code{p.name(a.Buffer, a.Buffer.Name), p.expr(a.Index[0])}
-	} else {
-		args = []code{prefix("&", p.element(a))}
 	}
 	args = append(args, value...)
 	if a.Mask != nil {
@@ -66,6 +70,9 @@ func (p *printer) load(a ir.Access) code {
 		return p.expr(ir.Apply(ir.Select, a.Mask, whole.Load(), zero(t)))
 	}
 	if a.Buffer.Memory == ir.Register {
+		if p.isWide(t) {
+			return p.helper("whole", t, p.element(a))
+		}
 		return p.element(a)
 	}
 	if lanes := p.byLanes(a); lanes != nil {
@@ -117,10 +124,8 @@ func (p *printer) store(s *ir.Store) {
 		p.stmt(&ir.If{Cond: a.Mask, Then: []ir.Stmt{&ir.Store{To: whole, Value: s.Value}}})
 	case simple:
 		p.store(&ir.Store{To: whole, Value: ir.Apply(ir.Select, a.Mask, s.Value, whole.Load())})
-	case a.Buffer.Memory == ir.Register && isHalf(a.Buffer.Elem):
-		p.line("%s = %s;", p.element(a), p.widen(a, p.narrow(a, s.Value)))
 	case a.Buffer.Memory == ir.Register:
-		p.line("%s = %s;", p.element(a), p.expr(s.Value))
+		p.assign(a, s.Value)
 	case a.Lanes == 1:
 		p.line("%s = %s;", p.element(a), p.narrow(a, s.Value))
 	case lanes != nil:
@@ -134,6 +139,20 @@ func (p *printer) store(s *ir.Store) {
 	default:
 		p.line("%s;", p.transfer(a, [2]string{"store", "scatter"}, p.narrow(a, s.Value)))
 	}
+}
+
+// assign writes a Register.
+func (p *printer) assign(a ir.Access, value *ir.Expr) {
+	var held code
+	if isHalf(a.Buffer.Elem) {
+		held = p.widen(a, p.narrow(a, value))
+	} else {
+		held = p.expr(value)
+	}
+	if p.isWide(value.Type) {
+		held = p.helper("split", value.Type, held)
+	}
+	p.line("%s = %s;", p.element(a), held)
 }
 
 func (p *printer) atomicAdd(s *ir.AtomicAdd) {

@@ -13,6 +13,8 @@ func (p *printer) alloc(s *ir.Alloc) {
 	length, constant := b.ConstLen()
 	switch {
 	case p.bound[b]:
+	case b.Memory == ir.Register && p.isWide(valueType(b.At())): // gcc would keep it on the stack
+		p.line("parts_%s %s;", p.tag(valueType(b.At())), p.names.declare(b, b.Name))
 	case b.Memory == ir.Register:
 		p.line("%s %s;", p.typeName(valueType(b.At())), p.names.declare(b, b.Name))
 	case b.Memory == ir.Shared:

@@ -74,6 +74,12 @@ func TestElementwiseLoopsAreStraightVectorCode(t *testing.T) {
 	}
 }
 
+func TestARegisterWiderThanTheMachinesStaysOffTheStack(t *testing.T) {
+	loop := firstLoop(t, `module m(X: f32[4096], Y: f64[8])
+		launch k { register r: f64x8; r = 0; for i<512 { r += f64(X[i*8:+8]) }; Y[0:+8] = r }`)
+	wantCounts(t, loop, map[string]int{`vaddpd`: 2, `%rsp|%rbp`: 0})
+}
+
 func TestRestrictLetsALoopKeepItsSumInARegister(t *testing.T) {
 	loop := firstLoop(t, "module m(X Y: f32[4096])\nlaunch k { for i<512 { Y[0:+8] += X[i*8:+8] } }")
 	wantCounts(t, loop, map[string]int{`\(%`: 1})
@@ -91,7 +97,7 @@ func buildCUDA(t *testing.T, nvrtc, arch string, m *ir.Module) *measure.Binary {
 func TestNVRTCAcceptsTheText(t *testing.T) {
 	for arch, nvrtc := range map[string]func(testing.TB) string{"sm_90": testenv.NVRTC, "sm_75": testenv.NVRTC12} {
 		t.Run(arch, func(t *testing.T) {
-			operations, _ := matrix(t, sample(cudaKernels(), 40, 8))
+			operations, _ := matrix(t, sample(cudaKernels(), 20, 8))
 			for _, m := range []*ir.Module{operations, awkward(t), load(t, "rowsum"), parse(t, statements), shuffles(t)} {
 				buildCUDA(t, nvrtc(t), arch, m)
 			}

@@ -16,7 +16,17 @@ func (p *printer) isMask(t ir.Type) bool {
 	return t.Elem == graph.Bool && t.Lanes > 1 && !p.target.cuda()
 }
 
-func (p *printer) laneBytes(t ir.Type) int { return p.resolve(t).Elem.Bytes() }
+func (p *printer) laneBytes(t ir.Type) int {
+	if t.Elem == graph.Bool {
+		return plainMaskBytes
+	}
+	return p.resolve(t).Elem.Bytes()
+}
+
+// isWide reports whether t takes more than one of a CPU's vector registers.
+func (p *printer) isWide(t ir.Type) bool {
+	return !p.target.cuda() && p.laneBytes(t)*t.Lanes > p.target.registerBytes
+}
 
 func maskType(bytes, lanes int) ir.Type {
 	return ir.Type{Elem: map[int]graph.DType{1: graph.I8, 4: graph.I32, 8: graph.I64}[bytes], Lanes: lanes}
@@ -80,7 +90,7 @@ func (p *printer) compare(e *ir.Expr) code {
 	if e.Op == ir.Cast {
 		e = ir.Apply(ir.Ne, e.Args[0], ir.Widen(ir.Number(t.Elem, 0), t.Lanes))
 	}
-	if p.laneBytes(t)*t.Lanes > p.target.registerBytes {
+	if p.isWide(t) {
 		return p.helper(helpers[e.Op], t, p.exprs(e.Args)...)
 	}
 	a, b := p.operands(e)

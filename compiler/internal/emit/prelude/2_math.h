@@ -50,20 +50,20 @@ INLINE $V $self($V x) {
 }
 
 //: sinoffset f32 vector cpu
-// sin(x - n pi), for a result whose angle is within pi/2. It needs fused multiply-adds.
+// sin(x - n pi), for a result whose angle is within pi/2. The first parts of pi are short, so their products are exact.
 INLINE $V $self($V x, $V n) {
-  const $V r = x - n * 3.1415927f + n * 8.742278e-8f + n * 3.4301988e-15f, z = r * r;
+  const $V r = x - n * 0x1.92p+1f - n * 0x1.fb4p-11f - n * 0x1.444p-23f - n * 0x1.68c234p-38f, z = r * r;
   return (((z * 2.6021023e-6f - 0.0001980801f) * z + 0.008333046f) * z - 0.16666658f) * z * r + r;
 }
 
-//: sin f32 native avx,neon
+//: sin f32 native cpu
 INLINE $V $self($V x) {
   if (any_$I(abs_$V(x) > 10000.0f)) return slowsin_$V(x);
   const $V biased = x * 0.31830987f + 12582912.0f;
   return ($V)(($U)sinoffset_$V(x, biased - 12582912.0f) ^ ($U)biased << 31);
 }
 
-//: cos f32 native avx,neon
+//: cos f32 native cpu
 INLINE $V $self($V x) {
   if (any_$I(abs_$V(x) > 10000.0f)) return slowcos_$V(x);
   const $V biased = x * 0.31830987f + 0.5f + 12582912.0f;

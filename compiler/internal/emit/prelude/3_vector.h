@@ -15,6 +15,21 @@ INLINE $H $self($V v) { return ((union { $V whole; $H half[2]; }){v}).half[1]; }
 //: join cpu
 INLINE $V $self($H low, $H high) { return ((union { $H half[2]; $V whole; }){{low, high}}).whole; }
 
+//: parts wide cpu
+typedef struct { parts_$H low, high; } $self;
+
+//: parts cpu
+typedef $V $self;
+
+//: split wide cpu
+INLINE parts_$V $self($V v) { return (parts_$V){split_$H(low_$V(v)), split_$H(high_$V(v))}; }
+
+//: whole wide cpu
+INLINE $V $self(parts_$V parts) { return join_$V(whole_$H(parts.low), whole_$H(parts.high)); }
+
+//: split,whole cpu
+INLINE $V $self($V v) { return v; }
+
 //: splat wide cpu
 INLINE $V $self($T a) { return join_$V(splat_$H(a), splat_$H(a)); }
 
@@ -48,11 +63,14 @@ INLINE $V $self(const void *both, const int *lanes) {
   return r;
 }
 
+//: load wide cpu
+INLINE $V $self(const $T *p) { return join_$V(load_$H(p), load_$H(p + $N / 2)); }
+
 //: load cpu
 INLINE $V $self(const $T *p) { return *(const unaligned_$V *)p; }
 
-//: stream wide cpu
-INLINE void $self($T *p, $V value) { stream_$H(p, low_$V(value)), stream_$H(p + $N / 2, high_$V(value)); }
+//: store,stream wide cpu
+INLINE void $self($T *p, $V value) { $op_$H(p, low_$V(value)), $op_$H(p + $N / 2, high_$V(value)); }
 
 //: store,stream cpu
 INLINE void $self($T *p, $V value) { *(unaligned_$V *)p = value; }
@@ -77,6 +95,12 @@ INLINE $V $self(const $T *p, $M mask) {
 INLINE void $self($T *p, $V value, $M mask) {
   for (int i = 0; i < $N; i++) if (mask[i]) p[i] = value[i];
 }
+
+//: gatherevery cpu
+INLINE $V $self(const $T *p, i64 stride) { return ($V){$<p[# * stride]>}; }
+
+//: scatterevery cpu
+INLINE void $self($T *p, i64 stride, $V value) { $<p[# * stride] = value[#]>; }
 
 //: gather cpu
 INLINE $V $self(const $T *p, $A index) { return ($V){$<p[index[#]]>}; }
