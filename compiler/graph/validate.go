@@ -20,5 +20,10 @@ func (g *Graph) Validate() error {
 				out.name, g.ShapeString(v.Strides()), g.ShapeString(v.shape))}
 		}
 	}
+	for _, op := range g.Ops() {
+		if err := g.checkReads(op); err != nil {
+			return err
+		}
+	}
 	return nil
 }
