@@ -94,7 +94,7 @@ func TestEachFaultIsCaughtAndSparesTheOtherJobs(t *testing.T) {
 		{"barrier inside a guard", "__syncthreads();", "if (t < 64) __syncthreads();", "divergent barrier"},
 		{"shuffle inside a guard", "= __shfl", "= i >= n ? 0 : __shfl", "bad shuffle"},
 		{"beyond shared memory", "1023 - t", "1024 - t", "global-buffer-overflow"},
-		{"misaligned vector", "? x[i]", "? uint4(*(const uint4 *)&x[i & 1]).x", "misaligned"},
+		{"misaligned vector", "? x[i]", "? uint4(*(const uint4 *)&x[i & 1]).words[0]", "misaligned"},
 		{"overflowing index", "+ lane", "+ i * 4000000", "signed integer overflow"},
 		{"size taken as an int", "long long n", "int n", "scalar of 4 bytes"},
 		{"workspace left dirty", "__syncthreads();", "__syncthreads(); atomicAdd(work, 1);", "workspace work"},

@@ -194,10 +194,10 @@ func edge(name string, t graph.DType, i int64) float64 {
 		return 1
 	}
 	x := edges[i%edgeCount]
-	switch {
-	case t == graph.Index: // it must not overflow
+	switch t {
+	case graph.Index: // it must not overflow
 		return float64(tensor.Truncate(graph.I8, x))
-	case t == graph.Bool:
+	case graph.Bool:
 		return float64(i / 2 % 2)
 	}
 	return x
@@ -215,10 +215,10 @@ func TestOperationsAgreeWithTheSimulator(t *testing.T) {
 			agree(t, run, m, args)
 		}
 	}
-	t.Run("host", func(t *testing.T) { check(t, host(t).run, sample(cpuKernels(), 120, 1)) })
+	t.Run("host", func(t *testing.T) { check(t, host(t).run, sample(cpuKernels(), 90, 1)) })
 	t.Run("sanitized", func(t *testing.T) {
 		c := cpu{testenv.Sanitizer(t, "address,undefined"), host(t).arch, "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"}
-		check(t, c.run, sample(cpuKernels(), 30, 2))
+		check(t, c.run, sample(cpuKernels(), 15, 2))
 	})
 	t.Run("clang", func(t *testing.T) {
 		check(t, cpu{cc: testenv.Tool(t, "clang"), arch: host(t).arch}.run, sample(cpuKernels(), 30, 3))

@@ -40,8 +40,16 @@ struct Kernel {
 
 namespace device {
 
-struct __align__(8) uint2 { unsigned x, y; };
-struct __align__(16) uint4 { unsigned x, y, z, w; };
+// Copying is spelled out, as clang checks the alignment of no implicit copy.
+template <int count> struct __align__(4 * count) Words {
+  unsigned words[count];
+  Words() = default;
+  Words(const Words &other) { *this = other; }
+  void operator=(const Words &other) { __builtin_memcpy(words, other.words, sizeof words); }
+};
+using uint2 = Words<2>;
+using uint4 = Words<4>;
+
 struct { unsigned x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
 
 #define UNARY(name) \
