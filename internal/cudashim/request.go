@@ -9,10 +9,8 @@ import (
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/internal/tensor"
+	"github.com/autotune/autotune/internal/verify"
 )
-
-// poison in every byte makes a NaN of each float type.
-const poison = 0xff
 
 // request is a job as host/runtime.h reads it: the parameters' bytes, then the launches.
 type request struct {
@@ -88,11 +86,11 @@ func (job Job) initial(p compiler.Param) ([]byte, error) {
 		return nil, err
 	}
 	if p.Role == compiler.RoleOutput || p.Role == compiler.RoleScratch {
-		fill := byte(poison)
-		if p.Zeroed {
-			fill = 0
+		fresh := tensor.New(p.Type, elements)
+		if !p.Zeroed {
+			verify.Poison(fresh)
 		}
-		return bytes.Repeat([]byte{fill}, int(elements)*p.Type.Bytes()), nil
+		return fresh.Data, nil
 	}
 	if p.Position >= len(job.Inputs) {
 		return nil, fmt.Errorf("the job has only %d inputs", len(job.Inputs))

@@ -229,7 +229,8 @@ func TestOperationsAgreeWithTheSimulator(t *testing.T) {
 	})
 	t.Run("neon", func(t *testing.T) {
 		onX86(t)
-		check(t, cpu{testenv.Tool(t, "aarch64-linux-gnu-gcc"), "neon", "-static"}.run, sample(cpuKernels(), 30, 5))
+		picks := slices.DeleteFunc(cpuKernels(), func(k kernel) bool { return k.name != "pick" || k.elem != "f64" })
+		check(t, cpu{testenv.Tool(t, "aarch64-linux-gnu-gcc"), "neon", "-static"}.run, append(picks, sample(cpuKernels(), 30, 5)...))
 	})
 	t.Run("avx512 compiles", func(t *testing.T) {
 		onX86(t)

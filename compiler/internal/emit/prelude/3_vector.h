@@ -53,8 +53,11 @@ INLINE $V $self($T base, $T stride) { return ($V)(($U)splat_$V(base) + ($U){$<#>
 #if defined(__clang__) || __GNUC__ >= 12
 #define $self(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define $self(a, b, ...) picklanes_$V((__typeof__((a) + 0)[2]){a, b}, (const int[]){__VA_ARGS__})
+#define $self pickslowly_$V
 #endif
+
+//: pickslowly cpu
+#define $self(a, b, ...) picklanes_$V((__typeof__((a) + 0)[2]){a, b}, (const int[]){__VA_ARGS__})
 
 //: picklanes cpu
 INLINE $V $self(const void *both, const int *lanes) {
