@@ -94,10 +94,15 @@ func (s *Scope) atomInterval(e *ir.Expr) Interval {
 	if i, ok := s.knownInterval(e); ok {
 		return i
 	}
-	arg := func(n int) Interval { return s.bounds(Linear(e.Args[n])) }
-	switch e.Op {
-	case ir.Ref:
+	if e.Op == ir.Ref {
 		return Interval{0, Unbounded}
+	}
+	return operationInterval(e, func(n int) Interval { return s.bounds(Linear(e.Args[n])) })
+}
+
+// operationInterval bounds e from the bounds of its operands.
+func operationInterval(e *ir.Expr, arg func(n int) Interval) Interval {
+	switch e.Op {
 	case ir.Mul:
 		return arg(0).times(arg(1))
 	case ir.FloorDiv, ir.Quot:

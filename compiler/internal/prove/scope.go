@@ -112,14 +112,18 @@ func (s *Scope) WithRange(v *ir.Var, start, extent *ir.Expr) *Scope {
 	return s
 }
 
+// MaxIndexNodes is the size of the largest index worth reasoning about. Chains of
+// bindings or reshapes can double an index at every step.
+const MaxIndexNodes = 200
+
 // WithValue adds that v is value.
 func (s *Scope) WithValue(v *ir.Var, value *ir.Expr) *Scope {
 	if v.Type != ir.IndexType {
 		return s
 	}
 	s = s.withInterval(v.Ref(), s.Bounds(value))
-	if !value.ReadsMemory() {
-		s.values = &binding{v, s.expand(value), s.values}
+	if expanded := s.expand(value); !expanded.LargerThan(MaxIndexNodes) && !expanded.ReadsMemory() {
+		s.values = &binding{v, expanded, s.values}
 	}
 	return s
 }

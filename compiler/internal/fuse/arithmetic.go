@@ -1,0 +1,52 @@
+package fuse
+
+import (
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/internal/philox"
+)
+
+var ops = map[graph.Kind]ir.Op{
+	graph.Select: ir.Select, graph.Add: ir.Add, graph.Sub: ir.Sub, graph.Mul: ir.Mul, graph.Div: ir.Div,
+	graph.FloorDiv: ir.FloorDiv, graph.Mod: ir.Mod, graph.Pow: ir.Pow, graph.Min: ir.Min, graph.Max: ir.Max,
+	graph.And: ir.And, graph.Or: ir.Or, graph.Eq: ir.Eq, graph.Ne: ir.Ne, graph.Lt: ir.Lt, graph.Le: ir.Le,
+	graph.Not: ir.Not, graph.Neg: ir.Neg, graph.Abs: ir.Abs, graph.Floor: ir.Floor, graph.Exp: ir.Exp,
+	graph.Log: ir.Log, graph.Sqrt: ir.Sqrt, graph.Rsqrt: ir.Rsqrt, graph.Tanh: ir.Tanh, graph.Erf: ir.Erf,
+	graph.Sigmoid: ir.Sigmoid, graph.Sin: ir.Sin, graph.Cos: ir.Cos,
+}
+
+// arithmetic converts a node that needs nothing but its operands.
+func arithmetic(e *graph.Expr, args []*ir.Expr) *ir.Expr {
+	switch {
+	case e.Kind == graph.Const && e.Type.IsFloat():
+		return ir.Float(e.Type, e.Float)
+	case e.Kind == graph.Const:
+		return ir.Number(e.Type, e.Int)
+	case e.Kind == graph.Cast && e.Type == graph.F16:
+		return ir.Apply(ir.RoundF16, ir.Convert(graph.F32, args[0]))
+	case e.Kind == graph.Cast && e.Type == graph.BF16:
+		return ir.Apply(ir.RoundBF16, ir.Convert(graph.F32, args[0]))
+	case e.Kind == graph.Cast:
+		return ir.Convert(e.Type, args[0])
+	case e.Kind == graph.Pow && args[1].Op == ir.Const:
+		if n := args[1].Float + float64(args[1].Int); n == 2 || n == 3 {
+			return power(args[0], int(n))
+		}
+	}
+	return ir.Apply(ops[e.Kind], args...)
+}
+
+func power(base *ir.Expr, n int) *ir.Expr {
+	if n == 1 {
+		return base
+	}
+	return ir.Apply(ir.Mul, power(base, n-1), base)
+}
+
+func (p *Program) random(stream int64, position *ir.Expr) *ir.Expr {
+	key := p.Key.Ref()
+	if stream != 0 {
+		key = ir.Apply(ir.Add, key, ir.Number(graph.I64, philox.StreamKey(0, stream)))
+	}
+	return ir.New(ir.Expr{Op: ir.Random, Type: ir.Type{Elem: graph.F32, Lanes: 1}, Args: []*ir.Expr{key, p.Offset.Ref(), position}})
+}

@@ -1,0 +1,131 @@
+// Package fuse cuts a graph into kernels, and decides nothing that a schedule decides.
+//
+// Pointwise operations are inlined into their readers, and every reduction
+// becomes a stage. A kernel is a set of outer axes and the phases that run at
+// each point of them: reductions over inner axes, then stores, which may have
+// inner axes too. A stage joins a kernel if it reads that kernel's reductions at
+// its own outer point alone. Any other value crosses a cut through a temporary.
+//
+// Values are ir expressions with shared nodes, and none has a side effect or a
+// hidden precondition: a load that only a Select kept in range carries a scalar
+// Mask of its own. So a schedule may compute any node early, once, or elsewhere.
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Program is a graph as kernels that run in order.
+type Program struct {
+	Name        string
+	Inputs      []ir.Param   // by position among the graph's inputs
+	Outputs     []*ir.Buffer // by position among its outputs; an alias is the input's buffer
+	Sizes       []*ir.Var    // those left symbolic
+	Key, Offset *ir.Var      // nil unless the graph draws random numbers
+	Temporaries []*ir.Buffer
+	Kernels     []*Kernel
+
+	values map[*ir.Var]int64
+}
+
+// Kernel is a segment of the graph.
+type Kernel struct {
+	Name   string
+	Outer  []Axis
+	Phases []*Phase
+}
+
+// Phase is one sweep over Inner that computes Reductions or makes Stores, never both.
+// Phases over the same extents have the same axes.
+type Phase struct {
+	Inner      []Axis
+	Reductions []Reduction
+	Stores     []Store
+}
+
+// Reduction folds Value into Result, a buffer of rank 0 that later phases load.
+type Reduction struct {
+	Result *ir.Buffer
+	Fold   ir.Op
+	Value  *ir.Expr
+}
+
+// Store writes a different element at each point. One that is InPlace must follow the loads of its phase.
+type Store struct {
+	To      ir.Access
+	Value   *ir.Expr
+	InPlace bool
+}
+
+// Axis is a loop that no schedule has shaped yet. Size is Extent at the graph's sizes.
+type Axis struct {
+	Var    *ir.Var
+	Extent *ir.Expr
+	Size   int64
+}
+
+// Points is the product of the sizes of axes.
+func Points(axes []Axis) int64 {
+	n := int64(1)
+	for _, a := range axes {
+		n *= a.Size
+	}
+	return n
+}
+
+// Values lists what the phase computes.
+func (p *Phase) Values() []*ir.Expr {
+	var values []*ir.Expr
+	for _, r := range p.Reductions {
+		values = append(values, r.Value)
+	}
+	for _, s := range p.Stores {
+		values = append(values, s.Value)
+	}
+	return values
+}
+
+// Map is a copy of the phase with f applied to its values and indices.
+func (p *Phase) Map(f func(*ir.Expr) *ir.Expr) *Phase {
+	mapped := &Phase{p.Inner, slices.Clone(p.Reductions), slices.Clone(p.Stores)}
+	for i, r := range p.Reductions {
+		mapped.Reductions[i].Value = f(r.Value)
+	}
+	for i, s := range p.Stores {
+		mapped.Stores[i].To, mapped.Stores[i].Value = s.To.Map(f), f(s.Value)
+	}
+	return mapped
+}
+
+// Params lists the arguments in their declared order.
+func (p *Program) Params() []ir.Param {
+	params := slices.Clone(p.Inputs)
+	for _, b := range p.Outputs {
+		if !slices.Contains(p.Inputs, ir.Param{Buffer: b}) {
+			params = append(params, ir.Param{Buffer: b})
+		}
+	}
+	for _, v := range p.Sizes {
+		params = append(params, ir.Param{Var: v})
+	}
+	if p.Key != nil {
+		params = append(params, ir.Param{Var: p.Key}, ir.Param{Var: p.Offset})
+	}
+	return params
+}
+
+// Segment cuts the valid graph g into kernels. Unless symbolic, sizes become constants.
+func Segment(g *graph.Graph, symbolic bool) *Program {
+	in := newInliner(g, symbolic)
+	groups := groupStages(in.stageOutputs())
+	p := in.program
+	temporaries := in.temporaries(groups)
+	for _, group := range groups {
+		p.Kernels = append(p.Kernels, in.merged(in.kernel(group, temporaries)))
+	}
+	in.placeAliases()
+	return p
+}

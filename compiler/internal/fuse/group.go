@@ -1,0 +1,126 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+const (
+	// A phase that waits for a reduction cannot share a row between blocks. With fewer
+	// rows than minRows, and more than smallWork points in all, a cut uses the machine better.
+	minRows   = 32
+	smallWork = 1 << 16
+	// siblingReach is how many kernels back an independent stage looks for one of its shape.
+	siblingReach = 4
+)
+
+// group is the stages of one kernel. The first sets its outer axes.
+type group struct {
+	position    int
+	stages      []*stage
+	contraction bool
+}
+
+func (g *group) first() *stage { return g.stages[0] }
+
+// groupStages puts each stage in a kernel no earlier than those that it reads, so the order has no cycle.
+func groupStages(stages []*stage) []*group {
+	var groups []*group
+	for _, s := range stages {
+		latest := -1
+		for _, read := range s.reads {
+			latest = max(latest, read.producer.group.position)
+		}
+		contraction := s.isContraction()
+		if !contraction && (latest >= 0 && groups[latest].absorb(s) || joinSibling(groups[max(latest+1, len(groups)-siblingReach):], s)) {
+			continue
+		}
+		g := &group{position: len(groups), contraction: contraction}
+		g.add(s, varsOf(s.kept))
+		groups = append(groups, g)
+	}
+	return groups
+}
+
+func (s *stage) isContraction() bool {
+	for i, a := range s.kept {
+		for _, b := range s.kept[:i] {
+			if s.fold != 0 && Crossed(s.value, s.reduced, a.Var, b.Var) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (g *group) add(s *stage, outer []*ir.Var) {
+	s.group, s.outer, g.stages = g, outer, append(g.stages, s)
+}
+
+// absorb adds a stage that reads the group's reductions, if it needs them at one outer point only.
+func (g *group) absorb(s *stage) bool {
+	var outer []*ir.Var
+	depth := 0
+	for _, read := range s.reads {
+		if read.producer.group != g {
+			continue
+		}
+		at, ok := read.outerPoint(s)
+		if !ok || depth > 0 && !slices.Equal(at, outer) {
+			return false
+		}
+		outer, depth = at, max(depth, read.producer.depth+1)
+	}
+	spreads := len(s.kept) > len(outer)
+	if s.fold != 0 && spreads {
+		return false
+	}
+	if s.fold != 0 || spreads {
+		rows := Points(g.first().kept)
+		work := max(rows*Points(g.first().reduced), Points(s.kept)*Points(s.reduced))
+		if g.contraction || rows < minRows && work > smallWork {
+			return false
+		}
+	}
+	s.depth = depth
+	g.add(s, outer)
+	return true
+}
+
+// outerPoint names the axes of reader that index a reduction, in the order of its group's outer axes.
+func (r *stageRead) outerPoint(reader *stage) ([]*ir.Var, bool) {
+	if r.producer.fold == 0 || r.load.Mask != nil {
+		return nil, false
+	}
+	var at []*ir.Var
+	for _, v := range r.producer.outer {
+		dimension := indexOf(r.producer.kept, v)
+		own := indexOf(reader.kept, r.load.Args[dimension].Var)
+		if own < 0 || slices.Contains(at, reader.kept[own].Var) || !ir.Equal(reader.kept[own].Extent, r.producer.kept[dimension].Extent) {
+			return nil, false
+		}
+		at = append(at, reader.kept[own].Var)
+	}
+	return at, true
+}
+
+// joinSibling adds s to a group of the same loops, which saves a sweep over what both read.
+func joinSibling(groups []*group, s *stage) bool {
+	for _, g := range slices.Backward(groups) {
+		first := g.first()
+		if !g.contraction && (first.fold == 0) == (s.fold == 0) && slices.Equal(first.kept, s.kept) && slices.Equal(first.reduced, s.reduced) {
+			g.add(s, varsOf(s.kept))
+			return true
+		}
+	}
+	return false
+}
+
+func varsOf(axes []Axis) []*ir.Var {
+	var vars []*ir.Var
+	for _, a := range axes {
+		vars = append(vars, a.Var)
+	}
+	return vars
+}

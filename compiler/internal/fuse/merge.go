@@ -1,0 +1,96 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
+)
+
+// merged joins axes of k along which every access is contiguous, so that an
+// odd row length costs one tail and not one in each row.
+func (in *inliner) merged(k *Kernel) *Kernel {
+	for in.mergeOnce(k, k.Outer) {
+	}
+	for i := range k.Phases {
+		for in.mergeOnce(k, k.Phases[i].Inner) {
+		}
+	}
+	return k
+}
+
+func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
+	if len(axes) < 2 {
+		return false
+	}
+	indices, ok := k.indices()
+	if !ok {
+		return false
+	}
+	for _, major := range axes {
+		for _, minor := range axes {
+			if major != minor && !slices.ContainsFunc(indices, func(index prove.Sum) bool { return !continues(index, major, minor) }) {
+				in.merge(k, axes, major, minor)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// indices lists the outermost index expressions of k; ok is false if one is too large to judge.
+func (k *Kernel) indices() (indices []prove.Sum, ok bool) {
+	var roots []*ir.Expr
+	for _, phase := range k.Phases {
+		roots = append(roots, phase.Values()...)
+		for _, s := range phase.Stores {
+			roots = append(roots, s.To.Load())
+		}
+	}
+	ok = true
+	ir.WalkShared(func(e *ir.Expr) {
+		for _, arg := range e.Args {
+			if e.Type != ir.IndexType && arg.Type == ir.IndexType {
+				if ok = ok && !arg.LargerThan(prove.MaxIndexNodes); ok {
+					indices = append(indices, prove.Linear(arg))
+				}
+			}
+		}
+	}, roots...)
+	return indices, ok
+}
+
+// continues reports whether, in index, one step along major is the whole of minor.
+func continues(index prove.Sum, major, minor Axis) bool {
+	long, _, linearInMajor := index.Split(major.Var)
+	short, _, linearInMinor := index.Split(minor.Var)
+	if !linearInMajor || !linearInMinor || short.Expr().Uses(major.Var) {
+		return false
+	}
+	gap := long.Plus(-1, prove.Linear(ir.Apply(ir.Mul, short.Expr(), minor.Extent)))
+	return len(gap.Terms) == 0 && gap.Const == 0
+}
+
+func (in *inliner) merge(k *Kernel, axes []Axis, major, minor Axis) {
+	both := in.axis(major.Var.Name+minor.Var.Name, ir.Apply(ir.Mul, major.Extent, minor.Extent))
+	shorter := slices.Clone(axes)
+	shorter[slices.Index(axes, minor)] = both
+	shorter = slices.DeleteFunc(shorter, func(a Axis) bool { return a == major })
+	rewrite := ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+		switch e.Var {
+		case major.Var:
+			e = ir.Int(0)
+		case minor.Var:
+			e = both.Var.Ref()
+		}
+		return in.tidy(nil, e)
+	})
+	if slices.Equal(k.Outer, axes) {
+		k.Outer = shorter
+	}
+	for i, phase := range k.Phases {
+		if k.Phases[i] = phase.Map(rewrite); slices.Equal(phase.Inner, axes) {
+			k.Phases[i].Inner = shorter
+		}
+	}
+}

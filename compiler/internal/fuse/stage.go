@@ -1,0 +1,125 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// stage is something that is computed once and not inlined: a reduction, an
+// output, or a value that is stored. Others load its result at a list of indices.
+type stage struct {
+	name          string
+	kept, reduced []Axis
+	fold          ir.Op // zero unless a reduction
+	value         *ir.Expr
+	result        *ir.Buffer
+	output        *ir.Access
+	reads         []*stageRead
+
+	// Set once it has joined a group.
+	group *group
+	outer []*ir.Var // the kept axis that stands for each outer axis of the group
+	depth int       // reductions of the group that must finish first
+}
+
+type stageRead struct {
+	producer *stage
+	load     *ir.Expr
+}
+
+// stageSource is the part of the graph that a stage came from.
+type stageSource struct {
+	value     *graph.Value
+	op        *graph.Op
+	reduction *graph.Expr
+	guarded   bool
+}
+
+// stageContent is the same for stages that compute the same.
+type stageContent struct {
+	fold                 ir.Op
+	value, kept, reduced *ir.Expr
+}
+
+// inliner turns a graph into stages.
+type inliner struct {
+	pool
+	graph  *graph.Graph
+	sizes  map[string]*ir.Expr
+	inputs map[*graph.Value]ir.Param
+	stored map[*graph.Value]bool
+
+	byResult  map[*ir.Buffer]*stage
+	bySource  map[stageSource]*stage
+	byContent map[stageContent]*stage
+}
+
+// stageOutputs returns the stages that the outputs need, producers first.
+func (in *inliner) stageOutputs() []*stage {
+	var order []*stage
+	listed := map[*stage]bool{}
+	var list func(*stage)
+	list = func(s *stage) {
+		if listed[s] || slices.ContainsFunc(s.kept, func(a Axis) bool { return a.Extent.IsInt(0) }) {
+			return
+		}
+		listed[s] = true
+		for _, load := range Loads(s.value) {
+			if producer := in.byResult[load.Buffer]; producer != nil {
+				s.reads = append(s.reads, &stageRead{producer, load})
+				list(producer)
+			}
+		}
+		order = append(order, s)
+	}
+	for i, v := range in.graph.Outputs() {
+		kept, index := in.spread(false, in.extents(v.Shape()))
+		site := in.newSite(kept)
+		to := in.program.Outputs[i].At(in.tidy(site.scope, in.offset(in.layout(i, v), index)))
+		list(&stage{name: in.graph.OutputName(i), kept: kept, value: site.element(v, index, false), output: &to})
+	}
+	return order
+}
+
+// storedStage is the stage that computes all of v.
+func (in *inliner) storedStage(v *graph.Value) *stage {
+	source := stageSource{value: v}
+	if in.bySource[source] == nil {
+		kept, index := in.spread(false, in.extents(v.Shape()))
+		in.bySource[source] = in.add(&stage{name: "stored", kept: kept, value: in.newSite(kept).inline(v, index, false)})
+	}
+	return in.bySource[source]
+}
+
+// reductionStage is the stage that computes a reduction in op at every point of the axes that it depends on.
+func (in *inliner) reductionStage(op *graph.Op, e *graph.Expr, free []*graph.Axis, guarded bool) *stage {
+	source := stageSource{op: op, reduction: e, guarded: guarded}
+	if in.bySource[source] == nil {
+		kept, index := in.spread(false, in.axisExtents(free))
+		reduced, position := in.spread(true, in.axisExtents(e.Axes))
+		frame := in.newSite(kept, reduced).frame(op, slices.Concat(free, e.Axes), slices.Concat(index, position), false)
+		fold := ops[e.Fold]
+		name := map[ir.Op]string{ir.Add: "sum", ir.Min: "least", ir.Max: "greatest"}[fold]
+		in.bySource[source] = in.add(&stage{name: name, kept: kept, reduced: reduced, fold: fold, value: frame.translate(e.Args[0], guarded)})
+	}
+	return in.bySource[source]
+}
+
+func (in *inliner) add(s *stage) *stage {
+	content := stageContent{s.fold, s.value, in.tuple(refsOf(s.kept)), in.tuple(refsOf(s.reduced))}
+	if in.byContent[content] == nil {
+		s.result = ir.NewBuffer(s.name, s.value.Type.Elem, ir.Global, extentsOf(s.kept)...)
+		in.byContent[content], in.byResult[s.result] = s, s
+	}
+	return in.byContent[content]
+}
+
+func (in *inliner) axisExtents(axes []*graph.Axis) []*ir.Expr {
+	var list []*graph.Expr
+	for _, axis := range axes {
+		list = append(list, axis.Extent)
+	}
+	return in.extents(list)
+}
