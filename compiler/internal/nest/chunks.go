@@ -1,0 +1,65 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// chunks visits the block's runs of K, saying which is the first and the last. Even an empty axis has one.
+func (b *builder) chunks(body func(run cursor, first, last *ir.Expr) stmts) stmts {
+	count := b.k.share(ceilDiv(b.K().Extent, b.k.Tile))
+	if b.K().Extent.Op != ir.Const {
+		count = tidy(ir.Apply(ir.Max, count, ir.Int(1)))
+	}
+	return loop(b.K().Var.Name+"_chunk", ir.Serial, count, func(chunk *ir.Expr) stmts {
+		run := b.k
+		run.Tiling, run.block = schedule.Tiling{Steps: b.k.Tile, Tile: 1, Threads: 1, Lanes: 1}, horner(b.k.block, b.k.Steps, chunk)
+		return body(run, equal(chunk, zero), equal(plus(chunk, ir.Int(1)), count))
+	})
+}
+
+// chunksOutsideTiles is cache tiling: all tiles of a task finish one run of K, whose
+// operands so stay in the cache, before any starts the next. Unfinished results wait in scratch.
+func (b *builder) chunksOutsideTiles(at point) stmts {
+	sweep := b.sweeps[0]
+	var waiting []*ir.Buffer
+	for _, r := range sweep.Reductions {
+		buffer := ir.NewBuffer(r.Result.Name+"_so_far", r.Result.Elem, ir.Shared,
+			ir.Int(b.y.Steps), ir.Int(b.x.Steps), ir.Int(b.y.Step()), ir.Int(b.x.Step()))
+		b.shared, waiting = append(b.shared, &ir.Alloc{Buffer: buffer}), append(waiting, buffer)
+	}
+	return over(sweep.Lead, ir.Serial, at, func(at point) stmts {
+		return b.chunks(func(run cursor, first, last *ir.Expr) stmts {
+			for _, axis := range sweep.Lead {
+				i := at[axis.Var.Ref()]
+				first, last = ir.All(first, equal(i, zero)), ir.All(last, equal(plus(i, ir.Int(1)), axis.Extent))
+			}
+			return append(b.fillPanels(at, &run), b.tiles(at, func(t *tile) stmts { return t.resume(run, waiting, first, last) })...)
+		})
+	})
+}
+
+// resume takes a tile's reductions through one run of K.
+func (t *tile) resume(run cursor, waiting []*ir.Buffer, first, last *ir.Expr) stmts {
+	reductions := t.sweeps[0].Reductions
+	allocations, arrays := t.accumulators(reductions, t.cols)
+	move := func(saving bool) stmts {
+		return t.entries(t.cols, func(row, col element) (body stmts) {
+			for i := range reductions {
+				to, from := arrays[i].At(row.slot, col.slot), waiting[i].At(row.step, col.step, row.offset, col.offset)
+				if saving {
+					to, from = from, to
+				}
+				body = append(body, store(to, from.Load()))
+			}
+			return body
+		})
+	}
+	for i, r := range reductions {
+		t.results[r.Result] = arrays[i]
+	}
+	return slices.Concat(allocations, choose(first, t.reset(reductions, arrays, t.cols), move(false)),
+		t.run(0, t.at, run, t.accumulate(0, arrays)), choose(last, t.write(1), move(true)))
+}

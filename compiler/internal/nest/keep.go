@@ -1,0 +1,43 @@
+package nest
+
+import (
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// allocateKept makes room for the values of a row that several sweeps need.
+func (t *tile) allocateKept() (allocations stmts) {
+	if t.config[schedule.Keep] == 0 {
+		return nil
+	}
+	memory := ir.Shared
+	if t.GPU {
+		memory = ir.Private
+	}
+	for _, kept := range t.Kept {
+		buffer := ir.NewBuffer("row", kept.Value.Type.Elem, memory, ir.Int(t.rows.Tile), ir.Int(t.KeptLen(t.config)))
+		allocations, t.kept = append(allocations, &ir.Alloc{Buffer: buffer}), append(t.kept, buffer)
+	}
+	return allocations
+}
+
+type saving struct {
+	to    ir.Access
+	value *ir.Expr
+}
+
+// useKept adds to at the values that earlier sweeps kept, and lists those that this one must keep.
+func (t *tile) useKept(number int, c cell, at point) (_ point, saved []saving) {
+	if t.sweeps[number].Main != t.X {
+		return at, nil
+	}
+	for i, buffer := range t.kept {
+		place := buffer.At(c.row.slot, horner(c.col.step, t.x.Tile*t.x.Lanes, c.col.slot))
+		if kept := t.Kept[i]; kept.From == number {
+			saved = append(saved, saving{place, kept.Value})
+		} else if kept.From < number {
+			at = at.knowing(kept.Value, place.Load())
+		}
+	}
+	return at, saved
+}

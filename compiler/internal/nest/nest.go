@@ -1,0 +1,150 @@
+// Package nest applies a schedule: it turns a planned kernel and its knob values
+// into a loop nest. Indices and tail guards are derived here; masks, predicates,
+// barriers, atomics and vector instructions are left to the passes.
+//
+// Every kernel has the same skeleton on both targets:
+//
+//	block loops
+//	  thread loops (GPU)
+//	    steps along y and x
+//	      each sweep: inner loops, then the register tile, with the lanes innermost
+package nest
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// builder holds the nest of one kernel while it is made.
+type builder struct {
+	*schedule.Plan
+	config  schedule.Config
+	sweeps  []schedule.Sweep
+	x, y, k cursor
+	part    fuse.Axis // numbers the blocks that share a reduction
+	sharers []*ir.Var // the variables of the parallel loops that a reduction spans
+	shared  stmts     // allocations at block level
+	copies  []staged
+}
+
+// Build returns the host statements that run the kernel: temporaries and block nests.
+func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
+	b := &builder{Plan: p, config: c, sweeps: slices.Clone(p.Sweeps)}
+	b.x = cursor{p.TilingX(c), p.X, zero, zero, 1, false}
+	b.y = cursor{p.TilingY(c), p.Y, zero, zero, 1, !p.Stages(c)}
+	b.k = cursor{p.TilingK(c), p.K(), zero, zero, c[schedule.Unroll], false}
+	if p.Along || p.Pointwise() {
+		b.x.unroll = c[schedule.Unroll]
+	}
+	parts := tidy(ir.Apply(ir.Max, b.reduced().blocks(), ir.Int(1)))
+	b.part = fuse.Axis{Var: ir.NewVar("part", ir.IndexType), Extent: parts, Size: p.Parts(c)}
+	before, after := b.combineParts()
+	return slices.Concat(before, stmts{&ir.Block{Producer: p.Kernel.Name, Body: b.blocks()}}, after)
+}
+
+// reduced is the cursor of the axis that reductions run along.
+func (b *builder) reduced() *cursor {
+	if b.Along {
+		return &b.x
+	}
+	return &b.k
+}
+
+// blocks numbers all blocks along one axis, so that no extent meets the small limits of a grid's y and z.
+func (b *builder) blocks() stmts {
+	type digit struct {
+		name  string
+		count *ir.Expr
+		set   func(*ir.Expr)
+	}
+	at := point{}
+	var digits []digit
+	for _, axis := range b.Batch {
+		digits = append(digits, digit{axis.Var.Name, axis.Extent, func(i *ir.Expr) { at[axis.Var.Ref()] = i }})
+	}
+	setPart := func(i *ir.Expr) { b.reduced().block, at[b.part.Var.Ref()] = i, i }
+	byGrid := b.part.Size > 1 && b.config[schedule.Combine] == schedule.CombineGrid
+	digits = append(digits, digit{b.Y.Var.Name + "_block", b.y.blocks(), func(i *ir.Expr) { b.y.block = i }})
+	if !byGrid {
+		digits = append(digits, digit{"part", b.part.Extent, setPart})
+	}
+	if !b.Along {
+		digits = append(digits, digit{b.X.Var.Name + "_block", b.x.blocks(), func(i *ir.Expr) { b.x.block = i }})
+	}
+
+	block := ir.NewVar("block", ir.IndexType)
+	count := ir.Int(1)
+	var body stmts
+	for _, d := range slices.Backward(digits) {
+		value := zero
+		if !d.count.IsInt(1) {
+			body, value = bind(body, d.name, ir.Apply(ir.Mod, ir.Apply(ir.FloorDiv, block.Ref(), count), d.count))
+		}
+		d.set(value)
+		count = tidy(ir.Apply(ir.Mul, count, d.count))
+	}
+	if byGrid {
+		setPart(b.part.Var.Ref())
+		b.sharers = append(b.sharers, b.part.Var)
+	}
+	inside := b.threads(at)
+	body = slices.Concat(body, b.shared, inside)
+	body = parallel(block, ir.BlockLoop, count, body)
+	if byGrid {
+		body = parallel(b.part.Var, ir.BlockLoop, b.part.Extent, body)
+	}
+	return body
+}
+
+func parallel(v *ir.Var, kind ir.LoopKind, extent *ir.Expr, body stmts) stmts {
+	return stmts{&ir.For{Var: v, Start: zero, Extent: extent, Kind: kind, Body: body}}
+}
+
+// threads wraps the block's work in its thread loops. A CPU has none: its lanes are the vector loops.
+func (b *builder) threads(at point) stmts {
+	var used []*cursor
+	for _, c := range []*cursor{&b.x, &b.y, &b.k} {
+		if c.Threads > 1 {
+			c.thread = ir.NewVar(c.axis.Var.Name+"_thread", ir.IndexType).Ref()
+			used = append(used, c)
+		}
+	}
+	if thread := b.reduced().thread; thread != zero {
+		b.sharers = append(b.sharers, thread.Var)
+	}
+	body := b.steps(at)
+	for _, c := range used {
+		body = parallel(c.thread.Var, ir.ThreadLoop, ir.Int(c.Threads), body)
+	}
+	if b.GPU && len(used) == 0 {
+		body = parallel(ir.NewVar("thread", ir.IndexType), ir.ThreadLoop, ir.Int(1), body)
+	}
+	return body
+}
+
+// steps is one thread's work.
+func (b *builder) steps(at point) stmts {
+	b.allocateCopies()
+	if !b.GPU && b.Chunk(b.config) > 0 {
+		return b.chunksOutsideTiles(at)
+	}
+	if b.GPU {
+		return b.tiles(at, (*tile).build)
+	}
+	return append(b.fillPanels(at, nil), b.tiles(at, (*tile).build)...)
+}
+
+// tiles visits the steps of the block.
+func (b *builder) tiles(at point, body func(*tile) stmts) stmts {
+	visit := func(y, x span) stmts { return body(b.newTile(at, y, x)) }
+	switch {
+	case b.Along:
+		return b.y.sweep(func(y span) stmts { return visit(y, single()) })
+	case b.config[schedule.XOuter] != 0:
+		return b.x.sweep(func(x span) stmts { return b.y.sweep(func(y span) stmts { return visit(y, x) }) })
+	}
+	return b.y.sweep(func(y span) stmts { return b.x.sweep(func(x span) stmts { return visit(y, x) }) })
+}

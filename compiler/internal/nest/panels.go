@@ -1,0 +1,99 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// fillPanels packs the operands of a whole CPU task, for one run of K if it reduces.
+func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
+	for _, s := range b.copies {
+		sides := b.reducedSides(s, run)
+		if s.AlongY {
+			rows := b.y.Steps * b.y.Step()
+			sides = append([]side{{b.Y, horner(b.y.block, rows, zero), rows, s.layout.Y}}, sides...)
+		}
+		across := slices.IndexFunc(sides, func(d side) bool { return d.axis.Var == s.Contiguous })
+		switch {
+		case s.AlongX && across >= 0 && b.x.Lanes > 1:
+			body = append(body, b.packTransposed(s, at, sides[across], slices.Delete(slices.Clone(sides), across, across+1))...)
+		case s.AlongX:
+			body = append(body, b.packAlongX(s, at, sides)...)
+		default:
+			body = append(body, b.packRows(s, at, sides)...)
+		}
+	}
+	return body
+}
+
+// within is the part of a side that lies inside its axis, as an axis of its own, in steps of lanes.
+func (d side) within(lanes int64) cursor {
+	extent := ir.Int(d.capacity)
+	if !by(ir.Mod, d.axis.Extent, d.capacity).IsInt(0) {
+		extent = tidy(ir.Apply(ir.Min, minus(d.axis.Extent, d.origin), extent))
+	}
+	return cursor{schedule.Tiling{Tile: 1, Threads: 1, Lanes: lanes}, fuse.Axis{Var: d.axis.Var, Extent: extent}, zero, zero, 1, false}
+}
+
+// walk visits every point of sides with its position in the copy.
+func walk(sides []side, at point, position *ir.Expr, body func(point, *ir.Expr) stmts) stmts {
+	if len(sides) == 0 {
+		return body(at, position)
+	}
+	d := sides[0]
+	return loop(d.axis.Var.Name, ir.Serial, d.within(1).axis.Extent, func(i *ir.Expr) stmts {
+		return walk(sides[1:], at.with(d.axis, plus(d.origin, i)), horner(i, d.stride, position), body)
+	})
+}
+
+func (b *builder) packAlongX(s staged, at point, sides []side) stmts {
+	return walk(sides, at, zero, func(at point, position *ir.Expr) stmts {
+		return b.x.sweep(func(cols span) stmts {
+			return cols.each(func(col element) stmts {
+				return s.copyTo(s.buffer.At(horner(col.step, s.layout.StepX, plus(position, col.offset))), at.with(b.X, col.index), col.valid)
+			})
+		})
+	})
+}
+
+func (b *builder) packRows(s staged, at point, sides []side) stmts {
+	last, lanes := sides[len(sides)-1], b.x.Lanes
+	if last.capacity < lanes {
+		lanes = 1
+	}
+	return walk(sides[:len(sides)-1], at, zero, func(at point, position *ir.Expr) stmts {
+		return last.within(lanes).sweep(func(run span) stmts {
+			return run.each(func(e element) stmts {
+				return when(e.valid, s.copyTo(s.buffer.At(plus(position, e.index)), at.with(last.axis, plus(last.origin, e.index)), ir.True))
+			})
+		})
+	})
+}
+
+// packTransposed copies an operand whose source runs along across and not X, a square of vectors at a time.
+func (b *builder) packTransposed(s staged, at point, across side, others []side) stmts {
+	lanes := b.x.Lanes
+	cols := b.x
+	cols.unroll = 1
+	return walk(others, at, zero, func(at point, position *ir.Expr) stmts {
+		return cols.sweep(func(cols span) stmts {
+			return loop("square", ir.Serial, ir.Int(cols.Tile), func(entry *ir.Expr) stmts {
+				return across.within(lanes).sweep(func(run span) stmts {
+					square := ir.NewBuffer("square", s.buffer.Elem, ir.Private, ir.Int(lanes), ir.Int(lanes))
+					body := append(stmts{&ir.Alloc{Buffer: square}}, loop("row", ir.Unrolled, ir.Int(lanes), func(row *ir.Expr) stmts {
+						col := cols.at(entry, row)
+						return run.each(func(e element) stmts {
+							here := at.with(b.X, col.index).with(across.axis, plus(across.origin, e.index))
+							return s.copyTo(square.At(row, e.slot), here, ir.All(col.valid, e.valid))
+						})
+					})...)
+					corner := horner(run.origin, across.stride, horner(cols.step, s.layout.StepX, horner(entry, lanes, position)))
+					return append(body, transpose(square, lanes, func(row int64) ir.Access { return s.buffer.At(plus(corner, ir.Int(row*across.stride))) })...)
+				})
+			})
+		})
+	})
+}

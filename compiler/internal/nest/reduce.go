@@ -1,0 +1,127 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// reduce computes the reductions of a sweep: in each lane, then across lanes, then across threads and blocks.
+func (t *tile) reduce(number int) stmts {
+	reductions := t.sweeps[number].Reductions
+	slots := t.cols
+	if t.Along {
+		slots = span{t.x, zero, zero, false}
+	}
+	body, partials := t.accumulators(reductions, slots)
+	body = append(body, t.reset(reductions, partials, slots)...)
+	body = append(body, t.visit(number, t.accumulate(number, partials))...)
+	for i, r := range reductions {
+		if t.Along {
+			var folding stmts
+			folding, partials[i] = t.foldLanes(r, partials[i], slots)
+			body = append(body, folding...)
+		}
+		t.results[r.Result], t.everywhere[r.Result] = partials[i], partials[i]
+	}
+	if len(t.sharers) == 0 {
+		return body
+	}
+	body = append(body, t.exchange(reductions, "_total", true, t.results)...)
+	if t.neededByAll(number) {
+		body = append(body, t.exchange(reductions, "_shared", false, t.everywhere)...)
+	}
+	return body
+}
+
+func (t *tile) accumulators(reductions []fuse.Reduction, slots span) (allocations stmts, arrays []*ir.Buffer) {
+	for _, r := range reductions {
+		array := t.array(r.Result.Name+"_acc", r.Result, slots)
+		allocations, arrays = append(allocations, &ir.Alloc{Buffer: array}), append(arrays, array)
+	}
+	return allocations, arrays
+}
+
+func (t *tile) reset(reductions []fuse.Reduction, arrays []*ir.Buffer, slots span) stmts {
+	return t.entries(slots, func(row, col element) (body stmts) {
+		for i, r := range reductions {
+			body = append(body, store(arrays[i].At(row.slot, col.slot), fuse.Identity(r.Fold, r.Result.Elem)))
+		}
+		return body
+	})
+}
+
+func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
+	sweep := t.sweeps[number]
+	return func(c cell) stmts {
+		body, values := t.evaluate(number, c, t.everywhere, sweep.Values())
+		for i, r := range sweep.Reductions {
+			body = append(body, fold(r.Fold, arrays[i].At(c.row.slot, c.col.slot), values[i]))
+		}
+		// A staged copy has zeros past the end of an axis, and what they yield is never stored.
+		if !t.Contraction || !t.GPU || t.readsGlobal(t.Y) {
+			c.valid = ir.All(c.valid, c.row.valid)
+		}
+		if !t.Contraction || t.readsGlobal(t.X) {
+			c.valid = ir.All(c.valid, c.col.valid)
+		}
+		return when(c.valid, body)
+	}
+}
+
+func fold(op ir.Op, into ir.Access, value *ir.Expr) ir.Stmt {
+	return store(into, ir.Apply(op, into.Load(), value))
+}
+
+// foldLanes folds the accumulators of each row into one: whole vectors first, which is cheaper than lane by lane.
+func (t *tile) foldLanes(r fuse.Reduction, array *ir.Buffer, slots span) (stmts, *ir.Buffer) {
+	folded := t.array(r.Result.Name, r.Result, single())
+	lanes := func(body func(lane *ir.Expr) ir.Stmt) stmts {
+		return loop("lane", ir.Vector, ir.Int(slots.Lanes), func(lane *ir.Expr) stmts { return stmts{body(lane)} })
+	}
+	return append(stmts{&ir.Alloc{Buffer: folded}}, t.rows.each(func(row element) stmts {
+		vectors := loop("vector", ir.Unrolled, ir.Int(slots.Tile-1), func(i *ir.Expr) stmts {
+			return lanes(func(lane *ir.Expr) ir.Stmt {
+				return fold(r.Fold, array.At(row.slot, lane), array.At(row.slot, horner(plus(i, ir.Int(1)), slots.Lanes, lane)).Load())
+			})
+		})
+		result := folded.At(row.slot, zero)
+		return slices.Concat(vectors, stmts{store(result, fuse.Identity(r.Fold, r.Result.Elem))},
+			lanes(func(lane *ir.Expr) ir.Stmt { return fold(r.Fold, result, array.At(row.slot, lane).Load()) }))
+	})...), folded
+}
+
+// exchange reduces or broadcasts every entry of the results in one collective, and notes the new arrays in into.
+func (t *tile) exchange(reductions []fuse.Reduction, suffix string, reducing bool, into map[*ir.Buffer]*ir.Buffer) (body stmts) {
+	collective := &ir.Collective{Over: t.sharers}
+	for _, r := range reductions {
+		from, to := t.results[r.Result], t.array(r.Result.Name+suffix, r.Result, t.cols)
+		body, into[r.Result] = append(body, &ir.Alloc{Buffer: to}), to
+		for row := range t.rows.Tile {
+			for slot := range t.cols.Tile * t.cols.Lanes {
+				part := ir.Part{To: to.At(ir.Int(row), ir.Int(slot)), Value: from.At(ir.Int(row), ir.Int(slot)).Load()}
+				if reducing {
+					part.Fold = r.Fold
+				}
+				collective.Parts = append(collective.Parts, part)
+			}
+		}
+	}
+	return append(body, collective)
+}
+
+// neededByAll reports whether a later sweep that all threads take part in reads a result of this one.
+func (t *tile) neededByAll(number int) bool {
+	for _, later := range t.sweeps[number+1:] {
+		if len(later.Inner) == 0 && len(later.Stores) > 0 {
+			continue
+		}
+		for _, load := range fuse.Loads(later.Values()...) {
+			if slices.ContainsFunc(t.sweeps[number].Reductions, func(r fuse.Reduction) bool { return r.Result == load.Buffer }) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,99 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// staged is a copy of an operand, laid out in the order that the tile reads it.
+// It holds whatever the operand computes, so a padded, converted or
+// gathered operand costs its arithmetic once and not at each use.
+type staged struct {
+	schedule.Operand
+	layout schedule.Layout
+	buffer *ir.Buffer
+}
+
+// side is one dimension of a staged copy.
+type side struct {
+	axis     fuse.Axis
+	origin   *ir.Expr
+	capacity int64
+	stride   int64
+}
+
+func (b *builder) allocateCopies() {
+	for _, operand := range b.Operands {
+		if b.config[operand.Switch] != 0 {
+			layout := b.Layout(operand, b.config)
+			name := fuse.Loads(operand.Value)[0].Buffer.Name + "_tile"
+			buffer := ir.NewBuffer(name, operand.Value.Type.Elem, ir.Shared, ir.Int(layout.Len))
+			b.copies, b.shared = append(b.copies, staged{operand, layout, buffer}), append(b.shared, &ir.Alloc{Buffer: buffer})
+		}
+	}
+}
+
+// reducedSides lists the sides of a copy along the run of K and the trailing axes.
+func (b *builder) reducedSides(s staged, run *cursor) []side {
+	if run == nil {
+		return nil
+	}
+	sides := []side{{run.axis, horner(run.block, run.Steps, zero), run.Steps, s.layout.K}}
+	for i, axis := range b.sweeps[0].Trail {
+		sides = append(sides, side{axis, zero, axis.Size, s.layout.Trail[i]})
+	}
+	return sides
+}
+
+// readCopies is the cell's point, knowing where the staged operands are.
+func (t *tile) readCopies(c cell) point {
+	at := c.at
+	for _, s := range t.copies {
+		position := horner(c.k, s.layout.K, zero)
+		for i, stride := range s.layout.Trail {
+			position = horner(at[t.sweeps[0].Trail[i].Var.Ref()], stride, position)
+		}
+		row, col := c.row.offset, c.col.offset
+		if !t.GPU {
+			row, col = horner(c.row.step, t.y.Step(), row), horner(c.col.step, s.layout.StepX, col)
+		}
+		if s.AlongY {
+			position = horner(row, s.layout.Y, position)
+		}
+		if s.AlongX {
+			position = plus(position, col)
+		}
+		at = at.knowing(s.Value, s.buffer.At(position).Load())
+	}
+	return at
+}
+
+// readsGlobal reports whether the first sweep loads along axis other than from a staged copy.
+func (b *builder) readsGlobal(axis fuse.Axis) bool {
+	values := b.sweeps[0].Values()
+	along, seen, found := fuse.Users(axis.Var, values...), map[*ir.Expr]bool{}, false
+	values[0].Walk(func(e *ir.Expr) bool {
+		if seen[e] || !along[e] || slices.ContainsFunc(b.copies, func(s staged) bool { return s.Value == e }) {
+			return false
+		}
+		seen[e], found = true, found || e.Op == ir.Load
+		return true
+	})
+	return found
+}
+
+// copyTo stores the operand at a point, or zero where that is not valid.
+func (s staged) copyTo(to ir.Access, at point, valid *ir.Expr) stmts {
+	body, values := at.compute(nil, s.Value)
+	nothing := ir.Number(s.buffer.Elem, 0)
+	if len(body) > 0 {
+		return choose(valid, append(body, store(to, values[0])), stmts{store(to, nothing)})
+	}
+	if !valid.IsInt(1) {
+		values[0] = ir.Apply(ir.Select, valid, values[0], nothing)
+	}
+	return stmts{store(to, values[0])}
+}

@@ -1,0 +1,169 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// tile is one step of a block along the outer axes: the work whose results a thread holds at once.
+type tile struct {
+	*builder
+	at         point
+	rows, cols span // along rows, cols is a single element
+
+	// results holds each finished reduction, by row and slot. After a reduction over
+	// threads only some of them have it, and everywhere is the copy that all have.
+	results, everywhere map[*ir.Buffer]*ir.Buffer
+	kept                []*ir.Buffer
+}
+
+// cell is one evaluation of a sweep's values.
+type cell struct {
+	at       point
+	row, col element  // col is along X, inner or outer
+	k        *ir.Expr // within the chunk
+	valid    *ir.Expr // of the inner position
+}
+
+func (b *builder) newTile(at point, rows, cols span) *tile {
+	return &tile{builder: b, at: at, rows: rows, cols: cols, results: map[*ir.Buffer]*ir.Buffer{}, everywhere: map[*ir.Buffer]*ir.Buffer{}}
+}
+
+func (t *tile) build() stmts {
+	body := t.allocateKept()
+	if t.GPU && t.Pointwise() {
+		body = append(body, t.fillShared(t.at, nil)...)
+	}
+	for i, sweep := range t.sweeps {
+		if len(sweep.Reductions) > 0 {
+			body = append(body, t.reduce(i)...)
+		} else {
+			body = append(body, t.write(i)...)
+		}
+	}
+	return body
+}
+
+// array is a private buffer with an entry for each row of the tile and slot of cols.
+func (t *tile) array(name string, like *ir.Buffer, cols span) *ir.Buffer {
+	return ir.NewBuffer(name, like.Elem, ir.Private, ir.Int(t.rows.Tile), ir.Int(cols.Tile*cols.Lanes))
+}
+
+// entries visits the rows of the tile and the slots of cols.
+func (t *tile) entries(cols span, body func(row, col element) stmts) stmts {
+	return t.rows.each(func(row element) stmts { return cols.each(func(col element) stmts { return body(row, col) }) })
+}
+
+// cells visits the tile at one inner position.
+func (t *tile) cells(number int, at point, cols span, k, valid *ir.Expr, body func(cell) stmts) stmts {
+	return append(t.prefetch(number, at, cols), t.entries(cols, func(row, col element) stmts {
+		return body(cell{at.with(t.Y, row.index).with(cols.axis, col.index), row, col, k, valid})
+	})...)
+}
+
+// visit runs body on every cell of a sweep.
+func (t *tile) visit(number int, body func(cell) stmts) stmts {
+	sweep := t.sweeps[number]
+	if len(sweep.Inner) == 0 && len(sweep.Stores) > 0 {
+		return t.cells(number, t.at, t.cols, zero, ir.True, body)
+	}
+	return over(sweep.Lead, ir.Serial, t.at, func(at point) stmts {
+		switch {
+		case t.Along:
+			return t.alongRow(number).sweep(func(cols span) stmts { return t.cells(number, at, cols, zero, ir.True, body) })
+		case t.Chunk(t.config) > 0:
+			return t.chunks(func(run cursor, _, _ *ir.Expr) stmts {
+				return append(t.fillShared(at, &run), t.run(number, at, run, body)...)
+			})
+		}
+		run := t.k
+		run.axis = sweep.Main
+		return t.run(number, at, run, body)
+	})
+}
+
+func (t *tile) alongRow(number int) cursor {
+	c := t.x
+	if c.axis = t.sweeps[number].Main; t.GPU && t.kept != nil && c.axis == t.X {
+		c.unroll = t.KeptLen(t.config) // registers cannot be indexed by a variable
+	}
+	return c
+}
+
+// maxUnrolledTrail is the most points of trailing axes that are written out.
+const maxUnrolledTrail = 9
+
+// run visits the tile at each position that the cursor has of the main inner axis, and of the trailing ones.
+func (t *tile) run(number int, at point, run cursor, body func(cell) stmts) stmts {
+	trail, kind := t.sweeps[number].Trail, ir.Serial
+	if fuse.Points(trail)*run.unroll <= maxUnrolledTrail && t.Contraction {
+		kind = ir.Unrolled
+	}
+	return run.sweep(func(s span) stmts {
+		k := s.at(zero, zero)
+		return over(trail, kind, at.with(run.axis, k.index), func(at point) stmts { return t.cells(number, at, t.cols, k.step, k.valid, body) })
+	})
+}
+
+// evaluate computes values in a cell, from what is already at hand where it can.
+func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, roots []*ir.Expr) (stmts, []*ir.Expr) {
+	slot := c.col.slot
+	if t.Along {
+		slot = zero
+	}
+	known := map[*ir.Buffer]*ir.Expr{}
+	for result, array := range results {
+		known[result] = array.At(c.row.slot, slot).Load()
+	}
+	at := c.at
+	if number == 0 {
+		at = t.readCopies(c)
+	}
+	at, saved := t.useKept(number, c, at)
+	for _, s := range saved {
+		roots = append(slices.Clip(roots), s.value)
+	}
+	body, values := at.compute(known, roots...)
+	for i, s := range saved {
+		body = append(body, store(s.to, values[len(values)-len(saved)+i]))
+	}
+	return body, values
+}
+
+// write makes the stores of a sweep.
+func (t *tile) write(number int) stmts {
+	sweep := t.sweeps[number]
+	results, roots := t.everywhere, sweep.Values()
+	inPlace := slices.ContainsFunc(sweep.Stores, func(s fuse.Store) bool { return s.InPlace })
+	valid := ir.True
+	if len(sweep.Inner) == 0 {
+		// The thread predicates will leave these stores to the threads that hold the results,
+		// but not the loads ahead of them, which must not race with a store in place.
+		if results = t.results; inPlace {
+			valid = equal(t.reduced().thread, zero)
+		}
+	}
+	for _, s := range sweep.Stores {
+		roots = append(roots, s.To.Index[0])
+	}
+	return t.visit(number, func(c cell) stmts {
+		body, values := t.evaluate(number, c, results, roots)
+		for i := range sweep.Stores {
+			if inPlace && len(sweep.Stores) > 1 {
+				body, values[i] = bind(body, "next", values[i])
+			}
+		}
+		for i, s := range sweep.Stores {
+			to := s.To.Buffer.At(values[len(sweep.Stores)+i])
+			if t.adds() {
+				body = append(body, &ir.Store{To: to, Value: ir.Apply(ir.Add, to.Load(), values[i])})
+			} else {
+				body = append(body, &ir.Store{To: to, Value: values[i], Exclusive: true, Streaming: c.col.vectorised && t.config[schedule.Stream] != 0})
+			}
+		}
+		return when(ir.All(valid, c.valid, c.row.valid, c.col.valid), body)
+	})
+}

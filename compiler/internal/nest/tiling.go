@@ -1,0 +1,114 @@
+package nest
+
+import (
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// cursor is a tiled axis as one thread of one block sees it.
+type cursor struct {
+	schedule.Tiling
+	axis          fuse.Axis
+	block, thread *ir.Expr
+	unroll        int64
+	adjacent      bool // a thread's tile is one run of the axis, and not interleaved with other threads'
+}
+
+// span is one step of a cursor.
+type span struct {
+	cursor
+	step    *ir.Expr // within the block
+	origin  *ir.Expr // the index of its first element
+	partial bool     // it may reach past the end of the axis
+}
+
+// element is one entry of a thread's tile along an axis.
+type element struct {
+	index      *ir.Expr // along the axis
+	step       *ir.Expr // of its span, within the block
+	offset     *ir.Expr // from the origin of its span
+	slot       *ir.Expr // within the thread's tile
+	valid      *ir.Expr
+	vectorised bool
+}
+
+// sweep visits the block's whole steps, which need no guard, and then the partial step at the end of the axis, if it has that.
+func (c cursor) sweep(body func(span) stmts) stmts {
+	name := c.axis.Var.Name + "_step"
+	whole := by(ir.FloorDiv, c.axis.Extent, c.Step())
+	first, count, ownsEnd := zero, whole, ir.True
+	if c.Steps > 0 {
+		first = horner(c.block, c.Steps, zero)
+		count, ownsEnd = c.share(whole), equal(c.block, by(ir.FloorDiv, whole, c.Steps))
+	}
+	visit := func(step *ir.Expr) stmts {
+		return body(span{c, step, horner(plus(first, step), c.Step(), zero), false})
+	}
+	var out stmts
+	switch {
+	case whole.IsInt(0):
+	case c.Steps == 1 && !count.IsInt(1):
+		out = when(less(c.block, whole), visit(zero))
+	default:
+		out = unrolled(name, count, c.unroll, visit)
+	}
+	rest := by(ir.Mod, c.axis.Extent, c.Step())
+	if rest.IsInt(0) {
+		return out
+	}
+	end := span{c, whole, horner(whole, c.Step(), zero), true}
+	if c.Steps > 0 {
+		end.step = by(ir.Mod, whole, c.Steps)
+	}
+	if n, ok := rest.ConstInt(); ok && (!c.adjacent || c.Threads == 1) {
+		end.Tile = (n-1)/(c.Threads*c.Lanes) + 1
+	}
+	return append(out, when(ir.All(ownsEnd, tidy(less(zero, rest))), stmts{&ir.Block{Body: body(end)}})...)
+}
+
+// share is how many of the axis's first steps belong to this block.
+func (c cursor) share(steps *ir.Expr) *ir.Expr {
+	if c.Steps == 0 {
+		return steps
+	}
+	if by(ir.Mod, c.axis.Extent, c.Steps*c.Step()).IsInt(0) {
+		return ir.Int(c.Steps)
+	}
+	return tidy(ir.Apply(ir.Min, minus(steps, horner(c.block, c.Steps, zero)), ir.Int(c.Steps)))
+}
+
+// blocks is the number of blocks along the axis.
+func (c cursor) blocks() *ir.Expr {
+	if c.Steps == 0 {
+		return ir.Int(1)
+	}
+	return ceilDiv(c.axis.Extent, c.Steps*c.Step())
+}
+
+// each visits the thread's tile, with the lanes innermost.
+func (s span) each(body func(element) stmts) stmts {
+	name := s.axis.Var.Name
+	return loop(name+"_tile", ir.Unrolled, ir.Int(s.Tile), func(entry *ir.Expr) stmts {
+		return loop(name+"_lane", ir.Vector, ir.Int(s.Lanes), func(lane *ir.Expr) stmts { return body(s.at(entry, lane)) })
+	})
+}
+
+func (s span) at(entry, lane *ir.Expr) element {
+	vector := horner(entry, s.Threads, s.thread)
+	if s.adjacent {
+		vector = horner(s.thread, s.Tile, entry)
+	}
+	offset := horner(vector, s.Lanes, lane)
+	e := element{plus(s.origin, offset), s.step, offset, horner(entry, s.Lanes, lane), ir.True, s.Lanes > 1}
+	if s.partial {
+		e.valid = less(e.index, s.axis.Extent)
+	}
+	return e
+}
+
+// single is the span of an axis that the tile does not have.
+func single() span {
+	axis := fuse.Axis{Var: ir.NewVar("unit", ir.IndexType), Extent: ir.Int(1), Size: 1}
+	return span{cursor{schedule.Tiling{Tile: 1, Threads: 1, Lanes: 1}, axis, zero, zero, 1, false}, zero, zero, false}
+}

@@ -1,0 +1,80 @@
+package schedule
+
+// Knob is one choice in the schedule of a kernel.
+type Knob int
+
+// The knobs. A kernel offers only those that its structure gives a meaning.
+const (
+	BlockX Knob = iota
+	BlockY
+	BlockK
+	ThreadX
+	ThreadY
+	ThreadK
+	TileX
+	TileY
+	Vector
+	Unroll
+	SplitK
+	StageX
+	StageY
+	Pad
+	XOuter
+	Keep
+	Stream
+	Prefetch
+	Combine
+	knobCount
+)
+
+// Config gives every knob a value. A switch is 0 or 1.
+type Config [knobCount]int64
+
+// The values of Combine.
+const (
+	CombineLaunch = iota
+	CombineGrid
+	CombineAtomic
+)
+
+// Description is what users see of a knob.
+type Description struct {
+	Name, Help string
+	Min, Max   int64    // the legal values, beyond those that a space lists
+	Switch     bool     // shown as on or off
+	Labels     []string // shown in place of numbers
+}
+
+const maxBlock = 1 << 40
+
+var descriptions = [knobCount]Description{
+	BlockX:   {Name: "block_x", Min: 1, Max: maxBlock, Help: "elements along x for each block (CPU: task), rounded up to whole steps"},
+	BlockY:   {Name: "block_y", Min: 1, Max: maxBlock, Help: "rows along y for each block (CPU: task), rounded up to whole steps"},
+	BlockK:   {Name: "block_k", Min: 1, Max: maxBlock, Help: "elements of the reduced axis for each block; fewer than all splits the reduction"},
+	ThreadX:  {Name: "thread_x", Min: 1, Max: 1 << 16, Help: "threads along x (CPU: SIMD lanes, over one or more vectors)"},
+	ThreadY:  {Name: "thread_y", Min: 1, Max: 1 << 16, Help: "threads along y"},
+	ThreadK:  {Name: "thread_k", Min: 1, Max: 64, Help: "threads that share the reduced axis"},
+	TileX:    {Name: "tile_x", Min: 1, Max: 1 << 16, Help: "vectors along x in each thread's register tile"},
+	TileY:    {Name: "tile_y", Min: 1, Max: 1 << 16, Help: "rows in each thread's register tile"},
+	Vector:   {Name: "vector", Min: 1, Max: 16, Help: "elements in one vector"},
+	Unroll:   {Name: "unroll", Min: 1, Max: 1 << 16, Help: "copies of the innermost serial loop's body"},
+	SplitK:   {Name: "split_k", Min: 1, Max: maxBlock, Help: "run of the reduced axis that is staged, or that all of a task's tiles finish, at a time"},
+	StageX:   {Name: "stage_x", Max: 1, Switch: true, Help: "copy operands that vary along x to shared memory (CPU: packed panels)"},
+	StageY:   {Name: "stage_y", Max: 1, Switch: true, Help: "copy operands that vary along y alone to shared memory (CPU: packed panels)"},
+	Pad:      {Name: "pad", Max: 64, Help: "spare elements after each row of a shared tile, against bank conflicts"},
+	XOuter:   {Name: "x_outer", Max: 1, Switch: true, Help: "walk a task's tiles column by column"},
+	Keep:     {Name: "keep", Max: 1, Switch: true, Help: "keep a row's values between sweeps, in registers (CPU: scratch)"},
+	Stream:   {Name: "stream", Max: 1, Switch: true, Help: "store past the caches"},
+	Prefetch: {Name: "prefetch", Max: 1 << 20, Help: "bytes to prefetch ahead of the loads, or 0"},
+	Combine: {Name: "combine", Max: 2, Labels: []string{"launch", "grid", "atomic"},
+		Help: "how a split reduction ends: in a second launch, in the last block to finish, or by atomic adds"},
+}
+
+// Describe says what k is called and does.
+func (k Knob) Describe() Description { return descriptions[k] }
+
+// neutral is the schedule that does nothing clever, and so is legal for any kernel of reasonable size.
+var neutral = Config{
+	BlockX: maxBlock, BlockY: 1, BlockK: maxBlock, ThreadX: 1, ThreadY: 1, ThreadK: 1,
+	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock,
+}

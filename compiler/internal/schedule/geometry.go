@@ -1,0 +1,188 @@
+package schedule
+
+import (
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Tiling factors an axis, outermost first: blocks, serial Steps, Tile, Threads, Lanes.
+type Tiling struct {
+	Steps                int64 // in a block; 0 means that one block has the whole axis
+	Tile, Threads, Lanes int64
+}
+
+// Step is the number of elements that a block covers at once.
+func (t Tiling) Step() int64 { return t.Tile * t.Threads * t.Lanes }
+
+// Blocks is the number of blocks for an axis of size elements.
+func (t Tiling) Blocks(size int64) int64 {
+	if t.Steps == 0 {
+		return 1
+	}
+	return ceilDiv(size, t.Steps*t.Step())
+}
+
+func (t Tiling) covering(block int64, axis fuse.Axis) Tiling {
+	if axis.Extent.Op == ir.Const {
+		block = max(min(block, axis.Size), 1)
+	}
+	t.Steps = ceilDiv(min(block, max(axis.Size, 1<<20)), t.Step())
+	return t
+}
+
+// sharing is covering for a reduced axis, which stays in one block unless block is too small for it.
+func (t Tiling) sharing(block int64, axis fuse.Axis) Tiling {
+	if t = t.covering(block, axis); t.Blocks(axis.Size) <= 1 || block >= axis.Size {
+		t.Steps = 0
+	}
+	return t
+}
+
+// TilingX factors X, and along rows the main axis of every sweep.
+func (p *Plan) TilingX(c Config) Tiling {
+	t := Tiling{Tile: c[TileX], Threads: c[ThreadX], Lanes: c[Vector]}
+	if !p.GPU {
+		t.Tile, t.Threads = ceilDiv(c[ThreadX], c[Vector]), 1
+	}
+	if p.Along {
+		return t.sharing(c[BlockX], p.X)
+	}
+	return t.covering(c[BlockX], p.X)
+}
+
+// TilingY factors Y.
+func (p *Plan) TilingY(c Config) Tiling {
+	return Tiling{Tile: c[TileY], Threads: c[ThreadY], Lanes: 1}.covering(c[BlockY], p.Y)
+}
+
+// TilingK factors the main axis of every sweep that runs outside the tile. Its tile is the Chunk, if there is one.
+func (p *Plan) TilingK(c Config) Tiling {
+	return Tiling{Tile: max(p.Chunk(c), 1), Threads: c[ThreadK], Lanes: 1}.sharing(c[BlockK], p.K())
+}
+
+// Chunk is the run of K between pauses of the reduction, or 0 if it never pauses.
+func (p *Plan) Chunk(c Config) int64 {
+	if !p.chunkable() || !p.Stages(c) && (p.GPU || c[SplitK] >= p.K().Size) {
+		return 0
+	}
+	return max(min(c[SplitK], p.K().Size), 1)
+}
+
+// Parts is the number of blocks that share each reduction.
+func (p *Plan) Parts(c Config) int64 {
+	if p.Along {
+		return p.TilingX(c).Blocks(p.X.Size)
+	}
+	return p.TilingK(c).Blocks(p.K().Size)
+}
+
+func (p *Plan) blocks(c Config) int64 {
+	n := fuse.Points(p.Batch) * p.TilingY(c).Blocks(p.Y.Size)
+	if !p.Along {
+		n *= p.TilingX(c).Blocks(p.X.Size)
+	}
+	return n
+}
+
+// Stages reports whether c copies any operand.
+func (p *Plan) Stages(c Config) bool {
+	for _, operand := range p.Operands {
+		if c[operand.Switch] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Layout gives the strides of a staged copy, in elements. Within a step, X has stride 1.
+type Layout struct {
+	StepX, Y, K int64
+	Trail       []int64
+	Len         int64
+}
+
+// cacheLine pads the rows of a CPU panel, so that they fall in different cache sets.
+const cacheLine = 64
+
+// Layout places a staged operand in the order that the tile reads it. A GPU copies
+// one step of a block at a time, a CPU all of a task.
+func (p *Plan) Layout(operand Operand, c Config) Layout {
+	x, y := p.TilingX(c), p.TilingY(c)
+	pad, slack := c[Pad], int64(1)
+	if p.GPU {
+		x.Steps, y.Steps = 1, 1
+	} else {
+		// An in-register transpose writes whole squares.
+		pad, slack = cacheLine/int64(operand.Value.Type.Elem.Bytes()), x.Lanes
+	}
+	var l Layout
+	reduced := func(stride int64) int64 {
+		trail := p.Sweeps[0].Trail
+		l.Trail = make([]int64, len(trail))
+		for i := len(trail) - 1; i >= 0; i-- {
+			l.Trail[i], stride = stride, stride*trail[i].Size
+		}
+		l.K = stride
+		return stride * roundUp(p.Chunk(c), slack)
+	}
+	switch {
+	case operand.AlongX && operand.AlongY:
+		l.StepX, l.Y = x.Step(), x.Steps*x.Step()+pad
+		l.Len = l.Y * roundUp(y.Steps*y.Step(), slack)
+	case operand.AlongY:
+		l.Y = reduced(1) + pad
+		l.Len = l.Y * y.Steps * y.Step()
+	case p.GPU:
+		l.Len = reduced(x.Step() + pad)
+	default:
+		l.StepX = reduced(x.Step()) + pad
+		l.Len = l.StepX * x.Steps
+	}
+	return l
+}
+
+// KeptLen is the number of elements of a row that one thread keeps.
+func (p *Plan) KeptLen(c Config) int64 {
+	x := p.TilingX(c)
+	return ceilDiv(p.X.Size, x.Step()) * x.Tile * x.Lanes
+}
+
+// sharedBytes bounds the shared memory or scratch that c needs.
+func (p *Plan) sharedBytes(c Config) (bytes int64) {
+	x, y := p.TilingX(c), p.TilingY(c)
+	for _, operand := range p.Operands {
+		bytes += c[operand.Switch] * (p.Layout(operand, c).Len*int64(operand.Value.Type.Elem.Bytes()) + cacheLine)
+	}
+	for _, sweep := range p.Sweeps {
+		for _, r := range sweep.Reductions {
+			size := max(int64(r.Result.Elem.Bytes()), 4)
+			switch {
+			case !p.GPU && p.Chunk(c) > 0:
+				bytes += x.Steps*x.Step()*y.Steps*y.Step()*size + cacheLine
+			case p.GPU && p.Along:
+				bytes += 2 * (x.Threads*y.Step()*size + cacheLine)
+			case p.GPU && (c[ThreadK] > 1 || c[Combine] == CombineGrid):
+				bytes += 2 * (c[ThreadK]*x.Step()*y.Step()*size + cacheLine)
+			}
+		}
+	}
+	if !p.GPU {
+		for _, kept := range p.Kept {
+			bytes += c[Keep] * (p.KeptLen(c)*y.Tile*int64(kept.Value.Type.Elem.Bytes()) + cacheLine)
+		}
+	}
+	return bytes
+}
+
+func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
+
+func roundUp(a, b int64) int64 { return ceilDiv(a, b) * b }
+
+// Unsplit is c with each reduction in one block.
+func (p *Plan) Unsplit(c Config) Config {
+	c[BlockK], c[Combine] = maxBlock, CombineLaunch
+	if p.Along {
+		c[BlockX] = maxBlock
+	}
+	return c
+}

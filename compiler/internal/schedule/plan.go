@@ -1,0 +1,163 @@
+// Package schedule reads a kernel's structure from its strides, and derives from
+// that its knobs, their limits and a default. It never looks at a name.
+//
+// Every kernel is tiled along two axes. X is the one with the heaviest unit-stride
+// traffic: vector lanes and thread x run along it. Y is a second outer axis, chosen
+// for reuse. Other outer axes are spread over blocks. If X is an inner axis, the
+// kernel works Along rows; otherwise the main inner axis, K, runs outside the tile.
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Machine is what scheduling needs to know of a target.
+type Machine struct {
+	GPU                          bool
+	Processors                   int64
+	VectorBytes, VectorRegisters int64
+	MaxThreads, MaxSharedBytes   int64
+	MaxBlocks, MaxParts          int64 // along the two grid axes that kernels use
+	Deterministic                bool  // atomics are ruled out
+}
+
+// Plan is the structure of one kernel. An axis that it lacks has size 1.
+type Plan struct {
+	Machine
+	Program *fuse.Program
+	Kernel  *fuse.Kernel
+
+	Along       bool
+	X, Y        fuse.Axis // along rows, X is the Main axis of the longest sweep
+	Batch       []fuse.Axis
+	Sweeps      []Sweep
+	Contraction bool
+	Operands    []Operand
+	Kept        []Kept
+
+	lanes   int64 // elements of the widest type in a vector
+	nodes   int64
+	traffic []access
+}
+
+// Sweep is a phase with its inner axes in loop order.
+type Sweep struct {
+	*fuse.Phase
+	Lead  []fuse.Axis
+	Main  fuse.Axis
+	Trail []fuse.Axis // short, and of constant extent
+}
+
+// maxTrail bounds the points of the inner axes that run inside the main one.
+const maxTrail = 64
+
+// Analyse finds the structure of k.
+func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
+	p := &Plan{Machine: m, Program: program, Kernel: k, X: unitAxis(), Y: unitAxis()}
+	p.measure()
+	p.chooseTile()
+	p.Batch = slices.DeleteFunc(slices.Clone(k.Outer), func(a fuse.Axis) bool { return a == p.X || a == p.Y })
+	for _, phase := range k.Phases {
+		sweep := p.sweep(phase)
+		p.Sweeps = append(p.Sweeps, sweep)
+		if p.Along && len(phase.Inner) > 0 && sweep.Main.Size >= p.X.Size {
+			p.X = sweep.Main
+		}
+	}
+	p.findOperands()
+	p.findKept()
+	return p
+}
+
+func unitAxis() fuse.Axis {
+	return fuse.Axis{Var: ir.NewVar("unit", ir.IndexType), Extent: ir.Int(1), Size: 1}
+}
+
+func (p *Plan) chooseTile() {
+	if p.chooseContraction() {
+		return
+	}
+	outer := p.Kernel.Outer
+	if len(outer) > 0 {
+		p.X = p.heaviest(outer)
+	}
+	for _, phase := range p.Kernel.Phases {
+		if len(phase.Inner) > 0 && (len(outer) == 0 || p.merit(p.heaviest(phase.Inner)) > p.merit(p.X)) {
+			p.Along = true
+		}
+	}
+	if p.Along {
+		p.X = unitAxis()
+	}
+	if rest := slices.DeleteFunc(slices.Clone(outer), func(a fuse.Axis) bool { return a == p.X }); len(rest) > 0 {
+		p.Y = p.heaviest(rest)
+	}
+}
+
+// chooseContraction tiles two axes along which different operands are reused, if there are such.
+func (p *Plan) chooseContraction() bool {
+	first := p.Kernel.Phases[0]
+	if len(first.Reductions) != 1 || !p.onePass() {
+		return false
+	}
+	best := int64(-1)
+	for _, x := range p.Kernel.Outer {
+		for _, y := range p.Kernel.Outer {
+			score := min(x.Size, 64) * min(y.Size, 64)
+			if p.storedAlong(x) && x.Size >= 4 {
+				score += 1 << 20
+			}
+			if x != y && score > best && fuse.Crossed(first.Reductions[0].Value, first.Inner, x.Var, y.Var) {
+				p.X, p.Y, p.Contraction, best = x, y, true, score
+			}
+		}
+	}
+	return p.Contraction
+}
+
+func (p *Plan) sweep(phase *fuse.Phase) Sweep {
+	inner := phase.Inner
+	if len(inner) == 0 {
+		return Sweep{Phase: phase, Main: unitAxis()}
+	}
+	if p.Along {
+		main := p.heaviest(inner)
+		return Sweep{phase, slices.DeleteFunc(slices.Clone(inner), func(a fuse.Axis) bool { return a == main }), main, nil}
+	}
+	main := len(inner) - 1
+	for main > 0 && inner[main].Extent.Op == ir.Const && fuse.Points(inner[main:]) <= maxTrail {
+		main--
+	}
+	return Sweep{phase, inner[:main], inner[main], inner[main+1:]}
+}
+
+// onePass reports whether the kernel is one sweep of reductions and then one element to store for each.
+func (p *Plan) onePass() bool {
+	phases := p.Kernel.Phases
+	return len(phases) == 2 && len(phases[0].Reductions) > 0 && len(phases[1].Stores) > 0 && len(phases[1].Inner) == 0
+}
+
+// Pointwise reports whether the kernel reduces nothing.
+func (p *Plan) Pointwise() bool { return len(p.Kernel.Phases[0].Reductions) == 0 }
+
+// K is the main axis of the first sweep.
+func (p *Plan) K() fuse.Axis { return p.Sweeps[0].Main }
+
+// chunkable reports whether the reduction can be paused after a run of K, to stage operands or visit other tiles.
+func (p *Plan) chunkable() bool {
+	return !p.Along && p.onePass() && !slices.ContainsFunc(p.Sweeps[0].Lead, func(a fuse.Axis) bool { return a.Extent.Op != ir.Const })
+}
+
+// summable reports whether blocks can add their partial results straight into the output.
+func (p *Plan) summable() bool {
+	reductions, stores := p.Sweeps[0].Reductions, p.Sweeps[1].Stores
+	if len(reductions) != 1 || len(stores) != 1 || reductions[0].Fold != ir.Add || stores[0].InPlace {
+		return false
+	}
+	value, elem := stores[0].Value, stores[0].To.Buffer.Elem
+	return value.Buffer == reductions[0].Result && slices.Contains([]graph.DType{graph.F32, graph.F64, graph.I32, graph.I64}, elem)
+}

@@ -1,0 +1,143 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Operand is a value of the first sweep that is worth a copy in shared memory or
+// scratch: the tile reuses it, or reads it across its memory order.
+type Operand struct {
+	Value          *ir.Expr
+	AlongX, AlongY bool
+	Contiguous     *ir.Var // the axis that its source has unit stride along, or nil
+	Switch         Knob
+}
+
+// Kept is a value that sweep number From computes and later sweeps need again.
+type Kept struct {
+	Value *ir.Expr
+	From  int
+}
+
+// maxCopies bounds the operands and the kept values of a kernel.
+const maxCopies = 4
+
+func (p *Plan) findOperands() {
+	switch {
+	case p.Contraction && p.chunkable():
+		p.findReusedOperands()
+	case p.Pointwise():
+		for _, a := range p.traffic {
+			transposed := a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] > 1
+			if !a.store && transposed && !p.updates(a.load.Buffer) && !a.load.Args[0].ReadsMemory() {
+				p.Operands = append(p.Operands, Operand{a.load, true, true, p.Y.Var, StageX})
+			}
+		}
+	}
+	p.Operands = p.Operands[:min(len(p.Operands), maxCopies)]
+}
+
+func (p *Plan) updates(b *ir.Buffer) bool {
+	return slices.ContainsFunc(p.traffic, func(a access) bool { return a.store && a.load.Buffer == b })
+}
+
+// findReusedOperands takes the largest parts of a contraction that depend on one axis of the tile alone.
+func (p *Plan) findReusedOperands() {
+	sweep := p.Sweeps[0]
+	value := sweep.Reductions[0].Value
+	alongX, alongY, alongK := fuse.Users(p.X.Var, value), fuse.Users(p.Y.Var, value), fuse.Users(sweep.Main.Var, value)
+	outermost([]*ir.Expr{value}, func(e *ir.Expr) bool {
+		if !alongK[e] || alongX[e] == alongY[e] || len(fuse.Loads(e)) == 0 {
+			return false
+		}
+		operand := Operand{Value: e, AlongX: alongX[e], AlongY: alongY[e], Contiguous: p.contiguous(e), Switch: StageX}
+		if operand.AlongY {
+			operand.Switch = StageY
+		}
+		p.Operands = append(p.Operands, operand)
+		return true
+	})
+}
+
+// contiguous is the unit-stride axis of the heaviest load in e.
+func (p *Plan) contiguous(e *ir.Expr) (axis *ir.Var) {
+	loads, heaviest := fuse.Loads(e), -1.0
+	for _, a := range p.traffic {
+		for _, v := range []*ir.Var{p.X.Var, p.K().Var, p.Y.Var} {
+			if a.bytes > heaviest && a.strides[v] == 1 && slices.Contains(loads, a.load) {
+				axis, heaviest = v, a.bytes
+			}
+		}
+	}
+	return axis
+}
+
+// outermost offers the data nodes of roots to take, top down and once each, and does not look inside those that it takes.
+func outermost(roots []*ir.Expr, take func(*ir.Expr) bool) {
+	seen := map[*ir.Expr]bool{}
+	for _, root := range roots {
+		root.Walk(func(e *ir.Expr) bool {
+			if seen[e] || e.Type.Elem == graph.Index {
+				return false
+			}
+			seen[e] = true
+			return !take(e) && e.Op != ir.Load
+		})
+	}
+}
+
+// findKept looks for values that several sweeps over one row share. A CPU has the
+// row in its cache anyway, so there only costly arithmetic is worth keeping.
+func (p *Plan) findKept() {
+	if !p.Along {
+		return
+	}
+	firstSweep := map[*ir.Expr]int{}
+	for i, sweep := range p.Sweeps {
+		if len(sweep.Inner) != 1 || sweep.Main != p.X || p.X.Extent.Op != ir.Const {
+			continue
+		}
+		values := sweep.Values()
+		along := fuse.Users(p.X.Var, values...)
+		worthwhile := fuse.Containing(func(e *ir.Expr) bool { return along[e] && (costly(e) || p.GPU && e.Op == ir.Load) }, values...)
+		outermost(values, func(e *ir.Expr) bool {
+			from, seen := firstSweep[e]
+			if !seen {
+				firstSweep[e] = i
+			}
+			if !seen || !worthwhile[e] {
+				return false
+			}
+			if !slices.Contains(p.Kept, Kept{e, from}) && len(p.Kept) < maxCopies {
+				p.Kept = append(p.Kept, Kept{e, from})
+			}
+			return true
+		})
+	}
+}
+
+func costly(e *ir.Expr) bool {
+	return e.Op >= ir.Exp && e.Op <= ir.Cos || e.Op == ir.Pow || e.Op == ir.Random
+}
+
+// Busiest is the number of the sweep with the most arithmetic to hide prefetches behind.
+func (p *Plan) Busiest() (busiest int) {
+	most := -1
+	for i, sweep := range p.Sweeps {
+		cost := 0
+		outermost(sweep.Values(), func(e *ir.Expr) bool {
+			if cost++; costly(e) {
+				cost += 10
+			}
+			return slices.ContainsFunc(p.Kept, func(k Kept) bool { return k.Value == e && k.From < i })
+		})
+		if cost > most && (len(sweep.Inner) > 0 || p.Pointwise()) {
+			busiest, most = i, cost
+		}
+	}
+	return busiest
+}

@@ -1,0 +1,113 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// access is one load or store of global memory.
+type access struct {
+	load    *ir.Expr
+	store   bool
+	bytes   float64 // that it touches in all
+	strides map[*ir.Var]int64
+}
+
+// measure lists the kernel's accesses, counts its nodes and finds its widest type.
+func (p *Plan) measure() {
+	widest, narrowestStored := int64(4), int64(8)
+	for _, phase := range p.Kernel.Phases {
+		axes := slices.Concat(p.Kernel.Outer, phase.Inner)
+		ir.WalkShared(func(e *ir.Expr) {
+			if e.Type.Elem != graph.Index && e.Op != ir.Const && e.Op != ir.Ref {
+				p.nodes++
+			}
+			if e.Op == ir.Load && e.Buffer.Memory == ir.Global {
+				p.traffic = append(p.traffic, p.access(e, false, axes))
+			}
+			if e.Type.Elem == graph.F64 {
+				widest = 8
+			}
+		}, phase.Values()...)
+		for _, s := range phase.Stores {
+			p.traffic = append(p.traffic, p.access(s.To.Load(), true, axes))
+		}
+		for _, value := range phase.Values() {
+			widest = max(widest, int64(value.Type.Elem.Bytes()))
+		}
+	}
+	for _, a := range p.traffic {
+		narrowestStored = min(narrowestStored, int64(a.load.Buffer.Elem.Bytes()))
+	}
+	if p.GPU {
+		// A GPU vector is only a wide access, so what counts is its size in memory.
+		widest = max(narrowestStored, 2)
+	}
+	p.lanes = p.VectorBytes / widest
+}
+
+func (p *Plan) access(load *ir.Expr, store bool, axes []fuse.Axis) access {
+	a := access{load, store, float64(load.Buffer.Elem.Bytes()), map[*ir.Var]int64{}}
+	for _, axis := range axes {
+		if a.strides[axis.Var] = p.Program.Stride(load.Args[0], axis.Var); a.strides[axis.Var] != 0 {
+			a.bytes *= float64(axis.Size)
+		}
+	}
+	return a
+}
+
+// merit ranks an axis as the one for vector lanes: by the bytes that move at unit
+// stride along it, less the lanes that a short axis wastes. A scattered store
+// costs more than a scattered load, so stores count double.
+func (p *Plan) merit(axis fuse.Axis) float64 {
+	var total float64
+	for _, a := range p.traffic {
+		if stride := a.strides[axis.Var]; stride != 0 {
+			weight := a.bytes
+			if a.store {
+				weight *= 2
+			}
+			total += weight / float64(min(stride, 16))
+			total += weight / 1e3 / float64(stride) // orders axes that all miss the cache line
+		}
+	}
+	return total * float64(min(axis.Size, 8))
+}
+
+func (p *Plan) heaviest(axes []fuse.Axis) fuse.Axis {
+	best := axes[0]
+	for _, axis := range axes[1:] {
+		if p.merit(axis) >= p.merit(best) {
+			best = axis
+		}
+	}
+	return best
+}
+
+func (p *Plan) storedAlong(axis fuse.Axis) bool {
+	return slices.ContainsFunc(p.traffic, func(a access) bool { return a.store && a.strides[axis.Var] == 1 })
+}
+
+func (p *Plan) storedBytes() (bytes float64) {
+	for _, a := range p.traffic {
+		if a.store {
+			bytes += a.bytes
+		}
+	}
+	return bytes
+}
+
+// Streams lists the unmasked loads that move at unit stride along axis and are never read again by another tile.
+func (p *Plan) Streams(axis fuse.Axis) []*ir.Expr {
+	var loads []*ir.Expr
+	for _, a := range p.traffic {
+		reused := p.Y.Size > 1 && a.strides[p.Y.Var] == 0
+		if !a.store && a.strides[axis.Var] == 1 && !reused && !a.load.Args[0].ReadsMemory() && !slices.Contains(loads, a.load) {
+			loads = append(loads, a.load)
+		}
+	}
+	return loads
+}

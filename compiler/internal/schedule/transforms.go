@@ -1,0 +1,95 @@
+package schedule
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/irtext"
+)
+
+// Transforms describes, tensor by tensor, the loops that c gives the kernel.
+func (p *Plan) Transforms(c Config) string {
+	var out strings.Builder
+	fmt.Fprintln(&out, p.structure())
+	for _, sweep := range p.Sweeps {
+		var names []string
+		for _, r := range sweep.Reductions {
+			names = append(names, r.Result.Name)
+		}
+		for _, s := range sweep.Stores {
+			names = append(names, fmt.Sprintf("%q", s.To.Buffer.Name))
+		}
+		fmt.Fprintf(&out, "  %s\n", strings.Join(names, ", "))
+		p.describeLoops(&out, sweep, c)
+	}
+	for _, operand := range p.Operands {
+		if c[operand.Switch] != 0 {
+			fmt.Fprintf(&out, "  stage %d elements of %q\n", p.Layout(operand, c).Len, fuse.Loads(operand.Value)[0].Buffer.Name)
+		}
+	}
+	if c[Keep] != 0 {
+		fmt.Fprintf(&out, "  keep %d value(s) of each row between sweeps\n", len(p.Kept))
+	}
+	if parts := p.Parts(c); parts > 1 {
+		fmt.Fprintf(&out, "  combine %d parts by %s\n", parts, descriptions[Combine].Labels[c[Combine]])
+	}
+	return out.String()
+}
+
+func (p *Plan) structure() string {
+	switch {
+	case p.Contraction:
+		return "contraction"
+	case p.Along:
+		return "reduction with the lanes along the reduced axis"
+	case !p.Pointwise():
+		return "reduction with the lanes along a kept axis"
+	case len(p.Operands) > 0:
+		return "transpose"
+	}
+	return "pointwise"
+}
+
+func (p *Plan) describeLoops(out *strings.Builder, sweep Sweep, c Config) {
+	line := func(role string, axis fuse.Axis, loops string) {
+		if !axis.Extent.IsInt(1) {
+			fmt.Fprintf(out, "    %-5s %s<%s -> %s\n", role, axis.Var.Name, irtext.PrintExpr(axis.Extent), loops)
+		}
+	}
+	for _, axis := range p.Batch {
+		line("batch", axis, "block")
+	}
+	line("y", p.Y, p.TilingY(c).describe(p.Y.Size))
+	if !p.Along {
+		line("x", p.X, p.TilingX(c).describe(p.X.Size))
+	}
+	for _, axis := range sweep.Lead {
+		line("inner", axis, "serial")
+	}
+	if p.Along {
+		line("x", sweep.Main, p.TilingX(c).describe(sweep.Main.Size))
+	} else {
+		line("k", sweep.Main, p.TilingK(c).describe(sweep.Main.Size))
+	}
+	for _, axis := range sweep.Trail {
+		line("inner", axis, "serial")
+	}
+}
+
+func (t Tiling) describe(size int64) string {
+	steps := t.Steps
+	if steps == 0 {
+		steps = ceilDiv(size, t.Step())
+	}
+	var loops []string
+	for i, extent := range []int64{t.Blocks(size), steps, t.Tile, t.Threads, t.Lanes} {
+		if extent > 1 {
+			loops = append(loops, fmt.Sprint([]string{"block", "serial", "tile", "thread", "vector"}[i], " ", extent))
+		}
+	}
+	if size%t.Step() != 0 {
+		return strings.Join(loops, " x ") + ", with a guarded tail"
+	}
+	return strings.Join(loops, " x ")
+}
