@@ -1,0 +1,101 @@
+package compiler
+
+import (
+	"fmt"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/nest"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+	"github.com/autotune/autotune/space"
+)
+
+// Options say what a graph is compiled for.
+type Options struct {
+	Target Target
+	// Symbolic leaves sizes as arguments, so that one program serves many shapes.
+	// The graph's sizes then only guide the choice of knobs.
+	Symbolic bool
+	// Deterministic rules out schedules whose result can differ between runs.
+	Deterministic bool
+}
+
+// Compiler lowers the schedules of one graph. It is immutable, so goroutines may share it.
+type Compiler struct {
+	graph   *graph.Graph
+	target  Target
+	fused   *fuse.Program
+	kernels []*kernelKnobs
+	space   *space.Space
+}
+
+// IllegalError says why a schedule cannot be lowered. Any other error from lowering is a bug.
+type IllegalError struct{ Reason string }
+
+func (e *IllegalError) Error() string { return "illegal schedule: " + e.Reason }
+
+// New cuts g into kernels and derives their knobs. Later edits to g do not affect the result.
+func New(g *graph.Graph, options Options) (*Compiler, error) {
+	if err := g.Validate(); err != nil {
+		return nil, err
+	}
+	if _, err := ParseTarget(options.Target.String()); err != nil && options.Target.MaxThreads == 0 {
+		return nil, err
+	}
+	c := &Compiler{target: options.Target}
+	c.graph, _ = g.Copy()
+	c.fused = fuse.Segment(c.graph, options.Symbolic)
+	machine := options.Target.machine()
+	machine.Deterministic = options.Deterministic
+	for i, k := range c.fused.Kernels {
+		c.kernels = append(c.kernels, newKernelKnobs(i, schedule.Analyse(c.fused, k, machine)))
+	}
+	var err error
+	if c.space, err = c.newSpace(); err != nil {
+		return nil, fmt.Errorf("no schedule of %s fits %s: %w", g.Name(), c.target, err)
+	}
+	return c, nil
+}
+
+// Space holds the schedules worth trying. Lower also takes legal values that it does not list.
+func (c *Compiler) Space() *space.Space { return c.space }
+
+// Lower turns a schedule into source. Knobs that it leaves out take their defaults.
+func (c *Compiler) Lower(s space.Schedule) (*Program, error) {
+	m, err := c.lower(s, nil)
+	if err != nil {
+		return nil, err
+	}
+	return c.assemble(m)
+}
+
+// lower runs the pipeline, and shows the IR to observe after each step.
+func (c *Compiler) lower(s space.Schedule, observe func(step string, m *ir.Module) error) (*ir.Module, error) {
+	chosen, err := c.choose(s)
+	if err != nil {
+		return nil, err
+	}
+	return runPasses(c.target, chosen.registerize, func() *ir.Module { return c.nests(chosen) }, observe)
+}
+
+func (c *Compiler) nests(chosen choice) *ir.Module {
+	m := &ir.Module{Name: c.fused.Name, Params: c.fused.Params()}
+	for _, b := range c.fused.Temporaries {
+		m.Body = append(m.Body, &ir.Alloc{Buffer: b})
+	}
+	for i, k := range c.kernels {
+		m.Body = append(m.Body, nest.Build(k.plan, chosen.configs[i])...)
+	}
+	return m
+}
+
+func (t Target) machine() schedule.Machine {
+	m := schedule.Machine{GPU: t.IsCUDA(), Processors: int64(max(t.Processors, 1)), MaxSharedBytes: t.MaxSharedBytes}
+	if m.GPU {
+		m.VectorBytes, m.MaxThreads, m.MaxBlocks, m.MaxParts = 16, int64(t.MaxThreads), t.MaxGrid[0], t.MaxGrid[1]
+	} else {
+		m.VectorBytes, m.VectorRegisters = int64(vectorUnits[t.Arch].bytes), int64(vectorUnits[t.Arch].registers)
+	}
+	return m
+}

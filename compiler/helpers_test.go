@@ -1,0 +1,111 @@
+package compiler
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
+	"github.com/autotune/autotune/workloads"
+)
+
+var bothTargets = []string{"cpu:avx2", "cuda:sm_90"}
+
+// setting reads a count from the environment, for the long runs of `make prove`.
+func setting(name string, fallback int) int {
+	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
+		return n
+	}
+	return fallback
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func parse(t testing.TB, source string) *graph.Graph {
+	t.Helper()
+	g, err := workloads.Parse(t.Context(), "test.star", []byte(source), nil)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, source)
+	}
+	return g
+}
+
+func builtin(t testing.TB, name string, set map[string]string) *graph.Graph {
+	t.Helper()
+	return must(workloads.Load(t.Context(), name, set))
+}
+
+func options(target string) Options {
+	o := Options{Target: must(ParseTarget(target))}
+	if !o.Target.IsCUDA() {
+		o.Target.Processors = 2
+	}
+	return o
+}
+
+func compilerFor(t testing.TB, g *graph.Graph, target string) *Compiler {
+	t.Helper()
+	return must(New(g, options(target)))
+}
+
+func parseSchedule(text string) space.Schedule { return must(space.ParseSchedule(text)) }
+
+// probes returns nil for a graph whose reference is all NaN.
+func probes(t testing.TB, g *graph.Graph, o verify.Options) []*verify.Case {
+	t.Helper()
+	cases, err := verify.Cases(t.Context(), g, o)
+	if err != nil && !errors.Is(err, verify.ErrVerifiesNothing) {
+		t.Fatal(err)
+	}
+	return cases
+}
+
+// agrees simulates s on every case, and compares with the reference.
+func agrees(c *Compiler, s space.Schedule, cases []*verify.Case) error {
+	for _, probe := range cases {
+		outputs, _, err := c.Simulate(s, probe.Inputs, probe.Key, probe.Offset)
+		if err == nil {
+			_, err = probe.Check(outputs)
+		}
+		if err != nil {
+			return fmt.Errorf("--target %s --schedule %s\n%s data: %w", c.target, s, probe.Name, err)
+		}
+	}
+	return nil
+}
+
+// samples is the default schedule and n others.
+func samples(c *Compiler, seed uint64, n int) []space.Schedule {
+	rng, schedules := rand.New(rand.NewPCG(seed, 1)), []space.Schedule{c.Default()}
+	for range n {
+		schedules = append(schedules, c.Space().Sample(rng))
+	}
+	return schedules
+}
+
+// checkSamples holds n schedules of g on both targets to the reference.
+func checkSamples(t *testing.T, g *graph.Graph, n int, o verify.Options) {
+	t.Helper()
+	cases := probes(t, g, o)
+	if len(cases) == 0 {
+		t.Fatal("the reference verifies nothing")
+	}
+	for _, target := range bothTargets {
+		c := compilerFor(t, g, target)
+		for _, s := range samples(c, 0, n) {
+			if err := agrees(c, s, cases); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}

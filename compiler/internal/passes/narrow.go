@@ -1,0 +1,58 @@
+package passes
+
+import (
+	"math"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
+)
+
+// Narrow gives 32-bit indices to each launch in which all provably fit, past the
+// end of a padded axis too. It also turns divisions that need no floor rule into plain ones.
+func Narrow(body []ir.Stmt) []ir.Stmt {
+	return ir.Rewrite(body, func(s ir.Stmt) []ir.Stmt {
+		launch, ok := s.(*ir.Launch)
+		if !ok {
+			return []ir.Stmt{s}
+		}
+		n := narrower{fits: true}
+		narrowed := *launch
+		narrowed.Body = n.statements((*prove.Scope)(nil).Enter(launch), launch.Body)
+		narrowed.Narrow = n.fits
+		return []ir.Stmt{&narrowed}
+	})
+}
+
+type narrower struct{ fits bool }
+
+func (n *narrower) statements(scope *prove.Scope, body []ir.Stmt) []ir.Stmt {
+	out := make([]ir.Stmt, len(body))
+	for i, s := range body {
+		if loop, ok := s.(*ir.For); ok {
+			n.check(scope, ir.Apply(ir.Add, loop.Start, loop.Extent))
+		}
+		inner := scope.Enter(s)
+		out[i] = ir.MapBodies(ir.MapExprs(s, func(e *ir.Expr) *ir.Expr {
+			n.check(scope, e)
+			return plainDivisions(scope, e)
+		}), func(list []ir.Stmt) []ir.Stmt { return n.statements(inner, list) })
+		if defines(s) {
+			scope = inner
+		}
+	}
+	return out
+}
+
+func (n *narrower) check(scope *prove.Scope, e *ir.Expr) {
+	// The margin leaves room for the lanes of an access at the last index.
+	n.fits = n.fits && scope.Fits(e, math.MaxInt32-16)
+}
+
+func plainDivisions(scope *prove.Scope, e *ir.Expr) *ir.Expr {
+	return e.Rewrite(func(n *ir.Expr) *ir.Expr {
+		if n.Type != ir.IndexType || n.Op != ir.FloorDiv && n.Op != ir.Mod || scope.Bounds(n.Args[0]).Min < 0 || scope.Bounds(n.Args[1]).Min < 1 {
+			return n
+		}
+		return ir.Apply(map[ir.Op]ir.Op{ir.FloorDiv: ir.Quot, ir.Mod: ir.Rem}[n.Op], n.Args...)
+	})
+}

@@ -1,0 +1,180 @@
+package compiler
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/autotune/autotune/compiler/internal/schedule"
+	"github.com/autotune/autotune/space"
+)
+
+// registerizeKnob is the one knob that all kernels share.
+const registerizeKnob = "registerize"
+
+// kernelKnobs names the choices of one kernel: plainly for the first, and as k2.block_x for the second.
+type kernelKnobs struct {
+	plan     *schedule.Plan
+	prefix   string
+	choices  []schedule.Choice
+	rules    []schedule.Rule
+	fallback schedule.Config
+}
+
+func newKernelKnobs(position int, plan *schedule.Plan) *kernelKnobs {
+	k := &kernelKnobs{plan: plan, choices: plan.Choices(), rules: plan.Rules(), fallback: plan.Default()}
+	if position > 0 {
+		k.prefix = fmt.Sprintf("k%d.", position+1)
+	}
+	return k
+}
+
+func (k *kernelKnobs) name(knob schedule.Knob) string { return k.prefix + knob.Describe().Name }
+
+// offered keeps those of knobs that the kernel has.
+func (k *kernelKnobs) offered(knobs []schedule.Knob) (kept []schedule.Knob) {
+	for _, choice := range k.choices {
+		if slices.Contains(knobs, choice.Knob) {
+			kept = append(kept, choice.Knob)
+		}
+	}
+	return kept
+}
+
+func encode(knob schedule.Knob, n int64) space.Value {
+	switch d := knob.Describe(); {
+	case d.Switch:
+		return space.Bool(n != 0)
+	case d.Labels != nil:
+		return space.Text(d.Labels[n])
+	}
+	return space.Int(n)
+}
+
+// decode undoes encode; ok is false for a value that the knob can never take.
+func decode(knob schedule.Knob, v space.Value) (n int64, ok bool) {
+	d := knob.Describe()
+	if n = v.Int(); d.Labels != nil {
+		n = int64(slices.Index(d.Labels, v.String()))
+	}
+	return n, n >= d.Min && n <= d.Max && encode(knob, n) == v
+}
+
+func (c *Compiler) newSpace() (*space.Space, error) {
+	var knobs []space.Knob
+	var constraints []space.Constraint
+	for _, k := range c.kernels {
+		for _, choice := range k.choices {
+			knob := space.Knob{Name: k.name(choice.Knob), Help: choice.Knob.Describe().Help}
+			for _, n := range choice.Values {
+				knob.Values = append(knob.Values, encode(choice.Knob, n))
+			}
+			knobs = append(knobs, knob)
+			constraints = append(constraints, k.constraint(schedule.Rule{
+				Name: choice.Knob.Describe().Name + " is " + legalValues(choice.Knob), Knobs: []schedule.Knob{choice.Knob},
+				Holds: func(schedule.Config) bool { return true },
+			}))
+		}
+		for _, rule := range k.rules {
+			if constraint := k.constraint(rule); len(constraint.Knobs) > 0 {
+				constraints = append(constraints, constraint)
+			}
+		}
+	}
+	knobs = append(knobs, space.Knob{Name: registerizeKnob, Help: "keep elements that are accessed repeatedly in local variables",
+		Values: []space.Value{space.Bool(false), space.Bool(true)}})
+	return space.New(knobs, constraints)
+}
+
+func (k *kernelKnobs) constraint(rule schedule.Rule) space.Constraint {
+	knobs := k.offered(rule.Knobs)
+	constraint := space.Constraint{Name: k.prefix + rule.Name, Holds: func(values []space.Value) bool {
+		config := k.fallback
+		for i, knob := range knobs {
+			var ok bool
+			if config[knob], ok = decode(knob, values[i]); !ok {
+				return false
+			}
+		}
+		return rule.Holds(config)
+	}}
+	for _, knob := range knobs {
+		constraint.Knobs = append(constraint.Knobs, k.name(knob))
+	}
+	return constraint
+}
+
+func legalValues(knob schedule.Knob) string {
+	switch d := knob.Describe(); {
+	case d.Switch:
+		return "on or off"
+	case d.Labels != nil:
+		return "one of " + strings.Join(d.Labels, ", ")
+	default:
+		return fmt.Sprintf("a whole number from %d to %d", d.Min, d.Max)
+	}
+}
+
+// Default is the schedule that the rules pick with no measurement.
+func (c *Compiler) Default() space.Schedule {
+	s := space.Schedule{registerizeKnob: space.Bool(true)}
+	for _, k := range c.kernels {
+		for _, choice := range k.choices {
+			s[k.name(choice.Knob)] = encode(choice.Knob, k.fallback[choice.Knob])
+		}
+	}
+	return s
+}
+
+// Complete gives the knobs that partial leaves out their defaults. The error is an *IllegalError.
+func (c *Compiler) Complete(partial space.Schedule) (space.Schedule, error) {
+	chosen, err := c.choose(partial)
+	return chosen.schedule, err
+}
+
+// choice is a complete, legal schedule.
+type choice struct {
+	schedule    space.Schedule
+	configs     []schedule.Config
+	registerize bool
+}
+
+func (c *Compiler) choose(partial space.Schedule) (choice, error) {
+	resolved, err := c.space.Resolve(partial)
+	if err != nil {
+		return choice{}, &IllegalError{err.Error()}
+	}
+	chosen := choice{schedule: c.Default()}
+	maps.Copy(chosen.schedule, resolved)
+	chosen.registerize = chosen.schedule[registerizeKnob].Bool()
+	for _, k := range c.kernels {
+		config, err := k.configure(chosen.schedule)
+		if err != nil {
+			return choice{}, err
+		}
+		chosen.configs = append(chosen.configs, config)
+	}
+	return chosen, nil
+}
+
+func (k *kernelKnobs) configure(s space.Schedule) (schedule.Config, error) {
+	config := k.fallback
+	for _, choice := range k.choices {
+		name := k.name(choice.Knob)
+		var ok bool
+		if config[choice.Knob], ok = decode(choice.Knob, s[name]); !ok {
+			return config, &IllegalError{fmt.Sprintf("%s=%s: use %s", name, s[name], legalValues(choice.Knob))}
+		}
+	}
+	for _, rule := range k.rules {
+		if !rule.Advice && !rule.Holds(config) {
+			blamed := space.Schedule{}
+			for _, knob := range k.offered(rule.Knobs) {
+				blamed[k.name(knob)] = s[k.name(knob)]
+			}
+			return config, &IllegalError{fmt.Sprintf("%s breaks the rule that %s: change one of these knobs", blamed, rule.Name)}
+		}
+	}
+	return config, nil
+}

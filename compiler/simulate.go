@@ -1,0 +1,76 @@
+package compiler
+
+import (
+	"fmt"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/ircheck"
+	"github.com/autotune/autotune/compiler/internal/sim"
+	"github.com/autotune/autotune/internal/tensor"
+	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
+)
+
+// Traffic counts the memory requests of a simulated CUDA run. It is no measurement of time.
+type Traffic struct {
+	// LoadCoalescing and StoreCoalescing are 1 if warps touch no more 32-byte sectors than their bytes fill.
+	LoadCoalescing, StoreCoalescing float64
+	SharedRequests, BankConflicts   int64
+	Barriers                        int64
+}
+
+// Simulate runs the lowered IR of s thread by thread, twice on one workspace, and
+// checks the IR after every pass. It fails on what a device would let pass: stray,
+// misaligned or racing accesses, uninitialised reads and divergent barriers.
+func (c *Compiler) Simulate(s space.Schedule, inputs []*tensor.Tensor, key, offset int64) ([]*tensor.Tensor, Traffic, error) {
+	m, err := c.lower(s, func(_ string, m *ir.Module) error { return ircheck.Check(m) })
+	if err != nil {
+		return nil, Traffic{}, err
+	}
+	return c.simulate(m, c.graph, inputs, key, offset)
+}
+
+// simulate runs m at the sizes of g.
+func (c *Compiler) simulate(m *ir.Module, g *graph.Graph, inputs []*tensor.Tensor, key, offset int64) ([]*tensor.Tensor, Traffic, error) {
+	if len(inputs) != len(c.fused.Inputs) {
+		return nil, Traffic{}, fmt.Errorf("%s takes %d inputs, not %d", g.Name(), len(c.fused.Inputs), len(inputs))
+	}
+	args := sim.Args{Buffers: map[*ir.Buffer][]byte{}, Scalars: map[*ir.Var]sim.Scalar{}}
+	if c.fused.Key != nil {
+		args.Scalars[c.fused.Key], args.Scalars[c.fused.Offset] = sim.Scalar{Int: key}, sim.Scalar{Int: offset}
+	}
+	for _, v := range c.fused.Sizes {
+		for _, size := range g.Sizes() {
+			if size.Name == v.Name {
+				args.Scalars[v] = sim.Scalar{Int: size.Value}
+			}
+		}
+	}
+	tensors := map[*ir.Buffer]*tensor.Tensor{}
+	for i, p := range c.fused.Inputs {
+		if p.Buffer != nil {
+			tensors[p.Buffer] = inputs[i].Clone()
+		} else if p.Var.Type.Elem.IsFloat() {
+			args.Scalars[p.Var] = sim.Scalar{Float: inputs[i].Float(0)}
+		} else {
+			args.Scalars[p.Var] = sim.Scalar{Int: inputs[i].Int(0)}
+		}
+	}
+	outputs := make([]*tensor.Tensor, len(c.fused.Outputs))
+	for i, b := range c.fused.Outputs {
+		if tensors[b] == nil {
+			tensors[b] = tensor.For(g, g.Outputs()[i])
+			verify.Poison(tensors[b])
+		}
+		outputs[i] = tensors[b]
+	}
+	for b, t := range tensors {
+		args.Buffers[b] = t.Data
+	}
+	stats, err := sim.Run(m, args, sim.Options{CUDA: c.target.IsCUDA(), Seed: 1, Repeat: 1})
+	return outputs, Traffic{
+		LoadCoalescing: stats.GlobalLoads.Efficiency(), StoreCoalescing: stats.GlobalStores.Efficiency(),
+		SharedRequests: stats.SharedRequests, BankConflicts: stats.BankConflicts, Barriers: stats.Barriers,
+	}, err
+}

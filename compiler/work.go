@@ -1,0 +1,44 @@
+package compiler
+
+import (
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Work is the least that any schedule of a graph must do, at the graph's sizes.
+type Work struct {
+	Bytes int64 // each input read once and each output written once
+	Flops int64 // of the contractions: a multiplication and an addition for each point
+	// ComputeBound says that GFLOP/s, and not GB/s, is the rate to judge by.
+	ComputeBound bool
+}
+
+// flopsPerByte is about where arithmetic takes over from memory on today's machines.
+const flopsPerByte = 4
+
+// Work counts the bytes and the operations that rates are worked out from.
+func (c *Compiler) Work() Work {
+	var w Work
+	read := map[*ir.Buffer]int64{}
+	for _, k := range c.kernels {
+		for _, phase := range k.plan.Kernel.Phases {
+			points := fuse.Points(k.plan.Kernel.Outer) * fuse.Points(phase.Inner)
+			for _, load := range fuse.Loads(phase.Values()...) {
+				read[load.Buffer] += points
+			}
+			if k.plan.Contraction && len(phase.Reductions) > 0 {
+				w.Flops += 2 * points
+			}
+		}
+	}
+	for _, input := range c.fused.Inputs {
+		if b := input.Buffer; b != nil {
+			w.Bytes += min(read[b], c.fused.Eval(b.Len(), nil)) * int64(b.Elem.Bytes())
+		}
+	}
+	for _, b := range c.fused.Outputs {
+		w.Bytes += c.fused.Eval(b.Len(), nil) * int64(b.Elem.Bytes())
+	}
+	w.ComputeBound = w.Flops > flopsPerByte*w.Bytes
+	return w
+}
