@@ -112,7 +112,7 @@ func (n *nvrtc) compile(source string, flags []string) (r result, err error) {
 	}
 	options := make([]*byte, len(flags))
 	for i, flag := range flags {
-		options[i] = &append([]byte(flag), 0)[0]
+		options[i] = native.CString(flag)
 	}
 	failure := n.check(n.CompileProgram(program, int32(len(options)), &options[0]))
 	runtime.KeepAlive(options)

@@ -24,3 +24,6 @@ func Bind(functions any, library uintptr) error {
 	}
 	return nil
 }
+
+// CString returns a copy of text that ends in a zero byte.
+func CString(text string) *byte { return &append([]byte(text), 0)[0] }

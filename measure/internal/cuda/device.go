@@ -1,0 +1,95 @@
+package cuda
+
+import (
+	"unsafe"
+
+	"github.com/autotune/autotune/measure/internal/backend"
+)
+
+// Config is how a worker sets a GPU up.
+type Config struct {
+	Ordinal int
+	Gate    []byte // GateSource as a cubin
+	Cold    bool
+}
+
+type device struct {
+	*driver
+	id      int32
+	context handle
+	// Copies to and from the host use the null stream, which this one is ordered with.
+	stream      handle
+	start, stop handle
+	gate        gate
+	staging     unsafe.Pointer // stagingBytes of page-locked memory
+	flush       address        // written to empty the L2 cache; 0 for warm timing
+	flushBytes  uint64
+
+	slabs   map[int64]mirror
+	modules map[int]*module
+}
+
+// Open makes the device's context current on this thread.
+func Open(config Config) (backend.Backend, error) {
+	driver, err := openDriver()
+	if err != nil {
+		return nil, err
+	}
+	d := &device{driver: driver, slabs: map[int64]mirror{}, modules: map[int]*module{}}
+	err = d.inOrder("opening the device",
+		func() status { return d.DeviceGet(&d.id, int32(config.Ordinal)) },
+		func() status { return d.ContextRetain(&d.context, d.id) },
+		func() status { return d.ContextSet(d.context) },
+		func() status { return d.StreamCreate(&d.stream, 0) },
+		func() status { return d.EventCreate(&d.start, 0) },
+		func() status { return d.EventCreate(&d.stop, 0) },
+		func() status { return d.HostAlloc(&d.staging, stagingBytes, 0) })
+	if err == nil {
+		err = d.openGate(config.Gate)
+	}
+	if err == nil && config.Cold {
+		err = d.allocateFlush()
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *device) allocateFlush() error {
+	var l2Bytes int32
+	return d.inOrder("allocating the buffer that flushes the cache",
+		func() status { return d.DeviceGetAttr(&l2Bytes, attributeL2Bytes, d.id) },
+		func() status {
+			d.flushBytes = 2 * uint64(max(l2Bytes, 1<<20)) // twice, as replacement is not strictly by age
+			return d.MemAlloc(&d.flush, d.flushBytes)
+		})
+}
+
+// Close ignores statuses: after a fault every call repeats it.
+func (d *device) Close() {
+	for slab := range d.slabs {
+		_ = d.Detach(slab)
+	}
+	for module := range d.modules {
+		_ = d.Unload(module)
+	}
+	release(d.gate.module, d.ModuleUnload)
+	release(unsafe.Pointer(d.gate.flags), d.HostFree)
+	release(d.staging, d.HostFree)
+	release(d.flush, d.MemFree)
+	release(d.start, d.EventDestroy)
+	release(d.stop, d.EventDestroy)
+	release(d.stream, d.StreamDestroy)
+	if d.context != 0 {
+		d.ContextRelease(d.id)
+	}
+}
+
+func release[T comparable](resource T, free func(T) status) {
+	var none T
+	if resource != none {
+		free(resource)
+	}
+}

@@ -1,0 +1,166 @@
+// Package timing decides how many samples to take, and in what order. It knows
+// nothing of devices: a source of samples is a function.
+package timing
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/autotune/autotune/measure/internal/backend"
+)
+
+// Rule says when there are enough samples. Zero fields take defaults.
+type Rule struct {
+	MinSamples, MaxSamples int
+	// Budget is the time after which MinSamples are enough, for each binary.
+	Budget time.Duration
+	// Precision is the half-width of the median's interval to aim for, as a fraction of the median.
+	Precision float64
+	// Best, if set, is a time in seconds to beat. A binary that clearly does not is cut off.
+	Best float64
+}
+
+// The defaults for one candidate among many, and for those that may win.
+var (
+	Search   = Rule{MinSamples: 3, MaxSamples: 100, Budget: 100 * time.Millisecond, Precision: 0.02}
+	Finalist = Rule{MinSamples: 10, MaxSamples: 400, Budget: 500 * time.Millisecond, Precision: 0.005}
+)
+
+// Or fills r's zero fields from defaults.
+func (r Rule) Or(defaults Rule) Rule {
+	r.MaxSamples = cmp.Or(max(r.MaxSamples, 0), max(defaults.MaxSamples, r.MinSamples))
+	r.MinSamples = min(cmp.Or(max(r.MinSamples, 0), defaults.MinSamples), r.MaxSamples)
+	r.Budget = cmp.Or(max(r.Budget, 0), defaults.Budget)
+	r.Precision = cmp.Or(r.Precision, defaults.Precision)
+	return r
+}
+
+const (
+	// shortCall is the time below which waking the device or its threads would show in a sample.
+	shortCall = 1e-3
+	// longCall is the time above which a call is too dear to spend on warming up.
+	longCall = 25e-3
+	// shortestTime stands for a reading below the clock's grain.
+	shortestTime = 1e-9
+	// rounds is how many turns a budget is cut into.
+	rounds = 20
+)
+
+// Series gathers the samples of one binary.
+type Series struct {
+	Source  func(backend.Ask) ([]float64, error)
+	Samples []float64
+	CutOff  bool
+	Fault   *backend.Fault
+
+	estimate  float64       // seconds for a call
+	spent     time.Duration // on Samples, preparations included
+	perSample time.Duration
+}
+
+// Take returns n samples without adding them to the series.
+func (s *Series) Take(n int, warmUp bool) ([]float64, error) {
+	if s.estimate == 0 {
+		if _, err := s.ask(1, false); err != nil {
+			return nil, err
+		}
+	}
+	return s.ask(n, s.estimate < shortCall || warmUp && s.estimate < longCall)
+}
+
+func (s *Series) ask(n int, warmUp bool) ([]float64, error) {
+	start := time.Now()
+	samples, err := s.Source(backend.Ask{Samples: n, Estimate: s.estimate, WarmUp: warmUp})
+	if err != nil {
+		return nil, err
+	}
+	for i := range samples {
+		samples[i] = max(samples[i], shortestTime)
+	}
+	s.estimate, s.perSample = slices.Min(samples), time.Since(start)/time.Duration(n)
+	return samples, nil
+}
+
+// WarmUp keeps the device busy for a while, so that its clock has risen before any sample counts.
+func (s *Series) WarmUp(duration time.Duration) error {
+	for start := time.Now(); time.Since(start) < duration && s.Fault == nil; {
+		if _, err := s.ask(s.fitting(duration/rounds, 1000), false); err != nil {
+			return s.absorb(err)
+		}
+	}
+	return nil
+}
+
+// fitting is how many samples, from 1 to limit, fit in a span of time.
+func (s *Series) fitting(span time.Duration, limit int) int {
+	if s.perSample <= 0 {
+		return 1
+	}
+	return max(1, min(int(span/s.perSample), limit))
+}
+
+// absorb keeps a fault, which ends this series alone, and returns any other error.
+func (s *Series) absorb(err error) error {
+	if errors.As(err, &s.Fault) {
+		return nil
+	}
+	return err
+}
+
+// Interleave samples the series in turns, so that a drift of the machine touches
+// all alike, until every one has enough. A series that faults drops out.
+func Interleave(all []*Series, rule Rule) error {
+	for round := 0; slices.ContainsFunc(all, func(s *Series) bool { return !s.ended(rule) && !s.enough(rule) }); round++ {
+		for i := range all {
+			s := all[(i+round)%len(all)] // none always goes first
+			if s.ended(rule) {
+				continue
+			}
+			if err := s.absorb(s.turn(rule, len(all) > 1)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Series) turn(rule Rule, shared bool) error {
+	if s.estimate == 0 {
+		first, err := s.ask(1, false)
+		if err == nil && s.estimate >= longCall {
+			s.add(first, rule)
+		}
+		return err
+	}
+	limit := min(rule.MaxSamples-len(s.Samples), max(1, rule.MaxSamples/rounds))
+	samples, err := s.Take(s.fitting(rule.Budget/rounds, limit), shared)
+	if err == nil {
+		s.add(samples, rule)
+	}
+	return err
+}
+
+func (s *Series) add(samples []float64, rule Rule) {
+	s.Samples = append(s.Samples, samples...)
+	s.spent += s.perSample * time.Duration(len(samples))
+	// Noise only adds time, so the fastest sample is the fairest witness, and more samples need less margin.
+	margin := 1.25
+	switch n := len(s.Samples); {
+	case n == 1:
+		margin = 4
+	case n < intervalSamples:
+		margin = 1.6
+	}
+	s.CutOff = rule.Best > 0 && slices.Min(s.Samples) > margin*rule.Best
+}
+
+func (s *Series) ended(rule Rule) bool {
+	return s.Fault != nil || s.CutOff || len(s.Samples) >= rule.MaxSamples || s.spent >= rule.Budget && len(s.Samples) >= rule.MinSamples
+}
+
+// enough distrusts a tight interval from too short a stretch of time, as neighbouring samples share their noise.
+func (s *Series) enough(rule Rule) bool {
+	return len(s.Samples) >= rule.MinSamples && s.spent >= rule.Budget/10 && Summarize(s.Samples).within(rule.Precision)
+}
