@@ -12,9 +12,10 @@ import (
 
 // System is the driver and its devices, by ordinal.
 type System struct {
-	Version int // 13020 for CUDA 13.2
-	Driver  string
-	GPUs    []GPU
+	Installed bool // even if Describe fails
+	Version   int  // 13020 for CUDA 13.2
+	Driver    string
+	GPUs      []GPU
 }
 
 // GPU describes one device.
@@ -26,6 +27,7 @@ type GPU struct {
 // Describe asks the driver what there is, without making a context.
 func Describe() (system System, err error) {
 	d, err := openDriver()
+	system.Installed = d != nil
 	if err != nil {
 		return system, err
 	}
