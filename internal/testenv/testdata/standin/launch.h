@@ -1,0 +1,104 @@
+// Modules, functions and launches of the stand-in.
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+  WAITING_CALL();
+  if (memcmp(image, ELFMAG, SELFMAG) != 0 || ((const Elf64_Ehdr *)image)->e_machine != EM_CUDA) return CUDA_ERROR_INVALID_IMAGE;
+  char path[4096];
+  source_path(path, sizeof path, image);
+  REQUIRE(access(path, R_OK) == 0, CUDA_ERROR_FILE_NOT_FOUND);
+  *module = create((struct resource){.kind = MODULE, .text = strdup(path)});
+  return 0;
+}
+
+CUresult cuModuleUnload(CUmodule module) { WAITING_CALL(); HANDLE(m, module, MODULE); m->kind = FREED; return 0; }
+
+static int mentions(const char *path, const char *before, const char *name, const char *after) {
+  char *source = NULL, phrase[512];
+  size_t room;
+  FILE *file = fopen(path, "r");
+  snprintf(phrase, sizeof phrase, "%s%s%s", before, name, after);
+  int found = getdelim(&source, &room, 0, file) > 0 && strstr(source, phrase);
+  fclose(file);
+  free(source);
+  return found;
+}
+
+// Builds a function for the host, unless an earlier process has.
+static void *host_function(const struct resource *f) {
+  char library[4400], draft[4500], *command;
+  snprintf(library, sizeof library, "%s.%s.so", f->module->text, f->text);
+  snprintf(draft, sizeof draft, "%s.%d", library, getpid());
+  if (access(library, R_OK) != 0) {
+    if (asprintf(&command, "%s -DKERNEL=%s -D%s=arena_%s '-DSOURCE=\"%s\"' -o '%s'", BUILD_KERNEL, f->text,
+                 f->needs_dynamic_shared ? "DYNAMIC_ARENA" : "STATIC_ARENA", f->text, f->module->text, draft) < 0) abort();
+    int failed = system(command) || rename(draft, library);
+    if (failed) trace("VIOLATION: this failed: %s", command);
+    free(command);
+  }
+  void *handle = dlopen(library, RTLD_NOW);
+  return handle ? dlsym(handle, "run") : NULL;
+}
+
+static int is_gate(const struct resource *f) { return !strcmp(f->text, "autotune_gate"); }
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+  WAITING_CALL();
+  HANDLE(m, module, MODULE);
+  if (!mentions(m->text, "", name, "(")) return CUDA_ERROR_NOT_FOUND;
+  struct resource *f = create((struct resource){
+      .kind = FUNCTION, .module = m, .text = strdup(name), .dynamic_shared_limit = STATIC_SHARED,
+      .needs_dynamic_shared = mentions(m->text, "arena_", name, "[]")});
+  REQUIRE(is_gate(f) || (f->run = host_function(f)), CUDA_ERROR_UNKNOWN);
+  *function = (CUfunction)f;
+  return 0;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  QUEUED_CALL("");
+  HANDLE(f, function, FUNCTION);
+  REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= OPT_IN_SHARED, CUDA_ERROR_INVALID_VALUE);
+  f->dynamic_shared_limit = value;
+  return 0;
+}
+
+static int is_device_memory(const void *address) { return on_device((CUdeviceptr)address, 1); }
+
+// A process of its own turns a kernel's crash into the error that a GPU would report.
+static void run_apart(const struct resource *f, const unsigned *shape, void **params) {
+  pid_t parent = getpid(), child = fork();
+  if (child < 0) abort();
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
+    if (getppid() == parent) f->run(shape, params, is_device_memory);
+    _exit(0);
+  }
+  int status;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  if (status != 0) sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+static CUresult launch_gate(void **params) {
+  gate = *(void **)params[0];
+  queued_behind_gate = 0;
+  REQUIRE(holding(MAPPED_MEMORY, (void *)gate, 2 * sizeof *gate) && gated() && !gate[1], CUDA_ERROR_INVALID_VALUE);
+  if (getenv("AUTOTUNE_STANDIN_BLOCKING")) gate[1] = 1, gate = NULL;  // the launch returns only when the gate gives up
+  return 0;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
+                        unsigned block_z, unsigned shared_bytes, CUstream stream, void **params, void **extra) {
+  HANDLE(f, function, FUNCTION);
+  QUEUED_CALL(f->text);
+  HANDLE(s, stream, STREAM);
+  REQUIRE(f->module->kind == MODULE && !extra, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(grid_x && grid_y && grid_z && grid_y <= 65535 && grid_z <= 65534, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(block_x && block_y && block_z && block_x * block_y * block_z <= 1024, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(shared_bytes <= (unsigned)f->dynamic_shared_limit && (shared_bytes > 0) == f->needs_dynamic_shared, CUDA_ERROR_INVALID_VALUE);
+  // Behind a closed gate, the real driver deadlocks on lazy loading and on a full queue.
+  REQUIRE(!gated() || (f->launched && ++queued_behind_gate < QUEUE_DEPTH), CUDA_ERROR_UNKNOWN);
+  f->launched = 1;
+  if (is_gate(f)) return launch_gate(params);
+  if (!sticky) run_apart(f, (unsigned[]){grid_x, grid_y, grid_z, block_x, block_y, block_z}, params);
+  return 0;
+}
