@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/measure/internal/backend"
 	"github.com/autotune/autotune/measure/internal/rig"
 	"github.com/autotune/autotune/measure/internal/timing"
@@ -119,7 +118,7 @@ func (h *Held) check(ctx context.Context, c placedCase, call *rig.Call, occasion
 			if input, aliased := s.graph.AliasedInput(position); aliased {
 				copy(output.Data, c.arguments.Inputs[input].Original.Data)
 			} else {
-				verify.Poison(output)
+				c.Poison(position, output)
 			}
 		}
 		elapsed, err := s.rig.Run(ctx, call, s.callLimit())

@@ -19,8 +19,9 @@ type Tensor = tensor.Tensor
 
 // SessionOptions adjust a session.
 type SessionOptions struct {
-	Seed   int64              // of the random inputs
-	Inputs map[string]*Tensor // real data, by input name
+	Seed    int64              // of the random inputs
+	Inputs  map[string]*Tensor // real data, by input name
+	Special bool               // also check on inputs with NaN and infinities
 	// Timeout ends a call that hangs. By default it is a minute until a binary has
 	// passed, and then fifty times the fastest call, or ten seconds if that is more.
 	Timeout time.Duration
@@ -57,7 +58,7 @@ func (d *Device) NewSession(ctx context.Context, g *graph.Graph, options Session
 		return nil, err
 	}
 	s := &Session{device: d, graph: g, timeout: options.Timeout, unlock: unlock}
-	cases, err := verify.Cases(ctx, g, verify.Options{Seed: options.Seed, Inputs: options.Inputs})
+	cases, err := verify.Cases(ctx, g, verify.Options{Seed: options.Seed, Inputs: options.Inputs, Special: options.Special})
 	if err == nil {
 		s.rig, err = rig.New(d.config)
 	}

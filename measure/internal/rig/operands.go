@@ -7,11 +7,7 @@ import (
 
 // Layout returns a value's type, shape and strides at the graph's sizes, without Data.
 func Layout(g *graph.Graph, v *graph.Value) *tensor.Tensor {
-	t := &tensor.Tensor{Type: v.Type()}
-	for axis, extent := range v.Shape() {
-		t.Shape, t.Strides = append(t.Shape, g.Eval(extent)), append(t.Strides, g.Eval(v.Strides()[axis]))
-	}
-	return t
+	return &tensor.Tensor{Type: v.Type(), Shape: tensor.Extents(g, v.Shape()), Strides: tensor.Extents(g, v.Strides())}
 }
 
 // Sizes returns the values of a graph's sizes.
