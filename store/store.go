@@ -94,6 +94,8 @@ func OpenReadOnly(path string) (*Store, error) {
 		return nil, fmt.Errorf("cannot open the database: %w; name another file with --db", err)
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("the database %s is not a file: give --db a file, such as results/autotune.db", path)
+	case info.Size() == 1: // SQLite would take it for empty
+		return nil, fmt.Errorf("cannot use the database %s: %w", path, errForeign)
 	}
 	s, err := connect(path, "ro")
 	if err != nil {

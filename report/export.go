@@ -1,0 +1,93 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"path/filepath"
+
+	"github.com/autotune/autotune/store"
+)
+
+const (
+	exportFormat = 1
+	configName   = "schedules.json"
+)
+
+// Config is the content of an export's schedules.json.
+type Config struct {
+	Format  int        `json:"format"`
+	Kernels []Exported `json:"kernels"`
+}
+
+// Exported is a winner with all that is needed to build and call it.
+type Exported struct {
+	*Winner
+	// Source is the name of the file, beside the config, that holds the kernels.
+	Source     string          `json:"source"`
+	Launches   store.Launches  `json:"launches"`
+	Program    json.RawMessage `json:"program"`
+	Provenance Provenance      `json:"provenance"`
+}
+
+// Provenance says where a result came from.
+type Provenance struct {
+	GraphHash  string `json:"graph_hash"`
+	SourceHash string `json:"source_hash"`
+	DataHash   string `json:"data_hash,omitempty"`
+	Run        string `json:"run"`
+	MeasuredAt string `json:"measured_at"`
+	Revision   string `json:"tuner_revision"`
+	GitCommit  string `json:"git_commit,omitempty"`
+	GitDirty   bool   `json:"git_dirty,omitempty"`
+}
+
+var sourceExtensions = map[string]string{"c": ".c", "cuda": ".cu"}
+
+// Export writes the selected winners to dir: each one's source, and one
+// schedules.json for all. It returns the paths, the config's first.
+func Export(db *store.Store, selection Selection, dir string) ([]string, error) {
+	winners, err := Winners(db, selection)
+	if err != nil {
+		return nil, err
+	}
+	if len(winners) == 0 {
+		return nil, errors.New("nothing to export, as no selected trial has passed: run `autotune tune` first")
+	}
+	config, paths := Config{Format: exportFormat}, []string{filepath.Join(dir, configName)}
+	for _, w := range winners {
+		exported, err := exportKernel(db, w, dir)
+		if err != nil {
+			return nil, err
+		}
+		config.Kernels, paths = append(config.Kernels, exported), append(paths, filepath.Join(dir, exported.Source))
+	}
+	text, err := json.MarshalIndent(config, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	return paths, writeFile(dir, configName, append(text, '\n'))
+}
+
+func exportKernel(db *store.Store, w *Winner, dir string) (Exported, error) {
+	source, err := db.Source(w.trial.SourceHash)
+	if err != nil {
+		return Exported{}, err
+	}
+	provenance, err := provenanceOf(db, w)
+	if err != nil {
+		return Exported{}, err
+	}
+	exported := Exported{
+		Winner: w, Source: fileStem(w.study) + sourceExtensions[source.Language],
+		Launches: source.Launches, Program: json.RawMessage(source.Program), Provenance: provenance,
+	}
+	return exported, writeFile(dir, exported.Source, []byte(source.Text))
+}
+
+func provenanceOf(db *store.Store, w *Winner) (Provenance, error) {
+	run, err := db.Run(w.trial.RunID)
+	return Provenance{
+		GraphHash: w.study.GraphHash, SourceHash: w.trial.SourceHash, DataHash: w.study.DataHash, Run: run.Name,
+		MeasuredAt: w.trial.EndedAt, Revision: run.Revision, GitCommit: run.Commit, GitDirty: run.Dirty,
+	}, err
+}

@@ -1,0 +1,150 @@
+// Package report turns a database into what people read and ship: winners,
+// Pareto fronts, plots, an HTML page and exported kernels. Everything here is a
+// pure function of the database, so equal databases give equal files.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"github.com/autotune/autotune/space"
+	"github.com/autotune/autotune/store"
+)
+
+// Winner is the best known schedule of one problem on one device.
+type Winner struct {
+	store.Problem
+	store.Environment
+	Schedule space.Schedule `json:"schedule"`
+	store.Timing
+	// Fresh is false if the time is the search's own, as after an interrupted run.
+	Fresh         bool            `json:"fresh"`
+	Deterministic bool            `json:"deterministic"`
+	Resources     store.Resources `json:"resources"`
+	GBPerSecond   float64         `json:"gb_per_s"`
+	GFLOPS        float64         `json:"gflop_per_s"`
+	// OverDefault is nil if the default schedule has no time.
+	OverDefault *Gain `json:"over_default"`
+	// Registerization compares on with off in schedules that differ in nothing
+	// else. It is nil if that pair was not timed.
+	Registerization *Gain `json:"registerization"`
+
+	study store.Study
+	trial store.Trial
+}
+
+// Gain says how many times faster one schedule is than a baseline.
+type Gain struct {
+	Speedup    float64 `json:"speedup"`
+	BaselineUS float64 `json:"baseline_us"`
+	Tie        bool    `json:"tie"`
+	SameCode   bool    `json:"same_code"`
+}
+
+func gain(of, over store.Result) *Gain {
+	return &Gain{
+		Speedup: over.Median / of.Median, BaselineUS: over.Median,
+		Tie: of.Ties(over), SameCode: of.Trial.Original() == over.Trial.Original(),
+	}
+}
+
+func (g *Gain) String() string {
+	switch {
+	case g == nil:
+		return "-"
+	case g.SameCode:
+		return "tie (same code)"
+	case g.Tie:
+		return fmt.Sprintf("tie (%.2fx)", g.Speedup)
+	}
+	return fmt.Sprintf("%.2fx", g.Speedup)
+}
+
+// Rate is GFLOP/s for a compute-bound problem, and GB/s for any other.
+func (w *Winner) Rate() string {
+	if w.study.ComputeBound {
+		return significant(w.GFLOPS) + " GFLOP/s"
+	}
+	return significant(w.GBPerSecond) + " GB/s"
+}
+
+// NewWinner describes the winner of a standing, and gives nil if it has none.
+func NewWinner(study store.Study, standing store.Standing) (*Winner, error) {
+	best := standing.Winner
+	if best == nil {
+		return nil, nil
+	}
+	w := &Winner{
+		Problem: study.Problem, Environment: study.Environment, Timing: best.Timing, Fresh: best.Fresh,
+		Deterministic: best.Trial.Deterministic, Resources: best.Trial.Resources,
+		GBPerSecond: float64(study.Bytes) / best.Median / 1e3, GFLOPS: float64(study.Flops) / best.Median / 1e3,
+		study: study, trial: best.Trial,
+	}
+	var err error
+	if w.Schedule, err = ScheduleOf(best.Trial); err != nil {
+		return nil, err
+	}
+	if standing.Default != nil {
+		w.OverDefault = gain(*best, *standing.Default)
+	}
+	twin, hasTwin := Twin(w.Schedule)
+	for _, other := range standing.Finalists {
+		schedule, err := ScheduleOf(other.Trial)
+		switch {
+		case err != nil:
+			return nil, err
+		case !hasTwin || !best.Fresh || !maps.Equal(schedule, twin):
+		case twin[registerizeKnob].Bool():
+			w.Registerization = gain(other, *best)
+		default:
+			w.Registerization = gain(*best, other)
+		}
+	}
+	return w, nil
+}
+
+const registerizeKnob = "registerize"
+
+// Twin is the schedule with registerization flipped, if it has that knob.
+func Twin(schedule space.Schedule) (space.Schedule, bool) {
+	value, ok := schedule[registerizeKnob]
+	if !ok {
+		return nil, false
+	}
+	twin := maps.Clone(schedule)
+	twin[registerizeKnob] = space.Bool(!value.Bool())
+	return twin, true
+}
+
+// ScheduleOf reads a trial's schedule.
+func ScheduleOf(t store.Trial) (space.Schedule, error) {
+	var schedule space.Schedule
+	if err := json.Unmarshal([]byte(t.Schedule), &schedule); err != nil {
+		return nil, fmt.Errorf("trial %d has a damaged schedule: %w", t.ID, err)
+	}
+	return schedule, nil
+}
+
+// Winners gives the winner of each selected problem and device that has one.
+func Winners(db *store.Store, selection Selection) ([]*Winner, error) {
+	studies, err := selection.studies(db)
+	if err != nil {
+		return nil, err
+	}
+	winners := []*Winner{}
+	for _, study := range studies {
+		standing, err := db.Standing(study, selection.Deterministic)
+		if err != nil {
+			return nil, err
+		}
+		w, err := NewWinner(study, standing)
+		if err != nil {
+			return nil, err
+		}
+		if w != nil {
+			winners = append(winners, w)
+		}
+	}
+	return winners, nil
+}
