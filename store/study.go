@@ -44,6 +44,7 @@ type Version struct {
 type Environment struct {
 	Target   string `json:"target"` // cpu:avx2, cuda:sm_90
 	Device   string `json:"device"`
+	Identity string `json:"device_id"`         // tells devices of one name apart
 	Threads  int    `json:"threads,omitempty"` // 0 on a GPU
 	Driver   string `json:"driver"`
 	Compiler string `json:"compiler"`
@@ -97,8 +98,8 @@ func (s *Store) OpenStudy(study *Study) error {
 			VALUES (:problemid, :graph_hash, :origin, :definition, :bytes, :flops, :compute_bound)
 			ON CONFLICT DO UPDATE SET origin = excluded.origin, definition = excluded.definition,
 				bytes = excluded.bytes, flops = excluded.flops, compute_bound = excluded.compute_bound RETURNING id`},
-		{&row.EnvironmentID, `INSERT INTO environments (target, device, threads, driver, compiler, flags, method, cache)
-			VALUES (:target, :device, :threads, :driver, :compiler, :flags, :method, :cache)
+		{&row.EnvironmentID, `INSERT INTO environments (target, device, identity, threads, driver, compiler, flags, method, cache)
+			VALUES (:target, :device, :identity, :threads, :driver, :compiler, :flags, :method, :cache)
 			ON CONFLICT DO UPDATE SET device = device RETURNING id`},
 		{&study.ID, `INSERT INTO studies (version_id, environment_id, data_hash, default_schedule, generator, last_run_id)
 			VALUES (:versionid, :environmentid, :data_hash, :default_schedule, :generator, :last_run_id)
@@ -133,7 +134,7 @@ func (s *Store) MarkStale(study int64, generator string, stale map[int64]bool) e
 func (s *Store) LatestStudies(keep func(Study) bool) ([]Study, error) {
 	var studies []Study
 	err := s.db.Select(&studies, `SELECT study_id, workload, sizes, types, graph_hash, origin, bytes, flops, compute_bound,
-			target, device, threads, driver, compiler, flags, method, cache, data_hash, default_schedule, generator, last_run_id
+			target, device, identity, threads, driver, compiler, flags, method, cache, data_hash, default_schedule, generator, last_run_id
 		FROM study_details d WHERE EXISTS (SELECT 1 FROM trials t WHERE t.study_id = d.study_id AND stale = 0)
 		ORDER BY last_run_id DESC, study_id DESC`)
 	if keep != nil {

@@ -46,13 +46,14 @@ CREATE TABLE environments (
   id       INTEGER PRIMARY KEY,
   target   TEXT NOT NULL,
   device   TEXT NOT NULL,
+  identity TEXT NOT NULL,
   threads  INTEGER NOT NULL,
   driver   TEXT NOT NULL,
   compiler TEXT NOT NULL,
   flags    TEXT NOT NULL,
   method   TEXT NOT NULL,
   cache    TEXT NOT NULL,
-  UNIQUE (target, device, threads, driver, compiler, flags, method, cache)
+  UNIQUE (target, device, identity, threads, driver, compiler, flags, method, cache)
 ) STRICT;
 
 CREATE TABLE studies (
@@ -135,7 +136,7 @@ CREATE TABLE retimings (
 CREATE VIEW study_details AS
 SELECT s.id AS study_id, p.id AS problem_id, workload, sizes, types,
        graph_hash, origin, bytes, flops, compute_bound,
-       target, device, threads, driver, compiler, flags, method, cache,
+       target, device, identity, threads, driver, compiler, flags, method, cache,
        data_hash, default_schedule, generator, last_run_id
 FROM studies s
 JOIN versions v ON v.id = s.version_id
@@ -144,7 +145,7 @@ JOIN environments e ON e.id = s.environment_id;
 
 CREATE VIEW trial_details AS
 SELECT t.*, workload, sizes, types, graph_hash,
-       target, device, threads, driver, compiler, flags, method, cache,
+       target, device, identity, threads, driver, compiler, flags, method, cache,
        r.name AS run_name, revision, git_commit, git_dirty
 FROM trials t
 JOIN study_details USING (study_id)
