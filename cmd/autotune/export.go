@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/autotune/autotune/report"
+	"github.com/autotune/autotune/store"
+)
+
+func exportCommand(c *common) *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "export [WORKLOAD...] --out DIR",
+		Short: "Write the best schedules as JSON, with their source",
+		Example: `  autotune export --out kernels
+  autotune export matmul --deterministic --out kernels`,
+		ValidArgsFunction: completeWorkloads,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if out == "" {
+				return errors.New("say where the files should go: add --out DIR")
+			}
+			files, err := query(c, args, func(db *store.Store, s report.Selection) ([]string, error) { return report.Export(db, s, out) })
+			if err != nil {
+				return err
+			}
+			if c.json {
+				return printJSON(map[string][]string{"files": files})
+			}
+			for _, file := range files {
+				fmt.Println("Wrote", file)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the folder `DIR` to write to")
+	c.addSelection(cmd)
+	return cmd
+}

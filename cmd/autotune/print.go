@@ -1,0 +1,76 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	"github.com/autotune/autotune/report"
+)
+
+// note tells the user something that is not the command's result.
+func note(message string) {
+	if isTerminal(os.Stderr) {
+		fmt.Fprint(os.Stderr, "\r\x1b[K") // a progress bar may be on this line
+	}
+	fmt.Fprintln(os.Stderr, message)
+}
+
+func isTerminal(f *os.File) bool {
+	return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// printTable aligns the rows under the header, which is bold where colour is welcome.
+func printTable(header []string, rows [][]string) {
+	rows = append([][]string{header}, rows...)
+	widths := make([]int, len(header))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	for r, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			fmt.Fprintf(&line, "%-*s", widths[i]+2, cell)
+		}
+		text := strings.TrimRight(line.String(), " ")
+		if r == 0 && isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" {
+			text = "\x1b[1m" + text + "\x1b[0m"
+		}
+		fmt.Println(text)
+	}
+}
+
+var winnerHeader = []string{"best time", "over default", "rate", "registerization"}
+
+func winnerCells(w *report.Winner) []string {
+	if w == nil {
+		return []string{"-", "-", "-", "-"}
+	}
+	time := report.Time(w.Median) + " " + report.Interval(w.Timing)
+	if !w.Fresh {
+		time += " *"
+	}
+	return []string{time, w.OverDefault.String(), w.Rate(), w.Registerization.String()}
+}
+
+func printWinnerFootnote(winners []*report.Winner) {
+	for _, w := range winners {
+		if w != nil && !w.Fresh {
+			fmt.Println("* not yet timed again, so perhaps lucky: the same tune command finishes the job")
+			return
+		}
+	}
+}

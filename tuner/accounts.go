@@ -1,0 +1,64 @@
+package tuner
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"time"
+)
+
+// Accounts say where a run's wall-clock time, in seconds, and its memory went.
+type Accounts struct {
+	Search    float64 `json:"search_s"`
+	Lowering  float64 `json:"lowering_s"`
+	Storing   float64 `json:"storing_s"`
+	Reference float64 `json:"reference_s"`
+	Compiling float64 `json:"compiling_s"`
+	Measuring float64 `json:"measuring_s"`
+	Waiting   float64 `json:"waiting_s"` // for another tuner to leave the device
+	Total     float64 `json:"total_s"`
+	// OwnShare is the part of Total that went to search, lowering and storing.
+	OwnShare float64 `json:"own_share"`
+	// PeakBytes is the most memory that this process held, without its workers.
+	PeakBytes int64 `json:"peak_memory_bytes"`
+	// TensorBytes is the most that one problem's test data and reference answers took of it, on Linux.
+	TensorBytes int64 `json:"tensor_bytes"`
+}
+
+// spend starts a clock, and returns the function that adds its time to the account.
+func spend(account *float64) func() {
+	started := time.Now()
+	return func() { *account += time.Since(started).Seconds() }
+}
+
+func (a *Accounts) close(started time.Time) {
+	a.Total = time.Since(started).Seconds()
+	a.OwnShare = (a.Search + a.Lowering + a.Storing) / a.Total
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
+		if a.PeakBytes = usage.Maxrss; runtime.GOOS != "darwin" {
+			a.PeakBytes *= 1 << 10
+		}
+	}
+}
+
+// residentBytes first hands unused memory back to the system. It gives 0 without /proc.
+func residentBytes() int64 {
+	debug.FreeOSMemory()
+	var size, pages int64
+	statm, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(statm), &size, &pages)
+	return pages * int64(os.Getpagesize())
+}
+
+// boundGarbage stops the collector from letting garbage grow as large as the
+// tensors on the heap, which is its habit. It returns the way back.
+func boundGarbage(traffic int64) (restore func()) {
+	// Test cases and their float64 answers take several times what one call moves.
+	const allowance, copies = 64 << 20, 6
+	before := debug.SetGCPercent(int(math.Ceil(100 * allowance / max(copies*float64(traffic), allowance))))
+	return func() { debug.SetGCPercent(before) }
+}

@@ -1,0 +1,241 @@
+package tuner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/measure"
+	"github.com/autotune/autotune/space"
+	"github.com/autotune/autotune/store"
+)
+
+// CheckOptions say which schedules to check, and where.
+type CheckOptions struct {
+	Target compiler.Target
+	// Samples is the number of schedules for each check: the default, and then random ones.
+	Samples int
+	Seed    int64
+	// Schedule, if given, is checked alone.
+	Schedule      string
+	Deterministic bool
+	// ReducedOnly leaves out the checks at the workload's full sizes.
+	ReducedOnly bool
+	// Device picks the GPU, if there is one, and the CPU's threads.
+	Device measure.Options
+	// Finished, if not nil, is called after each check.
+	Finished func(Tally)
+}
+
+// Tally counts what one check made of its schedules.
+type Tally struct {
+	Name    string      `json:"name"`
+	Sizes   store.Sizes `json:"sizes"`
+	Passed  int         `json:"passed"`
+	Failed  int         `json:"failed"`
+	Skipped int         `json:"skipped"`
+	// Reason says why schedules were skipped.
+	Reason   string    `json:"reason,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
+}
+
+// Failure is a schedule that a check refused.
+type Failure struct {
+	Schedule space.Schedule `json:"schedule"`
+	Message  string         `json:"message"`
+}
+
+// skip is the verdict of a check that this machine cannot make.
+type skip struct{ reason string }
+
+func (s skip) Error() string { return s.reason }
+
+// checker runs one workload's checks, and gathers their tallies.
+type checker struct {
+	CheckOptions
+	tallies []Tally
+}
+
+// sample is some schedules of a workload, lowered for one target.
+type sample struct {
+	workload   *Workload
+	target     compiler.Target
+	compiler   *compiler.Compiler
+	candidates []*candidate
+}
+
+// Check verifies sampled schedules of a workload. The checks that imitate a GPU
+// are slow, so they run at reduced sizes. The error is for what stopped the
+// checking; what the checks found is in the tallies.
+func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, error) {
+	if options.Samples < 1 {
+		return nil, errors.New("--samples must be at least 1")
+	}
+	c := &checker{CheckOptions: options}
+	sized := []*Workload{w}
+	// Another size has another space, which a given schedule need not be in.
+	if small := w.reduced(ctx); small != w && c.fits(small) {
+		if sized = []*Workload{small, w}; c.ReducedOnly {
+			sized = sized[:1]
+		}
+	}
+	var err error
+	if c.Target.IsCUDA() {
+		err = c.checkCUDA(ctx, sized)
+	} else {
+		err = c.checkCPU(ctx, sized)
+	}
+	return c.tallies, err
+}
+
+func (c *checker) fits(w *Workload) bool {
+	_, _, err := c.schedules(w, c.Target)
+	return c.Schedule == "" || err == nil
+}
+
+func (c *checker) checkCPU(ctx context.Context, sized []*Workload) error {
+	host, err := compiler.ParseTarget("cpu")
+	if err != nil {
+		return err
+	}
+	if host.Arch != c.Target.Arch {
+		return c.checkOtherCPU(ctx, sized)
+	}
+	options := c.Device
+	options.Device = "cpu"
+	return c.runOnDevice(ctx, "cpu run", options, sized)
+}
+
+// checkOtherCPU does what it can for an instruction set that is not this machine's.
+func (c *checker) checkOtherCPU(ctx context.Context, sized []*Workload) error {
+	s, err := c.draw(ctx, sized[0], c.Target)
+	if err != nil {
+		return err
+	}
+	cases, err := c.reference(ctx, s)
+	if err == nil {
+		err = c.simulate(ctx, "loop simulation", s, cases)
+	}
+	if err == nil {
+		err = c.build(ctx, "cc "+c.Target.Arch, s, false)
+	}
+	if err == nil {
+		c.skipAll("cpu run", s, "this machine's instruction set is not "+c.Target.Arch)
+	}
+	return err
+}
+
+func (c *checker) checkCUDA(ctx context.Context, sized []*Workload) error {
+	small, err := c.draw(ctx, sized[0], c.Target)
+	if err != nil {
+		return err
+	}
+	cases, err := c.reference(ctx, small)
+	if err == nil {
+		err = c.simulate(ctx, "thread by thread", small, cases)
+	}
+	if err == nil {
+		err = c.shim(ctx, small, cases)
+	}
+	if err == nil && len(sized) > 1 {
+		err = c.build(ctx, "nvrtc "+c.Target.Arch, small, false)
+	}
+	if err == nil {
+		err = c.buildForGenerations(ctx, sized[len(sized)-1])
+	}
+	if err != nil {
+		return err
+	}
+	options := c.Device
+	named := strings.HasPrefix(options.Device, "cuda")
+	if !named {
+		options.Device = "cuda"
+	}
+	err = c.runOnDevice(ctx, "gpu run", options, sized)
+	var absent *measure.SetupError
+	if errors.As(err, &absent) && !named {
+		return nil
+	}
+	return err
+}
+
+func (c *checker) buildForGenerations(ctx context.Context, w *Workload) error {
+	targets := []compiler.Target{c.Target}
+	for _, arch := range []string{"sm_80", "sm_90", "sm_100"} {
+		// A given schedule is for the given target.
+		if target, err := compiler.ParseTarget("cuda:" + arch); err == nil && arch != c.Target.Arch && c.Schedule == "" {
+			targets = append(targets, target)
+		}
+	}
+	for i, target := range targets {
+		s, err := c.draw(ctx, w, target)
+		if err == nil {
+			err = c.build(ctx, "nvrtc "+target.Arch, s, i == 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *checker) schedules(w *Workload, target compiler.Target) (*compiler.Compiler, []space.Schedule, error) {
+	lowering, err := compiler.New(w.Graph, compiler.Options{Target: target, Deterministic: c.Deterministic})
+	if err != nil {
+		return nil, nil, err
+	}
+	first, err := completeSchedule(lowering, c.Schedule)
+	if err != nil || c.Schedule != "" {
+		return lowering, []space.Schedule{first}, err
+	}
+	search, err := space.NewSearch(lowering.Space(), "random", space.Options{Seed: uint64(c.Seed)})
+	if err != nil {
+		return nil, nil, err
+	}
+	search.Tell(space.Result{Schedule: first, Failed: true})
+	return lowering, slices.Insert(search.Ask(c.Samples-1), 0, first), nil
+}
+
+func (c *checker) draw(ctx context.Context, w *Workload, target compiler.Target) (*sample, error) {
+	lowering, schedules, err := c.schedules(w, target)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := lowerAll(ctx, lowering, schedules)
+	return &sample{workload: w, target: target, compiler: lowering, candidates: candidates}, err
+}
+
+// record tallies one verdict for each candidate. One that did not lower fails every check.
+func (c *checker) record(name string, s *sample, verdicts []error) {
+	tally := Tally{Name: name, Sizes: s.workload.Problem().Sizes}
+	for i, candidate := range s.candidates {
+		verdict := verdicts[i]
+		if candidate.source == nil {
+			verdict = fmt.Errorf("%s: %s", candidate.trial.Status, candidate.trial.Message)
+		}
+		var skipped skip
+		switch {
+		case verdict == nil:
+			tally.Passed++
+		case errors.As(verdict, &skipped):
+			tally.Skipped, tally.Reason = tally.Skipped+1, skipped.reason
+		default:
+			tally.Failed++
+			tally.Failures = append(tally.Failures, Failure{Schedule: candidate.schedule, Message: verdict.Error()})
+		}
+	}
+	c.add(tally)
+}
+
+func (c *checker) skipAll(name string, s *sample, reason string) {
+	c.record(name, s, slices.Repeat([]error{skip{reason}}, len(s.candidates)))
+}
+
+func (c *checker) add(tally Tally) {
+	if c.tallies = append(c.tallies, tally); c.Finished != nil {
+		c.Finished(tally)
+	}
+}

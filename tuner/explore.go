@@ -1,0 +1,157 @@
+package tuner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"time"
+
+	"github.com/autotune/autotune/measure"
+	"github.com/autotune/autotune/space"
+	"github.com/autotune/autotune/store"
+)
+
+// explore tries the default schedule and then what the search proposes. It
+// leaves one trial of the total for the winner's twin.
+func (t *turn) explore(ctx context.Context) error {
+	if t.bySchedule[t.study.DefaultSchedule] == nil {
+		if err := t.try(ctx, ctx, t.problem.Default); err != nil {
+			return err
+		}
+	}
+	// A search learns best from small batches, and building wants one for each core.
+	batchSize := min(max(runtime.GOMAXPROCS(0), 4), 16)
+	for t.room() > 1 {
+		if t.outOfTime = t.Budget > 0 && time.Now().After(t.searchEnds()); t.outOfTime {
+			return nil
+		}
+		batch := t.ask(min(batchSize, t.room()-1))
+		if len(batch) == 0 {
+			return nil
+		}
+		if err := t.tryInTime(ctx, batch); err != nil || t.outOfTime {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *turn) room() int { return cmp.Or(t.Trials, math.MaxInt) - t.count }
+
+func (t *turn) ask(n int) []space.Schedule {
+	defer spend(&t.accounts.Search)()
+	return t.search.Ask(n)
+}
+
+// searchEnds leaves time for the race and the final, but never most of the turn.
+func (t *turn) searchEnds() time.Time {
+	needed := 3*time.Second + 3*time.Duration(t.raceSize()+finalSize)*t.trialCost()
+	return t.ends.Add(-min(needed, t.share/3))
+}
+
+func (t *turn) trialCost() time.Duration { return t.timing / time.Duration(max(t.timed, 1)) }
+
+func (t *turn) tryInTime(ctx context.Context, batch []space.Schedule) error {
+	if t.Budget == 0 {
+		return t.try(ctx, ctx, batch...)
+	}
+	inTime, cancel := context.WithDeadline(ctx, t.searchEnds())
+	defer cancel()
+	err := t.try(ctx, inTime, batch...)
+	if t.outOfTime = errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil; t.outOfTime {
+		return nil
+	}
+	return err
+}
+
+// try lowers and builds a batch on all cores, and only then times it, one at a
+// time. When inTime ends, the measurement under way is the last.
+func (t *turn) try(ctx, inTime context.Context, schedules ...space.Schedule) error {
+	if err := t.openSession(ctx); err != nil {
+		return err
+	}
+	t.announce("searching")
+	lowered := spend(&t.accounts.Lowering)
+	batch, err := lowerAll(inTime, t.problem.Candidates, schedules)
+	lowered()
+	if err != nil {
+		return err
+	}
+	if err := t.buildAll(inTime, t.unseen(batch)); err != nil {
+		return err
+	}
+	for _, c := range batch {
+		if err := inTime.Err(); err != nil {
+			return err
+		}
+		// A worker that dies of the user's interrupt says nothing about its schedule.
+		if err := cmp.Or(t.measure(ctx, c), ctx.Err()); err != nil {
+			return err
+		}
+		if err := t.commit(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unseen gives the first candidate of each source that no trial has.
+func (t *turn) unseen(batch []*candidate) (unseen []*candidate) {
+	taken := map[string]bool{}
+	for _, c := range batch {
+		if hash := c.trial.SourceHash; hash != "" && t.bySource[hash] == nil && !taken[hash] {
+			taken[hash], unseen = true, append(unseen, c)
+		}
+	}
+	return unseen
+}
+
+func (t *turn) buildAll(ctx context.Context, batch []*candidate) error {
+	defer spend(&t.accounts.Compiling)()
+	return inParallel(ctx, len(batch), func(i int) error { return batch[i].build(ctx, t.device) })
+}
+
+func (t *turn) measure(ctx context.Context, c *candidate) error {
+	if c.trial.Status != "" {
+		return nil
+	}
+	if same := cmp.Or(t.bySource[c.trial.SourceHash], t.byCode[c.trial.CodeHash]); same != nil {
+		c.share(same)
+		return nil
+	}
+	defer spend(&t.accounts.Measuring)()
+	started := time.Now()
+	result, err := t.session.Trial(ctx, c.binary, measure.Timing{Best: t.bestTime() / 1e6})
+	t.timed, t.timing = t.timed+1, t.timing+time.Since(started)
+	c.take(result)
+	return err
+}
+
+func (t *turn) commit(c *candidate) error {
+	c.trial.RunID, c.trial.StudyID = t.record.ID, t.study.ID
+	stored := spend(&t.accounts.Storing)
+	err := t.db.AddTrial(&c.trial, c.source)
+	stored()
+	if err != nil {
+		return err
+	}
+	if t.outcome.New++; c.trial.Status != store.OK {
+		t.noteFailure(c.schedule, c.trial.Status, c.trial.Message)
+	} else if c.trial.SameAs == 0 {
+		t.binaries[c.trial.ID] = c.binary
+	}
+	told := spend(&t.accounts.Search)
+	t.learn(c.trial, c.schedule)
+	told()
+	t.announce("searching")
+	return nil
+}
+
+func (t *turn) noteFailure(schedule space.Schedule, status store.Status, message string) {
+	if t.outcome.Failed++; t.outcome.FirstFailure == "" {
+		t.outcome.FirstFailure = fmt.Sprintf("%s: %s (schedule %s)", status, firstLine(message), schedule)
+	}
+}

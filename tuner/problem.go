@@ -1,0 +1,158 @@
+package tuner
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/report"
+	"github.com/autotune/autotune/space"
+	"github.com/autotune/autotune/store"
+	"github.com/autotune/autotune/workloads"
+)
+
+// Problem is something to tune: a space of schedules, and the way to their programs.
+type Problem struct {
+	store.Problem
+	store.Version
+	// Subject says what the programs must compute, and on what data.
+	Subject    *Workload
+	DataHash   string
+	Candidates Candidates
+	// Generator changes whenever Candidates may give a schedule another source.
+	Generator string
+	// Default is the baseline. It is measured even if Space leaves it out.
+	Default space.Schedule
+	Space   *space.Space
+	// Narrowed says that Space is only part of what earlier runs may have searched.
+	Narrowed      bool
+	Deterministic bool
+}
+
+// Limits restrict the schedules that are tried.
+type Limits struct {
+	// Knobs holds texts such as "vector=4,8". Each applies to the problems that have that knob.
+	Knobs         []string
+	Deterministic bool
+}
+
+// NewProblems derives the workloads' spaces for a target. A workload named twice counts once.
+func NewProblems(loaded []*Workload, target compiler.Target, limits Limits) ([]*Problem, error) {
+	var problems []*Problem
+	for _, w := range loaded {
+		p, err := newProblem(w, target, limits.Deterministic)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", w.Origin, err)
+		}
+		i := slices.IndexFunc(problems, func(q *Problem) bool { return q.Workload == p.Workload && q.Settings() == p.Settings() })
+		if i < 0 {
+			problems = append(problems, p)
+		} else if problems[i].GraphHash != p.GraphHash {
+			return nil, fmt.Errorf("%s and %s differ, but their results would both be called %s: rename one file", problems[i].Origin, p.Origin, p.Workload)
+		}
+	}
+	return problems, narrow(problems, limits.Knobs)
+}
+
+func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Problem, error) {
+	// Stored schedules are lowered again by a compiler that rules none of them out.
+	full, err := compiler.New(w.Graph, compiler.Options{Target: target})
+	if err != nil {
+		return nil, err
+	}
+	searched := full
+	if deterministic {
+		if searched, err = compiler.New(w.Graph, compiler.Options{Target: target, Deterministic: true}); err != nil {
+			return nil, err
+		}
+	}
+	work := full.Work()
+	return &Problem{
+		Problem: w.Problem(),
+		Version: store.Version{
+			GraphHash: w.Graph.Hash(), Origin: w.Origin, Definition: w.definition(),
+			Bytes: work.Bytes, Flops: work.Flops, ComputeBound: work.ComputeBound,
+		},
+		Subject: w, DataHash: w.dataHash(), Candidates: full, Generator: buildID(),
+		Default: searched.Default(), Space: searched.Space(), Deterministic: deterministic,
+	}, nil
+}
+
+func narrow(problems []*Problem, knobs []string) error {
+	choices := map[string][]space.Value{}
+	for _, text := range knobs {
+		name, values, err := space.ParseKnob(text)
+		if err != nil {
+			return fmt.Errorf("--knob: %w", err)
+		}
+		name = strings.ToLower(name)
+		choices[name] = append(choices[name], values...)
+	}
+	var known []string
+	for _, p := range problems {
+		for _, knob := range p.Space.Knobs() {
+			known = append(known, strings.ToLower(knob.Name))
+			values, chosen := choices[strings.ToLower(knob.Name)]
+			if !chosen {
+				continue
+			}
+			narrowed, err := p.Space.Narrow(knob.Name, values)
+			if err != nil {
+				return fmt.Errorf("--knob: %s: %w", p.Workload, err)
+			}
+			p.Space, p.Narrowed = narrowed, true
+		}
+	}
+	return allKnown(maps.Keys(choices), known, "--knob: there is no knob")
+}
+
+func (p *Problem) restricted() bool { return p.Narrowed || p.Deterministic }
+
+// allows reports whether a trial may win this run.
+func (p *Problem) allows(t store.Trial) bool {
+	if !p.restricted() {
+		return true
+	}
+	if p.Deterministic && !t.Deterministic && t.SourceHash != "" {
+		return false
+	}
+	schedule, err := report.ScheduleOf(t)
+	return !p.Narrowed || err == nil && p.Space.Check(schedule) == nil
+}
+
+// Problem is the name, sizes and types that the workload's results are stored under.
+func (w *Workload) Problem() store.Problem {
+	p := store.Problem{Workload: w.Graph.Name(), Sizes: store.Sizes{}, Types: store.Types{}}
+	for _, size := range w.Graph.Sizes() {
+		p.Sizes[size.Name] = size.Value
+	}
+	for name, elem := range w.Graph.Types() {
+		p.Types[name] = elem.String()
+	}
+	return p
+}
+
+// definition is empty if the text cannot be read a second time, as from a pipe.
+func (w *Workload) definition() string {
+	text, builtIn := workloads.Source(w.Origin)
+	if info, err := os.Stat(w.Origin); !builtIn && err == nil && info.Mode().IsRegular() {
+		text, _ = os.ReadFile(w.Origin)
+	}
+	return strings.ToValidUTF8(string(text), "\uFFFD")
+}
+
+func (w *Workload) dataHash() string {
+	if len(w.Inputs) == 0 {
+		return ""
+	}
+	hash := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(w.Inputs)) {
+		fmt.Fprintf(hash, "%q %s\n", name, w.Inputs[name])
+		hash.Write(w.Inputs[name].Data)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
+}

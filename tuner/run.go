@@ -1,0 +1,168 @@
+package tuner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/internal/tensor"
+	"github.com/autotune/autotune/measure"
+	"github.com/autotune/autotune/report"
+	"github.com/autotune/autotune/space"
+	"github.com/autotune/autotune/store"
+)
+
+// RunOptions say how to run a workload once.
+type RunOptions struct {
+	// Database is the path of the results to take the best schedule from. It need not exist.
+	Database string
+	// Schedule, if given, is used instead.
+	Schedule      string
+	Deterministic bool
+	Seed          int64
+	// Out gives the outputs that are wanted a .npy file each.
+	Out map[string]string
+}
+
+// Ran says what Run did.
+type Ran struct {
+	store.Problem
+	Device   string         `json:"device"`
+	Schedule space.Schedule `json:"schedule"`
+	// Choice is given, best or default.
+	Choice string `json:"choice"`
+	// Note says why a stored winner was passed over.
+	Note    string            `json:"note,omitempty"`
+	Outputs map[string]string `json:"outputs"`
+}
+
+// Run runs the workload on its given inputs, and writes the outputs' files.
+func Run(ctx context.Context, device *measure.Device, w *Workload, options RunOptions) (*Ran, error) {
+	inputs, err := w.arguments()
+	if err != nil {
+		return nil, err
+	}
+	names := w.OutputNames()
+	if err := checkDestinations(w.Graph.Name(), names, options.Out); err != nil {
+		return nil, err
+	}
+	info := device.Info()
+	c, err := compiler.New(w.Graph, compiler.Options{Target: info.Target, Deterministic: options.Deterministic})
+	if err != nil {
+		return nil, err
+	}
+	ran := &Ran{Problem: w.Problem(), Device: info.Name, Outputs: options.Out}
+	if err := ran.choose(c, info, options); err != nil {
+		return nil, err
+	}
+	program, err := c.Lower(ran.Schedule)
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := call(ctx, device, w, program, inputs, options.Seed)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
+		if path, wanted := options.Out[name]; wanted {
+			if err := outputs[i].Save(path); err != nil {
+				return nil, fmt.Errorf("--out %s: %w", name, err)
+			}
+		}
+	}
+	return ran, nil
+}
+
+func call(ctx context.Context, device *measure.Device, w *Workload, p *compiler.Program, inputs []*tensor.Tensor, seed int64) ([]*tensor.Tensor, error) {
+	binary, err := device.Build(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	kernel, err := device.Load(ctx, w.Graph, binary)
+	if err != nil {
+		return nil, err
+	}
+	defer kernel.Close()
+	kernel.Seed(seed, 0)
+	return kernel.Run(ctx, inputs)
+}
+
+// checkDestinations finds, before any work, what would leave only some outputs written.
+func checkDestinations(workload string, names []string, out map[string]string) error {
+	if len(out) == 0 {
+		return fmt.Errorf("say where the output of %s should go: add --out %s=%[2]s.npy", workload, names[0])
+	}
+	if err := allKnown(maps.Keys(out), names, "--out: "+workload+" has no output"); err != nil {
+		return err
+	}
+	owners := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(out)) {
+		path, _ := filepath.Abs(out[name])
+		if other, taken := owners[path]; taken {
+			return fmt.Errorf("--out: %s and %s would both be written to %s: give each its own file", other, name, out[name])
+		}
+		owners[path] = name
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+			return fmt.Errorf("--out %s: %s is not a plain file: name one", name, out[name])
+		}
+		probe, err := os.CreateTemp(filepath.Dir(path), ".autotune")
+		if err != nil {
+			return fmt.Errorf("--out %s: cannot write %s: %w; name a file in a writable folder", name, out[name], errors.Unwrap(err))
+		}
+		if err := errors.Join(probe.Close(), os.Remove(probe.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Ran) choose(c *compiler.Compiler, info measure.Info, options RunOptions) (err error) {
+	if options.Schedule != "" {
+		r.Choice = "given"
+		r.Schedule, err = completeSchedule(c, options.Schedule)
+		return err
+	}
+	r.Choice, r.Schedule = "default", c.Default()
+	best, err := bestKnown(options.Database, r.Problem, info, options.Deterministic)
+	if best == nil {
+		return err
+	}
+	if schedule, illegal := c.Complete(best); illegal != nil {
+		r.Note = fmt.Sprintf("the stored best schedule no longer fits (%s): tune it again", firstLine(illegal.Error()))
+	} else {
+		r.Choice, r.Schedule = "best", schedule
+	}
+	return nil
+}
+
+// bestKnown is nil if the problem was not tuned on this device. It prefers a result with as many threads.
+func bestKnown(path string, problem store.Problem, info measure.Info, deterministic bool) (best space.Schedule, err error) {
+	db, err := store.OpenReadOnly(path)
+	if errors.Is(err, store.ErrEmpty) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	studies, err := db.LatestStudies(func(s store.Study) bool {
+		return s.Workload == problem.Workload && s.Settings() == problem.Settings() && s.Device == info.Name
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, study := range studies {
+		standing, err := db.Standing(study, deterministic)
+		if err == nil && standing.Winner != nil && (best == nil || study.Threads <= info.Threads) {
+			best, err = report.ScheduleOf(standing.Winner.Trial)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return best, nil
+}
