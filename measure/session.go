@@ -191,7 +191,7 @@ func (s *Session) interleave(ctx context.Context, series []*timing.Series, rule 
 	}
 	return s.device.taking(ctx, s.device.cores, func() error {
 		if !s.warm {
-			if err := series[0].WarmUp(min(2*rule.Budget, 200*time.Millisecond)); err != nil {
+			if err := series[0].WarmUp(rule.WarmUp()); err != nil {
 				return err
 			}
 			s.warm = series[0].Fault == nil

@@ -37,6 +37,9 @@ func (r Rule) Or(defaults Rule) Rule {
 	return r
 }
 
+// WarmUp is how long a device that has been idle works before its first sample.
+func (r Rule) WarmUp() time.Duration { return min(2*r.Budget, 200*time.Millisecond) }
+
 const (
 	// shortCall is the time below which waking the device or its threads would show in a sample.
 	shortCall = 1e-3

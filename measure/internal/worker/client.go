@@ -53,7 +53,7 @@ func NewClient(config Config, arena *os.File) *Client { return &Client{config: c
 
 // Start makes sure that a worker runs and has the device open. Its errors are never a *backend.Fault.
 func (c *Client) Start(ctx context.Context) (err error) {
-	for len(c.chores) > 0 && c.running() {
+	for len(c.chores) > 0 && c.running() && ctx.Err() == nil {
 		chore := c.chores[0]
 		c.chores = c.chores[1:]
 		_, _ = c.call(ctx, choreLimit, chore) // if it fails, the next worker starts with nothing to free

@@ -13,7 +13,7 @@
 #include "rules.h"
 #include "source.h"
 
-enum { STATIC_SHARED = 48 << 10, OPT_IN_SHARED = 200 << 10, QUEUE_DEPTH = 256 };
+enum { STATIC_SHARED = 48 << 10, OPT_IN_SHARED = 200 << 10, QUEUE_DEPTH = 160 };
 static long synchronizations;
 static int queued_behind_gate;
 
