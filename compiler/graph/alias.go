@@ -35,7 +35,7 @@ func (g *Graph) AddUpdate(name string, result, target *Value) (*Value, error) {
 		return nil, err
 	}
 	g.assumeShapes(result.shape, input.shape)
-	g.outputs = append(g.outputs, output{name, result, input})
+	g.outputs = append(g.outputs, output{name, result, input, g.position})
 	g.changed()
 	return result, nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 )
 
+var errTooDeep = fmt.Errorf("the expression is nested more than %d deep; write long loops as reductions", MaxDepth)
+
 // Int is an integer literal. Like the other literals and sizes it is weak: it takes the type of the tensor it meets.
 func Int(n int64) *Expr { return &Expr{Kind: Const, Type: Index, Int: n, tier: literalTier} }
 
@@ -27,11 +29,11 @@ func Apply(kind Kind, args ...*Expr) (*Expr, error) {
 		return nil, fmt.Errorf("expression kind %d is not an operator", kind)
 	}
 	if len(args) != kind.arity() {
-		return nil, fmt.Errorf("%s takes %d operands, not %d", kind, kind.arity(), len(args))
+		return nil, fmt.Errorf("%s takes %s, not %d", kind, [...]string{1: "one operand", 2: "two operands", 3: "three operands"}[kind.arity()], len(args))
 	}
 	whole := node(kind, 0, args...)
 	if whole.depth > MaxDepth {
-		return nil, fmt.Errorf("the expression is nested more than %d deep; write long loops as reductions", MaxDepth)
+		return nil, errTooDeep
 	}
 	if kind == Select {
 		return choose(args[0], args[1], args[2], whole.tier)
@@ -67,6 +69,7 @@ func (k Kind) arity() int {
 // operandType is the type that kind works in.
 func operandType(kind Kind, args []*Expr, weight tier) (DType, error) {
 	t := promote(args)
+	// A comparison must not wrap a light operand into the tensor's type: every u8 is below 300.
 	mayNotFit := func(e *Expr) bool {
 		return e.tier > weight && (e.Kind != Const || !t.holds(e.Int)) && e.Type.Bytes() > t.Bytes()
 	}
@@ -181,9 +184,6 @@ func (e *Expr) As(t DType) *Expr {
 func Fold(kind Kind, axes []*Axis, body *Expr) (*Expr, error) {
 	if kind != Add && kind != Max && kind != Min {
 		return nil, fmt.Errorf("a reduction folds with +, maximum or minimum")
-	}
-	if body.depth >= MaxDepth {
-		return nil, fmt.Errorf("the expression is nested more than %d deep", MaxDepth)
 	}
 	t := body.Type.stored(body.tier)
 	switch {

@@ -98,7 +98,7 @@ func (g *Graph) parseEinsum(spec string, operands []*Value) (terms [][]rune, res
 	left, right, explicit := strings.Cut(strings.ReplaceAll(spec, " ", ""), "->")
 	texts := strings.Split(left, ",")
 	if len(texts) != len(operands) {
-		return nil, nil, fmt.Errorf("it has %d terms but was given %d tensors", len(texts), len(operands))
+		return nil, nil, fmt.Errorf("it needs one tensor for each term, so %d, not %d", len(texts), len(operands))
 	}
 	counts, batch := map[rune]int{}, 0
 	for n, text := range texts {

@@ -92,7 +92,7 @@ func (g *Graph) Copy() (*Graph, Mapping) {
 	}
 	c.inputs = mapped(to.Values, g.inputs)
 	for _, out := range g.outputs {
-		c.outputs = append(c.outputs, output{out.name, to.Values[out.value], to.Values[out.alias]})
+		c.outputs = append(c.outputs, output{out.name, to.Values[out.value], to.Values[out.alias], out.position})
 	}
 	return c, to
 }

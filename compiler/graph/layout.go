@@ -29,7 +29,7 @@ func (g *Graph) SetStrides(v *Value, strides ...*Expr) error {
 
 func (g *Graph) checkStrides(v *Value, strides []*Expr) error {
 	if len(strides) != len(v.shape) {
-		return fmt.Errorf("shape %s needs %d strides, not %d", g.ShapeString(v.shape), len(v.shape), len(strides))
+		return fmt.Errorf("shape %s needs one stride for each axis, not %d", g.ShapeString(v.shape), len(strides))
 	}
 	span := 1.0
 	for i, stride := range strides {

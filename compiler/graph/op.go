@@ -156,6 +156,9 @@ func (g *Graph) newOp(axes []*Axis, bodies []*Expr) (*Op, error) {
 	}
 	op := &Op{graph: g, axes: slices.Clone(axes), position: g.position}
 	for _, body := range bodies {
+		if body.depth > MaxDepth {
+			return nil, errTooDeep
+		}
 		for _, axis := range body.FreeAxes() {
 			if !slices.Contains(axes, axis) {
 				return nil, fmt.Errorf("index %s is used outside the compute or reduction that it belongs to, or together with a whole tensor; there, read elements as in x[%[1]s]", axis.Name)

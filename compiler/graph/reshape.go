@@ -139,7 +139,7 @@ func (g *Graph) Pad(v *Value, widths [][2]*Expr, fill *Expr) (*Value, error) {
 		return nil, err
 	}
 	if len(widths) != len(v.shape) {
-		return nil, fmt.Errorf("shape %s needs %d (before, after) pairs of padding, not %d", g.ShapeString(v.shape), len(v.shape), len(widths))
+		return nil, fmt.Errorf("shape %s needs one (before, after) pair of padding for each axis, not %d", g.ShapeString(v.shape), len(widths))
 	}
 	axes, index := NewAxes(v.shape...), make([]*Expr, len(widths))
 	var inside []*Expr

@@ -6,9 +6,10 @@ import (
 )
 
 type output struct {
-	name  string
-	value *Value
-	alias *Value // the input whose buffer it is written to, or nil
+	name     string
+	value    *Value
+	alias    *Value // the input whose buffer it is written to, or nil
+	position Position
 }
 
 // Inputs lists the inputs in the order they were added.
@@ -106,7 +107,7 @@ func (g *Graph) AddOutput(name string, v *Value) error {
 	if err := g.checkOutput(name); err != nil {
 		return err
 	}
-	g.outputs = append(g.outputs, output{name: name, value: v})
+	g.outputs = append(g.outputs, output{name, v, nil, g.position})
 	g.changed()
 	return nil
 }

@@ -16,7 +16,7 @@ func (g *Graph) Validate() error {
 	}
 	for _, out := range g.outputs {
 		if v := out.value; g.mayOverlap(v.shape, v.Strides()) {
-			return &Error{v.position, fmt.Errorf("output %q would overwrite its own elements: strides %s are too small for shape %s; each must step past the axes of smaller stride",
+			return &Error{out.position, fmt.Errorf("output %q would overwrite its own elements: strides %s are too small for shape %s; each must step past the axes of smaller stride",
 				out.name, g.ShapeString(v.Strides()), g.ShapeString(v.shape))}
 		}
 	}

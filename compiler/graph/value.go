@@ -156,7 +156,7 @@ func (v *Value) At(index ...*Expr) (*Expr, error) {
 		return nil, fmt.Errorf("%s belongs to no graph", v.name)
 	}
 	if len(index) != len(v.shape) {
-		return nil, fmt.Errorf("%s has shape %s, so it takes %d indices, not %d", v.label(), v.graph.ShapeString(v.shape), len(v.shape), len(index))
+		return nil, fmt.Errorf("%s has shape %s, so it takes one index for each axis, not %d", v.label(), v.graph.ShapeString(v.shape), len(index))
 	}
 	args := make([]*Expr, len(index))
 	for i, e := range index {

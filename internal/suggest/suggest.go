@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,8 +19,11 @@ func Near(word string, candidates []string) string {
 	for _, candidate := range candidates {
 		lower := strings.ToLower(candidate)
 		edits := levenshtein.ComputeDistance(word, lower)
+		if edits == 2 && slices.Equal(letters(word), letters(lower)) {
+			edits = 1 // a swap is one slip
+		}
 		shorter := min(length, utf8.RuneCountInString(lower))
-		typo := edits <= min(length/2, 3) && edits < shorter
+		typo := edits <= min(max(length/3, 1), 3) && edits < shorter
 		prefix := shorter >= 3 && (strings.HasPrefix(lower, word) || strings.HasPrefix(word, lower))
 		if (typo || prefix) && (best == "" || edits < least) {
 			best, least = candidate, edits
@@ -27,6 +31,8 @@ func Near(word string, candidates []string) string {
 	}
 	return best
 }
+
+func letters(word string) []rune { return slices.Sorted(slices.Values([]rune(word))) }
 
 // Hint is ` (did you mean "name"?)` for the candidate near word, or "" if there is none.
 func Hint(word string, candidates []string) string {

@@ -37,7 +37,7 @@ var advice = []struct{ message, line, text string }{
 	{`^undefined: (relu|clip|clamp)\b`, ``, "there is no such function; use maximum and minimum, as in maximum(x, 0)"},
 	{`^undefined: (b?float|u?int)\d+`, ``, "the types are f16, bf16, f32, f64, i8, u8, i32, i64 and boolean"},
 	{`len: value of type tensor|got tensor, want (iterable|sequence)|tensor value is not iterable`, ``, "a tensor is not a list; x.shape has its extents, and compute visits its elements"},
-	{`got element, want int`, ``, "this needs a plain integer; int(n) gives the value of a size"},
+	{`got element, want int|cannot convert element to`, ``, "this needs a plain integer; int(n) gives the value of a size"},
 }
 
 // explain turns an error of Starlark's into one with a position and, where one is known, a fix.

@@ -61,7 +61,7 @@ func (c call) standard(args starlark.Tuple) (starlark.Value, error) {
 
 // onNumbers is a standard function that gets sizes as their current values.
 func (c call) onNumbers() (starlark.Value, error) {
-	args, err := c.plain(c.args, 0)
+	args, err := plain(c.args, 0)
 	if err != nil {
 		return nil, fmt.Errorf("%s takes numbers and sizes; convert a tensor or an index with .astype, and loop up to one with reduce_sum and where", c.name)
 	}
@@ -198,7 +198,7 @@ func (c call) indexed(stem string) ([]*graph.Axis, *graph.Expr, error) {
 	if f.HasVarargs() || f.HasKwargs() {
 		named = 0
 	} else if len(axes) > named || len(axes) < named && f.ParamDefault(len(axes)) == nil {
-		return nil, nil, fmt.Errorf("%s over shape %s needs a function of %d indices, not %d", c.name, c.graph.ShapeString(shape), len(axes), named)
+		return nil, nil, fmt.Errorf("%s over shape %s needs a function with one index for each axis, not %d", c.name, c.graph.ShapeString(shape), named)
 	}
 	var index starlark.Tuple
 	for i, axis := range axes {

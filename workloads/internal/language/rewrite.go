@@ -104,11 +104,11 @@ func (c comparison) Binary(_ syntax.Token, right starlark.Value, _ starlark.Side
 
 // ofPlainValues compares as Starlark does, but sees the sizes in x.shape == (4, 5) and n in [1, 2] as numbers.
 func (c comparison) ofPlainValues(right starlark.Value) (starlark.Value, error) {
-	left, err := c.b.plain(c.Value, 0)
+	left, err := plain(c.Value, 0)
 	if err != nil {
 		return nil, err
 	}
-	if right, err = c.b.plain(right, 0); err != nil {
+	if right, err = plain(right, 0); err != nil {
 		return nil, err
 	}
 	if comparisons[c.op] == 0 {
@@ -119,9 +119,9 @@ func (c comparison) ofPlainValues(right starlark.Value) (starlark.Value, error) 
 }
 
 // plain replaces the sizes in v, and in the lists within it, by their current values.
-func (b *builder) plain(v starlark.Value, depth int) (starlark.Value, error) {
+func plain(v starlark.Value, depth int) (starlark.Value, error) {
 	if e, ok := v.(element); ok {
-		if n, ok := b.fixed(e.expr); ok {
+		if n, ok := e.fixed(); ok {
 			return n, nil
 		}
 	}
@@ -135,7 +135,7 @@ func (b *builder) plain(v starlark.Value, depth int) (starlark.Value, error) {
 	list, _ := items(v)
 	for i, item := range list {
 		var err error
-		if list[i], err = b.plain(item, depth+1); err != nil {
+		if list[i], err = plain(item, depth+1); err != nil {
 			return nil, err
 		}
 	}

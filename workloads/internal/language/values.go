@@ -100,21 +100,23 @@ func (s symbol) Truth() starlark.Bool {
 }
 
 func (s symbol) test() (starlark.Bool, error) {
-	if e, ok := s.operand.(*graph.Expr); ok {
-		if n, ok := s.b.fixed(e); ok {
-			return n.Truth(), nil
-		}
+	if n, ok := s.fixed(); ok {
+		return n.Truth(), nil
 	}
 	return false, errors.New("a tensor, element or index has no truth value while the file runs; choose with where(condition, a, b), and write & | ~ for and, or, not")
 }
 
 // fixed gives the current value of an expression over sizes, which from then on cannot stay symbolic.
-func (b *builder) fixed(e *graph.Expr) (starlark.Value, bool) {
-	constant, ok := b.graph.Constant(e)
+func (s symbol) fixed() (starlark.Value, bool) {
+	e, ok := s.operand.(*graph.Expr)
 	if !ok {
 		return nil, false
 	}
-	b.graph.Fix(e)
+	constant, ok := s.b.graph.Constant(e)
+	if !ok {
+		return nil, false
+	}
+	s.b.graph.Fix(e)
 	return number(constant), true
 }
 
@@ -124,18 +126,24 @@ var binaryKinds = map[syntax.Token]graph.Kind{
 }
 
 func (s symbol) Binary(op syntax.Token, other starlark.Value, side starlark.Side) (starlark.Value, error) {
-	kind, ok := binaryKinds[op]
-	if !ok {
-		return nil, fmt.Errorf("%s does not work on tensors, indices or sizes; use power(a, b) for powers, != for exclusive or, and * or // for shifts", op)
-	}
+	kind, known := binaryKinds[op]
 	operand, err := toOperand(other)
-	if err != nil {
+	if known && err == nil {
+		if side == starlark.Left {
+			return s.b.apply(kind, s.operand, operand)
+		}
+		return s.b.apply(kind, operand, s.operand)
+	}
+	if n, ok := s.fixed(); ok && op != syntax.CIRCUMFLEX { // as in 1 << n and [0] * n
+		if side == starlark.Left {
+			return starlark.Binary(op, n, other)
+		}
+		return starlark.Binary(op, other, n)
+	}
+	if known {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
-	if side == starlark.Left {
-		return s.b.apply(kind, s.operand, operand)
-	}
-	return s.b.apply(kind, operand, s.operand)
+	return nil, fmt.Errorf("%s does not work on tensors and indices; use power(a, b) for powers, != for exclusive or, and * or // for shifts", op)
 }
 
 func (s symbol) Unary(op syntax.Token) (starlark.Value, error) {
