@@ -273,13 +273,10 @@ func (p *printer) lane(vector *ir.Expr, lane int64) code {
 }
 
 func (p *printer) permute(e *ir.Expr, args []code, t ir.Type) code {
-	switch from := (ir.Type{Elem: t.Elem, Lanes: e.Args[0].Type.Lanes}); {
-	case from.Lanes == t.Lanes:
-		return p.helper("permute", t, args...)
-	case p.isWide(from): // gcc 12 for Arm picks the wrong lanes of these
-		return p.helper("pickslowly", t, args...)
+	if e.Args[0].Type.Lanes != t.Lanes {
+		return p.helper("pick", t, args...)
 	}
-	return p.helper("pick", t, args...)
+	return p.helper("permute", t, args...)
 }
 
 func (p *printer) fold(e *ir.Expr) code {

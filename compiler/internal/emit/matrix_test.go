@@ -229,7 +229,7 @@ func TestOperationsAgreeWithTheSimulator(t *testing.T) {
 	})
 	t.Run("neon", func(t *testing.T) {
 		onX86(t)
-		picks := slices.DeleteFunc(cpuKernels(), func(k kernel) bool { return k.name != "pick" || k.elem != "f64" })
+		picks := slices.DeleteFunc(cpuKernels(), func(k kernel) bool { return k.name != "pick" || k.lanes != 16 })
 		check(t, cpu{testenv.Tool(t, "aarch64-linux-gnu-gcc"), "neon", "-static"}.run, append(picks, sample(cpuKernels(), 30, 5)...))
 	})
 	t.Run("avx512 compiles", func(t *testing.T) {

@@ -1,4 +1,5 @@
 // GCC vectors on any CPU. One that is wider than a register works as two halves where gcc would go lane by lane.
+// Halves are not taken by a union: gcc 12 reorders accesses to unions that it has put in one stack slot.
 
 //: type vector cpu
 typedef $T $V __attribute__((vector_size($B)));
@@ -6,14 +7,17 @@ typedef $T $V __attribute__((vector_size($B)));
 //: unaligned cpu
 typedef $T $self __attribute__((vector_size($B), aligned(1), may_alias));
 
+//: piece cpu
+typedef $V $self __attribute__((may_alias));
+
 //: low cpu
-INLINE $H $self($V v) { return ((union { $V whole; $H half[2]; }){v}).half[0]; }
+INLINE $H $self($V v) { return ((piece_$H *)&v)[0]; }
 
 //: high cpu
-INLINE $H $self($V v) { return ((union { $V whole; $H half[2]; }){v}).half[1]; }
+INLINE $H $self($V v) { return ((piece_$H *)&v)[1]; }
 
 //: join cpu
-INLINE $V $self($H low, $H high) { return ((union { $H half[2]; $V whole; }){{low, high}}).whole; }
+INLINE $V $self($H low, $H high) { $V v; ((piece_$H *)&v)[0] = low, ((piece_$H *)&v)[1] = high; return v; }
 
 //: parts wide cpu
 typedef struct { parts_$H low, high; } $self;
@@ -53,11 +57,8 @@ INLINE $V $self($T base, $T stride) { return ($V)(($U)splat_$V(base) + ($U){$<#>
 #if defined(__clang__) || __GNUC__ >= 12
 #define $self(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define $self pickslowly_$V
-#endif
-
-//: pickslowly cpu
 #define $self(a, b, ...) picklanes_$V((__typeof__((a) + 0)[2]){a, b}, (const int[]){__VA_ARGS__})
+#endif
 
 //: picklanes cpu
 INLINE $V $self(const void *both, const int *lanes) {

@@ -42,9 +42,11 @@ INLINE float foldmax_f32x4(f32x4 v) {
   return max_f32x4(v, permute_f32x4(v, v, 1, 0, 3, 2))[0];
 }
 
-INLINE f32x4 low_f32x8(f32x8 v) { return ((union { f32x8 whole; f32x4 half[2]; }){v}).half[0]; }
+typedef f32x4 piece_f32x4 __attribute__((may_alias));
 
-INLINE f32x4 high_f32x8(f32x8 v) { return ((union { f32x8 whole; f32x4 half[2]; }){v}).half[1]; }
+INLINE f32x4 low_f32x8(f32x8 v) { return ((piece_f32x4 *)&v)[0]; }
+
+INLINE f32x4 high_f32x8(f32x8 v) { return ((piece_f32x4 *)&v)[1]; }
 
 INLINE float foldmax_f32x8(f32x8 v) { return foldmax_f32x4(max_f32x4(low_f32x8(v), high_f32x8(v))); }
 
