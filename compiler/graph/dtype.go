@@ -1,6 +1,9 @@
 package graph
 
-import "math"
+import (
+	"fmt"
+	"math"
+)
 
 // DType is an element type.
 type DType uint8
@@ -32,6 +35,19 @@ func ParseDType(name string) (DType, bool) {
 		}
 	}
 	return 0, false
+}
+
+// MarshalText spells t by name, so that stored programs do not depend on the order of the constants.
+func (t DType) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote, the zero DType included.
+func (t *DType) UnmarshalText(name []byte) error {
+	parsed, ok := ParseDType(string(name))
+	if !ok && string(name) != dtypeNames[0] {
+		return fmt.Errorf("%q is not an element type", name)
+	}
+	*t = parsed
+	return nil
 }
 
 // Bytes is the size of one element in memory.

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 )
@@ -65,6 +66,16 @@ func TestPromotionIsPyTorchs(t *testing.T) {
 		{Div, i, n, F32},
 	} {
 		same(t, fmt.Sprint("row ", row), []DType{apply(c.kind, c.x, c.y).Type, apply(c.kind, c.y, c.x).Type}, c.want, c.want)
+	}
+}
+
+func TestTypesAreStoredByName(t *testing.T) {
+	var types []DType
+	text := Must(json.Marshal([]DType{BF16, Index, 0}))
+	accept(t, json.Unmarshal(text, &types))
+	same(t, "types", types, BF16, Index, 0)
+	if string(text) != `["bf16","index","invalid"]` || json.Unmarshal([]byte(`["f8"]`), &types) == nil {
+		t.Errorf("wrote %s, or read f8", text)
 	}
 }
 

@@ -150,7 +150,7 @@ func TestSizesStaySymbolicUnlessTheirValuesMatter(t *testing.T) {
 		"y = where(n > 2, x, 0)":                                   "",
 		"y = x if n > 2 else v":                                    "n",
 		"y = [x for _ in range(m)][0]":                             "m",
-		"y = x * len([0] * m) * (1 << n)":                          "mn",
+		"y = x * len([0] * m) * (n >> 1)":                          "mn",
 		"y = x * int(n / 2)":                                       "n",
 		"y = x if x.shape == (2, 3) else fail()":                   "mn",
 		"y = x if n in [3, 4] and x != None else fail()":           "n",

@@ -134,7 +134,7 @@ func (s symbol) Binary(op syntax.Token, other starlark.Value, side starlark.Side
 		}
 		return s.b.apply(kind, operand, s.operand)
 	}
-	if n, ok := s.fixed(); ok && op != syntax.CIRCUMFLEX { // as in 1 << n and [0] * n
+	if n, ok := s.fixed(); ok && op != syntax.CIRCUMFLEX { // as in n >> 1 and [0] * n
 		if side == starlark.Left {
 			return starlark.Binary(op, n, other)
 		}
