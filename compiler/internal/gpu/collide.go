@@ -29,6 +29,7 @@ func (k *collider) mayCollide(a, b site, common *point, apart axes) bool {
 		p.separate = allAxes
 	}
 	first, second := p.newThread(a.at), p.newThread(b.at)
+	p.threads = [2]*thread{first, second}
 	var equations []equation
 	if a.Lanes == 1 && b.Lanes == 1 {
 		for d := range a.Index {
@@ -54,6 +55,7 @@ type pairing struct {
 	*collider
 	common   *point
 	separate axes // on which the two may differ
+	threads  [2]*thread
 	scope    *prove.Scope
 	origins  map[*ir.Var]*ir.Expr // what each copy stands for
 }

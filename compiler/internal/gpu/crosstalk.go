@@ -66,8 +66,15 @@ func checkRegisters(kernel ir.Stmt) error {
 
 // suppliesItself reports whether every thread at read has just written that element at earlier.
 func suppliesItself(earlier, read site) bool {
-	return earlier.effect == writes && sameElement(earlier.Access, read.Access) &&
-		!slices.ContainsFunc(read.Index, (*ir.Expr).ReadsMemory) && slices.Contains(read.at.chain(), earlier.at)
+	if earlier.effect != writes || !sameElement(earlier.Access, read.Access) || slices.ContainsFunc(read.Index, (*ir.Expr).ReadsMemory) {
+		return false
+	}
+	for at := read.at; at != earlier.at; at = at.outer {
+		if at == nil || at.loop != nil && at.loop.Kind.Parallel() {
+			return false
+		}
+	}
+	return true
 }
 
 // repeatedOn is the set of axes along which each thread that reaches read makes the same write.

@@ -69,9 +69,11 @@ func (c *code) add(stmts ...ir.Stmt) { *c = append(*c, stmts...) }
 func (c *code) bind(strands []strand, values []*ir.Expr) []*ir.Expr {
 	bound := make([]*ir.Expr, len(values))
 	for i, value := range values {
-		v := ir.NewVar(strands[i].name, value.Type)
-		c.add(&ir.Let{Var: v, Value: value})
-		bound[i] = v.Ref()
+		if bound[i] = value; value.Op != ir.Ref {
+			v := ir.NewVar(strands[i].name, value.Type)
+			c.add(&ir.Let{Var: v, Value: value})
+			bound[i] = v.Ref()
+		}
 	}
 	return bound
 }

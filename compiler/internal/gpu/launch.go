@@ -109,7 +109,10 @@ func (h *host) checkNoneEscapes(loose, rest []ir.Stmt) {
 		default:
 			continue
 		}
-		used := ir.Written(rest)[local.Buffer]
+		used := ir.Written(rest)[local.Buffer] || slices.ContainsFunc(rest, func(later ir.Stmt) bool {
+			free, ok := later.(*ir.Free)
+			return ok && free.Buffer == local.Buffer
+		})
 		ir.WalkExprs(rest, func(e *ir.Expr) bool {
 			used = used || local == ir.Param{Buffer: e.Buffer, Var: e.Var}
 			return !used

@@ -26,7 +26,7 @@ func maskedLaunch(body []ir.Stmt, scope *prove.Scope) (*ir.Launch, error) {
 		k.launch.Grid[i], k.launch.Block[i] = largest(scope, k.wanted[ir.BlockX+i]), largest(scope, k.wanted[ir.ThreadX+i])
 	}
 	if k.err == nil {
-		k.launch.Body = ir.Rewrite(seal(k.list(body, reach{})), k.useHardware)
+		k.launch.Body = replaceVars(seal(k.list(body, reach{})), k.indices)
 	}
 	return k.launch, k.err
 }
@@ -143,11 +143,26 @@ func (k *masker) list(body []ir.Stmt, r reach) []guarded {
 			if i <= lastOpen && (contains(isParallelLoop, s) || contains(isBarrier, s)) {
 				items = append(items, k.open(s, r, i == len(body)-1)...)
 			} else {
+				k.checkGridReductions(s, r)
 				items = append(items, guarded{full, s})
 			}
 		}
 	}
 	return items
+}
+
+// checkGridReductions refuses one in s that a masked block could be the last to arrive at.
+func (k *masker) checkGridReductions(s ir.Stmt, r reach) {
+	ir.Walk([]ir.Stmt{s}, func(s ir.Stmt) bool {
+		if c, ok := s.(*ir.Collective); ok {
+			for _, v := range c.Over {
+				if a := k.indices[v].Var.Axis; !a.IsThread() && !atMost(k.scope, k.launch.Extent(a), r[a]) {
+					k.refuse(describe(c), "a grid reduction must span all the blocks that its launch has on %s", a)
+				}
+			}
+		}
+		return true
+	})
 }
 
 // open masks the statements inside s one by one. The body of a parallel loop takes the loop's place.
@@ -180,15 +195,4 @@ func freeShared(items []guarded) []guarded {
 		}
 	}
 	return frees
-}
-
-func (k *masker) useHardware(s ir.Stmt) []ir.Stmt {
-	s = ir.MapExprs(s, func(e *ir.Expr) *ir.Expr { return e.Substitute(k.indices) })
-	if c, ok := s.(*ir.Collective); ok { // MapExprs made a copy
-		c.Over = slices.Clone(c.Over)
-		for i, v := range c.Over {
-			c.Over[i] = v.Ref().Substitute(k.indices).Var
-		}
-	}
-	return []ir.Stmt{s}
 }

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
 // restrict unites the restrictions on the operands exprs of s, and refuses those that do not go together.
@@ -32,7 +33,36 @@ func (p *predicator) restrict(s ir.Stmt, exprs []*ir.Expr, in setting) restricti
 			p.refuse(describe(s), "the grid reductions %s and %s, both on %s, cannot meet in one kernel", r[i-1].name, r[i].name, a)
 		}
 	}
+	if in.control&r.axes()&blockAxes != 0 && !p.anyBlockArrives(r.axes(), in.at) {
+		p.refuse(describe(s), "any block may finish the grid reduction that it uses, but a condition keeps some blocks from it")
+	}
 	return r
+}
+
+// anyBlockArrives reports whether the threads that hold a value restricted on held
+// come to at, whichever block of the restricted axes they are in.
+func (p *predicator) anyBlockArrives(held axes, at *point) bool {
+	var scope *prove.Scope
+	for _, step := range at.chain() {
+		switch loop := step.loop; {
+		case step.value != nil:
+			scope = scope.WithValue(step.bound, step.value)
+		case loop != nil && (held & threadAxes).has(loop.Axis):
+			scope = scope.WithValue(loop.Var, ir.Int(0))
+		case loop != nil:
+			if p.spread(loop.Extent)&held&blockAxes != 0 {
+				return false
+			}
+			scope = scope.Enter(loop)
+		case step.cond != nil:
+			for _, cond := range ir.Conjuncts(step.cond) {
+				if p.spread(cond)&held&blockAxes != 0 && !scope.Holds(cond) {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }
 
 // checkReducedOperands holds the other operands of operation to the axes of one that is a reduction's result.

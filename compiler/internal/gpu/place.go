@@ -6,18 +6,12 @@ import (
 
 // Place decides the memory of each buffer that has none from where it is
 // allocated: private inside a thread loop, shared inside block loops alone, and
-// global outside them all.
+// global outside them all. In its result no variable or buffer is defined twice.
 func Place(m *ir.Module) (*ir.Module, error) {
 	p := placer{placed: map[*ir.Buffer]*ir.Buffer{}}
-	p.visit(m.Body, ir.Global)
-	if len(p.placed) == 0 {
-		return p.result(m, m.Body)
-	}
-	body := ir.RewriteAccesses(m.Body, func(a ir.Access) ir.Access {
-		a.Buffer = p.buffer(a.Buffer)
-		return a
-	})
-	return p.result(m, ir.Rewrite(body, p.rebind))
+	body := definitions{}.distinct(m.Body)
+	p.visit(body, ir.Global)
+	return p.result(m, replaceBuffers(body, p.placed))
 }
 
 type placer struct {
@@ -55,28 +49,4 @@ func (p *placer) allocate(alloc *ir.Alloc, here ir.Memory) {
 	if b.Memory == ir.Global && here != ir.Global {
 		p.refuse(describe(alloc), "a global temporary must be allocated outside all block loops")
 	}
-}
-
-func (p *placer) buffer(b *ir.Buffer) *ir.Buffer {
-	if placed, ok := p.placed[b]; ok {
-		return placed
-	}
-	return b
-}
-
-// rebind updates the statements that name a buffer without an access.
-func (p *placer) rebind(s ir.Stmt) []ir.Stmt {
-	switch old := s.(type) {
-	case *ir.Alloc:
-		s = &ir.Alloc{Buffer: p.buffer(old.Buffer), Offset: old.Offset}
-	case *ir.Free:
-		s = &ir.Free{Buffer: p.buffer(old.Buffer)}
-	case *ir.Call:
-		call := &ir.Call{Name: old.Name, Args: old.Args}
-		for _, b := range old.Buffers {
-			call.Buffers = append(call.Buffers, p.buffer(b))
-		}
-		s = call
-	}
-	return []ir.Stmt{s}
 }

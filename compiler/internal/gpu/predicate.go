@@ -40,7 +40,7 @@ type predicator struct {
 
 // setting is what surrounds a statement.
 type setting struct {
-	loops   perAxis[*ir.For]
+	at      *point
 	imposed restriction // by the conditions and trip counts around
 	tested  axes        // by the predicates around
 	control axes        // on which those conditions and trip counts vary
@@ -56,7 +56,7 @@ func (p *predicator) nest(s ir.Stmt) ir.Stmt {
 func (p *predicator) list(body []ir.Stmt, in setting) []guarded {
 	var items []guarded
 	for _, s := range body {
-		items = append(items, p.statement(s, in)...)
+		items, in.at = append(items, p.statement(s, in)...), in.at.after(s)
 	}
 	for _, s := range body {
 		if alloc, ok := s.(*ir.Alloc); ok {
@@ -76,7 +76,7 @@ func (p *predicator) statement(s ir.Stmt, in setting) []guarded {
 	exprs := ownExprs(s)
 	r := p.restrict(s, exprs, in)
 	conds, tested := in.predicate(r)
-	inside := setting{in.loops, r, in.tested | tested, in.control | p.flow.varies(exprs...)}
+	inside := setting{in.at, r, in.tested | tested, in.control | p.flow.varies(exprs...)}
 	switch old := s.(type) {
 	case *ir.Let:
 		p.bindings[old.Var] = r
@@ -86,7 +86,9 @@ func (p *predicator) statement(s ir.Stmt, in setting) []guarded {
 		p.written(old.To.Buffer, r)
 	case *ir.If:
 		branch := &ir.If{Cond: old.Cond}
-		p.either(func() { branch.Then = seal(p.list(old.Then, inside)) }, func() { branch.Else = seal(p.list(old.Else, inside)) })
+		then, otherwise := inside, inside
+		then.at, otherwise.at = in.at.given(old.Cond), in.at.given(not(old.Cond))
+		p.either(func() { branch.Then = seal(p.list(old.Then, then)) }, func() { branch.Else = seal(p.list(old.Else, otherwise)) })
 		s = branch
 	case *ir.Block:
 		s = &ir.Block{Producer: old.Producer, Body: seal(p.list(old.Body, inside))}
@@ -98,8 +100,7 @@ func (p *predicator) statement(s ir.Stmt, in setting) []guarded {
 
 func (p *predicator) loop(old *ir.For, inside setting) ir.Stmt {
 	loop := *old
-	if loop.Kind.Parallel() {
-		inside.loops[loop.Axis] = old
+	if inside.at = inside.at.inside(old); loop.Kind.Parallel() {
 		loop.Body = seal(p.list(old.Body, inside))
 	} else {
 		p.repeat(func() { loop.Body = seal(p.list(old.Body, inside)) })
@@ -131,7 +132,10 @@ func (p *predicator) written(b *ir.Buffer, r restriction) {
 }
 
 // spreads reports whether a loop around may have several iterations along a.
-func (in setting) spreads(a ir.Axis) bool { return in.loops[a] != nil && !in.loops[a].Extent.IsInt(1) }
+func (in setting) spreads(a ir.Axis) bool {
+	loop := in.at.loopOn(a)
+	return loop != nil && !loop.Extent.IsInt(1)
+}
 
 // predicate is the test for holding a value restricted by r, and the axes that it covers.
 // With no loop on a thread axis the mask leaves only the first thread, so no test is needed.
@@ -145,7 +149,7 @@ func (in setting) predicate(r restriction) (conds []*ir.Expr, tested axes) {
 		case !s.axis.IsThread():
 			term = s.finished.At().Load()
 		case in.spreads(s.axis):
-			term = isZero(in.loops[s.axis].Var.Ref())
+			term = isZero(in.at.loopOn(s.axis).Var.Ref())
 		default:
 			continue
 		}
@@ -189,12 +193,13 @@ func (p *predicator) collective(c *ir.Collective, in setting) []guarded {
 // spanned is the set of axes that c runs over, but for those of a single iteration.
 func (p *predicator) spanned(c *ir.Collective, in setting) axes {
 	var over axes
+	steps := in.at.chain()
 	for _, v := range c.Over {
-		a := slices.IndexFunc(in.loops[:], func(loop *ir.For) bool { return loop != nil && loop.Var == v })
-		if a < 0 {
+		i := slices.IndexFunc(steps, func(step *point) bool { return step.loop != nil && step.loop.Var == v && step.loop.Kind.Parallel() })
+		if i < 0 {
 			p.refuse(describe(c), "%s is not the variable of a parallel loop around it", v.Name)
-		} else if in.spreads(ir.Axis(a)) {
-			over |= only(ir.Axis(a))
+		} else if a := steps[i].loop.Axis; in.spreads(a) {
+			over |= only(a)
 		}
 	}
 	return over
@@ -229,11 +234,11 @@ func (p *predicator) exchange(c *ir.Collective, over axes, conds []*ir.Expr, in 
 	}
 	fed := &ir.Collective{}
 	for a := range over.each {
-		if in.loops[a] == nil {
+		if loop := in.at.loopOn(a); loop != nil {
+			fed.Over = append(fed.Over, loop.Var)
+		} else {
 			p.refuse(describe(c), "its operand is restricted on %s, but no loop around it has that axis", a)
-			continue
 		}
-		fed.Over = append(fed.Over, in.loops[a].Var)
 	}
 	for _, part := range c.Parts {
 		part.Value = choose(conds, part.Value, identity(part.Fold, part.Value.Type.Elem))

@@ -48,8 +48,7 @@ func (p *pairing) solve(equations []equation) atoms {
 
 // digits lists the terms of eq, but for those of atoms known to be the same.
 func (p *pairing) digits(eq equation, same atoms) []digit {
-	difference := p.scope.Normal(eq.left).Plus(-1, p.scope.Normal(eq.right))
-	inLeft := p.scope.Normal(eq.left)
+	difference := p.withPinnedTwins(p.scope.Normal(eq.left).Plus(-1, p.scope.Normal(eq.right)))
 	digits := []digit{{coeff: difference.Const, low: 1, high: 1}}
 	terms := slices.Clone(difference.Terms)
 	for len(terms) > 0 {
@@ -58,8 +57,7 @@ func (p *pairing) digits(eq equation, same atoms) []digit {
 		bounds := p.scope.Bounds(term.Atom)
 		d := digit{coeff: term.Coeff, low: float64(bounds.Min), high: float64(bounds.Max)}
 		twin := slices.IndexFunc(terms, func(other prove.Term) bool {
-			return other.Coeff == -term.Coeff && (inLeft.Coeff(other.Atom) == 0) != (inLeft.Coeff(term.Atom) == 0) &&
-				ir.Equal(other.Atom.Substitute(p.origins), origin)
+			return other.Coeff == -term.Coeff && ir.Equal(other.Atom.Substitute(p.origins), origin)
 		})
 		if twin >= 0 {
 			other := p.scope.Bounds(terms[twin].Atom)
@@ -72,6 +70,22 @@ func (p *pairing) digits(eq equation, same atoms) []digit {
 		}
 	}
 	return digits
+}
+
+// withPinnedTwins is sum with a twin for each hardware index that lacks one only
+// because a condition fixes the other thread's, which so has become a constant.
+func (p *pairing) withPinnedTwins(sum prove.Sum) prove.Sum {
+	for a := range p.separate.each {
+		for i, t := range p.threads {
+			own, other := t.index[a], p.threads[1-i].index[a]
+			if coeff := sum.Coeff(own); coeff != 0 && other.Op == ir.Ref && sum.Coeff(other) == 0 {
+				if bounds := p.scope.Bounds(other); bounds.Min == bounds.Max {
+					sum = sum.Plus(-coeff, prove.Linear(ir.Apply(ir.Sub, other, ir.Int(bounds.Min))))
+				}
+			}
+		}
+	}
+	return sum
 }
 
 // mustVanish reports whether digit i is zero wherever all digits add up to zero:
