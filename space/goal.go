@@ -18,10 +18,13 @@ type Result struct {
 	Metrics  map[string]float64 // by name, in any unit; one that was not measured is absent
 }
 
-// costs returns the objectives' values, or nil if the result failed or lacks one.
-func (r Result) costs(objectives []string) []float64 {
+// Costs returns the values of the objectives (Time if none is named), or nil if the result failed or lacks one.
+func (r Result) Costs(objectives []string) []float64 {
 	if r.Failed {
 		return nil
+	}
+	if len(objectives) == 0 {
+		objectives = []string{Time}
 	}
 	costs := make([]float64, len(objectives))
 	for i, name := range objectives {

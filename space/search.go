@@ -8,7 +8,7 @@ import (
 )
 
 // DefaultStrategy is the strategy to use without a reason for another.
-const DefaultStrategy = "random"
+const DefaultStrategy = "model"
 
 // Strategies lists the names that NewSearch accepts.
 func Strategies() []string { return search.Names() }
@@ -39,11 +39,8 @@ type Search struct {
 
 // NewSearch starts a search with the named strategy; "" means DefaultStrategy.
 func NewSearch(s *Space, strategy string, options Options) (*Search, error) {
-	if len(options.Objectives) == 0 {
-		options.Objectives = []string{Time}
-	}
 	name := cmp.Or(strings.ToLower(strings.TrimSpace(strategy)), DefaultStrategy)
-	engine := search.New(name, search.Problem{Grid: s.grid}, options.Seed)
+	engine := search.New(name, s.problem(options), options.Seed)
 	if engine == nil {
 		return nil, unknown("strategy", strategy, Strategies())
 	}
@@ -67,6 +64,6 @@ func (s *Search) Ask(n int) []Schedule {
 // Tell records a result, asked for or not. It ignores schedules outside the space and those told before.
 func (s *Search) Tell(r Result) {
 	if p, err := s.space.point(r.Schedule); err == nil {
-		s.engine.Tell(search.Trial{Point: p, Costs: r.costs(s.options.Objectives), Excess: r.excess(s.options.Limits)})
+		s.engine.Tell(r.trial(p, s.options))
 	}
 }

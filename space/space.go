@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/autotune/autotune/internal/suggest"
 	"github.com/autotune/autotune/space/internal/grid"
 )
 
@@ -190,5 +191,5 @@ func (s *Space) sizes() []int {
 }
 
 func unknown(what, name string, known []string) error {
-	return fmt.Errorf("unknown %s %q: choose from %s", what, name, strings.Join(known, ", "))
+	return fmt.Errorf("unknown %s %q%s: choose from %s", what, name, suggest.Hint(name, known), strings.Join(known, ", "))
 }

@@ -16,12 +16,14 @@ import (
 type Point []int
 
 // Key identifies the point in a map.
-func (p Point) Key() string {
-	key := make([]byte, 0, 64)
+func (p Point) Key() string { return string(p.AppendKey(make([]byte, 0, 64))) }
+
+// AppendKey is Key for look-ups that should not allocate.
+func (p Point) AppendKey(key []byte) []byte {
 	for _, position := range p {
 		key = binary.AppendUvarint(key, uint64(position))
 	}
-	return string(key)
+	return key
 }
 
 // With returns a copy of p with one axis moved.
@@ -44,6 +46,7 @@ type Grid struct {
 	rules   []Rule
 	rulesOn [][]Rule // by axis
 	groups  []*group
+	list    *list // instead of groups, if the points were given
 }
 
 // New returns the grid with sizes[i] > 0 positions on axis i, or an *EmptyError.
@@ -87,6 +90,9 @@ func firstBroken(rules []Rule, p Point) *Rule {
 
 // Count returns the number of valid points, estimated where counting would take long.
 func (g *Grid) Count() (n *big.Int, exact bool) {
+	if g.list != nil {
+		return big.NewInt(int64(len(g.list.points))), true
+	}
 	n, exact = big.NewInt(1), true
 	for _, part := range g.groups {
 		count, partExact := part.count()
@@ -98,6 +104,9 @@ func (g *Grid) Count() (n *big.Int, exact bool) {
 
 // Sample draws a valid point: uniformly, unless a group is both too large to count and very sparse.
 func (g *Grid) Sample(rng *rand.Rand) Point {
+	if g.list != nil {
+		return slices.Clone(g.list.points[rng.IntN(len(g.list.points))])
+	}
 	p := make(Point, len(g.sizes))
 	for _, part := range g.groups {
 		part.sample(p, rng)
@@ -107,6 +116,9 @@ func (g *Grid) Sample(rng *rand.Rand) Point {
 
 // Next returns the valid point that follows p, the first one if p is nil, and nil after the last.
 func (g *Grid) Next(p Point) Point {
+	if g.list != nil {
+		return g.list.after(p)
+	}
 	next := slices.Clone(p)
 	restart := 0
 	if p == nil {

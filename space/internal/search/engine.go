@@ -15,7 +15,10 @@ import (
 
 // A Problem is what a strategy may know before it starts.
 type Problem struct {
-	Grid *grid.Grid
+	Grid     *grid.Grid
+	Numbers  [][]float64                // by axis, the value at each position; nil for an axis of mere names
+	Features func(grid.Point) []float64 // optional
+	Priors   [][]Trial                  // from related problems; their points need not be valid
 }
 
 // A Trial is a point and what it measured.
@@ -29,6 +32,9 @@ type Trial struct {
 type strategy func() grid.Point
 
 var strategies = map[string]func(*Engine) strategy{
+	"anneal":     newAnneal,
+	"genetic":    newGenetic,
+	"model":      newModel,
 	"exhaustive": func(e *Engine) strategy { return e.nextInOrder },
 	"random":     func(e *Engine) strategy { return e.randomPoint },
 }
@@ -41,7 +47,9 @@ type Engine struct {
 	Problem
 	rng     *rand.Rand
 	suggest strategy
+	ordered [][]int // by axis, the positions from the least value to the greatest
 	trials  []Trial
+	pending []grid.Point    // the latest proposals that have not been told
 	told    map[string]bool // has every point asked or told; true once told
 	cursor  grid.Point      // no point up to this one is fresh
 	spent   bool
@@ -54,6 +62,7 @@ func New(name string, problem Problem, seed uint64) *Engine {
 		return nil
 	}
 	e := &Engine{Problem: problem, rng: rand.New(rand.NewPCG(seed, 0x9e3779b97f4a7c15)), told: map[string]bool{}}
+	e.ordered = orderedPositions(problem)
 	e.suggest = start(e)
 	return e
 }
@@ -68,7 +77,9 @@ func (e *Engine) Ask() grid.Point {
 		p = e.randomPoint()
 	}
 	if p != nil {
+		const remembered = 32
 		e.told[p.Key()] = false
+		e.pending = append(e.pending[max(0, len(e.pending)+1-remembered):], p)
 	}
 	return p
 }
@@ -78,11 +89,12 @@ func (e *Engine) Tell(t Trial) {
 	if key := t.Point.Key(); !e.told[key] {
 		e.told[key] = true
 		e.trials = append(e.trials, t)
+		e.pending = slices.DeleteFunc(e.pending, func(p grid.Point) bool { return slices.Equal(p, t.Point) })
 	}
 }
 
 func (e *Engine) fresh(p grid.Point) bool {
-	_, seen := e.told[p.Key()]
+	_, seen := e.told[string(p.AppendKey(make([]byte, 0, 64)))]
 	return !seen
 }
 
