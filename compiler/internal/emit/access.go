@@ -125,7 +125,7 @@ func (p *printer) store(s *ir.Store) {
 	case simple:
 		p.store(&ir.Store{To: whole, Value: ir.Apply(ir.Select, a.Mask, s.Value, whole.Load())})
 	case a.Buffer.Memory == ir.Register:
-		p.assign(a, s.Value)
+		p.line("%s = %s;", p.element(a), p.held(a, s.Value))
 	case a.Lanes == 1:
 		p.line("%s = %s;", p.element(a), p.narrow(a, s.Value))
 	case lanes != nil:
@@ -141,8 +141,8 @@ func (p *printer) store(s *ir.Store) {
 	}
 }
 
-// assign writes a Register.
-func (p *printer) assign(a ir.Access, value *ir.Expr) {
+// held is value as the Register of a holds it.
+func (p *printer) held(a ir.Access, value *ir.Expr) code {
 	var held code
 	if isHalf(a.Buffer.Elem) {
 		held = p.widen(a, p.narrow(a, value))
@@ -152,7 +152,7 @@ func (p *printer) assign(a ir.Access, value *ir.Expr) {
 	if p.isWide(value.Type) {
 		held = p.helper("split", value.Type, held)
 	}
-	p.line("%s = %s;", p.element(a), held)
+	return held
 }
 
 func (p *printer) atomicAdd(s *ir.AtomicAdd) {

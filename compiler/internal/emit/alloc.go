@@ -13,10 +13,8 @@ func (p *printer) alloc(s *ir.Alloc) {
 	length, constant := b.ConstLen()
 	switch {
 	case p.bound[b]:
-	case b.Memory == ir.Register && p.isWide(valueType(b.At())): // gcc would keep it on the stack
-		p.line("parts_%s %s;", p.tag(valueType(b.At())), p.names.declare(b, b.Name))
 	case b.Memory == ir.Register:
-		p.line("%s %s;", p.typeName(valueType(b.At())), p.names.declare(b, b.Name))
+		p.line("%s;", p.declareRegister(b))
 	case b.Memory == ir.Shared:
 		if p.overlaps(s, func(other *ir.Alloc) bool { return other.Buffer.Elem != b.Elem }) {
 			p.line(`asm volatile("" ::: "memory"); // these bytes change type`)
@@ -35,6 +33,14 @@ func (p *printer) alloc(s *ir.Alloc) {
 		// The C compiler assumes that no access, even a masked one, is larger than its array.
 		p.line("%s%s %s[%d];", alignment, elem, p.names.declare(b, b.Name), max(length, int64(lanes)))
 	}
+}
+
+func (p *printer) declareRegister(b *ir.Buffer) string {
+	t := valueType(b.At())
+	if p.isWide(t) { // in one piece, gcc would keep it on the stack
+		return "parts_" + p.tag(t) + " " + p.names.declare(b, b.Name)
+	}
+	return p.typeName(t) + " " + p.names.declare(b, b.Name)
 }
 
 // inArena is the address of a Shared buffer, given that of the shared memory.

@@ -8,11 +8,28 @@ import (
 func (p *printer) block(body []ir.Stmt) {
 	p.indent++
 	p.names.scope(func() {
-		for _, s := range body {
-			p.stmt(s)
+		for i := 0; i < len(body); i++ {
+			if first := initializer(body[i:]); first != nil {
+				p.line("%s = %s;", p.declareRegister(first.To.Buffer), p.held(first.To, first.Value))
+				i++
+				continue
+			}
+			p.stmt(body[i])
 		}
 	})
 	p.indent--
+}
+
+// initializer is the second statement of body, if the first makes a Register and the second fills it.
+func initializer(body []ir.Stmt) *ir.Store {
+	alloc, ok := body[0].(*ir.Alloc)
+	if !ok || alloc.Buffer.Memory != ir.Register || len(body) < 2 {
+		return nil
+	}
+	if store, ok := body[1].(*ir.Store); ok && store.To.Buffer == alloc.Buffer && store.To.Mask == nil {
+		return store
+	}
+	return nil
 }
 
 func (p *printer) stmt(s ir.Stmt) {

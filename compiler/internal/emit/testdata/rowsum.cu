@@ -62,8 +62,7 @@ extern "C" __global__ void __launch_bounds__(64) rowsum_kernel(
   const int tx = threadIdx.x;
   float *const partial = (float *)arena_rowsum_kernel;
   const f32x8 v = widen_f16x8(load_f16x8(&x[bx * 512 + tx * 8]));
-  float total;
-  total = v.lane[0] + v.lane[7];
+  float total = v.lane[0] + v.lane[7];
   #pragma unroll 4
   for (int k = 0; k < cols; k++) {
     total = total + widen_f16(x[bx * 512 + k]);
