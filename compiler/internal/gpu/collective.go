@@ -83,7 +83,7 @@ func (x *expander) expand(c *ir.Collective, conds []*ir.Expr) ir.Stmt {
 	case isBroadcast(c):
 		out.add(deliver(t.broadcast(&out, t.offered(and(conds, isZero(t.rank)))))...)
 	case over&blockAxes == 0:
-		out.add(deliver(t.reduce(&out, t.offered(conds), x.isBroadcastLater(c)))...)
+		out.add(deliver(t.reduce(&out, t.offered(conds), t.resultForAll))...)
 	default:
 		flag := c.Parts[len(c.Parts)-1]
 		if flag.Fold != ir.Max || !ir.Equal(flag.Value, ir.True) {

@@ -287,3 +287,12 @@ func TestC14_BlockSumsAreAddedAtomicallyAfterAnEarlierLaunch(t *testing.T) {
 		"for r<3 { Y[r] = 0; for b<5 { for t<64 { Y[r] += X[r, b, t] } } }")
 	wantCount[*ir.AtomicAdd](t, m, 1)
 }
+
+func TestP6_TheFinishingBlockMayBroadcastAGridReductionToItsThreads(t *testing.T) {
+	for _, width := range []int{8, 96} {
+		computes(t, fmt.Sprintf("module(X: f32[3, %d], Y: f32[%[1]d])", width), fmt.Sprintf(`block b<3 { thread t<%d {
+			alloc s: f32[]; alloc m: f32[]
+			collective b, t { add s[] = X[b, t] }; collective t { m[] = s[] }; Y[t] = m[]
+		} }`, width), fmt.Sprintf("for t<%d { Y[t] = 0; for b<3 { for k<%[1]d { Y[t] += X[b, k] } } }", width))
+	}
+}

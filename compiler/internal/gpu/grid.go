@@ -34,7 +34,7 @@ func (t *team) reduceGrid(out *code, over axes, values []*ir.Expr, flag ir.Acces
 	last := t.drawsLastTicket(out, block, result)
 
 	var finish code
-	finish.add(deliver(t.reduce(&finish, finish.gather(t.parts, partials, t.rank, t.size(), ir.True), false))...)
+	finish.add(deliver(t.reduce(&finish, finish.gather(t.parts, partials, t.rank, t.size(), ir.True), t.resultForAll))...)
 	out.add(&ir.Store{To: flag, Value: last}, &ir.If{Cond: last, Then: finish})
 }
 

@@ -108,3 +108,57 @@ func TestRandomNestsComputeWhatTheirLoopsDoSerially(t *testing.T) {
 		t.Errorf("%d of %d nests were refused", refused, *randomNests)
 	}
 }
+
+// chainedNest sums X under a guard in two steps, broadcasts the sum back on some of its
+// thread axes, and stores it. A wider sibling may put all of that under masks.
+func chainedNest(r *rand.Rand) (header, nest, reference string) {
+	var shape, each, held, stored []string
+	var first, second, back []string
+	var parallel, serial, wider string
+	for i, name := range []string{"b", "z", "y", "x"} {
+		extent := [][]int{{1, 2, 5}, {1, 2, 3}, {1, 2, 4, 5}, {1, 2, 8, 12, 32, 33, 40}}[i]
+		n := extent[r.IntN(len(extent))]
+		shape, each = append(shape, fmt.Sprint(n)), append(each, name)
+		serial += fmt.Sprintf("for %s<%d { ", name, n)
+		if i > 0 {
+			parallel += fmt.Sprintf("thread %s<%d { ", name, n)
+			wider += fmt.Sprintf("thread %s<%d { ", name, n+r.IntN(4)/3)
+		}
+		heldAt, storedAt := "0", "0"
+		switch step := r.IntN(3); {
+		case step == 0:
+			heldAt, storedAt = name, name
+		case step == 1:
+			first = append(first, name)
+		default:
+			second = append(second, name)
+		}
+		if heldAt == "0" && i > 0 && r.IntN(2) == 0 {
+			back, storedAt = append(back, name), name
+		}
+		held, stored = append(held, heldAt), append(stored, storedAt)
+	}
+	list := func(names []string) string { return strings.Join(names, ", ") }
+	step := func(over []string, fold, to, value string) string {
+		if len(over) == 0 {
+			return fmt.Sprintf("%s = %s", to, value)
+		}
+		return fmt.Sprintf("collective %s { %s %s = %s }", list(over), fold, to, value)
+	}
+	header = fmt.Sprintf("module(X Y: i32[%s])", list(shape))
+	value := fmt.Sprintf("((b + z + y + x)%%3 == %d ? 0 : X[%s])", r.IntN(4), list(each))
+	nest = fmt.Sprintf("block b<%s { %s} } }; %s private s: i32[]; private u: i32[]; private m: i32[]\n%s; %s; %s; Y[%s] = m[] } } } }",
+		shape[0], wider, parallel, step(first, "add", "s[]", value), step(second, "add", "u[]", "s[]"), step(back, "", "m[]", "u[]"), list(stored))
+	reference = fmt.Sprintf("global S: i32[%s]\n%sS[%s] = 0 } } } }\n%[2]sS[%[3]s] += %s } } } }\n%[2]sY[%[5]s] = S[%[3]s] } } } }",
+		list(shape), serial, list(held), value, list(stored))
+	return header, nest, reference
+}
+
+func TestRandomChainsOfCollectivesComputeTheirSums(t *testing.T) {
+	for seed := range uint64(*randomNests) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			header, nest, reference := chainedNest(rand.New(rand.NewPCG(seed, 1)))
+			computes(t, header, nest, reference)
+		})
+	}
+}

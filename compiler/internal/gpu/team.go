@@ -18,13 +18,15 @@ type team struct {
 	xors        []int     // xors[i] leads to the lane whose number differs in bit i
 	alongX      bool      // the team's threads, not the teams, lie side by side
 
+	resultForAll bool // a broadcast counts on every thread having a reduction's result
+
 	tables map[int64]table // in shared memory, by their number of rows
 }
 
 func newTeam(x *expander, c *ir.Collective, over axes) *team {
 	t := &team{
 		expander: x, lane: newNumbering(), group: newNumbering(), number: newNumbering(),
-		alongX: over.has(ir.ThreadX), tables: map[int64]table{},
+		alongX: over.has(ir.ThreadX), resultForAll: x.isBroadcastLater(c), tables: map[int64]table{},
 	}
 	for _, part := range c.Parts {
 		t.parts = append(t.parts, newStrand(part))
