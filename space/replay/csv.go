@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/autotune/autotune/space"
 )
@@ -91,11 +92,16 @@ func (t *table) result(cells []string, knobs []int) (space.Result, error) {
 		}
 	}
 	time, err := strconv.ParseFloat(cells[t.time], 64)
-	if err != nil && strings.IndexAny(cells[t.time], "0123456789") == 0 || time < 0 {
+	if err != nil && !isFailureMark(cells[t.time]) || time < 0 {
 		return space.Result{}, fmt.Errorf("%s is %q: write a plain positive number, or nothing for a failure", t.header[t.time], cells[t.time])
 	}
 	metrics[space.Time] = time * t.seconds
 	return outcome(schedule, metrics, false), nil
+}
+
+// isFailureMark accepts words and a spreadsheet's errors, but not what may be a mistyped number.
+func isFailureMark(cell string) bool {
+	return strings.HasPrefix(cell, "#") || !strings.ContainsFunc(cell, unicode.IsDigit)
 }
 
 // knobValue reads 16.0 as 16, since spreadsheets do not keep them apart.

@@ -74,6 +74,10 @@ func (t *table) readRows(reader *csv.Reader, endsInNewline bool) error {
 		if filled(cells) == 0 || strings.HasPrefix(cells[0], "#") || slices.Equal(cells, t.header) {
 			continue
 		}
+		if seconds := t.unitIn(cells); seconds > 0 && len(t.rows) == 0 {
+			t.seconds = seconds
+			continue
+		}
 		line, _ := reader.FieldPos(0)
 		if len(cells) > len(t.header) && filled(cells[len(t.header):]) > 0 {
 			return fmt.Errorf("line %d has %d cells but the header has %d: quote any cell that holds the separator", line, len(cells), len(t.header))
@@ -85,6 +89,14 @@ func (t *table) readRows(reader *csv.Reader, endsInNewline bool) error {
 		return fmt.Errorf("line %d stops after %d of %d cells: if the file was cut short, copy it again", t.rows[len(t.rows)-1].line, lastWidth, len(t.header))
 	}
 	return nil
+}
+
+// unitIn gives the seconds per unit if the row is one of units, such as "-,-,(ms)", and otherwise 0.
+func (t *table) unitIn(cells []string) float64 {
+	if t.time >= len(cells) || cells[t.time] == "" {
+		return 0
+	}
+	return timeUnits[strings.ToLower(strings.Trim(cells[t.time], "()[]"))]
 }
 
 func readCells(reader *csv.Reader) ([]string, error) {
