@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/workloads"
@@ -72,13 +73,24 @@ func probes(t testing.TB, g *graph.Graph, o verify.Options) []*verify.Case {
 
 // agrees simulates s on every case, and compares with the reference.
 func agrees(c *Compiler, s space.Schedule, cases []*verify.Case) error {
+	m, err := c.lowerChecked(s)
+	if err == nil {
+		err = moduleAgrees(c, m, c.graph, cases)
+	}
+	if err != nil {
+		return fmt.Errorf("--target %s --schedule %s\n%w", c.target, s, err)
+	}
+	return nil
+}
+
+func moduleAgrees(c *Compiler, m *ir.Module, g *graph.Graph, cases []*verify.Case) error {
 	for _, probe := range cases {
-		outputs, _, err := c.Simulate(s, probe.Inputs, probe.Key, probe.Offset)
+		outputs, _, err := c.simulate(m, g, probe.Inputs, probe.Key, probe.Offset)
 		if err == nil {
 			_, err = probe.Check(outputs)
 		}
 		if err != nil {
-			return fmt.Errorf("--target %s --schedule %s\n%s data: %w", c.target, s, probe.Name, err)
+			return fmt.Errorf("on %s: %w", probe.Name, err)
 		}
 	}
 	return nil

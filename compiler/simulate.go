@@ -24,11 +24,15 @@ type Traffic struct {
 // checks the IR after every pass. It fails on what a device would let pass: stray,
 // misaligned or racing accesses, uninitialised reads and divergent barriers.
 func (c *Compiler) Simulate(s space.Schedule, inputs []*tensor.Tensor, key, offset int64) ([]*tensor.Tensor, Traffic, error) {
-	m, err := c.lower(s, func(_ string, m *ir.Module) error { return ircheck.Check(m) })
+	m, err := c.lowerChecked(s)
 	if err != nil {
 		return nil, Traffic{}, err
 	}
 	return c.simulate(m, c.graph, inputs, key, offset)
+}
+
+func (c *Compiler) lowerChecked(s space.Schedule) (*ir.Module, error) {
+	return c.lower(s, func(_ string, m *ir.Module) error { return ircheck.Check(m) })
 }
 
 // simulate runs m at the sizes of g.

@@ -60,7 +60,7 @@ type Store struct {
 	InPlace bool
 }
 
-// Axis is a loop that no schedule has shaped yet. Size is Extent at the graph's sizes.
+// Axis is a loop that no schedule has shaped yet. Size is Extent at the graph's sizes, or 1 if that is 0.
 type Axis struct {
 	Var    *ir.Var
 	Extent *ir.Expr

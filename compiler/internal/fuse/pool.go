@@ -53,10 +53,15 @@ func (p *pool) tidy(scope *prove.Scope, e *ir.Expr) *ir.Expr {
 		e = ir.Number(e.Type.Elem, 0)
 	case e.Op == ir.Load && e.Mask != nil && e.Mask.IsInt(1):
 		e = e.Buffer.At(e.Args...).Load()
-	case (e.Type == ir.IndexType || e.Type == ir.BoolType || e.Op == ir.Cast && e.Args[0].Op == ir.Const) && !e.LargerThan(prove.MaxIndexNodes):
+	case (e.Type == ir.IndexType || e.Type == ir.BoolType || e.Op == ir.Cast && e.Args[0].Op == ir.Const) && simplifiable(e):
 		e = scope.Simplify(e)
 	}
 	return p.intern(e)
+}
+
+// simplifiable is false where the prover would drop a load's mask on the word of a Select around it.
+func simplifiable(e *ir.Expr) bool {
+	return !e.LargerThan(prove.MaxIndexNodes) && !e.Any(func(n *ir.Expr) bool { return n.Op == ir.Select && n.ReadsMemory() })
 }
 
 // domain gives the axes of a shape that has no extent of 1.
@@ -78,7 +83,7 @@ func (p *pool) domain(inner bool, extents []*ir.Expr) []Axis {
 }
 
 func (p *pool) axis(name string, extent *ir.Expr) Axis {
-	return Axis{ir.NewVar(name, ir.IndexType), p.tidy(nil, extent), p.program.Eval(extent, nil)}
+	return Axis{ir.NewVar(name, ir.IndexType), p.tidy(nil, extent), max(p.program.Eval(extent, nil), 1)}
 }
 
 // spread gives the axes of a shape, and the index that they make: 0 along an extent of 1.

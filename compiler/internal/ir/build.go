@@ -9,7 +9,20 @@ var (
 )
 
 // Int is the index constant n.
-func Int(n int64) *Expr { return Number(graph.Index, n) }
+func Int(n int64) *Expr {
+	if n >= 0 && n < int64(len(smallInts)) {
+		return smallInts[n]
+	}
+	return Number(graph.Index, n)
+}
+
+// smallInts spares most constants an allocation.
+var smallInts = func() (ints [1025]*Expr) {
+	for n := range ints {
+		ints[n] = Number(graph.Index, int64(n))
+	}
+	return ints
+}()
 
 // Number is the constant n in the type that t computes in.
 func Number(t graph.DType, n int64) *Expr {

@@ -121,6 +121,9 @@ func (v *Var) Ref() *Expr { return v.ref }
 
 // New returns e as an immutable node.
 func New(e Expr) *Expr {
+	if e.Op == Ref && e.Var.ref != nil {
+		return e.Var.ref
+	}
 	h := mix(uint64(e.Op)<<32|uint64(e.Type.Elem)<<16|uint64(e.Type.Lanes), uint64(e.Int)^math.Float64bits(e.Float))
 	for _, arg := range e.Args {
 		h = mix(h, arg.hash)

@@ -32,7 +32,7 @@ func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
 // within is the part of a side that lies inside its axis, as an axis of its own, in steps of lanes.
 func (d side) within(lanes int64) cursor {
 	extent := ir.Int(d.capacity)
-	if !by(ir.Mod, d.axis.Extent, d.capacity).IsInt(0) {
+	if !divides(d.capacity, d.axis) {
 		extent = tidy(ir.Apply(ir.Min, minus(d.axis.Extent, d.origin), extent))
 	}
 	return cursor{schedule.Tiling{Tile: 1, Threads: 1, Lanes: lanes}, fuse.Axis{Var: d.axis.Var, Extent: extent}, zero, zero, 1, false}

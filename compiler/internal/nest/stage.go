@@ -89,6 +89,10 @@ func (b *builder) readsGlobal(axis fuse.Axis) bool {
 func (s staged) copyTo(to ir.Access, at point, valid *ir.Expr) stmts {
 	body, values := at.compute(nil, s.Value)
 	nothing := ir.Number(s.buffer.Elem, 0)
+	if len(body) > 0 && to.Buffer.Memory == ir.Private {
+		// A masked store to a register blends with what is there.
+		return append(stmts{store(to, nothing)}, when(valid, append(body, store(to, values[0])))...)
+	}
 	if len(body) > 0 {
 		return choose(valid, append(body, store(to, values[0])), stmts{store(to, nothing)})
 	}

@@ -72,11 +72,14 @@ func (c cursor) share(steps *ir.Expr) *ir.Expr {
 	if c.Steps == 0 {
 		return steps
 	}
-	if by(ir.Mod, c.axis.Extent, c.Steps*c.Step()).IsInt(0) {
+	if divides(c.Steps*c.Step(), c.axis) {
 		return ir.Int(c.Steps)
 	}
 	return tidy(ir.Apply(ir.Min, minus(steps, horner(c.block, c.Steps, zero)), ir.Int(c.Steps)))
 }
+
+// divides reports whether the axis is whole pieces of n elements. A symbolic one may be empty, and so is not.
+func divides(n int64, axis fuse.Axis) bool { return axis.Extent.Op == ir.Const && axis.Extent.Int%n == 0 }
 
 // blocks is the number of blocks along the axis.
 func (c cursor) blocks() *ir.Expr {

@@ -11,7 +11,7 @@ func (s *Scope) leaf(e *ir.Expr) Sum {
 		if i := s.atomInterval(e); i.Min == i.Max {
 			return Sum{Const: i.Min}
 		}
-		return atom(e)
+		return itself
 	case ir.FloorDiv, ir.Quot:
 		quotient, _ := s.divide(s.sum(e.Args[0]), s.sum(e.Args[1]))
 		return quotient

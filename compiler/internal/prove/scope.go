@@ -55,7 +55,7 @@ func (s *Scope) before(f *fact) *Scope { return &Scope{s.ranges, s.values, f.pre
 func (s *Scope) knownInterval(atom *ir.Expr) (Interval, bool) {
 	if s != nil {
 		for k := s.ranges; k != nil; k = k.previous {
-			if ir.Equal(k.atom, atom) {
+			if k.atom == atom || atom.Op != ir.Ref && ir.Equal(k.atom, atom) {
 				return k.interval, true
 			}
 		}

@@ -14,7 +14,10 @@ func (s *Scope) Simplify(e *ir.Expr) *ir.Expr {
 	case e.Op == ir.Const:
 		return e
 	case e.Type == ir.IndexType:
-		return keepIfEqual(e, s.sum(e).Expr())
+		if sum := s.sum(e); !sum.spelledAs(e) {
+			return keepIfEqual(e, sum.Expr())
+		}
+		return e
 	case e.Type == ir.BoolType && comparesIndices(e):
 		return keepIfEqual(e, s.compare(e.Op, s.sum(e.Args[1]).Plus(-1, s.sum(e.Args[0]))))
 	}

@@ -7,6 +7,7 @@
 package prove
 
 import (
+	"math"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/ir"
@@ -25,24 +26,71 @@ type Term struct {
 }
 
 // Linear multiplies out the scalar index e. It leaves the inside of atoms alone.
-func Linear(e *ir.Expr) Sum { return linear(e, atom) }
+func Linear(e *ir.Expr) Sum { return linear(e, func(*ir.Expr) Sum { return itself }) }
+
+// itself is how a leaf function says, without allocating, that the leaf is an atom as it stands.
+var itself = Sum{Const: math.MinInt64}
 
 func atom(e *ir.Expr) Sum { return Sum{Terms: []Term{{e, 1}}} }
 
 func linear(e *ir.Expr, leaf func(*ir.Expr) Sum) Sum {
-	switch e.Op {
-	case ir.Const:
+	if e.Op == ir.Const {
 		return Sum{Const: e.Int}
-	case ir.Add:
-		return linear(e.Args[0], leaf).Plus(1, linear(e.Args[1], leaf))
-	case ir.Sub:
-		return linear(e.Args[0], leaf).Plus(-1, linear(e.Args[1], leaf))
-	case ir.Neg:
-		return Sum{}.Plus(-1, linear(e.Args[0], leaf))
-	case ir.Mul:
-		return linear(e.Args[0], leaf).times(linear(e.Args[1], leaf))
 	}
-	return leaf(e)
+	sum := Sum{Terms: make([]Term, 0, 4)}
+	sum.collect(1, e, leaf)
+	return sum
+}
+
+// collect adds k*e to s in place. Every index passes through here many times, so it allocates little.
+func (s *Sum) collect(k int64, e *ir.Expr, leaf func(*ir.Expr) Sum) {
+	switch {
+	case e.Op == ir.Const:
+		s.Const += k * e.Int
+	case e.Op == ir.Add:
+		s.collect(k, e.Args[0], leaf)
+		s.collect(k, e.Args[1], leaf)
+	case e.Op == ir.Sub:
+		s.collect(k, e.Args[0], leaf)
+		s.collect(-k, e.Args[1], leaf)
+	case e.Op == ir.Neg:
+		s.collect(-k, e.Args[0], leaf)
+	case e.Op == ir.Mul && e.Args[1].Op == ir.Const:
+		s.collect(k*e.Args[1].Int, e.Args[0], leaf)
+	case e.Op == ir.Mul:
+		s.include(k, linear(e.Args[0], leaf).times(linear(e.Args[1], leaf)))
+	default:
+		if replaced := leaf(e); replaced.Terms == nil && replaced.Const == itself.Const {
+			s.insert(Term{e, k})
+		} else {
+			s.include(k, replaced)
+		}
+	}
+}
+
+func (s *Sum) include(k int64, t Sum) {
+	s.Const += k * t.Const
+	for _, term := range t.Terms {
+		s.insert(Term{term.Atom, k * term.Coeff})
+	}
+}
+
+func (s *Sum) insert(term Term) {
+	at, order := len(s.Terms), -1
+	for ; at > 0; at-- {
+		if order = ir.Compare(s.Terms[at-1].Atom, term.Atom); order <= 0 {
+			break
+		}
+	}
+	switch {
+	case term.Coeff == 0:
+	case order != 0:
+		s.Terms = slices.Insert(s.Terms, at, term)
+	case s.Terms[at-1].Coeff == -term.Coeff:
+		s.Terms = slices.Delete(s.Terms, at-1, at)
+	default:
+		s.Terms[at-1].Coeff += term.Coeff
+	}
 }
 
 // Plus is s + k*t.
@@ -170,6 +218,37 @@ func (s Sum) Expr() *ir.Expr {
 		return ir.Apply(ir.Sub, e, ir.Int(-constant))
 	}
 	return e
+}
+
+// spelledAs reports whether e is what Expr would build, in the common case of no negative term.
+func (s Sum) spelledAs(e *ir.Expr) bool {
+	if len(s.Terms) == 0 || s.Const < 0 {
+		return false
+	}
+	if s.Const > 0 {
+		if e.Op != ir.Add || !e.Args[1].IsInt(s.Const) {
+			return false
+		}
+		e = e.Args[0]
+	}
+	for i, term := range slices.Backward(s.Terms) {
+		last := e
+		if i > 0 {
+			if e.Op != ir.Add {
+				return false
+			}
+			e, last = e.Args[0], e.Args[1]
+		}
+		if term.Coeff > 1 && last.Op == ir.Mul && last.Args[1].IsInt(term.Coeff) {
+			last = last.Args[0]
+		} else if term.Coeff != 1 {
+			return false
+		}
+		if !ir.Equal(last, term.Atom) {
+			return false
+		}
+	}
+	return true
 }
 
 // multiples writes s as n*quotient + rest, where rest has the terms that n does not divide.
