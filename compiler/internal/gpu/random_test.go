@@ -125,10 +125,10 @@ func chainedNest(r *rand.Rand) (header, nest, reference string) {
 			wider += fmt.Sprintf("thread %s<%d { ", name, n+r.IntN(4)/3)
 		}
 		heldAt, storedAt := "0", "0"
-		switch step := r.IntN(3); {
-		case step == 0:
+		switch r.IntN(3) {
+		case 0:
 			heldAt, storedAt = name, name
-		case step == 1:
+		case 1:
 			first = append(first, name)
 		default:
 			second = append(second, name)
