@@ -8,6 +8,7 @@ import (
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/measure/internal/rig"
 )
 
@@ -95,11 +96,14 @@ func (k *Kernel) place(g *graph.Graph, inputs []*Tensor, arguments *rig.Argument
 	for position, given := range inputs {
 		input := rig.Operand{Tensor: given}
 		if !g.Inputs()[position].IsScalar() {
+			if given, err = tensor.Conform(g, g.Inputs()[position], given); err != nil {
+				return placed, err
+			}
 			if input, err = k.rig.PlaceInput(g, position, rig.Variable); err != nil {
 				return placed, err
 			}
 			placed = append(placed, input.Buffer)
-			copyElements(input.Tensor, given)
+			copy(input.Data, given.Data)
 		}
 		arguments.Inputs = append(arguments.Inputs, input)
 	}
@@ -134,7 +138,7 @@ func (k *Kernel) call(ctx context.Context, g *graph.Graph, arguments rig.Argumen
 	})
 }
 
-// copyElements copies between tensors of one type and shape.
+// copyElements copies between tensors of one type and shape, and leaves the gaps between elements alone.
 func copyElements(to, from *Tensor) {
 	size := int64(to.Type.Bytes())
 	if slices.Equal(to.Strides, from.Strides) && to.IsRowMajor() {

@@ -91,6 +91,29 @@ func TestSignalsToAnIdleWorkerAreBlamedOnNoSchedule(t *testing.T) {
 	}
 }
 
+func TestSuspensionIsNoTimeout(t *testing.T) {
+	if os.Getenv("AUTOTUNE_TEST_VICTIM") != "" {
+		b := cpuBench(t, doubling)
+		// At its first call the kernel stops the tuner for longer than the limit.
+		binary := b.doublers(`int kill(int, int), getppid(void), usleep(unsigned); static int calls;
+			if (i == 0 && !calls++) kill(getppid(), ` + fmt.Sprint(int(syscall.SIGSTOP)) + `), usleep(1300000),
+				kill(getppid(), ` + fmt.Sprint(int(syscall.SIGCONT)) + `), usleep(50000);` + double)[0]
+		b.want(must(b.session(measure.SessionOptions{Timeout: time.Second}).Verify(t.Context(), binary)), measure.StatusOK, "")
+		return
+	}
+	testenv.CC(t)
+	if output, err := rerun(t, "AUTOTUNE_TEST_VICTIM=1").CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
+// rerun runs the same test in a process of its own.
+func rerun(t *testing.T, environment ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), environment...)
+	return cmd
+}
+
 func TestManyTrialsLeakNoDescriptorsOrMappings(t *testing.T) {
 	b := cpuBench(t, doubling)
 	path := filepath.Join(t.TempDir(), "worker")
@@ -123,8 +146,7 @@ func TestKilledTunerLeavesNoProcessFileOrLock(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(folder, "cc.sh"), []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	tuner := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-	tuner.Env = append(os.Environ(), "AUTOTUNE_TEST_VICTIM="+folder, "TMPDIR="+temporary, "AUTOTUNE_CC="+filepath.Join(folder, "cc.sh"))
+	tuner := rerun(t, "AUTOTUNE_TEST_VICTIM="+folder, "TMPDIR="+temporary, "AUTOTUNE_CC="+filepath.Join(folder, "cc.sh"))
 	if err := tuner.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -69,6 +70,7 @@ func (d *Device) NewSession(ctx context.Context, g *graph.Graph, options Session
 		s.Close()
 		return nil, err
 	}
+	debug.FreeOSMemory() // now, rather than in the background of the first timings
 	return s, nil
 }
 
@@ -110,6 +112,7 @@ func (s *Session) placeInput(c *verify.Case, position int) (rig.Operand, error) 
 	input, err := s.rig.PlaceInput(s.graph, position, rig.Constant)
 	if err == nil {
 		copy(input.Data, c.Inputs[position].Data)
+		c.Inputs[position] = input.Tensor // one copy is enough
 	}
 	return input, err
 }

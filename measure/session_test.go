@@ -68,7 +68,7 @@ func TestThirdOfSixAloneIsBlamed(t *testing.T) {
 		for _, binary := range binaries[:2] { // the stand-in builds a kernel at its first call, which is slow
 			must(b.session(measure.SessionOptions{}).Verify(b.Context(), binary))
 		}
-		s := b.session(measure.SessionOptions{Timeout: 1500 * time.Millisecond})
+		s := b.session(measure.SessionOptions{Timeout: time.Second})
 		for bad, status := range map[int]measure.Status{1: measure.StatusCrash, 2: measure.StatusTimeout} {
 			for i := range 6 {
 				if i == 2 {

@@ -158,8 +158,8 @@ func TestGreedyCompileIsCutOff(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux enforces the limit")
 	}
-	build := builderFor(t, "cpu", measure.ToolchainOptions{MemoryBytes: 300 << 20})
-	_, err := build(explosion())
+	build := builderFor(t, "cpu", measure.ToolchainOptions{MemoryBytes: 200 << 20})
+	_, err := build("char big[] = {[0 ... 30000000] = 1};")
 	var failed *measure.CompileError
 	if !errors.As(err, &failed) || failed.TimedOut {
 		t.Errorf("got %v, want a failure for lack of memory", err)

@@ -1,6 +1,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -98,32 +99,46 @@ func (p *Process[Request, Reply]) Call(ctx context.Context, limit time.Duration,
 		}
 		answered <- err
 	}()
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	select {
-	case err := <-answered:
-		if err == nil {
-			return reply, nil
-		}
+	switch err := await(ctx, limit, answered); {
+	case err == nil:
+		return reply, nil
+	case ctx.Err() != nil || errors.Is(err, ErrTimeout):
 		p.Stop()
-		if ctx.Err() != nil {
-			return none, ctx.Err()
-		}
-		return none, p.death()
-	case <-timer.C:
-		p.Stop()
-		return none, ErrTimeout
-	case <-ctx.Done():
-		p.Stop()
-		return none, ctx.Err()
+		return none, cmp.Or(ctx.Err(), err)
 	}
+	p.Stop()
+	if err := p.AwaitExit(ctx); err != nil {
+		return none, err
+	}
+	return none, &DiedError{State: p.cmd.ProcessState.String(), Output: p.output.String()}
 }
 
-func (p *Process[Request, Reply]) death() error {
-	if !p.waitExit(10 * time.Second) { // a driver can take seconds to let go of a faulted context
-		return &DiedError{State: "stuck while exiting"}
+// await counts the limit down in short steps, so that a spell of being suspended
+// (Ctrl-Z, or a job that a batch system paused) uses up only one of them.
+func await(ctx context.Context, limit time.Duration, outcome <-chan error) error {
+	const step = 100 * time.Millisecond
+	for ; limit > 0; limit -= step {
+		select {
+		case err := <-outcome:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(step, limit)):
+		}
 	}
-	return &DiedError{State: p.cmd.ProcessState.String(), Output: p.output.String()}
+	return ErrTimeout
+}
+
+// AwaitExit waits for a stopped child to be gone. A driver can take seconds to let go of one.
+func (p *Process[Request, Reply]) AwaitExit(ctx context.Context) error {
+	select {
+	case <-p.exited:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(time.Minute):
+		return fmt.Errorf("process %d was killed but does not end, so the device may be stuck", p.cmd.Process.Pid)
+	}
 }
 
 // Alive reports whether the child can take a request.

@@ -61,7 +61,12 @@ func (c *Client) Start(ctx context.Context) (err error) {
 	if c.running() || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	c.Stop()
+	if c.Stop(); c.process != nil {
+		// Until it is gone it holds its memory, and its kernel may still run.
+		if err := c.process.AwaitExit(ctx); err != nil {
+			return err
+		}
+	}
 	if c.process, err = child.Start[request, reply](role, c.arena); err != nil {
 		return err
 	}
@@ -89,7 +94,7 @@ func (c *Client) Stop() {
 	if c.process != nil {
 		c.process.Stop()
 	}
-	c.process, c.attached, c.loaded, c.chores = nil, nil, nil, nil
+	c.attached, c.loaded, c.chores = nil, nil, nil
 }
 
 // Attach gives the worker a slab, unless it has it.

@@ -146,7 +146,9 @@ static void restore_piece(void *const *args, int64_t task, void *scratch) {
   memcpy(b->data + task * PIECE, b->original + task * PIECE, piece_bytes(b, task));
 }
 
+#ifdef __x86_64__
 static int has_clflushopt;
+#endif
 
 static void evict_piece(void *const *args, int64_t task, void *scratch) {
   const struct buffer *b = args[0];
