@@ -19,9 +19,9 @@ func floatOperation(n *node) operation {
 	}
 	switch n.kind {
 	case graph.Add:
-		return p.add(1)
+		return func(out, a, b, _ row) { p.add(out, a, b, 1) }
 	case graph.Sub:
-		return p.add(-1)
+		return func(out, a, b, _ row) { p.add(out, a, b, -1) }
 	case graph.Mul:
 		return p.multiply
 	case graph.Div:
@@ -38,7 +38,8 @@ func floatOperation(n *node) operation {
 	case graph.Mod:
 		return pairwise(p.mod)
 	}
-	return p.function(n.kind)
+	fn := functions[n.kind]
+	return func(out, a, _, _ row) { p.apply(out, a, fn, n.kind == graph.Sin || n.kind == graph.Cos) }
 }
 
 func pairwise(f func(a, aBound, b, bBound float64) (float64, float64)) operation {
@@ -49,19 +50,17 @@ func pairwise(f func(a, aBound, b, bBound float64) (float64, float64)) operation
 	}
 }
 
-func (p precision) add(sign float64) operation {
-	return func(out, a, b, _ row) {
-		for i := range out.floats {
-			x, y := a.floats[i], sign*b.floats[i]
-			sum, bound := x+y, a.bounds[i]+b.bounds[i]
-			if bound != 0 || !short(sum) || !short(x) || !short(y) {
-				bound += p.rounding(math.Abs(sum)+bound, 1)
-			}
-			if !p.ordinary(sum, bound) {
-				sum, bound = p.atCorners(func(x, y float64) float64 { return x + y }, x, a.bounds[i], y, b.bounds[i], 1)
-			}
-			out.floats[i], out.bounds[i] = sum, bound
+func (p precision) add(out, a, b row, sign float64) {
+	for i := range out.floats {
+		x, y := a.floats[i], sign*b.floats[i]
+		sum, bound := x+y, a.bounds[i]+b.bounds[i]
+		if bound != 0 || !short(sum) || !short(x) || !short(y) {
+			bound += p.rounding(math.Abs(sum)+bound, 1)
 		}
+		if !p.ordinary(sum, bound) {
+			sum, bound = p.atCorners(func(x, y float64) float64 { return x + y }, x, a.bounds[i], y, b.bounds[i], 1)
+		}
+		out.floats[i], out.bounds[i] = sum, bound
 	}
 }
 

@@ -52,25 +52,20 @@ func sloped(slope, d float64) float64 {
 	return slope * d * steepening
 }
 
-func (p precision) function(kind graph.Kind) operation {
-	fn := functions[kind]
-	binary := func(x, _ float64) float64 { return fn.f(x) }
-	argumentULPs := 0.0
-	if kind == graph.Sin || kind == graph.Cos {
-		argumentULPs = 1 // taking whole turns off the argument rounds it
-	}
-	return func(out, a, _, _ row) {
-		for i := range out.floats {
-			x := a.floats[i]
-			y := fn.f(x)
-			bound := fn.spread(x, y, a.bounds[i]+argumentULPs*p.ulp*math.Abs(x))
-			if fn.ulps > 0 {
-				bound += p.rounding(math.Abs(y)+bound, fn.ulps)
-			}
-			if !p.ordinary(y, bound) {
-				y, bound = p.atCorners(binary, x, a.bounds[i], 0, 0, fn.ulps)
-			}
-			out.floats[i], out.bounds[i] = y, bound
+func (p precision) apply(out, a row, fn function, periodic bool) {
+	for i := range out.floats {
+		x, change := a.floats[i], a.bounds[i]
+		if periodic {
+			change += p.ulp * math.Abs(x) // taking whole turns off the argument rounds it
 		}
+		y := fn.f(x)
+		bound := fn.spread(x, y, change)
+		if fn.ulps > 0 {
+			bound += p.rounding(math.Abs(y)+bound, fn.ulps)
+		}
+		if !p.ordinary(y, bound) {
+			y, bound = p.atCorners(func(x, _ float64) float64 { return fn.f(x) }, x, a.bounds[i], 0, 0, fn.ulps)
+		}
+		out.floats[i], out.bounds[i] = y, bound
 	}
 }

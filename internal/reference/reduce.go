@@ -53,12 +53,11 @@ type fold struct {
 
 func newFold(n *node, capacity int) *fold {
 	f := &fold{row: newRow(capacity, false)}
-	least, greatest := tensor.Limits(n.elem)
-	switch {
-	case n.elem.IsFloat():
+	if n.elem.IsFloat() {
 		sign := map[graph.Kind]float64{graph.Min: -1, graph.Max: 1}[n.fold]
 		f.identity, f.combine = int64(math.Float64bits(-sign*math.Inf(1))), extreme(sign)
-	default:
+	} else {
+		least, greatest := tensor.Limits(n.elem)
 		f.identity, f.combine = map[graph.Kind]int64{graph.Min: greatest, graph.Max: least}[n.fold], intOperation(n.fold, n.elem)
 	}
 	return f
