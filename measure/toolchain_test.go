@@ -159,9 +159,13 @@ func TestGreedyCompileIsCutOff(t *testing.T) {
 		t.Skip("only Linux enforces the limit")
 	}
 	build := builderFor(t, "cpu", measure.ToolchainOptions{MemoryBytes: 200 << 20})
-	_, err := build("char big[] = {[0 ... 30000000] = 1};")
+	huge := must(os.Create(filepath.Join(t.TempDir(), "huge.h"))) // sparse, and read whole
+	if err := errors.Join(huge.Truncate(400<<20), huge.Close()); err != nil {
+		t.Fatal(err)
+	}
+	_, err := build(fmt.Sprintf("#include %q", huge.Name()))
 	var failed *measure.CompileError
-	if !errors.As(err, &failed) || failed.TimedOut {
+	if !errors.As(err, &failed) || !strings.Contains(failed.Log, "memory") {
 		t.Errorf("got %v, want a failure for lack of memory", err)
 	}
 	must(build("void k() {}"))

@@ -37,7 +37,7 @@ func StandInDriver(t testing.TB) *StandIn {
 	internal := filepath.Join(moduleRoot(t), "internal")
 	sources := filepath.Join(internal, "testenv", "testdata", "standin")
 	buildKernel := fmt.Sprintf("'%s' -std=c++17 -O0 -w -fno-strict-aliasing -shared -fPIC -fvisibility=hidden -ffunction-sections "+
-		"-Wl,--gc-sections -I'%s' '%s'", cxx, filepath.Join(internal, "cudashim", "host"), filepath.Join(sources, "kernel.cc"))
+		"-fno-exceptions -fno-threadsafe-statics -nodefaultlibs -Wl,--gc-sections -I'%s' '%s' -lm -lc -lgcc", cxx, filepath.Join(internal, "cudashim", "host"), filepath.Join(sources, "kernel.cc"))
 	for variable, args := range map[string][]string{
 		"AUTOTUNE_CUDA_DRIVER": {"driver.c", "-Werror=missing-prototypes", "-isystem", include, "-DBUILD_KERNEL=" + strconv.Quote(buildKernel)},
 		"AUTOTUNE_NVRTC":       {"nvrtc.c", "-Wl,--no-as-needed", nvrtc, "-Wl,-rpath," + filepath.Dir(nvrtc)},

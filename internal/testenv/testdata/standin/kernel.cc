@@ -1,7 +1,4 @@
 // One kernel (KERNEL, in the file SOURCE) built for the host against the CUDA shim.
-#include <type_traits>
-#include <utility>
-
 #include "device.h"
 
 namespace device {
@@ -17,21 +14,28 @@ const shim::Kernel kernels[1] = {};
 static void **params;
 static int (*isDeviceMemory)(const void *);
 
-template <class T> T param(size_t i) {
-  T value = *(T *)params[i];
-  if constexpr (std::is_pointer_v<T>) {
-    if (!isDeviceMemory((const void *)value)) shim::fail("argument %zu is not device memory", i);
-  }
-  return value;
+template <class T> void check(T) {}
+template <class T> void check(T *pointer) {
+  if (!isDeviceMemory((const void *)pointer)) shim::fail("an argument is not device memory");
 }
 
-template <class... T, size_t... I> void call(void (*kernel)(T...), std::index_sequence<I...>) { kernel(param<T>(I)...); }
-template <class... T> void call(void (*kernel)(T...)) { call(kernel, std::index_sequence_for<T...>()); }
+// Takes one more argument from params at each level, since the standard headers are slow to compile.
+template <class... Rest> struct Unpack {
+  template <class F, class... Done> static void call(F kernel, Done... done) { kernel(done...); }
+};
+template <class T, class... Rest> struct Unpack<T, Rest...> {
+  template <class F, class... Done> static void call(F kernel, Done... done) {
+    T value = *(T *)params[sizeof...(Done)];
+    check(value);
+    Unpack<Rest...>::call(kernel, done..., value);
+  }
+};
+template <class... T> void call(void (*kernel)(T...)) { Unpack<T...>::call(kernel); }
 
-extern "C" __attribute__((visibility("default"))) void run(const unsigned *shape, void **given, int (*check)(const void *)) {
+extern "C" __attribute__((visibility("default"))) void run(const unsigned *shape, void **given, int (*onDevice)(const void *)) {
   using namespace device;
   static const shim::Kernel kernel = {[](const shim::Argument *) { call(KERNEL); }};
-  shim::kernel = &kernel, params = given, isDeviceMemory = check;
+  shim::kernel = &kernel, params = given, isDeviceMemory = onDevice;
   gridDim = {shape[0], shape[1], shape[2]}, blockDim = {shape[3], shape[4], shape[5]};
   for (blockIdx.z = 0; blockIdx.z < gridDim.z; blockIdx.z++)
     for (blockIdx.y = 0; blockIdx.y < gridDim.y; blockIdx.y++)
