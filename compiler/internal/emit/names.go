@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // reserved holds keywords of C and C++, names that kernels use, and the
@@ -33,6 +34,9 @@ var (
 
 // Identifier turns any text into a name that C and CUDA leave free. It returns its own results unchanged.
 func Identifier(hint string) string {
+	if name, ok := identifiers.Load(hint); ok {
+		return name.(string)
+	}
 	name := strings.Trim(foreignRun.ReplaceAllString(hint, "_"), "_")
 	if name == "" {
 		return "v"
@@ -46,32 +50,40 @@ func Identifier(hint string) string {
 	if reserved[name] || takenSuffix.MatchString(name) {
 		name += "_v"
 	}
+	identifiers.Store(hint, name)
 	return name
 }
+
+// identifiers remembers Identifier: every schedule of a graph asks about the same few hints.
+var identifiers sync.Map
 
 // names gives each variable and buffer a name that hides no other in scope.
 type names struct {
 	of    map[any]string
 	taken map[string]bool
+	live  map[string]int // declarations in scope, by the name that they asked for
 	undo  []binding
 }
 
 // binding is a declaration, and the name that its owner had before.
 type binding struct {
-	owner         any
-	name, earlier string
+	owner               any
+	base, name, earlier string
 }
 
-func newNames() *names { return &names{of: map[any]string{}, taken: map[string]bool{}} }
+func newNames() *names {
+	return &names{of: map[any]string{}, taken: map[string]bool{}, live: map[string]int{}}
+}
 
 // declare names owner, a *ir.Var or *ir.Buffer, until the scope ends. A name of the printer's own has no owner.
 func (n *names) declare(owner any, hint string) string {
 	base := Identifier(hint)
 	name := base
-	for i := 2; n.taken[name]; i++ {
-		name = Identifier(base + "_" + strconv.Itoa(i))
+	for i := n.live[base] + 1; n.taken[name]; i++ {
+		name = Identifier(base + "_" + strconv.Itoa(max(i, 2)))
 	}
-	n.undo = append(n.undo, binding{owner, name, n.of[owner]})
+	n.live[base]++
+	n.undo = append(n.undo, binding{owner, base, name, n.of[owner]})
 	n.of[owner], n.taken[name] = name, true
 	return name
 }
@@ -82,6 +94,7 @@ func (n *names) scope(f func()) {
 	f()
 	for _, b := range slices.Backward(n.undo[mark:]) {
 		n.of[b.owner], n.taken[b.name] = b.earlier, false
+		n.live[b.base]--
 	}
 	n.undo = n.undo[:mark]
 }

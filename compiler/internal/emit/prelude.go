@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // The prelude is a list of templates, each under a heading such as
@@ -110,7 +111,12 @@ func (t *target) prelude(kernels string) (string, error) {
 // mentioned lists the helpers and types that text names.
 func mentioned(text string) (names []string) {
 	seen := map[string]bool{}
-	for _, w := range word.FindAllString(text, -1) {
+	for w := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '.' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		// Most words are ruled out without the pattern: a helper's last part starts with a letter and has a digit.
+		last := w[strings.LastIndexByte(w, '_')+1:]
+		if len(last) < 2 || last[0] < 'a' || !strings.ContainsAny(last, "1368") {
+			continue
+		}
 		if !seen[w] && helperName.MatchString(w) {
 			names = append(names, w)
 		}
