@@ -3,6 +3,7 @@ package compiler
 import (
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
 // Work is the least that any schedule of a graph must do, at the graph's sizes.
@@ -20,13 +21,19 @@ const flopsPerByte = 4
 func (c *Compiler) Work() Work {
 	var w Work
 	read := map[*ir.Buffer]int64{}
+	var plans []*schedule.Plan
 	for _, k := range c.kernels {
-		for _, phase := range k.plan.Kernel.Phases {
-			points := fuse.Points(k.plan.Kernel.Outer) * fuse.Points(phase.Inner)
+		if plans = append(plans, k.plan); k.plan.Scores != nil {
+			plans = append(plans, k.plan.Scores)
+		}
+	}
+	for _, plan := range plans {
+		for _, phase := range plan.Kernel.Phases {
+			points := fuse.Points(plan.Kernel.Outer) * fuse.Points(phase.Inner)
 			for _, load := range fuse.Loads(phase.Values()...) {
 				read[load.Buffer] += points
 			}
-			if k.plan.Contraction && len(phase.Reductions) > 0 {
+			if plan.Contraction && len(phase.Reductions) > 0 {
 				w.Flops += 2 * points
 			}
 		}

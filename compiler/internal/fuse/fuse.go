@@ -36,6 +36,9 @@ type Kernel struct {
 	Name   string
 	Outer  []Axis
 	Phases []*Phase
+	// Scores, if set, makes the kernel a contraction with the softmax of what Scores stores,
+	// along the reduced axis. That store names no real buffer: see Weight.
+	Scores *Kernel
 }
 
 // Phase is one sweep over Inner that computes Reductions or makes Stores, never both.

@@ -43,6 +43,9 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 	for _, s := range stages {
 		inner, rewrite := in.relocate(s, k.Outer, locals, temporaries)
 		value := rewrite(s.value)
+		if s.scores != nil {
+			k.Scores = s.scores.kernel(rewrite)
+		}
 		if s.fold != 0 {
 			if s.depth > depth {
 				level, depth = len(reductions), s.depth

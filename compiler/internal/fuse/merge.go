@@ -20,7 +20,7 @@ func (in *inliner) merged(k *Kernel) *Kernel {
 }
 
 func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
-	if len(axes) < 2 {
+	if len(axes) < 2 || k.Scores != nil {
 		return false
 	}
 	indices, ok := k.indices()

@@ -17,6 +17,7 @@ type stage struct {
 	result        *ir.Buffer
 	output        *ir.Access
 	reads         []*stageRead
+	scores        *scores
 
 	// Set once it has joined a group.
 	group *group
@@ -66,7 +67,12 @@ func (in *inliner) stageOutputs() []*stage {
 			return
 		}
 		listed[s] = true
-		for _, load := range Loads(s.value) {
+		in.runSoftmax(s)
+		roots := []*ir.Expr{s.value}
+		if s.scores != nil {
+			roots = append(roots, s.scores.product.Value, s.scores.value)
+		}
+		for _, load := range Loads(roots...) {
 			if producer := in.byResult[load.Buffer]; producer != nil {
 				s.reads = append(s.reads, &stageRead{producer, load})
 				list(producer)

@@ -36,7 +36,8 @@ func (b *builder) chunksOutsideTiles(at point) stmts {
 				i := at[axis.Var.Ref()]
 				first, last = ir.All(first, equal(i, zero)), ir.All(last, equal(plus(i, ir.Int(1)), axis.Extent))
 			}
-			return append(b.fillPanels(at, &run), b.tiles(at, func(t *tile) stmts { return t.resume(run, waiting, first, last) })...)
+			return slices.Concat(b.weigh(at, nil, run, first), b.fillPanels(at, &run),
+				b.tiles(at, func(t *tile) stmts { return t.resume(run, waiting, first, last) }))
 		})
 	})
 }
@@ -60,6 +61,6 @@ func (t *tile) resume(run cursor, waiting []*ir.Buffer, first, last *ir.Expr) st
 	for i, r := range reductions {
 		t.results[r.Result] = arrays[i]
 	}
-	return slices.Concat(allocations, choose(first, t.reset(reductions, arrays, t.cols), move(false)),
-		t.run(0, t.at, run, t.accumulate(0, arrays)), choose(last, t.write(1), move(true)))
+	return slices.Concat(allocations, choose(first, t.reset(reductions, arrays, t.cols), append(move(false), t.shrink(arrays[0])...)),
+		t.run(0, t.at, run, t.accumulate(0, arrays)), choose(last, append(t.normalise(arrays[0]), t.write(1)...), move(true)))
 }

@@ -28,6 +28,9 @@ type builder struct {
 	sharers []*ir.Var // the variables of the parallel loops that a reduction spans
 	shared  stmts     // allocations at block level
 	copies  []staged
+	running *running
+
+	onlyRows *span // of a kernel computed inside another's step
 }
 
 // Build returns the host statements that run the kernel: temporaries and block nests.
@@ -128,6 +131,9 @@ func (b *builder) threads(at point) stmts {
 // steps is one thread's work.
 func (b *builder) steps(at point) stmts {
 	b.allocateCopies()
+	if b.Scores != nil {
+		b.allocateRunning()
+	}
 	if !b.GPU && b.Chunk(b.config) > 0 {
 		return b.chunksOutsideTiles(at)
 	}
@@ -141,6 +147,10 @@ func (b *builder) steps(at point) stmts {
 func (b *builder) tiles(at point, body func(*tile) stmts) stmts {
 	visit := func(y, x span) stmts { return body(b.newTile(at, y, x)) }
 	switch {
+	case b.onlyRows != nil && b.Along:
+		return visit(*b.onlyRows, single())
+	case b.onlyRows != nil:
+		return b.x.sweep(func(x span) stmts { return visit(*b.onlyRows, x) })
 	case b.Along:
 		return b.y.sweep(func(y span) stmts { return visit(y, single()) })
 	case b.config[schedule.XOuter] != 0:

@@ -10,7 +10,7 @@ import (
 
 // fillPanels packs the operands of a whole CPU task, for one run of K if it reduces.
 func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
-	for _, s := range b.copies {
+	for _, s := range b.copied() {
 		sides := b.reducedSides(s, run)
 		if s.AlongY {
 			rows := b.y.Steps * b.y.Step()

@@ -15,8 +15,8 @@ func (t *tile) reduce(number int) stmts {
 		slots = span{t.x, zero, zero, false}
 	}
 	body, partials := t.accumulators(reductions, slots)
-	body = append(body, t.reset(reductions, partials, slots)...)
-	body = append(body, t.visit(number, t.accumulate(number, partials))...)
+	t.sums = partials[0]
+	body = slices.Concat(body, t.reset(reductions, partials, slots), t.visit(number, t.accumulate(number, partials)), t.normalise(t.sums))
 	for i, r := range reductions {
 		if t.Along {
 			var folding stmts
@@ -60,7 +60,7 @@ func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
 			body = append(body, fold(r.Fold, arrays[i].At(c.row.slot, c.col.slot), values[i]))
 		}
 		// A staged copy has zeros past the end of an axis, and what they yield is never stored.
-		if !t.Contraction || !t.GPU || t.readsGlobal(t.Y) {
+		if !t.Contraction || !t.GPU || t.running != nil || t.readsGlobal(t.Y) {
 			c.valid = ir.All(c.valid, c.row.valid)
 		}
 		if !t.Contraction || t.readsGlobal(t.X) {

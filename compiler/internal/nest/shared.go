@@ -10,7 +10,7 @@ import (
 // fillShared has a block's threads copy the tile's operands together. The copy has
 // a thread mapping of its own, along the source's memory order, so its loads coalesce.
 func (t *tile) fillShared(at point, run *cursor) (body stmts) {
-	for _, s := range t.copies {
+	for _, s := range t.copied() {
 		var sides []side
 		if s.AlongY {
 			sides = append(sides, side{t.Y, t.rows.origin, t.rows.Step(), s.layout.Y})

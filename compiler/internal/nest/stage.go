@@ -36,6 +36,11 @@ func (b *builder) allocateCopies() {
 	}
 }
 
+// copied lists the copies that are filled from their operands, and not by a running softmax.
+func (b *builder) copied() []staged {
+	return slices.DeleteFunc(slices.Clone(b.copies), func(s staged) bool { return s.Switch == schedule.Always })
+}
+
 // reducedSides lists the sides of a copy along the run of K and the trailing axes.
 func (b *builder) reducedSides(s staged, run *cursor) []side {
 	if run == nil {

@@ -18,6 +18,7 @@ type tile struct {
 	// threads only some of them have it, and everywhere is the copy that all have.
 	results, everywhere map[*ir.Buffer]*ir.Buffer
 	kept                []*ir.Buffer
+	sums                *ir.Buffer // the accumulators of the reduction under way
 }
 
 // cell is one evaluation of a sweep's values.
@@ -75,8 +76,8 @@ func (t *tile) visit(number int, body func(cell) stmts) stmts {
 		case t.Along:
 			return t.alongRow(number).sweep(func(cols span) stmts { return t.cells(number, at, cols, zero, ir.True, body) })
 		case t.Chunk(t.config) > 0:
-			return t.chunks(func(run cursor, _, _ *ir.Expr) stmts {
-				return append(t.fillShared(at, &run), t.run(number, at, run, body)...)
+			return t.chunks(func(run cursor, first, _ *ir.Expr) stmts {
+				return slices.Concat(t.weigh(at, &t.rows, run, first), t.fillShared(at, &run), t.shrink(t.sums), t.run(number, at, run, body))
 			})
 		}
 		run := t.k

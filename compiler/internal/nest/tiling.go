@@ -79,7 +79,9 @@ func (c cursor) share(steps *ir.Expr) *ir.Expr {
 }
 
 // divides reports whether the axis is whole pieces of n elements. A symbolic one may be empty, and so is not.
-func divides(n int64, axis fuse.Axis) bool { return axis.Extent.Op == ir.Const && axis.Extent.Int%n == 0 }
+func divides(n int64, axis fuse.Axis) bool {
+	return axis.Extent.Op == ir.Const && axis.Extent.Int%n == 0
+}
 
 // blocks is the number of blocks along the axis.
 func (c cursor) blocks() *ir.Expr {

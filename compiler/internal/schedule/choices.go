@@ -42,6 +42,9 @@ func (p *Plan) offers() offers {
 	for _, operand := range p.Operands {
 		o[operand.Switch] = both
 	}
+	if p.Scores != nil {
+		o[Always], o[BlockK], o[Combine] = nil, nil, nil
+	}
 	if len(p.Kept) > 0 {
 		o[Keep] = both
 	}
@@ -49,83 +52,6 @@ func (p *Plan) offers() offers {
 		o[BlockY], o[ThreadY], o[TileY], o[XOuter] = nil, nil, nil, nil
 	}
 	return o
-}
-
-func (p *Plan) offerCPU(o *offers) {
-	x, y, k := p.X.Size, p.Y.Size, p.K().Size
-	o[Vector] = []int64{1, max(p.lanes/2, 1), p.lanes}
-	o[ThreadX] = scaled(p.lanes, 1, 2, 4, 8)
-	o[Unroll] = []int64{1, 2, 4}
-	o[TileY] = clipped(y, 1, 2, 4)
-	o[BlockY] = ladder(1, 256, y)
-	o[Prefetch] = []int64{0, 512, 1024, 2048, 4096, 8192}
-	if p.storedAlong(p.X) {
-		o[Stream] = both
-	}
-	switch {
-	case p.Contraction:
-		o[ThreadX] = scaled(p.lanes, 1, 2, 3, 4)
-		o[TileY] = clipped(y, 1, 2, 3, 4, 5, 6, 8, 12, 14)
-		o[BlockX], o[BlockY] = ladder(32, 2048, x), ladder(16, 1024, y)
-		o[XOuter], o[Prefetch] = both, nil
-	case p.Along && p.onePass():
-		o[BlockX] = p.shares(1<<12, x)
-	case p.Along:
-	case len(p.Operands) > 0:
-		o[BlockX], o[BlockY] = ladder(16, 1024, x), ladder(8, 1024, y)
-	default:
-		o[BlockX] = ladder(max(min(x/16, 1024), 16), 1<<20, x)
-		o[TileY] = clipped(y, 1, 2, 3, 4, 8)
-	}
-	if p.chunkable() {
-		o[SplitK] = append(ladder(4, 1024, k), ceilPower(k))
-		if p.Contraction {
-			o[SplitK] = ladder(max(64/fuse.Points(p.Sweeps[0].Trail), 4), 1024, k)
-		}
-	}
-	if !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 {
-		o[BlockK] = p.shares(64, k)
-	}
-}
-
-func (p *Plan) offerGPU(o *offers) {
-	x, y, k := p.X.Size, p.Y.Size, p.K().Size
-	o[Vector] = clipped(p.lanes, 1, 2, 4, 8)
-	o[Unroll] = []int64{1, 2, 4, 8}
-	o[ThreadX] = clipped(max(x, 64), 1, 4, 8, 16, 32, 64, 96, 128, 256, 512, 1024)
-	o[ThreadY] = clipped(y, 1, 2, 4, 8, 16, 32)
-	o[BlockX], o[BlockY] = ladder(32, 1<<15, x), ladder(1, 64, y)
-	switch {
-	case p.Contraction:
-		o[ThreadX], o[ThreadY] = []int64{4, 8, 16, 32}, []int64{4, 8, 16, 32}
-		o[TileX], o[TileY] = []int64{1, 2, 4}, clipped(y, 1, 2, 4, 8)
-		o[BlockX], o[BlockY] = ladder(16, 256, x), ladder(16, 256, y)
-		o[Unroll] = []int64{1, 4, 8, 16}
-		if len(p.Operands) > 0 {
-			o[SplitK] = clipped(min(k, max(128/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 12, 16, 32, 64)
-		}
-	case p.Along && p.onePass():
-		o[BlockX] = p.shares(1024, x)
-	case p.Along:
-		o[BlockX] = nil
-	case p.Pointwise():
-		o[TileY] = clipped(y, 1, 2, 4, 8)
-	default:
-		o[TileX], o[ThreadK] = []int64{1, 2}, clipped(k, 1, 2, 4, 8, 16, 32)
-		o[BlockX] = ladder(32, 1024, x)
-	}
-	if len(p.Operands) > 0 {
-		o[Pad] = []int64{0, 1, 4}
-	}
-	if !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 {
-		o[BlockK] = p.shares(32, k)
-	}
-	if len(o[BlockK]) > 1 || p.Along && len(o[BlockX]) > 1 {
-		o[Combine] = []int64{CombineLaunch, CombineGrid}
-		if p.summable() && !p.Deterministic {
-			o[Combine] = append(o[Combine], CombineAtomic)
-		}
-	}
 }
 
 func (p *Plan) outputs() int64 { return fuse.Points(p.Kernel.Outer) }

@@ -24,6 +24,7 @@ const (
 	Stream
 	Prefetch
 	Combine
+	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
 
@@ -76,5 +77,5 @@ func (k Knob) Describe() Description { return descriptions[k] }
 // neutral is the schedule that does nothing clever, and so is legal for any kernel of reasonable size.
 var neutral = Config{
 	BlockX: maxBlock, BlockY: 1, BlockK: maxBlock, ThreadX: 1, ThreadY: 1, ThreadK: 1,
-	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock,
+	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock, Always: 1,
 }

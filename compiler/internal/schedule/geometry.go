@@ -62,6 +62,9 @@ func (p *Plan) TilingK(c Config) Tiling {
 
 // Chunk is the run of K between pauses of the reduction, or 0 if it never pauses.
 func (p *Plan) Chunk(c Config) int64 {
+	if p.Scores != nil {
+		return p.softmaxChunk(c)
+	}
 	if !p.chunkable() || !p.Stages(c) && (p.GPU || c[SplitK] >= p.K().Size) {
 		return 0
 	}
@@ -170,6 +173,9 @@ func (p *Plan) sharedBytes(c Config) (bytes int64) {
 		for _, kept := range p.Kept {
 			bytes += c[Keep] * (p.KeptLen(c)*y.Tile*int64(kept.Value.Type.Elem.Bytes()) + cacheLine)
 		}
+	}
+	if p.Scores != nil {
+		bytes += p.softmaxBytes(c)
 	}
 	return bytes
 }

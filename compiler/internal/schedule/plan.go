@@ -38,6 +38,7 @@ type Plan struct {
 	Contraction bool
 	Operands    []Operand
 	Kept        []Kept
+	Scores      *Plan // of a running softmax
 
 	lanes   int64 // elements of the widest type in a vector
 	nodes   int64
@@ -70,6 +71,9 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	}
 	p.findOperands()
 	p.findKept()
+	if k.Scores != nil {
+		p.planScores()
+	}
 	return p
 }
 
@@ -110,6 +114,9 @@ func (p *Plan) chooseContraction() bool {
 			score := min(x.Size, 64) * min(y.Size, 64)
 			if p.storedAlong(x) && x.Size >= 4 {
 				score += 1 << 20
+			}
+			if scores := p.Kernel.Scores; scores != nil && slices.Contains(scores.Outer, x) {
+				continue // the weights must be the operand that X reuses
 			}
 			if x != y && score > best && fuse.Crossed(first.Reductions[0].Value, first.Inner, x.Var, y.Var) {
 				p.X, p.Y, p.Contraction, best = x, y, true, score

@@ -39,6 +39,8 @@ func (p *Plan) Transforms(c Config) string {
 
 func (p *Plan) structure() string {
 	switch {
+	case p.Scores != nil:
+		return "contraction with a running softmax of another"
 	case p.Contraction:
 		return "contraction"
 	case p.Along:

@@ -1,0 +1,120 @@
+package nest
+
+import (
+	"math"
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// running is the state of a softmax that is worked out one run of K at a time. For
+// each row it holds the greatest score so far, the sum of the weights relative to that,
+// and the factor by which the last run's new maximum shrank what came before.
+type running struct{ top, total, shrink *ir.Buffer }
+
+func (b *builder) allocateRunning() {
+	rows := b.y.Step()
+	if !b.GPU {
+		rows *= b.y.Steps
+	}
+	allocate := func(name string) *ir.Buffer {
+		buffer := ir.NewBuffer(name, b.Kernel.Weight().Type.Elem, ir.Shared, ir.Int(rows))
+		b.shared = append(b.shared, &ir.Alloc{Buffer: buffer})
+		return buffer
+	}
+	b.running = &running{allocate("top"), allocate("total"), allocate("shrink")}
+}
+
+// weigh fills the copy of the weights for one run of K, by two kernels computed inside
+// this one: the scores, and a sweep over their rows. On a GPU, rows is the step of the block.
+func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts {
+	if b.running == nil {
+		return nil
+	}
+	origin := horner(b.y.block, b.y.Steps*b.y.Step(), zero)
+	if rows != nil {
+		origin = rows.origin
+	}
+	weights := b.copies[slices.IndexFunc(b.copies, func(s staged) bool { return s.Switch == schedule.Always })]
+	row := minus(b.Y.Var.Ref(), origin)
+	weight := weights.buffer.At(horner(row, weights.layout.Y, horner(run.block, -run.Steps, b.K().Var.Ref())))
+
+	scores := b.inside(b.Scores, b.ScoresConfig(b.config), rows, run)
+	scores.k = cursor{b.Scores.TilingK(scores.config), b.Scores.K(), zero, zero, b.k.unroll, false}
+	scores.sweeps[1].Phase = &fuse.Phase{Stores: []fuse.Store{{To: weight, Value: scores.sweeps[1].Stores[0].Value}}}
+
+	plain := b.config
+	plain[schedule.Stream] = 0
+	sweeps := b.inside(b.RowsPlan(b.running.phases(b.K(), weight, row, first)...), plain, rows, run)
+	if b.x.thread != zero {
+		sweeps.sharers = []*ir.Var{b.x.thread.Var}
+	}
+	if !b.GPU {
+		sweeps.y.Steps, sweeps.y.Tile = b.y.Steps*b.y.Tile, 1
+	}
+	body := slices.Concat(scores.steps(at), sweeps.steps(at))
+	return stmts{&ir.Block{Body: append(scores.shared, body...)}}
+}
+
+// inside is a builder for a kernel that this one's threads compute, on its rows and along one run of its K.
+func (b *builder) inside(p *schedule.Plan, c schedule.Config, rows *span, run cursor) *builder {
+	inner := &builder{Plan: p, config: c, sweeps: slices.Clone(p.Sweeps), x: b.x, y: b.y, onlyRows: rows}
+	inner.x.axis, inner.x.block, inner.x.Steps = run.axis, run.block, run.Steps/b.x.Step()
+	return inner
+}
+
+// phases turn a row of scores into weights, and bring the row's state up to date.
+func (r *running) phases(k fuse.Axis, score ir.Access, row, first *ir.Expr) []*fuse.Phase {
+	elem := score.Buffer.Elem
+	least, nothing := ir.Float(elem, math.Inf(-1)), ir.Number(elem, 0)
+	greatest, sum := ir.NewBuffer("greatest", elem, ir.Private), ir.NewBuffer("sum", elem, ir.Private)
+	before := ir.Apply(ir.Select, first, least, r.top.At(row).Load())
+	top := ir.Apply(ir.Max, before, greatest.At().Load())
+	// While every score is masked out there is nothing to subtract, and infinity less infinity would be NaN.
+	shift := ir.Apply(ir.Select, ir.Apply(ir.Eq, top, least), nothing, top)
+	relative := func(x *ir.Expr) *ir.Expr { return ir.Apply(ir.Exp, ir.Apply(ir.Sub, x, shift)) }
+	shrink := relative(before)
+	total := ir.Apply(ir.Add, ir.Apply(ir.Mul, ir.Apply(ir.Select, first, nothing, r.total.At(row).Load()), shrink), sum.At().Load())
+	along := []fuse.Axis{k}
+	return []*fuse.Phase{
+		{Inner: along, Reductions: []fuse.Reduction{{Result: greatest, Fold: ir.Max, Value: score.Load()}}},
+		{Inner: along, Stores: []fuse.Store{{To: score, Value: relative(score.Load()), InPlace: true}}},
+		{Inner: along, Reductions: []fuse.Reduction{{Result: sum, Fold: ir.Add, Value: score.Load()}}},
+		{Stores: []fuse.Store{
+			{To: r.top.At(row), Value: top, InPlace: true},
+			{To: r.total.At(row), Value: total, InPlace: true},
+			{To: r.shrink.At(row), Value: shrink, InPlace: true},
+		}},
+	}
+}
+
+// shrink brings the sums so far to the scale of the new weights.
+func (t *tile) shrink(sums *ir.Buffer) stmts {
+	if t.running == nil {
+		return nil
+	}
+	return t.scale(sums, t.running.shrink, func(factor *ir.Expr) *ir.Expr { return factor })
+}
+
+// normalise divides the finished sums by the total weight of their rows.
+func (t *tile) normalise(sums *ir.Buffer) stmts {
+	if t.running == nil {
+		return nil
+	}
+	return t.scale(sums, t.running.total, func(total *ir.Expr) *ir.Expr { return ir.Apply(ir.Div, ir.Number(sums.Elem, 1), total) })
+}
+
+func (t *tile) scale(sums, state *ir.Buffer, factorOf func(*ir.Expr) *ir.Expr) stmts {
+	return t.rows.each(func(row element) stmts {
+		position := row.offset
+		if !t.GPU {
+			position = horner(row.step, t.y.Step(), position)
+		}
+		body, factor := bind(nil, "factor", factorOf(state.At(position).Load()))
+		return when(row.valid, append(body, t.cols.each(func(col element) stmts {
+			return stmts{fold(ir.Mul, sums.At(row.slot, col.slot), factor)}
+		})...))
+	})
+}

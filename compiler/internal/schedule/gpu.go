@@ -1,0 +1,136 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+)
+
+const (
+	// The registers of a CUDA thread and of a block, less room for indices and operands.
+	maxThreadValues, maxBlockValues = 128, 32 << 10
+	// Each element of a tile that the last block combines needs its own loads and shuffles.
+	maxGridTile = 16
+)
+
+func (p *Plan) offerGPU(o *offers) {
+	x, y, k := p.X.Size, p.Y.Size, p.K().Size
+	o[Vector] = clipped(p.lanes, 1, 2, 4, 8)
+	o[Unroll] = []int64{1, 2, 4, 8}
+	o[ThreadX] = clipped(max(x, 64), 1, 4, 8, 16, 32, 64, 96, 128, 256, 512, 1024)
+	o[ThreadY] = clipped(y, 1, 2, 4, 8, 16, 32)
+	o[BlockX], o[BlockY] = ladder(32, 1<<15, x), ladder(1, 64, y)
+	switch {
+	case p.Contraction:
+		o[ThreadX], o[ThreadY] = []int64{4, 8, 16, 32}, []int64{4, 8, 16, 32}
+		o[TileX], o[TileY] = []int64{1, 2, 4}, clipped(y, 1, 2, 4, 8)
+		o[BlockX], o[BlockY] = ladder(16, 256, x), ladder(16, 256, y)
+		o[Unroll] = []int64{1, 4, 8, 16}
+		if len(p.Operands) > 0 {
+			o[SplitK] = clipped(min(k, max(128/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 12, 16, 32, 64)
+		}
+	case p.Along && p.onePass():
+		o[BlockX] = p.shares(1024, x)
+	case p.Along:
+		o[BlockX] = nil
+	case p.Pointwise():
+		o[TileY] = clipped(y, 1, 2, 4, 8)
+	default:
+		o[TileX], o[ThreadK] = []int64{1, 2}, clipped(k, 1, 2, 4, 8, 16, 32)
+		o[BlockX] = ladder(32, 1024, x)
+	}
+	if len(p.Operands) > 0 {
+		o[Pad] = []int64{0, 1, 4}
+	}
+	if !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 {
+		o[BlockK] = p.shares(32, k)
+	}
+	if len(o[BlockK]) > 1 || p.Along && len(o[BlockX]) > 1 {
+		o[Combine] = []int64{CombineLaunch, CombineGrid}
+		if p.summable() && !p.Deterministic {
+			o[Combine] = append(o[Combine], CombineAtomic)
+		}
+	}
+}
+
+func (p *Plan) preferGPU(c *Config) {
+	const blockThreads = 256
+	c[Vector] = p.lanes
+	for c[Vector] > 1 && (p.X.Size%c[Vector] != 0 && p.Y.Size > 1 || len(p.Program.Sizes) > 0) {
+		c[Vector] /= 2
+	}
+	vectors := ceilDiv(p.X.Size, c[Vector])
+	switch {
+	case p.Contraction:
+		c[Vector] = min(c[Vector], 4)
+		c[ThreadX], c[ThreadY], c[TileX], c[TileY] = 16, 16, 4/c[Vector], 4
+		if p.outputs() >= p.Processors<<14 {
+			c[TileX], c[TileY] = 8/c[Vector], 8
+		}
+		c[SplitK] = max(16/ceilPower(fuse.Points(p.Sweeps[0].Trail)/2), 1)
+		c[StageX], c[StageY], c[Pad], c[Unroll] = 1, 1, 4, min(c[SplitK], 8)
+		if p.Scores != nil {
+			c[TileX], c[TileY], c[SplitK] = 4/c[Vector], 4, 64
+		}
+	case p.Along:
+		c[ThreadX] = min(ceilPower(vectors/4), blockThreads)
+		c[ThreadY] = min(max(blockThreads/2/c[ThreadX], 1), ceilPower(p.Y.Size))
+		if len(p.Kept) > 0 && vectors*c[Vector] <= 32*blockThreads {
+			c[Keep] = 1
+		} else {
+			c[Unroll] = 4
+		}
+		if p.outputs() < 2*p.Processors {
+			c[BlockX], c[Combine] = max(ceilPower(p.X.Size*p.outputs()/(8*p.Processors)), 4096), CombineGrid
+		}
+		return
+	case len(p.Operands) > 0:
+		c[ThreadX], c[ThreadY], c[TileY], c[StageX], c[Pad] = 32/c[Vector], 8*min(c[Vector], 2), 4/min(c[Vector], 2), 1, 1
+	case p.Pointwise():
+		c[ThreadX] = min(ceilPower(vectors), blockThreads)
+		c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size))
+	default:
+		c[ThreadX], c[Unroll] = min(ceilPower(vectors), 32), 4
+		if c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size)); p.K().Size >= 256 {
+			c[ThreadY], c[ThreadK] = 1, min(blockThreads/c[ThreadX], 32)
+			c[BlockK] = max(ceilPower(p.K().Size*p.outputs()/(c[ThreadX]*c[Vector]*8*p.Processors)), 128)
+		}
+	}
+	c[BlockX] = 1
+}
+
+func threads(c Config) int64 { return c[ThreadX] * c[ThreadY] * c[ThreadK] }
+
+func (p *Plan) gpuLimits() []Rule {
+	return []Rule{
+		{Name: fmt.Sprintf("a block has at most %d threads", p.MaxThreads), Knobs: []Knob{ThreadX, ThreadY, ThreadK},
+			Holds: func(c Config) bool { return threads(c) <= p.MaxThreads }},
+		{Name: fmt.Sprintf("a grid has at most %d blocks", p.MaxBlocks), Knobs: slices.Concat(xKnobs, yKnobs),
+			Holds: func(c Config) bool { return p.blocks(c) <= p.MaxBlocks }},
+		{Name: fmt.Sprintf("at most %d blocks share a reduction", p.MaxParts), Knobs: partKnobs,
+			Holds: func(c Config) bool { return p.Parts(c) <= p.MaxParts }},
+		{Name: fmt.Sprintf("with combine=grid a block takes one step, of at most %d elements for each thread", maxGridTile),
+			Knobs: slices.Concat(xKnobs, yKnobs, []Knob{Combine}), Holds: func(c Config) bool {
+				x, y := p.TilingX(c), p.TilingY(c)
+				return c[Combine] != CombineGrid || y.Steps == 1 && (p.Along || x.Steps == 1 && x.Tile*x.Lanes*y.Tile <= maxGridTile)
+			}},
+		{Name: "combine=atomic needs a plain sum of f32, f64, i32 or i64, and is not deterministic", Knobs: []Knob{Combine},
+			Holds: func(c Config) bool { return c[Combine] != CombineAtomic || p.summable() && !p.Deterministic }},
+	}
+}
+
+func (p *Plan) gpuAdvice() []Rule {
+	return []Rule{
+		advise("a block has a warp of threads", []Knob{ThreadX, ThreadY, ThreadK}, func(c Config) bool { return threads(c) >= 32 }),
+		advise("the tile fits in registers", slices.Concat(stepKnobs, []Knob{ThreadY, ThreadK, TileY, Keep}), func(c Config) bool {
+			values := c[TileX]*c[Vector]*c[TileY] + c[Keep]*p.KeptLen(c)*min(int64(len(p.Kept)), 2)
+			return values <= maxThreadValues && values*threads(c) <= maxBlockValues
+		}),
+		advise("only a split reduction is combined", append([]Knob{Combine}, partKnobs...), func(c Config) bool {
+			return c[Combine] == CombineLaunch || p.Parts(c) > 1
+		}),
+		advise("only a staged tile is padded", []Knob{Pad, StageX, StageY}, func(c Config) bool { return c[Pad] == 0 || p.Stages(c) }),
+		advise("a kept row is unrolled already", []Knob{Keep, Unroll}, func(c Config) bool { return c[Keep] == 0 || c[Unroll] == 1 }),
+	}
+}
