@@ -40,12 +40,13 @@ type Gain struct {
 	BaselineUS float64 `json:"baseline_us"`
 	Tie        bool    `json:"tie"`
 	SameCode   bool    `json:"same_code"`
+	itself     bool
 }
 
 func gain(of, over store.Result) *Gain {
 	return &Gain{
 		Speedup: over.Median / of.Median, BaselineUS: over.Median,
-		Tie: of.Ties(over), SameCode: of.Trial.Original() == over.Trial.Original(),
+		Tie: of.Ties(over), SameCode: of.Trial.Original() == over.Trial.Original(), itself: of.Trial.ID == over.Trial.ID,
 	}
 }
 
@@ -53,6 +54,8 @@ func (g *Gain) String() string {
 	switch {
 	case g == nil:
 		return "-"
+	case g.itself:
+		return "1.00x (default)"
 	case g.SameCode:
 		return "tie (same code)"
 	case g.Tie:

@@ -75,19 +75,20 @@ func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, err
 		return nil, errors.New("--samples must be at least 1")
 	}
 	c := &checker{CheckOptions: options}
+	check, work := c.checkOtherCPU, smallWork
+	if host, _ := compiler.ParseTarget("cpu"); host.Arch == c.Target.Arch {
+		check, work = c.checkCPU, smallNativeWork
+	} else if c.Target.IsCUDA() {
+		check = c.checkCUDA
+	}
 	sized := []*Workload{w}
 	// Another size has another space, which a given schedule need not be in.
-	if small := w.reduced(ctx); small != w && c.fits(small) {
+	if small := w.reduced(ctx, float64(work)); small != w && c.fits(small) {
 		if sized = []*Workload{small, w}; c.ReducedOnly {
 			sized = sized[:1]
 		}
 	}
-	var err error
-	if c.Target.IsCUDA() {
-		err = c.checkCUDA(ctx, sized)
-	} else {
-		err = c.checkCPU(ctx, sized)
-	}
+	err := check(ctx, sized)
 	return c.tallies, err
 }
 
@@ -97,13 +98,6 @@ func (c *checker) fits(w *Workload) bool {
 }
 
 func (c *checker) checkCPU(ctx context.Context, sized []*Workload) error {
-	host, err := compiler.ParseTarget("cpu")
-	if err != nil {
-		return err
-	}
-	if host.Arch != c.Target.Arch {
-		return c.checkOtherCPU(ctx, sized)
-	}
 	options := c.Device
 	options.Device = "cpu"
 	return c.runOnDevice(ctx, "cpu run", options, sized)

@@ -15,7 +15,7 @@ import (
 )
 
 // mostImitatedWork bounds the checks that imitate a device, which would otherwise take hours.
-const mostImitatedWork = 500 * smallWork
+const mostImitatedWork = 200 * smallWork
 
 const tooLarge = "these sizes are too large to run thread by thread: give smaller ones with --set"
 
@@ -28,7 +28,7 @@ func (c *checker) reference(ctx context.Context, s *sample) ([]*verify.Case, err
 }
 
 // isSmall reports whether further cases, with NaN and infinities, come cheap.
-func (s *sample) isSmall() bool { return steps(s.workload.Graph) <= 10*smallWork }
+func (s *sample) isSmall() bool { return steps(s.workload.Graph) <= smallNativeWork }
 
 // judge asks for a verdict on each candidate that lowered, on all cores.
 func (s *sample) judge(ctx context.Context, verdict func(i int, c *candidate) error) ([]error, error) {

@@ -3,7 +3,6 @@ package tuner
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,8 +12,12 @@ import (
 	"github.com/autotune/autotune/store"
 )
 
-// finalSize is the usual field of a final: the leader, its twin, a runner-up and the default.
-const finalSize = 4
+const (
+	// finalSize is the usual field of a final: the leader, its twin, a runner-up and the default.
+	finalSize = 4
+	// fewestSamples give the median a confidence interval.
+	fewestSamples = 6
+)
 
 // decide races the trials that may be the fastest, spends the last trial on the
 // leader's twin, and stores a final. It does nothing if the last final still holds.
@@ -38,12 +41,32 @@ func (t *turn) decide(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// An empty final means that all its trials failed, so others now lead.
-	for again := true; again && err == nil; again = again && len(t.leaders) > 0 {
-		field := slices.Concat(ranked, t.leaders[:min(1, len(t.leaders))], []*store.Trial{incumbent, t.bySchedule[t.study.DefaultSchedule], twin})
-		again, err = t.final(ctx, field)
+	// A trial that fails in the final lets others lead, so the final is held again.
+	for {
+		field := passing(slices.Concat(ranked, t.leaders[:min(1, len(t.leaders))],
+			[]*store.Trial{incumbent, t.bySchedule[t.study.DefaultSchedule], twin}))
+		if len(field) == 0 {
+			return nil
+		}
+		results, err := t.retime(ctx, field, measure.Timing{MinSamples: fewestSamples, Budget: t.timeForEach(len(field), 300*time.Millisecond)})
+		if err != nil {
+			return err
+		}
+		if len(results) == len(field) {
+			defer spend(&t.accounts.Storing)()
+			return t.db.AddFinal(t.record.ID, t.study.ID, t.placings(results))
+		}
 	}
-	return err
+}
+
+// passing keeps each trial that has passed, once.
+func passing(trials []*store.Trial) (kept []*store.Trial) {
+	for _, trial := range trials {
+		if !failed(trial) && !slices.Contains(kept, trial) {
+			kept = append(kept, trial)
+		}
+	}
+	return kept
 }
 
 // oneMoreToTry reports whether the trial kept for the twin is unspent, in a space that is not.
@@ -85,7 +108,8 @@ func (t *turn) race(ctx context.Context, field []*store.Trial) ([]*store.Trial, 
 	pooled := map[int64][]float64{}
 	for heat := 0; len(field) > 1; heat++ {
 		results, err := t.retime(ctx, field, measure.Timing{
-			MaxSamples: 30 << heat, Budget: t.timeForEach(2*len(field), 100*time.Millisecond<<heat), Precision: 0.002,
+			MinSamples: fewestSamples, MaxSamples: 30 << heat,
+			Budget: t.timeForEach(2*len(field), 100*time.Millisecond<<heat), Precision: 0.002,
 		})
 		if err != nil {
 			return nil, err
@@ -142,29 +166,6 @@ func (t *turn) spendLastTrial(ctx context.Context, ranked []*store.Trial) (*stor
 	return t.bySchedule[keyOf(twin)], nil
 }
 
-// final stores fresh times of the field, whose first trial is the favourite. It
-// reports whether every allowed one failed, so that there is no winner yet.
-func (t *turn) final(ctx context.Context, field []*store.Trial) (undecided bool, err error) {
-	var distinct []*store.Trial
-	for _, trial := range field {
-		if !failed(trial) && !slices.Contains(distinct, trial) {
-			distinct = append(distinct, trial)
-		}
-	}
-	if len(distinct) == 0 {
-		return false, nil
-	}
-	results, err := t.retime(ctx, distinct, measure.Timing{Budget: t.timeForEach(len(distinct), 300*time.Millisecond)})
-	if err != nil || !slices.ContainsFunc(results, func(r store.Result) bool { return t.problem.allows(r.Trial) }) && len(t.leaders) > 0 {
-		return true, err
-	}
-	if len(results) == 0 {
-		return false, nil
-	}
-	defer spend(&t.accounts.Storing)()
-	return false, t.db.AddFinal(t.record.ID, t.study.ID, t.placings(results))
-}
-
 // placings orders a final. The favourite keeps first place in a tie, since
 // taking the least of several noisy times would flatter it. It yields to the
 // default, though, which should never be reported as faster than the winner.
@@ -177,73 +178,4 @@ func (t *turn) placings(results []store.Result) []store.Result {
 		slices.SortStableFunc(results, func(a, b store.Result) int { return cmp.Compare(a.Median, b.Median) })
 	}
 	return results
-}
-
-// retime times each distinct code of the field once, interleaved. It disqualifies
-// the trials that fail, and gives the others' results in the field's order.
-func (t *turn) retime(ctx context.Context, field []*store.Trial, timing measure.Timing) (results []store.Result, err error) {
-	if err := t.openSession(ctx); err != nil {
-		return nil, err
-	}
-	t.announce("timing the best again")
-	binaries, places, err := t.rebuild(ctx, field)
-	if err != nil {
-		return nil, err
-	}
-	measured := spend(&t.accounts.Measuring)
-	fresh, err := t.session.Retime(ctx, binaries, timing)
-	measured()
-	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return nil, err
-	}
-	for _, trial := range field {
-		if result := fresh[places[trial.Original()]]; result.Status == measure.StatusOK {
-			results = append(results, store.Result{Trial: *trial, Timing: timingOf(result), Fresh: true})
-		} else if err := t.reject(trial, result); err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
-}
-
-func (t *turn) reject(trial *store.Trial, result measure.Result) error {
-	schedule, err := report.ScheduleOf(*trial)
-	if err != nil || failed(trial) {
-		return err
-	}
-	status, message := store.Status(result.Status), "passed at first, but when it ran again: "+result.Detail
-	t.noteFailure(schedule, status, message)
-	t.disqualify(trial, status, message)
-	return t.db.Disqualify(*trial, status, message)
-}
-
-// rebuild lists one binary for each distinct code, building those of earlier runs again.
-func (t *turn) rebuild(ctx context.Context, field []*store.Trial) (binaries []*measure.Binary, places map[int64]int, err error) {
-	defer spend(&t.accounts.Compiling)()
-	var distinct []*store.Trial
-	places = map[int64]int{}
-	for _, trial := range field {
-		if _, seen := places[trial.Original()]; !seen {
-			places[trial.Original()] = len(distinct)
-			distinct, binaries = append(distinct, trial), append(binaries, t.binaries[trial.Original()])
-		}
-	}
-	err = inParallel(ctx, len(distinct), func(i int) error {
-		schedule, err := report.ScheduleOf(*distinct[i])
-		if err != nil || binaries[i] != nil {
-			return err
-		}
-		program, err := t.problem.Candidates.Lower(schedule)
-		if err == nil {
-			binaries[i], err = t.device.Build(ctx, program)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot build the stored schedule %s again: %w", schedule, err)
-		}
-		return nil
-	})
-	for original, place := range places {
-		t.binaries[original] = binaries[place]
-	}
-	return binaries, places, err
 }

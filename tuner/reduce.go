@@ -11,8 +11,11 @@ import (
 	"github.com/autotune/autotune/internal/tensor"
 )
 
-// smallWork is the number of steps that the slow checks get through in a moment.
-const smallWork = 40_000
+// The steps that a check gets through in a moment, where it imitates a device and where it has one.
+const (
+	smallWork       = 100_000
+	smallNativeWork = 10 * smallWork
+)
 
 // awkwardSizes are primes, or one past a likely tile, so that every tail is run.
 var awkwardSizes = []int64{16411, 4099, 1031, 521, 257, 131, 67, 47, 37, 33, 23, 19, 17, 13, 11, 9, 7, 5, 3, 2}
@@ -20,7 +23,7 @@ var awkwardSizes = []int64{16411, 4099, 1031, 521, 257, 131, 67, 47, 37, 33, 23,
 // reduced gives the workload at small and awkward sizes, where the user has not
 // set them. The file itself judges each step: one that it refuses, or that
 // empties a tensor, is not taken.
-func (w *Workload) reduced(ctx context.Context) *Workload {
+func (w *Workload) reduced(ctx context.Context, work float64) *Workload {
 	var free []string
 	for _, size := range w.Graph.Sizes() {
 		if _, set := w.settings[size.Name]; !set {
@@ -33,7 +36,7 @@ func (w *Workload) reduced(ctx context.Context) *Workload {
 			w = cmp.Or(w.shrink(ctx, name), w)
 		}
 	}
-	for len(free) > 0 && steps(w.Graph) > smallWork && ctx.Err() == nil {
+	for len(free) > 0 && steps(w.Graph) > work && ctx.Err() == nil {
 		sizes := w.Problem().Sizes
 		largest := slices.MaxFunc(free, func(a, b string) int { return cmp.Compare(sizes[a], sizes[b]) })
 		if smaller := w.shrink(ctx, largest); smaller != nil {

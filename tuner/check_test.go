@@ -1,0 +1,78 @@
+package tuner
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/internal/testenv"
+	"github.com/autotune/autotune/measure"
+)
+
+// spoiled gives a sample of three: a sound schedule, one whose source subtracts
+// where it should add, and one whose source does not compile.
+func spoiled(t *testing.T, targetName string) (*checker, *sample) {
+	target, err := compiler.ParseTarget(targetName)
+	must(t, err)
+	loaded, err := Load(t.Context(), []string{workloadFile(t, `output("y", input("x", f32, [size("n", 37)]) + 1.5)`)}, Settings{})
+	must(t, err)
+	c := &checker{CheckOptions: CheckOptions{Samples: 3}}
+	s, err := c.draw(t.Context(), loaded[0], target)
+	must(t, err)
+	s.candidates[1].program.Source = strings.ReplaceAll(s.candidates[1].program.Source, "1.5f", "(-1.5f)")
+	s.candidates[2].program.Source += "not a program"
+	return c, s
+}
+
+func expectTally(t *testing.T, got Tally, passed, failed, skipped int) {
+	t.Helper()
+	if got.Passed != passed || got.Failed != failed || got.Skipped != skipped || len(got.Failures) != failed || (got.Reason != "") != (skipped > 0) {
+		t.Errorf("got %+v, want %d passed, %d failed and %d skipped", got, passed, failed, skipped)
+	}
+}
+
+func TestTheCPUCheckCanFail(t *testing.T) {
+	testenv.CC(t)
+	testenv.Isolate(t)
+	c, s := spoiled(t, "cpu")
+	device, err := measure.Open(t.Context(), measure.Options{Device: "cpu"})
+	must(t, err)
+	defer device.Close()
+	verdicts, err := c.verifyAll(t.Context(), device, s)
+	must(t, err)
+	c.record("run", s, verdicts)
+	expectTally(t, c.tallies[0], 1, 2, 0)
+}
+
+func TestTheImitatedChecksCanFail(t *testing.T) {
+	testenv.Sanitizer(t, "address,undefined")
+	c, s := spoiled(t, "cuda")
+	s.candidates = s.candidates[:2]
+	cases, err := c.reference(t.Context(), s)
+	must(t, err)
+	must(t, c.shim(t.Context(), s, cases))
+	expectTally(t, c.tallies[0], 1, 1, 0)
+	cases[0].Inputs[0].SetFloat(36, 1e6) // after its answer was worked out
+	must(t, c.simulate(t.Context(), "threads", s, cases))
+	expectTally(t, c.tallies[1], 0, 2, 0)
+}
+
+func TestTheNVRTCCheckCanFail(t *testing.T) {
+	testenv.NVRTC(t)
+	c, s := spoiled(t, "cuda")
+	must(t, c.build(t.Context(), "nvrtc", s, false))
+	expectTally(t, c.tallies[0], 2, 1, 0)
+}
+
+func TestACheckWithoutItsToolIsSkippedWithTheReason(t *testing.T) {
+	t.Setenv("AUTOTUNE_NVRTC", t.TempDir())
+	t.Setenv("CXX", "no-such-compiler")
+	c, s := spoiled(t, "cuda")
+	cases, err := c.reference(t.Context(), s)
+	must(t, err)
+	must(t, c.build(t.Context(), "nvrtc", s, true))
+	must(t, c.shim(t.Context(), s, cases))
+	for _, tally := range c.tallies {
+		expectTally(t, tally, 0, 0, 3)
+	}
+}
