@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/report"
 	"github.com/autotune/autotune/space"
+	"github.com/autotune/autotune/space/t1"
 	"github.com/autotune/autotune/store"
 	"github.com/autotune/autotune/workloads"
 )
@@ -56,6 +58,17 @@ func NewProblems(loaded []*Workload, target compiler.Target, limits Limits) ([]*
 		}
 	}
 	return problems, narrow(problems, limits.Knobs)
+}
+
+// ReadT1Space gives the space of a T1 description, narrowed as by Limits.Knobs.
+// The problem has no kernel, so it can be described but not tuned.
+func ReadT1Space(path string, knobs []string) (*Problem, error) {
+	all, err := t1.ReadSpace(path)
+	if err != nil {
+		return nil, err
+	}
+	p := &Problem{Problem: store.Problem{Workload: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))}, Space: all}
+	return p, narrow([]*Problem{p}, knobs)
 }
 
 func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Problem, error) {

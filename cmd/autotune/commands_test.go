@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -214,6 +215,10 @@ func TestCommandsThatOnlyDescribe(t *testing.T) {
 	for stage, want := range map[string]string{"math": "exp", "transforms": "thread", "loops": "block", "passes": "registerize", "source": "__global__"} {
 		u.run("compile softmax --target cuda:sm_90 --emit "+stage, want)
 	}
+	t1 := filepath.Join(t.TempDir(), "t1.json")
+	must(t, os.WriteFile(t1, []byte(`{"ConfigurationSpace": {"TuningParameters": [{"Name": "a", "Type": "int", "Values": "[1, 2, 3, 4]"}],
+		"Conditions": [{"Expression": "a != 2", "Parameters": ["a"]}]}}`), 0o666))
+	u.run("space "+t1, "3 valid schedules")
 	u.run("compile sum --target cpu --emit resources", "code size", "tasks")
 	if fixed, open := u.run("compile saxpy"), u.run("compile saxpy --symbolic"); strings.Contains(fixed, "i64 n,") || !strings.Contains(open, "i64 n,") {
 		t.Errorf("--symbolic gave\n%s", open)

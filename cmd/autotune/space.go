@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"math/big"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,9 +16,9 @@ import (
 
 type spaceDescription struct {
 	store.Problem
-	Target  string         `json:"target"`
+	Target  string         `json:"target,omitempty"`
 	Knobs   []space.Knob   `json:"knobs"`
-	Default space.Schedule `json:"default"`
+	Default space.Schedule `json:"default,omitempty"`
 	Valid   *big.Int       `json:"valid"`
 	Exact   bool           `json:"exact"`
 }
@@ -27,20 +29,16 @@ func spaceCommand(c *common) *cobra.Command {
 		Use:   "space WORKLOAD",
 		Short: "Show a workload's knobs, and count its valid schedules",
 		Example: `  autotune space matmul
-  autotune space softmax --target cuda:sm_90 --json`,
+  autotune space softmax --target cuda:sm_90 --json
+  autotune space kernel-tuner-t1.json`,
 		Args:              oneWorkload,
 		ValidArgsFunction: completeWorkloads,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			w, target, err := c.loadForTarget(cmd.Context(), args[0])
+			p, target, err := loadSpace(cmd.Context(), c, args[0], knobs)
 			if err != nil {
 				return err
 			}
-			problems, err := tuner.NewProblems([]*tuner.Workload{w}, target, tuner.Limits{Knobs: knobs, Deterministic: c.deterministic})
-			if err != nil {
-				return err
-			}
-			p := problems[0]
-			d := spaceDescription{Problem: p.Problem, Target: target.String(), Knobs: p.Space.Knobs(), Default: p.Default}
+			d := spaceDescription{Problem: p.Problem, Target: target, Knobs: p.Space.Knobs(), Default: p.Default}
 			d.Valid, d.Exact = p.Space.Count()
 			if c.json {
 				return printJSON(d)
@@ -55,16 +53,36 @@ func spaceCommand(c *common) *cobra.Command {
 	return cmd
 }
 
+// loadSpace gives no target for a T1 description, whose space is the same on all.
+func loadSpace(ctx context.Context, c *common, name string, knobs []string) (*tuner.Problem, string, error) {
+	if strings.EqualFold(filepath.Ext(name), ".json") {
+		p, err := tuner.ReadT1Space(name, knobs)
+		return p, "", err
+	}
+	w, target, err := c.loadForTarget(ctx, name)
+	if err != nil {
+		return nil, "", err
+	}
+	problems, err := tuner.NewProblems([]*tuner.Workload{w}, target, tuner.Limits{Knobs: knobs, Deterministic: c.deterministic})
+	if err != nil {
+		return nil, "", err
+	}
+	return problems[0], target.String(), nil
+}
+
 func printSpace(d spaceDescription) {
 	var rows [][]string
 	for _, knob := range d.Knobs {
-		values := strings.Trim(fmt.Sprint(knob.Values), "[]")
-		rows = append(rows, []string{knob.Name, d.Default[knob.Name].String(), values, knob.Help})
+		fallback := "-"
+		if value, ok := d.Default[knob.Name]; ok {
+			fallback = value.String()
+		}
+		rows = append(rows, []string{knob.Name, fallback, strings.Trim(fmt.Sprint(knob.Values), "[]"), knob.Help})
 	}
 	printTable([]string{"knob", "default", "values", "meaning"}, rows)
 	about := "About "
 	if d.Exact {
 		about = ""
 	}
-	fmt.Printf("\n%s%s valid schedules of %s on %s\n", about, d.Valid, strings.TrimSpace(d.Workload+" "+d.Settings()), d.Target)
+	fmt.Printf("\n%s%s valid schedules of %s\n", about, d.Valid, strings.Join(strings.Fields(d.Workload+" "+d.Settings()+" "+d.Target), " "))
 }
