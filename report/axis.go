@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -48,10 +49,9 @@ func (a axis) Normalize(low, high, x float64) float64 {
 
 func (a axis) apply(to *plot.Axis, name string) {
 	margin := (a.position(a.high) - a.position(a.low)) / 16
-	if margin == 0 {
-		if margin = a.high / 10; margin == 0 {
-			margin = 1
-		}
+	if !a.logarithmic {
+		// A narrow range is not blown up, or noise would look like a difference.
+		margin = cmp.Or(max(margin, a.high/20), 1)
 	}
 	to.Min, to.Max = a.position(a.low)-margin, a.position(a.high)+margin
 	to.Scale, to.Label.Text = a, name

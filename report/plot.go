@@ -34,6 +34,8 @@ var (
 	vermilion = color.RGBA{0xd5, 0x5e, 0x00, 0xff}
 )
 
+var freshLine = draw.LineStyle{Color: vermilion, Width: 0.9, Dashes: []vg.Length{4, 3}}
+
 type series struct {
 	name   string
 	style  draw.GlyphStyle
@@ -46,6 +48,8 @@ type figure struct {
 	costs  [2]cost
 	front  []point
 	series []series
+	// fresh is the winner's time in the final, or 0.
+	fresh float64
 }
 
 func newFigure(study store.Study, s *survey, standing store.Standing) figure {
@@ -63,10 +67,14 @@ func newFigure(study store.Study, s *survey, standing store.Standing) figure {
 		{"default schedule", draw.GlyphStyle{Color: ink, Radius: 5.5, Shape: outline{square: true}}, marked(standing.Default)},
 		{"winner", draw.GlyphStyle{Color: vermilion, Radius: 8.5, Shape: outline{}}, marked(standing.Winner)},
 	}
-	return figure{
+	f := figure{
 		title: study.Workload + "   " + study.Settings() + "   " + study.DeviceLabel(), costs: s.costs, front: front,
 		series: slices.DeleteFunc(all, func(s series) bool { return len(s.points) == 0 }),
 	}
+	if standing.Winner.Fresh {
+		f.fresh = standing.Winner.Median
+	}
+	return f
 }
 
 // outline is a ring or a square with a line heavier than the library's.
@@ -117,12 +125,16 @@ func (f figure) draw(c draw.Canvas, panels [2]*plot.Plot) {
 	for i, p := range panels {
 		p.Draw(tiles.At(c, i, 0))
 	}
-	label, at := lettering(10), vg.Point{X: 70, Y: legendHeight / 2}
+	label, at := lettering(10), vg.Point{X: 30, Y: legendHeight / 2}
 	label.YAlign = draw.YCenter
 	for _, s := range slices.Backward(f.series) {
 		c.DrawGlyph(s.style, at)
 		c.FillText(label, vg.Point{X: at.X + s.style.Radius + 5, Y: at.Y}, s.name)
 		at.X += s.style.Radius + label.Width(s.name) + 32
+	}
+	if f.fresh > 0 {
+		c.StrokeLine2(freshLine, at.X-4, at.Y, at.X+16, at.Y)
+		c.FillText(label, vg.Point{X: at.X + 21, Y: at.Y}, "winner timed again: "+Time(f.fresh))
 	}
 }
 
@@ -138,6 +150,9 @@ func (f figure) panel(cost int) *plot.Plot {
 			xs, ys = append(xs, float64(pt.costs[cost])), append(ys, pt.time)
 		}
 	}
+	if f.fresh > 0 {
+		ys = append(ys, f.fresh)
+	}
 	var units []unit
 	if f.costs[cost].bytes {
 		units = byteUnits
@@ -150,6 +165,9 @@ func (f figure) panel(cost int) *plot.Plot {
 	}
 	faint := draw.LineStyle{Color: gridGray, Width: 0.6}
 	p.Add(&plotter.Grid{Vertical: faint, Horizontal: faint})
+	if f.fresh > 0 {
+		p.Add(&plotter.Line{XYs: plotter.XYs{{X: p.X.Min, Y: f.fresh}, {X: p.X.Max, Y: f.fresh}}, LineStyle: freshLine})
+	}
 	p.Add(&plotter.Line{XYs: staircase(f.front, cost), StepStyle: plotter.PostStep, LineStyle: draw.LineStyle{Color: blue, Width: 1}})
 	for _, s := range f.series {
 		p.Add(&plotter.Scatter{XYs: thin(p, s.points, cost), GlyphStyle: s.style})

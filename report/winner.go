@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/store"
@@ -26,8 +27,8 @@ type Winner struct {
 	GFLOPS        float64         `json:"gflop_per_s"`
 	// OverDefault is nil if the default schedule has no time.
 	OverDefault *Gain `json:"over_default"`
-	// Registerization compares on with off in schedules that differ in nothing
-	// else. It is nil if that pair was not timed.
+	// Registerization compares on with off in two finalists that differ in nothing
+	// else: the winner and its twin, if that was timed. It is nil without such a pair.
 	Registerization *Gain `json:"registerization"`
 
 	study store.Study
@@ -91,20 +92,31 @@ func NewWinner(study store.Study, standing store.Standing) (*Winner, error) {
 	if standing.Default != nil {
 		w.OverDefault = gain(*best, *standing.Default)
 	}
-	twin, hasTwin := Twin(w.Schedule)
-	for _, other := range standing.Finalists {
-		schedule, err := ScheduleOf(other.Trial)
-		switch {
-		case err != nil:
+	w.Registerization, err = registerization(standing.Finalists)
+	return w, err
+}
+
+// registerization compares the best placed finalist that has its twin beside it.
+func registerization(finalists []store.Result) (*Gain, error) {
+	schedules := make([]space.Schedule, len(finalists))
+	for i, finalist := range finalists {
+		var err error
+		if schedules[i], err = ScheduleOf(finalist.Trial); err != nil {
 			return nil, err
-		case !hasTwin || !best.Fresh || !maps.Equal(schedule, twin):
-		case twin[registerizeKnob].Bool():
-			w.Registerization = gain(other, *best)
-		default:
-			w.Registerization = gain(*best, other)
 		}
 	}
-	return w, nil
+	for i, schedule := range schedules {
+		twin, ok := Twin(schedule)
+		j := slices.IndexFunc(schedules, func(other space.Schedule) bool { return ok && maps.Equal(other, twin) })
+		switch {
+		case j < 0:
+		case schedule[registerizeKnob].Bool():
+			return gain(finalists[i], finalists[j]), nil
+		default:
+			return gain(finalists[j], finalists[i]), nil
+		}
+	}
+	return nil, nil
 }
 
 const registerizeKnob = "registerize"

@@ -84,7 +84,8 @@ func (t *turn) raceSize() int {
 	return max(t.count/6, 3)
 }
 
-// contenders are the last winner and the leaders that are not clearly slower than the third.
+// contenders are the leaders that are not clearly slower than the third, the last
+// winner, and the default unless it is far behind: it was timed first, on the coldest device.
 func (t *turn) contenders(incumbent *store.Trial) (contenders []*store.Trial) {
 	size := t.raceSize()
 	if t.Budget > 0 && t.timed > 0 {
@@ -95,9 +96,14 @@ func (t *turn) contenders(incumbent *store.Trial) (contenders []*store.Trial) {
 			contenders = append(contenders, leader)
 		}
 	}
-	if incumbent != nil && t.problem.allows(*incumbent) &&
-		!slices.ContainsFunc(contenders, func(c *store.Trial) bool { return c.Original() == incumbent.Original() }) {
-		contenders = append(contenders, incumbent)
+	baseline := t.bySchedule[t.study.DefaultSchedule]
+	if failed(baseline) || baseline.Median > 2*t.bestTime() {
+		baseline = nil
+	}
+	for _, guest := range passing([]*store.Trial{incumbent, baseline}) {
+		if t.problem.allows(*guest) && !slices.ContainsFunc(contenders, func(c *store.Trial) bool { return c.Original() == guest.Original() }) {
+			contenders = append(contenders, guest)
+		}
 	}
 	return contenders
 }
