@@ -13,6 +13,7 @@ import (
 type scalar struct {
 	*Candidate
 	value  *ir.Buffer
+	load   *ir.Expr   // of value
 	stored *ir.Buffer // whether a store ran, where the write-back depends on it
 }
 
@@ -39,6 +40,7 @@ func newRewriter(chosen []*Candidate) *rewriter {
 		s := &scalar{Candidate: c, value: ir.NewBuffer(stem+"_"+strconv.Itoa(numbers[stem]), c.Element.Buffer.Elem, ir.Register)}
 		numbers[stem]++
 		s.value.Lanes = c.Element.Lanes
+		s.load = s.value.At().Load()
 		if g.needsFlag() {
 			s.stored = ir.NewBuffer(s.value.Name+"_stored", graph.Bool, ir.Register)
 		}
@@ -96,7 +98,7 @@ func (r *rewriter) after(out []ir.Stmt, p plan) []ir.Stmt {
 		if !s.group.dirty {
 			continue
 		}
-		var back ir.Stmt = s.group.writeBack(r.inMemory(s), s.value.At().Load())
+		var back ir.Stmt = s.group.writeBack(r.inMemory(s), s.load)
 		if s.stored != nil {
 			back = &ir.If{Cond: s.stored.At().Load(), Then: []ir.Stmt{back}}
 		}
@@ -136,11 +138,16 @@ func (r *rewriter) access(a ir.Access) (ir.Access, *scalar) {
 }
 
 func (r *rewriter) expr(e *ir.Expr) *ir.Expr {
-	e = e.MapArgs(r.expr)
 	if e.Op != ir.Load {
-		return e
+		return e.MapArgs(r.expr)
 	}
-	if a, _ := r.access(e.Access()); a.Buffer != e.Buffer {
+	if next := r.sites[0].access; e.Mask != nil || !slices.Equal(next.Index, e.Args) { // other loads come first
+		e = e.MapArgs(r.expr)
+	}
+	switch a, s := r.access(e.Access()); {
+	case s != nil:
+		return s.load
+	case a.Buffer != e.Buffer:
 		return a.Load()
 	}
 	return e
