@@ -1,0 +1,103 @@
+package compiler
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/tensor"
+	"github.com/autotune/autotune/internal/verify"
+)
+
+func TestManyRowsStayWithinTheGridsLimits(t *testing.T) {
+	c := compilerFor(t, builtin(t, "rowsum", map[string]string{"rows": "262144", "cols": "64"}), "cuda:sm_90")
+	launch := must(must(c.Lower(parseSchedule("block_y=4,thread_y=4"))).Plan(nil))[0]
+	if launch.Grid != [3]int64{65536, 1, 1} {
+		t.Errorf("the grid is %v, want 65536 blocks along x", launch.Grid)
+	}
+}
+
+func TestMaximaAndClampsFollowNumPy(t *testing.T) {
+	nan, inf := math.NaN(), math.Inf(1)
+	g := parse(t, "x = input('x', f32, [size('rows', 5), size('cols', 3)])\noutput('top', x.max(axis=1))\noutput('clamped', maximum(x, 0))")
+	x := tensor.Of(graph.F32, []int64{5, 3}, nan, 1, 2, 1, nan, 2, 1, 2, nan, -inf, -inf, -inf, inf, -1, 0)
+	want := fmt.Sprint([]float64{nan, nan, nan, -inf, inf}, []float64{nan, 1, 2, 1, nan, 2, 1, 2, nan, 0, 0, 0, inf, 0, 0})
+	for _, target := range bothTargets {
+		c := compilerFor(t, g, target)
+		for _, s := range samples(c, 0, 8) {
+			outputs, _, err := c.Simulate(s, []*tensor.Tensor{x}, 0, 0)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := fmt.Sprint(outputs[0].Floats(), outputs[1].Floats()); got != want {
+				t.Fatalf("%s with %s gave %s, want %s", target, s, got, want)
+			}
+		}
+	}
+}
+
+func TestNestedSplitsCountNoElementTwice(t *testing.T) {
+	g := parse(t, "output('y', input('x', f32, [size('n', 17), size('cols', 16)]).sum(axis=0))")
+	lowered(t, g, "cpu:avx2", "block_k=5,unroll=2")
+	lowered(t, g, "cuda:sm_90", "block_k=5,thread_k=1,unroll=2")
+	lowered(t, g, "cuda:sm_90", "block_k=5,thread_k=2,unroll=2,combine=atomic")
+}
+
+func TestSumsOfAnEmptyTensor(t *testing.T) {
+	for axis, launches := range map[int]int{1: 0, 2: 1} {
+		g := parse(t, fmt.Sprintf("output('y', input('x', f32, [3, 4, size('n', 0), 5]).sum(axis=%d))", axis))
+		for _, target := range bothTargets {
+			lowered(t, g, target, "")
+			for _, symbolic := range []bool{false, true} {
+				o := options(target)
+				o.Symbolic = symbolic
+				if got := len(must(must(must(New(g, o)).Lower(nil)).Plan(map[string]int64{"n": 0}))); got != launches {
+					t.Errorf("axis %d on %s, symbolic %v: %d launches, want %d", axis, target, symbolic, got, launches)
+				}
+			}
+		}
+	}
+}
+
+func TestIdleThreadsDoNotRace(t *testing.T) {
+	lowered(t, parse(t, "output('y', input('x', f32, [size('rows', 4), size('cols', 5)]).sum())"), "cuda:sm_90", "thread_x=32,vector=1")
+	lowered(t, builtin(t, "matmul", map[string]string{"m": "33", "n": "33", "k": "33"}), "cuda:sm_90",
+		"block_x=32,thread_x=32,tile_x=1,vector=1,block_y=32,thread_y=8,tile_y=4,split_k=32")
+}
+
+func TestEveryOrderOfALongSumPasses(t *testing.T) {
+	g := builtin(t, "sum", map[string]string{"n": fmt.Sprint(1 << 20)})
+	lowered(t, g, "cpu:avx2", "vector=1,thread_x=1,block_x=1048576")
+	lowered(t, g, "cuda:sm_90", "combine=atomic")
+}
+
+func TestAttentionNeverStoresItsScores(t *testing.T) {
+	const head = "n, d = size('n', 70), size('d', 12)\nq, k, v = [input(name, f32, [2, n, d]) for name in ['q', 'k', 'v']]\ns = einsum('hid,hjd->hij', q, k)\n"
+	const tail = "\ne = exp(s - s.max(axis=-1, keepdims=True))\noutput('y', matmul(e / e.sum(axis=-1, keepdims=True), v) + q, alias=q)"
+	// The second mask hides whole runs at the start of a row, where the running maximum is still minus infinity.
+	for _, mask := range []string{"", "s = compute([2, n, n], lambda h, i, j: where(j >= i, s[h, i, j], -inf))"} {
+		g := parse(t, head+mask+strings.ReplaceAll(tail, ", alias=q", ""))
+		for _, target := range bothTargets {
+			if p := must(compilerFor(t, g, target).Lower(nil)); len(p.Kernels) != 1 || scratchOf(p) != 0 {
+				t.Errorf("%s needs %d kernels and %d temporaries", target, len(p.Kernels), scratchOf(p))
+			}
+			lowered(t, g, target, "split_k=16,thread_x=8,vector=2")
+		}
+		checkSamples(t, parse(t, head+mask+tail), 2, verify.Options{})
+	}
+}
+
+func TestChainsDoNotGrowExponentially(t *testing.T) {
+	for _, layer := range []string{
+		"x * x * 0.25 + x * 0.1", "(x + x.T) * 0.5", "x.reshape(18, 2).T.reshape(6, 6)",
+		"compute([6, 6], lambda i, j: (x[(i + 1) % 6, j] + x[i, (j + 1) % 6] + x[i, j]) / 3)",
+	} {
+		g := parse(t, "x = input('x', f32, [6, 6])\n"+strings.Repeat("x = "+layer+"\n", 40)+"output('y', x)")
+		if size := len(must(compilerFor(t, g, "cpu:avx2").Lower(nil)).Source); size > 1<<20 {
+			t.Errorf("40 layers of %s are %d bytes of source", layer, size)
+		}
+		lowered(t, g, "cpu:avx2", "")
+	}
+}

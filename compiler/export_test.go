@@ -1,0 +1,8 @@
+package compiler
+
+// These let the tests that run real toolchains, which import this package through others, share the random cases.
+var (
+	RandomCase  = randomCase
+	OddSchedule = oddSchedule
+	Setting     = setting
+)

@@ -1,0 +1,152 @@
+package compiler_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/cudashim"
+	"github.com/autotune/autotune/internal/tensor"
+	"github.com/autotune/autotune/internal/testenv"
+	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/measure"
+	"github.com/autotune/autotune/workloads"
+)
+
+// nativeCase is a graph under one schedule, for a real toolchain.
+type nativeCase struct {
+	label   string
+	graph   *graph.Graph
+	program *compiler.Program
+	probes  []*verify.Case
+}
+
+const awkwardNames = `
+int, float = input("int", f32, [size("for", 9), size("größe", 33)]), input("*/ #é\\", f32, [33])
+output("threadIdx", (int * scalar("bx", f32, 2) + float).sum(axis=1))
+`
+
+// nativeCases is the random workloads, after one whose names C does not allow.
+func nativeCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
+	first := compiler.Setting("AUTOTUNE_FIRST_CASE", 0)
+	for seed := first; seed < first+compiler.Setting("AUTOTUNE_NATIVE_CASES", 12); seed++ {
+		source, g, probes, rng := compiler.RandomCase(t, uint64(seed))
+		symbolic := rng.IntN(4) == 0
+		if seed == 0 {
+			var err error
+			if g, err = workloads.Parse(t.Context(), "static void.star", []byte(awkwardNames), nil); err == nil {
+				probes, err = verify.Cases(t.Context(), g, verify.Options{})
+			}
+			if source, symbolic = awkwardNames, true; err != nil {
+				t.Fatal(err)
+			}
+		}
+		c, err := compiler.New(g, compiler.Options{Target: target, Symbolic: symbolic})
+		if err != nil {
+			t.Fatalf("case %d: %v", seed, err)
+		}
+		s := compiler.OddSchedule(c, rng)
+		program, err := c.Lower(s)
+		if err != nil {
+			t.Fatalf("case %d: %v", seed, err)
+		}
+		if probes != nil {
+			cases = append(cases, nativeCase{fmt.Sprintf("case %d, symbolic %v, --schedule %s\n%s", seed, symbolic, s, source), g, program, probes})
+		}
+	}
+	return cases
+}
+
+func TestRandomGraphsRunOnTheCPU(t *testing.T) {
+	testenv.CC(t)
+	testenv.Isolate(t)
+	device, err := measure.Open(t.Context(), measure.Options{Device: "cpu"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer device.Close()
+	for _, c := range nativeCases(t, device.Info().Target) {
+		if err := c.runOn(t, device); err != nil {
+			t.Errorf("%v\n%s", err, c.label)
+		}
+	}
+}
+
+func (c nativeCase) runOn(t *testing.T, device *measure.Device) error {
+	binary, err := device.Build(t.Context(), c.program)
+	if err != nil {
+		return err
+	}
+	session, err := device.NewSession(t.Context(), c.graph, measure.SessionOptions{Special: true})
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	result, err := session.Verify(t.Context(), binary)
+	if err == nil && result.Status != measure.StatusOK {
+		err = fmt.Errorf("%s: %s", result.Status, result.Detail)
+	}
+	return err
+}
+
+func cudaTarget(t *testing.T) compiler.Target {
+	target, err := compiler.ParseTarget("cuda:sm_90")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return target
+}
+
+func TestRandomGraphsCompileWithNVRTC(t *testing.T) {
+	testenv.NVRTC(t)
+	toolchain, err := measure.NewToolchain(t.Context(), cudaTarget(t), measure.ToolchainOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer toolchain.Close()
+	for _, c := range nativeCases(t, cudaTarget(t)) {
+		if _, err := toolchain.Build(t.Context(), c.program); err != nil {
+			t.Errorf("%.500v\n%s", err, c.label)
+		}
+	}
+}
+
+func TestRandomGraphsRunAsCUDATextUnderSanitizers(t *testing.T) {
+	testenv.Sanitizer(t, "address,undefined")
+	const batch = 12
+	for cases := range slices.Chunk(nativeCases(t, cudaTarget(t)), batch) {
+		var jobs []cudashim.Job
+		for _, c := range cases {
+			jobs = append(jobs, c.job())
+		}
+		results, err := cudashim.Run(t.Context(), jobs)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, result := range results {
+			if result.Err == nil {
+				_, result.Err = cases[i].probes[0].Check(result.Outputs)
+			}
+			if result.Err != nil {
+				t.Errorf("%.2000v\n%s", result.Err, cases[i].label)
+			}
+		}
+	}
+}
+
+func (c nativeCase) job() cudashim.Job {
+	probe := c.probes[0]
+	job := cudashim.Job{Program: c.program, Inputs: probe.Inputs, Key: probe.Key, Offset: probe.Offset, Sizes: map[string]int64{}, Aliases: map[int]int{}}
+	for _, size := range c.graph.Sizes() {
+		job.Sizes[size.Name] = size.Value
+	}
+	for i, output := range c.graph.Outputs() {
+		job.Outputs = append(job.Outputs, tensor.For(c.graph, output))
+		if input, ok := c.graph.AliasedInput(i); ok {
+			job.Aliases[i] = input
+		}
+	}
+	return job
+}
