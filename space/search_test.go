@@ -266,8 +266,12 @@ func BenchmarkProposal(b *testing.B) {
 		for _, trials := range []int{200, 10_000} {
 			b.Run(fmt.Sprintf("%s/after=%d", name, trials), func(b *testing.B) {
 				search := must(space.NewSearch(spaces[i], "", space.Options{}))
-				for _, r := range explore(b, spaces[i], "genetic", space.Options{}, trials, 100, bowl) {
+				const guided = 200 // the rest are random, to keep the set-up short
+				for _, r := range explore(b, spaces[i], "random", space.Options{}, trials-guided, 100, bowl) {
 					search.Tell(r)
+				}
+				for range guided {
+					search.Tell(bowl(search.Ask(1)[0]))
 				}
 				for b.Loop() {
 					search.Tell(bowl(search.Ask(1)[0]))

@@ -32,7 +32,7 @@ const (
 func gzipped(text string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	w.Write([]byte(text))
+	fmt.Fprint(w, text)
 	w.Close()
 	return b.String()
 }
