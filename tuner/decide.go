@@ -37,14 +37,13 @@ func (t *turn) decide(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	twin, err := t.spendLastTrial(ctx, ranked)
-	if err != nil {
+	if err := t.spendLastTrial(ctx, ranked); err != nil {
 		return err
 	}
 	// A trial that fails in the final lets others lead, so the final is held again.
 	for {
-		field := passing(slices.Concat(ranked, t.leaders[:min(1, len(t.leaders))],
-			[]*store.Trial{incumbent, t.bySchedule[t.study.DefaultSchedule], twin}))
+		field := slices.Concat(ranked, t.leaders[:min(1, len(t.leaders))], []*store.Trial{incumbent, t.bySchedule[t.study.DefaultSchedule]})
+		field = passing(append(field, t.firstTwins(slices.Concat(field, t.leaders))...))
 		if len(field) == 0 {
 			return nil
 		}
@@ -142,19 +141,31 @@ func (t *turn) timeForEach(n int, wish time.Duration) time.Duration {
 	if t.Budget == 0 {
 		return wish
 	}
-	return min(wish, max(time.Until(t.ends)/time.Duration(2*n), 10*time.Millisecond))
+	return min(wish, max(time.Until(t.ends)/time.Duration(2*n), 40*time.Millisecond))
 }
 
-// spendLastTrial measures the leader's twin, and returns it if it is known.
-// Without a twin to measure, the trial goes to the search.
-func (t *turn) spendLastTrial(ctx context.Context, ranked []*store.Trial) (*store.Trial, error) {
+// twinOf is nil for a schedule without the knob.
+func twinOf(trial *store.Trial) space.Schedule {
+	schedule, _ := report.ScheduleOf(*trial) // resume has read it before
+	twin, _ := report.Twin(schedule)
+	return twin
+}
+
+// firstTwins gives the first of trials whose twin has passed too, with that twin.
+func (t *turn) firstTwins(trials []*store.Trial) []*store.Trial {
+	for _, trial := range passing(trials) {
+		if twin := t.bySchedule[keyOf(twinOf(trial))]; !failed(twin) {
+			return []*store.Trial{trial, twin}
+		}
+	}
+	return nil
+}
+
+// spendLastTrial measures the leader's twin. Without one to measure, the trial goes to the search.
+func (t *turn) spendLastTrial(ctx context.Context, ranked []*store.Trial) error {
 	var twin space.Schedule
 	if len(ranked) > 0 {
-		leader, err := report.ScheduleOf(*ranked[0])
-		if err != nil {
-			return nil, err
-		}
-		twin, _ = report.Twin(leader)
+		twin = twinOf(ranked[0])
 	}
 	var last []space.Schedule
 	switch {
@@ -164,12 +175,10 @@ func (t *turn) spendLastTrial(ctx context.Context, ranked []*store.Trial) (*stor
 	case !t.outOfTime:
 		last = t.ask(1)
 	}
-	if len(last) > 0 {
-		if err := t.try(ctx, ctx, last...); err != nil {
-			return nil, err
-		}
+	if len(last) == 0 {
+		return nil
 	}
-	return t.bySchedule[keyOf(twin)], nil
+	return t.try(ctx, ctx, last...)
 }
 
 // placings orders a final. The favourite keeps first place in a tie, since
