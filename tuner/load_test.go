@@ -2,13 +2,16 @@ package tuner
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/tensor"
+	"github.com/autotune/autotune/store"
 	"github.com/autotune/autotune/workloads"
 )
 
@@ -95,5 +98,26 @@ output("z", compute([n - window], lambda i: reduce_sum([window], lambda r: x[0, 
 	small := loaded[0].reduced(t.Context(), smallWork)
 	if sizes := small.Problem().Sizes; sizes["n"]%64 != 0 || sizes["window"] != 4 || sizes["kept"] != 10 || steps(small.Graph) > smallWork {
 		t.Errorf("got %v", sizes)
+	}
+}
+
+func TestADeterministicProblemHasNoAtomicsAndLetsNoneWin(t *testing.T) {
+	loaded, err := Load(t.Context(), []string{"sum"}, Settings{})
+	must(t, err)
+	target, err := compiler.ParseTarget("cuda")
+	must(t, err)
+	for _, deterministic := range []bool{false, true} {
+		problems, err := NewProblems(loaded, target, Limits{Deterministic: deterministic})
+		must(t, err)
+		p, atomics := problems[0], 0
+		random := rand.New(rand.NewPCG(1, 1))
+		for range 30 {
+			if !lower(p.Candidates, p.Space.Sample(random)).trial.Deterministic {
+				atomics++
+			}
+		}
+		if (atomics == 0) != deterministic || p.allows(store.Trial{SourceHash: "atomic"}) == deterministic {
+			t.Errorf("deterministic is %v: %d of 30 schedules use atomics", deterministic, atomics)
+		}
 	}
 }
