@@ -95,6 +95,9 @@ func compareElement(got *tensor.Tensor, offset int64, want *reference.Output, i 
 	}
 	x, y := got.Float(offset), want.Want.Float(i)
 	if math.IsNaN(x) {
+		if math.IsNaN(y) && got.Type.Bytes() == 2 {
+			return 0, true // with so few bits, a rightful NaN can look like the poison
+		}
 		return 0, !isPoison(got, offset) && (math.IsNaN(y) || math.IsInf(tolerance, 0))
 	}
 	difference = math.Abs(x - y)
@@ -119,7 +122,7 @@ func format(t *tensor.Tensor, offset int64) string {
 	return strconv.FormatInt(t.Int(offset), 10)
 }
 
-// poison is one element's bytes. For a float it is a NaN that no arithmetic makes, so it differs even from a rightful NaN.
+// poison is one element's bytes. For a float it is a NaN with a payload of its own.
 func poison(t graph.DType) []byte {
 	switch t {
 	case graph.F16:
@@ -138,7 +141,7 @@ func isPoison(t *tensor.Tensor, offset int64) bool {
 	return bytes.HasPrefix(t.Data[offset*int64(t.Type.Bytes()):], poison(t.Type))
 }
 
-// Poison fills t with a value that Check refuses. An 8-bit integer has none to
+// Poison fills t with a value that Check refuses. The narrow types have none to
 // spare, so outputs are better poisoned by their Case.
 func Poison(t *tensor.Tensor) {
 	for filled := copy(t.Data, poison(t.Type)); filled < len(t.Data); filled *= 2 {
@@ -149,9 +152,17 @@ func Poison(t *tensor.Tensor) {
 // Poison fills t, which will hold the output at this position, so that no element is right unless a kernel writes it.
 func (c *Case) Poison(output int, t *tensor.Tensor) {
 	Poison(t)
-	if t.Type == graph.I8 || t.Type == graph.U8 {
+	want := c.Want(output)
+	switch t.Type {
+	case graph.I8, graph.U8:
 		for i, offset := range t.Offsets() {
-			t.Data[offset] = c.Want(output).Data[i] + 128
+			t.Data[offset] = want.Data[i] + 128
+		}
+	case graph.F16, graph.BF16:
+		for i, offset := range t.Offsets() {
+			if math.IsNaN(want.Float(i)) && !math.IsInf(c.want.Outputs[output].Tolerance(i), 0) {
+				t.SetFloat(offset, 0)
+			}
 		}
 	}
 }

@@ -156,6 +156,15 @@ func TestSpecialValuesMustComeOutAsTheyShould(t *testing.T) {
 	}
 }
 
+func TestAnySixteenBitNaNIsRightWhereNaNIsDue(t *testing.T) {
+	c := casesOf(t, parse(t, `output("y", input("x", bf16, [9]).max())`), verify.Options{Special: true})[1]
+	y := tensor.New(graph.BF16)
+	verify.Poison(y)
+	if err := check(c, y); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestCancellationStopsTheWork(t *testing.T) {
 	g := parse(t, `output("y", -input("x", f32, [100]))`)
 	ctx, cancel := context.WithCancel(t.Context())
