@@ -150,7 +150,10 @@ func (p *printer) held(a ir.Access, value *ir.Expr) code {
 		held = p.expr(value)
 	}
 	if p.isWide(value.Type) {
-		held = p.helper("split", value.Type, held)
+		return p.helper("split", value.Type, held)
+	}
+	if !p.target.cuda() && a.Lanes > 1 && value.Type.Elem.IsFloat() && value.Op == ir.Load && value.Buffer.Memory != ir.Register {
+		return p.helper("hold", value.Type, held)
 	}
 	return held
 }

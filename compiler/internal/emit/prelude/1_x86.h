@@ -1,5 +1,9 @@
 // What x86 does in one instruction. Inline assembly stands in for immintrin.h, which takes longer to compile than a kernel.
 
+//: hold float native avx
+// Left alone, gcc repeats a load at each use, and a register tile then waits for loads and not arithmetic.
+INLINE $V $self($V x) { asm("" : "+v"(x)); return x; }
+
 //: atmost float native avx
 INLINE $V $self($V x, $V limit) { $V r; asm("vmin$P %2, %1, %0" : "=v"(r) : "v"(limit), "v"(x)); return r; }
 

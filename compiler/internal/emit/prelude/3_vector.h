@@ -148,6 +148,9 @@ INLINE bool $self($V mask) { return foldmin_$V(mask) != 0; }
 //: min,max,atmost,atleast wide cpu
 INLINE $V $self($V a, $V b) { return join_$V($op_$H(low_$V(a), low_$V(b)), $op_$H(high_$V(a), high_$V(b))); }
 
+//: hold cpu
+INLINE $V $self($V x) { return x; }
+
 //: atmost cpu
 INLINE $V $self($V x, $V limit) { return select_$V(limit < x, limit, x); }
 
