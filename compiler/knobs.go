@@ -178,3 +178,22 @@ func (k *kernelKnobs) configure(s space.Schedule) (schedule.Config, error) {
 	}
 	return config, nil
 }
+
+// Features describes a complete schedule to a search's model: how evenly its blocks
+// fill the machine, occupancy, register tile, vector width, shared memory and bytes moved,
+// summed over the kernels. It takes microseconds, and is nil for an illegal schedule.
+func (c *Compiler) Features(s space.Schedule) (features []float64) {
+	for _, k := range c.kernels {
+		config, err := k.configure(s)
+		if err != nil {
+			return nil
+		}
+		for i, value := range k.plan.Features(config) {
+			if i == len(features) {
+				features = append(features, 0)
+			}
+			features[i] += value
+		}
+	}
+	return features
+}
