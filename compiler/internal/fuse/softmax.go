@@ -21,8 +21,13 @@ func (in *inliner) runSoftmax(s *stage) {
 	if s.fold != ir.Add || len(s.reduced) != 1 || s.value.Op != ir.Mul {
 		return
 	}
+	folds := func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool {
+		producer := in.byResult[load.Buffer]
+		return producer != nil && producer.fold == fold && load.Mask == nil && slices.Equal(producer.reduced, s.reduced) &&
+			!Users(s.reduced[0].Var, load)[load] && in.valueAt(producer, load, s, s.reduced[0]) == value
+	}
 	for i, factor := range s.value.Args {
-		f := in.softmaxOf(s, factor)
+		f := softmaxOf(factor, folds)
 		if f == nil {
 			continue
 		}
@@ -49,19 +54,13 @@ func (found *scores) tiles(value *ir.Expr, s *stage, x Axis) bool {
 	})
 }
 
-// softmaxOf returns f if e is exp(f - max(f)) / sum(exp(f - max(f))) along the reduced axis of s.
-func (in *inliner) softmaxOf(s *stage, e *ir.Expr) *ir.Expr {
+// softmaxOf returns f if e is exp(f - max(f)) / sum(exp(f - max(f))). Folds says whether a load is that fold of a value.
+func softmaxOf(e *ir.Expr, folds func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool) *ir.Expr {
 	if e.Op != ir.Div || e.Args[0].Op != ir.Exp || e.Args[0].Args[0].Op != ir.Sub {
 		return nil
 	}
 	weight, total := e.Args[0], e.Args[1]
-	f, top := weight.Args[0].Args[0], weight.Args[0].Args[1]
-	folds := func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool {
-		producer := in.byResult[load.Buffer]
-		return producer != nil && producer.fold == fold && load.Mask == nil && slices.Equal(producer.reduced, s.reduced) &&
-			!Users(s.reduced[0].Var, load)[load] && in.valueAt(producer, load, s, s.reduced[0]) == value
-	}
-	if folds(top, ir.Max, f) && folds(total, ir.Add, weight) {
+	if f, top := weight.Args[0].Args[0], weight.Args[0].Args[1]; folds(top, ir.Max, f) && folds(total, ir.Add, weight) {
 		return f
 	}
 	return nil
@@ -115,4 +114,24 @@ func (k *Kernel) AllPhases() []*Phase {
 		return k.Phases
 	}
 	return slices.Concat(k.Scores.Phases, k.Phases)
+}
+
+// invertTotals turns the division that ends a softmax into a multiplication. Its
+// divisor lies between 1 and the length of the row, so the inverse loses no range.
+func (in *inliner) invertTotals(k *Kernel) {
+	byResult := map[*ir.Buffer]Reduction{}
+	folds := func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool {
+		return byResult[load.Buffer].Fold == fold && byResult[load.Buffer].Value == value
+	}
+	for _, phase := range k.Phases {
+		for _, r := range phase.Reductions {
+			byResult[r.Result] = r
+		}
+		for j, s := range phase.Stores {
+			if f := softmaxOf(s.Value, folds); f != nil {
+				inverse := ir.Apply(ir.Div, ir.Number(f.Type.Elem, 1), s.Value.Args[1])
+				phase.Stores[j].Value = in.intern(ir.Apply(ir.Mul, s.Value.Args[0], inverse))
+			}
+		}
+	}
 }

@@ -32,7 +32,10 @@ func (t *tile) useKept(number int, c cell, at point) (_ point, saved []saving) {
 		return at, nil
 	}
 	for i, buffer := range t.kept {
-		place := buffer.At(c.row.slot, horner(c.col.step, t.x.Tile*t.x.Lanes, c.col.slot))
+		place := buffer.At(c.row.slot, c.col.index)
+		if t.GPU {
+			place = buffer.At(c.row.slot, horner(c.col.step, t.x.Tile*t.x.Lanes, c.col.slot))
+		}
 		if kept := t.Kept[i]; kept.From == number {
 			saved = append(saved, saving{place, kept.Value})
 		} else if kept.From < number {

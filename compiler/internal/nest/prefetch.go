@@ -3,6 +3,7 @@ package nest
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/prove"
 	"github.com/autotune/autotune/compiler/internal/schedule"
@@ -10,37 +11,66 @@ import (
 
 const cacheLine = 64
 
-// prefetch asks, once for each cache line, for what the streams of a step will read
-// some way ahead. Only the busiest sweep does, so that memory works while it computes.
+// prefetch asks, once for each cache line, for what a step will read some way
+// ahead. Only the busiest sweep does, so that memory works while it computes.
 func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 	distance := t.config[schedule.Prefetch]
 	if distance == 0 || cols.partial || number != t.Busiest() {
 		return nil
 	}
 	var asked []ir.Access
-	for row := range t.rows.Tile {
-		here := at.with(t.Y, t.rows.at(ir.Int(row), zero).index).with(cols.axis, cols.origin)
-		for _, load := range t.Streams(cols.axis) {
-			bindings, index := here.compute(nil, load.Args[0])
-			if len(bindings) > 0 || t.dependsOnOtherAxes(load.Args[0], here) {
-				continue
+	ask := func(load *ir.Expr, here point, bytesAhead int64) {
+		bindings, index := here.compute(nil, load.Args[0])
+		if len(bindings) > 0 || t.dependsOnOtherAxes(load.Args[0], here) {
+			return
+		}
+		size := int64(load.Buffer.Elem.Bytes())
+		for ahead := bytesAhead; ahead < bytesAhead+cols.Step()*size; ahead += cacheLine {
+			from := load.Buffer.At(plus(index[0], ir.Int(ahead/size)))
+			if !slices.ContainsFunc(asked, func(a ir.Access) bool { return sameLine(a, from) }) {
+				asked, body = append(asked, from), append(body, &ir.Prefetch{From: from})
 			}
-			size := int64(load.Buffer.Elem.Bytes())
-			for ahead := distance; ahead < distance+cols.Step()*size; ahead += cacheLine {
-				from := load.Buffer.At(plus(index[0], ir.Int(ahead/size)))
-				if !slices.ContainsFunc(asked, func(a ir.Access) bool { return sameLine(a, from) }) {
-					asked, body = append(asked, from), append(body, &ir.Prefetch{From: from})
-				}
+		}
+	}
+	for entry := range t.rows.Tile {
+		row := t.rows.at(ir.Int(entry), zero)
+		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
+		for _, load := range t.Streams(cols.axis) {
+			if !load.Args[0].ReadsMemory() {
+				ask(load, here, distance)
+			} else if load.Mask == nil {
+				ask(load, here.with(t.Y, t.laterRow(row, distance/int64(load.Buffer.Elem.Bytes()))), 0)
+			}
+		}
+		for _, s := range t.copies {
+			if s.AlongX && s.AlongY {
+				ask(s.Value, t.inNextPanel(at, row, cols), 0)
 			}
 		}
 	}
 	return body
 }
 
+// laterRow is the row whose gathers come about so many elements later. Its indices are really read, so it must exist.
+func (t *tile) laterRow(row element, elements int64) *ir.Expr {
+	ahead := max(elements/(t.X.Size*fuse.Points(t.sweeps[0].Inner)), t.rows.Tile)
+	return ir.Apply(ir.Min, plus(row.index, ir.Int(ahead)), minus(t.Y.Extent, ir.Int(1)))
+}
+
+// inNextPanel is the point as far through the next task's panel, in the order of its
+// source, as this step is through this task's. So a transpose reads while it writes.
+func (t *tile) inNextPanel(at point, row element, cols span) point {
+	width, height := t.x.Steps*t.x.Step(), t.y.Steps*t.y.Step()
+	done := horner(horner(row.step, t.y.Step(), row.offset), width, horner(cols.step, t.x.Step(), zero))
+	return at.with(t.X, horner(plus(t.x.block, ir.Int(1)), width, by(ir.FloorDiv, done, height))).
+		with(t.Y, horner(t.y.block, height, by(ir.Mod, done, height)))
+}
+
 // dependsOnOtherAxes reports whether index belongs to a sweep over axes that at does not set.
 func (t *tile) dependsOnOtherAxes(index *ir.Expr, at point) bool {
 	return index.Any(func(e *ir.Expr) bool {
-		return e.Op == ir.Ref && at[e] == nil && !slices.Contains(t.Program.Sizes, e.Var)
+		unset := e.Op == ir.Ref && e.Type == ir.IndexType && at[e] == nil && !slices.Contains(t.Program.Sizes, e.Var)
+		return unset || e.Op == ir.Load && e.Buffer.Memory == ir.Private
 	})
 }
 

@@ -74,7 +74,9 @@ func (t *tile) visit(number int, body func(cell) stmts) stmts {
 	return over(sweep.Lead, ir.Serial, t.at, func(at point) stmts {
 		switch {
 		case t.Along:
-			return t.alongRow(number).sweep(func(cols span) stmts { return t.cells(number, at, cols, zero, ir.True, body) })
+			return t.sweepAligned(t.alongRow(number), sweep.Stores, at, t.rows, func(cols span) stmts {
+				return t.cells(number, at, cols, zero, ir.True, body)
+			})
 		case t.Chunk(t.config) > 0:
 			return t.chunks(func(run cursor, first, _ *ir.Expr) stmts {
 				return slices.Concat(t.weigh(at, &t.rows, run, first), t.fillShared(at, &run), t.shrink(t.sums), t.run(number, at, run, body))

@@ -27,7 +27,7 @@ func (p *Plan) offerCPU(o *offers) {
 		o[BlockX] = p.shares(1<<12, x)
 	case p.Along:
 	case len(p.Operands) > 0:
-		o[BlockX], o[BlockY] = ladder(16, 1024, x), ladder(8, 1024, y)
+		o[BlockX], o[BlockY], o[Prefetch] = ladder(16, 1024, x), ladder(8, 1024, y), []int64{0, 2048}
 	default:
 		o[BlockX] = ladder(max(min(x/16, 1024), 16), 1<<20, x)
 		o[TileY] = clipped(y, 1, 2, 3, 4, 8)
@@ -47,7 +47,7 @@ const (
 	// taskElements is enough work to hide the cost of handing out a task.
 	taskElements = 1 << 16
 	// streamBytes of output would evict the last-level cache of most machines.
-	streamBytes = 16 << 20
+	streamBytes = 12 << 20
 )
 
 func (p *Plan) preferCPU(c *Config) {
@@ -71,6 +71,10 @@ func (p *Plan) preferCPU(c *Config) {
 		p.spread(c, p.Processors, 64, BlockX, BlockY)
 	case p.Along:
 		c[BlockY] = ceilPower(taskElements / depth)
+		if streams := p.Streams(p.X); !p.onePass() && len(streams) > 0 {
+			// The first sweep of the next row then finds it in the cache.
+			c[Prefetch] = min(p.X.Size*int64(streams[0].Buffer.Elem.Bytes()), 256<<10)
+		}
 		if p.outputs() < p.Processors {
 			c[BlockX] = max(taskElements, ceilPower(p.X.Size/256))
 		}

@@ -100,12 +100,12 @@ func (p *Plan) storedBytes() (bytes float64) {
 	return bytes
 }
 
-// Streams lists the unmasked loads that move at unit stride along axis and are never read again by another tile.
+// Streams lists the loads that move at unit stride along axis and are never read again by another tile.
 func (p *Plan) Streams(axis fuse.Axis) []*ir.Expr {
 	var loads []*ir.Expr
 	for _, a := range p.traffic {
 		reused := p.Y.Size > 1 && a.strides[p.Y.Var] == 0
-		if !a.store && a.strides[axis.Var] == 1 && !reused && !a.load.Args[0].ReadsMemory() && !slices.Contains(loads, a.load) {
+		if !a.store && a.strides[axis.Var] == 1 && !reused && !slices.Contains(loads, a.load) {
 			loads = append(loads, a.load)
 		}
 	}
