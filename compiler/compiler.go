@@ -7,6 +7,7 @@ import (
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/nest"
+	"github.com/autotune/autotune/compiler/internal/passes"
 	"github.com/autotune/autotune/compiler/internal/schedule"
 	"github.com/autotune/autotune/space"
 )
@@ -85,7 +86,7 @@ func (c *Compiler) nests(chosen choice) *ir.Module {
 		m.Body = append(m.Body, &ir.Alloc{Buffer: b})
 	}
 	for i, k := range c.kernels {
-		m.Body = append(m.Body, nest.Build(k.plan, chosen.configs[i])...)
+		m.Body = append(m.Body, passes.Unnest(nest.Build(k.plan, chosen.configs[i]))...)
 	}
 	return m
 }

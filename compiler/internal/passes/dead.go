@@ -32,7 +32,7 @@ func RemoveDead(body []ir.Stmt) []ir.Stmt {
 			return []ir.Stmt{s}
 		})
 		if !changed {
-			return Unroll(body)
+			return Unnest(Unroll(body))
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (r renamer) expand(out, body []ir.Stmt) []ir.Stmt {
 
 // splice appends a copy of body, in a block of its own if that bounds a buffer's life.
 func (r renamer) splice(out, body []ir.Stmt) []ir.Stmt {
-	if slices.ContainsFunc(body, func(s ir.Stmt) bool { _, ok := s.(*ir.Alloc); return ok }) {
+	if slices.ContainsFunc(body, allocates) {
 		return append(out, &ir.Block{Body: r.expand(nil, body)})
 	}
 	return r.expand(out, body)
