@@ -12,14 +12,6 @@ import (
 	"github.com/autotune/autotune/space"
 )
 
-// Traffic counts the memory requests of a simulated CUDA run. It is no measurement of time.
-type Traffic struct {
-	// LoadCoalescing and StoreCoalescing are 1 if warps touch no more 32-byte sectors than their bytes fill.
-	LoadCoalescing, StoreCoalescing float64
-	SharedRequests, BankConflicts   int64
-	Barriers                        int64
-}
-
 // Simulate runs the lowered IR of s thread by thread, twice on one workspace, and
 // checks the IR after every pass. It fails on what a device would let pass: stray,
 // misaligned or racing accesses, uninitialised reads and divergent barriers.
@@ -40,6 +32,13 @@ func (c *Compiler) simulate(m *ir.Module, g *graph.Graph, inputs []*tensor.Tenso
 	if len(inputs) != len(c.fused.Inputs) {
 		return nil, Traffic{}, fmt.Errorf("%s takes %d inputs, not %d", g.Name(), len(c.fused.Inputs), len(inputs))
 	}
+	args, outputs := c.arguments(g, inputs, key, offset)
+	stats, err := sim.Run(m, args, sim.Options{CUDA: c.target.IsCUDA(), Seed: 1, Repeat: 1})
+	return outputs, trafficOf(stats), err
+}
+
+// arguments binds the parameters to copies of inputs, and to poisoned outputs.
+func (c *Compiler) arguments(g *graph.Graph, inputs []*tensor.Tensor, key, offset int64) (sim.Args, []*tensor.Tensor) {
 	args := sim.Args{Buffers: map[*ir.Buffer][]byte{}, Scalars: map[*ir.Var]sim.Scalar{}}
 	if c.fused.Key != nil {
 		args.Scalars[c.fused.Key], args.Scalars[c.fused.Offset] = sim.Scalar{Int: key}, sim.Scalar{Int: offset}
@@ -72,9 +71,5 @@ func (c *Compiler) simulate(m *ir.Module, g *graph.Graph, inputs []*tensor.Tenso
 	for b, t := range tensors {
 		args.Buffers[b] = t.Data
 	}
-	stats, err := sim.Run(m, args, sim.Options{CUDA: c.target.IsCUDA(), Seed: 1, Repeat: 1})
-	return outputs, Traffic{
-		LoadCoalescing: stats.GlobalLoads.Efficiency(), StoreCoalescing: stats.GlobalStores.Efficiency(),
-		SharedRequests: stats.SharedRequests, BankConflicts: stats.BankConflicts, Barriers: stats.Barriers,
-	}, err
+	return args, outputs
 }

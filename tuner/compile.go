@@ -26,6 +26,9 @@ type Compiled struct {
 	Cubin    []byte         `json:"cubin,omitempty"`
 	*measure.Resources
 	Launches store.Launches `json:"launches,omitempty"`
+	// On CUDA: the least occupancy of a launch, and the requests of each launch's first block.
+	Occupancy float64           `json:"occupancy,omitempty"`
+	Traffic   *compiler.Traffic `json:"traffic,omitempty"`
 }
 
 // Compile takes a workload as far as stage. The schedule is a text such as
@@ -92,7 +95,9 @@ func (r *Compiled) generate(ctx context.Context, c *compiler.Compiler) error {
 		r.Cubin = binary.Code
 	default:
 		r.Resources = &binary.Resources
-		r.Launches, err = launchesOf(program, r.Sizes)
+		if r.Launches, err = launchesOf(program, r.Sizes); err == nil && program.Target.IsCUDA() {
+			err = r.profile(c, program.Target)
+		}
 	}
 	return err
 }

@@ -72,6 +72,11 @@ func contentOf(c *tuner.Compiled, target compiler.Target) []byte {
 	if target.IsCUDA() {
 		text = fmt.Appendf(text, "registers       %d\nspills          %d bytes\nstack           %d bytes\nshared memory   %d bytes\n",
 			c.Registers, c.SpillBytes, c.StackBytes, c.SharedBytes)
+		text = fmt.Appendf(text, "occupancy       %.0f%%\n", 100*c.Occupancy)
+	}
+	if t := c.Traffic; t != nil {
+		text = fmt.Appendf(text, "coalescing      loads %.0f%%, stores %.0f%% (first block, simulated)\nbank conflicts  %d in %d shared requests (first block, simulated)\n",
+			100*t.LoadCoalescing, 100*t.StoreCoalescing, t.BankConflicts, t.SharedRequests)
 	}
 	text = fmt.Appendf(text, "scratch memory  %d bytes\ncode size       %d bytes\n", c.ScratchBytes, c.CodeBytes)
 	for _, l := range c.Launches {

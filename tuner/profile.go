@@ -1,0 +1,22 @@
+package tuner
+
+import "github.com/autotune/autotune/compiler"
+
+// maxProfiledBytes bounds the tensors that are allocated to count a block's requests.
+const maxProfiledBytes = 1 << 30
+
+// profile adds what can be worked out about a CUDA program without running it on a GPU.
+func (r *Compiled) profile(c *compiler.Compiler, target compiler.Target) error {
+	for i, launch := range r.Launches {
+		occupancy := target.Occupancy(launch.Block[0]*launch.Block[1]*launch.Block[2], r.Registers, r.SharedBytes)
+		if i == 0 || occupancy < r.Occupancy {
+			r.Occupancy = occupancy
+		}
+	}
+	if c.Work().Bytes > maxProfiledBytes {
+		return nil
+	}
+	traffic, err := c.Traffic(r.Schedule)
+	r.Traffic = &traffic
+	return err
+}
