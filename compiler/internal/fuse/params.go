@@ -46,17 +46,19 @@ func (in *inliner) layout(position int, output *graph.Value) *graph.Value {
 	return output
 }
 
-// storage is the flat buffer that holds v. For symbolic sizes its length is right unless v is empty.
+// storage is the flat buffer that holds v: up to its last element, or nothing if it has none.
 func (in *inliner) storage(name string, v *graph.Value) *ir.Buffer {
 	var last []*ir.Expr
+	elements, present := ir.Int(1), ir.Int(1)
 	for _, extent := range in.extents(v.Shape()) {
-		if extent.IsInt(0) {
-			return ir.NewBuffer(name, v.Type(), ir.Global, extent)
-		}
 		last = append(last, ir.Apply(ir.Sub, extent, ir.Int(1)))
+		elements, present = ir.Apply(ir.Mul, elements, extent), ir.Apply(ir.Mul, present, ir.Apply(ir.Min, extent, ir.Int(1)))
 	}
-	length := ir.Apply(ir.Add, in.offset(v, last), ir.Int(1))
-	return ir.NewBuffer(name, v.Type(), ir.Global, in.tidy(nil, ir.Apply(ir.Max, length, ir.Int(0))))
+	length := in.tidy(nil, ir.Apply(ir.Add, in.offset(v, last), ir.Int(1)))
+	if length != in.tidy(nil, elements) {
+		length = in.tidy(nil, ir.Apply(ir.Mul, length, present))
+	}
+	return ir.NewBuffer(name, v.Type(), ir.Global, length)
 }
 
 // offset is the position of v's element at index, unsimplified.
