@@ -1,0 +1,18 @@
+package passes
+
+import (
+	"testing"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/irtest"
+)
+
+func TestPasses(t *testing.T) {
+	for name, pass := range map[string]func([]ir.Stmt) []ir.Stmt{
+		"simplify": Simplify, "unroll": Unroll, "vectorize": Vectorize, "widen": Widen, "dead": RemoveDead, "narrow": Narrow,
+	} {
+		irtest.Run(t, "testdata/"+name+".ir", func(m *ir.Module) (*ir.Module, error) {
+			return &ir.Module{Name: m.Name, Params: m.Params, Body: pass(m.Body)}, nil
+		})
+	}
+}
