@@ -2,6 +2,8 @@ package compiler
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
@@ -94,6 +96,7 @@ func (c *Compiler) nests(chosen choice) *ir.Module {
 func (t Target) machine() schedule.Machine {
 	m := schedule.Machine{GPU: t.IsCUDA(), Processors: int64(max(t.Processors, 1)), MaxSharedBytes: t.MaxSharedBytes}
 	if m.GPU {
+		m.Capability, _ = strconv.Atoi(strings.TrimPrefix(t.Arch, "sm_"))
 		m.VectorBytes, m.MaxThreads, m.MaxBlocks, m.MaxParts = 16, int64(t.MaxThreads), t.MaxGrid[0], t.MaxGrid[1]
 	} else {
 		m.VectorBytes, m.VectorRegisters = int64(vectorUnits[t.Arch].bytes), int64(vectorUnits[t.Arch].registers)

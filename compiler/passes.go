@@ -59,7 +59,7 @@ func onBody(steps ...func([]ir.Stmt) []ir.Stmt) func(*ir.Module, Target) (*ir.Mo
 }
 
 func launches(m *ir.Module, t Target) (*ir.Module, error) {
-	return gpu.Launches(m, gpu.Limits{Threads: int64(t.MaxThreads), Block: t.MaxBlock, Grid: t.MaxGrid, SharedBytes: t.MaxSharedBytes})
+	return gpu.Launches(m, gpu.Limits{Threads: int64(t.MaxThreads), Block: t.MaxBlock, Grid: t.MaxGrid})
 }
 
 func layout(m *ir.Module, t Target) (*ir.Module, error) {

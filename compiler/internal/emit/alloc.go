@@ -59,6 +59,9 @@ func (p *printer) widestAccess(b *ir.Buffer) int {
 		if store, ok := s.(*ir.Store); ok && store.To.Buffer == b {
 			lanes = max(lanes, store.To.Lanes)
 		}
+		if intrinsic, ok := s.(*ir.Intrinsic); ok && len(intrinsic.Operands) > 0 && intrinsic.Operands[0].Buffer == b {
+			lanes = max(lanes, intrinsic.Operands[0].Lanes)
+		}
 		return true
 	})
 	ir.WalkExprs(p.launch.Body, func(e *ir.Expr) bool {

@@ -87,6 +87,8 @@ func (p *printer) cooperate(s ir.Stmt) bool {
 	switch s := s.(type) {
 	case *ir.Barrier:
 		p.line("__syncthreads();")
+	case *ir.Intrinsic:
+		p.intrinsic(s)
 	case *ir.Shuffle:
 		t, value, xor := s.Var.Type, p.expr(s.Value), atom(fmt.Sprint(s.Xor))
 		switch {

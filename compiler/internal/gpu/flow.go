@@ -82,6 +82,10 @@ func (f *flow) visit(body []ir.Stmt, control axes) {
 			f.record(ir.Param{Var: s.Var}, s.Value)
 		case *ir.Shuffle:
 			f.vars[s.Var] = f.varies(s.Value)
+		case *ir.Intrinsic:
+			if len(s.Operands) > 1 {
+				f.assign(s.Operands[0], s.Operands[1].Load(), allAxes)
+			}
 		case *ir.Store:
 			f.assign(s.To, s.Value, control|f.varies(s.Value))
 		case *ir.AtomicAdd:

@@ -33,7 +33,6 @@ import (
 type Limits struct {
 	Threads     int64 // in a block
 	Block, Grid [3]int64
-	SharedBytes int64
 }
 
 // RefusalError says why a nest cannot run on a GPU.

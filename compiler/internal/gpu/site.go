@@ -83,6 +83,12 @@ func ownSites(s ir.Stmt, at *point, watched map[*ir.Buffer]bool) []site {
 		write(s.To, writes, s.Exclusive)
 	case *ir.AtomicAdd:
 		write(s.To, adds, false)
+	case *ir.Intrinsic: // what it writes is private, or a copy that the schedule orders
+		for i, from := range s.Operands {
+			if i > 0 && watched[from.Buffer] {
+				sites = append(sites, site{Access: from, effect: reads, at: at})
+			}
+		}
 	case *ir.Collective:
 		for _, part := range s.Parts {
 			write(part.To, writes, false)

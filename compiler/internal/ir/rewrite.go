@@ -87,6 +87,8 @@ func MapExprs(s Stmt, f func(*Expr) *Expr) Stmt {
 		return c
 	case *Prefetch:
 		return &Prefetch{s.From.Map(f)}
+	case *Intrinsic:
+		return s.mapOperands(func(a Access) Access { return a.Map(f) })
 	case *Call:
 		args, _ := mapList(s.Args, f)
 		return &Call{s.Name, s.Buffers, args}
@@ -155,6 +157,8 @@ func RewriteAccesses(body []Stmt, f func(Access) Access) []Stmt {
 			s.To = f(s.To)
 		case *Prefetch:
 			s.From = f(s.From)
+		case *Intrinsic:
+			*s = *s.mapOperands(f)
 		case *Collective:
 			for i := range s.Parts {
 				s.Parts[i].To = f(s.Parts[i].To)

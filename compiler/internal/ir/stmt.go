@@ -13,7 +13,7 @@ type Param struct {
 	Var    *Var
 }
 
-// Stmt is one of the statement types of this file, by pointer.
+// Stmt is one of the statement types of this file or an Intrinsic, by pointer.
 type Stmt interface{ stmt() }
 
 // LoopKind says how the iterations of a loop run.

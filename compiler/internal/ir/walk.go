@@ -87,6 +87,10 @@ func Exprs(s Stmt, visit func(*Expr)) {
 		}
 	case *Prefetch:
 		access(s.From, nil)
+	case *Intrinsic:
+		for _, a := range s.Operands {
+			access(a, nil)
+		}
 	case *Call:
 		each(s.Args...)
 	case *Launch:
@@ -116,6 +120,10 @@ func Written(body []Stmt) map[*Buffer]bool {
 			for _, part := range s.Parts {
 				written[part.To.Buffer] = true
 			}
+		case *Intrinsic:
+			if len(s.Operands) > 0 {
+				written[s.Operands[0].Buffer] = true
+			}
 		case *Call:
 			for _, b := range s.Buffers {
 				written[b] = true
@@ -131,6 +139,9 @@ func Written(body []Stmt) map[*Buffer]bool {
 func (m *Module) Arguments(l *Launch) []Param {
 	used := map[Param]bool{}
 	for b := range Written(l.Body) {
+		used[Param{Buffer: b}] = true
+	}
+	for b := range IntrinsicOperands(l.Body) {
 		used[Param{Buffer: b}] = true
 	}
 	note := func(e *Expr) bool {

@@ -33,6 +33,8 @@ func (c *checker) stmt(s ir.Stmt) error {
 		return c.collective(s)
 	case *ir.Prefetch:
 		return c.access(s.From)
+	case *ir.Intrinsic:
+		return c.intrinsic(s)
 	case *ir.Call:
 		return c.call(s)
 	case *ir.Launch:

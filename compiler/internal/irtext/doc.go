@@ -42,6 +42,7 @@
 //	barrier
 //	fence
 //	prefetch X[i]
+//	copy_async(S[i:+4], X[j:+4])   any intrinsic; await_copies(1) has a count
 //	call f(&X, &Y, n + 1)
 //	launch name grid(4) block(32, 2) shared 1024 narrow {...}
 //

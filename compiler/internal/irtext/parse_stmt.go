@@ -56,6 +56,9 @@ func (p *parser) stmt() ir.Stmt {
 	if memory, ok := spelled(memoryWords, word.text); ok {
 		return p.alloc(memory)
 	}
+	if instruction, ok := spelled(ir.Instructions, word.text); ok {
+		return p.intrinsic(instruction)
+	}
 	switch word.text {
 	case "if":
 		return p.branch()
@@ -211,6 +214,19 @@ func (p *parser) collective() ir.Stmt {
 		part.To, part.Value = p.assignment("=")
 		s.Parts = append(s.Parts, part)
 	}
+	return s
+}
+
+func (p *parser) intrinsic(instruction ir.Instruction) ir.Stmt {
+	s := &ir.Intrinsic{Instruction: instruction}
+	p.expect("(")
+	p.commas(")", func() {
+		if instruction == ir.AwaitCopies {
+			s.Pending = int(p.expr().as(graph.Index).Int)
+		} else {
+			s.Operands = append(s.Operands, p.access())
+		}
+	})
 	return s
 }
 

@@ -130,6 +130,8 @@ func (p *printer) simple(s ir.Stmt) string {
 		return "fence"
 	case *ir.Prefetch:
 		return "prefetch " + p.access(s.From)
+	case *ir.Intrinsic:
+		return p.intrinsic(s)
 	case *ir.Call:
 		return p.call(s)
 	}
@@ -142,6 +144,14 @@ func (p *printer) binding(v *ir.Var, implied ir.Type, value string) string {
 
 func (p *printer) assignment(to ir.Access, sign string, value *ir.Expr) string {
 	return p.access(to) + " " + sign + " " + p.expr(value, to.Buffer.Elem.Computed())
+}
+
+func (p *printer) intrinsic(s *ir.Intrinsic) string {
+	var args []string
+	for _, a := range s.Operands {
+		args = append(args, p.access(a))
+	}
+	return ir.Instructions[s.Instruction] + "(" + strings.Join(args, ", ") + when(s.Instruction == ir.AwaitCopies, fmt.Sprint(s.Pending)) + ")"
 }
 
 func (p *printer) call(s *ir.Call) string {

@@ -7,17 +7,28 @@ import (
 	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
-// chunks visits the block's runs of K, saying which is the first and the last. Even an empty axis has one.
+// chunks visits the block's runs of K, saying which is the first and the last.
 func (b *builder) chunks(body func(run cursor, first, last *ir.Expr) stmts) stmts {
+	count := b.chunkCount()
+	return loop(b.K().Var.Name+"_chunk", ir.Serial, count, func(chunk *ir.Expr) stmts {
+		return body(b.chunk(chunk), equal(chunk, zero), equal(plus(chunk, ir.Int(1)), count))
+	})
+}
+
+// chunkCount is the number of the block's runs of K. Even an empty axis has one.
+func (b *builder) chunkCount() *ir.Expr {
 	count := b.k.share(ceilDiv(b.K().Extent, b.k.Tile))
 	if b.K().Extent.Op != ir.Const {
-		count = tidy(ir.Apply(ir.Max, count, ir.Int(1)))
+		return tidy(ir.Apply(ir.Max, count, ir.Int(1)))
 	}
-	return loop(b.K().Var.Name+"_chunk", ir.Serial, count, func(chunk *ir.Expr) stmts {
-		run := b.k
-		run.Tiling, run.block = schedule.Tiling{Steps: b.k.Tile, Tile: 1, Threads: 1, Lanes: 1}, horner(b.k.block, b.k.Steps, chunk)
-		return body(run, equal(chunk, zero), equal(plus(chunk, ir.Int(1)), count))
-	})
+	return count
+}
+
+// chunk is the cursor of one of the block's runs of K.
+func (b *builder) chunk(number *ir.Expr) cursor {
+	run := b.k
+	run.Tiling, run.block = schedule.Tiling{Steps: b.k.Tile, Tile: 1, Threads: 1, Lanes: 1}, horner(b.k.block, b.k.Steps, number)
+	return run
 }
 
 // chunksOutsideTiles is cache tiling: all tiles of a task finish one run of K, whose

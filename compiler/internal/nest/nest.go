@@ -28,6 +28,7 @@ type builder struct {
 	sharers []*ir.Var // the variables of the parallel loops that a reduction spans
 	shared  stmts     // allocations at block level
 	copies  []staged
+	windows []window
 	running *running
 
 	onlyRows *span // of a kernel computed inside another's step
@@ -131,6 +132,7 @@ func (b *builder) threads(at point) stmts {
 // steps is one thread's work.
 func (b *builder) steps(at point) stmts {
 	b.allocateCopies()
+	b.allocateWindows()
 	if b.Scores != nil {
 		b.allocateRunning()
 	}
@@ -151,6 +153,8 @@ func (b *builder) tiles(at point, body func(*tile) stmts) stmts {
 		return visit(*b.onlyRows, single())
 	case b.onlyRows != nil:
 		return b.x.sweep(func(x span) stmts { return visit(*b.onlyRows, x) })
+	case b.wholeSteps():
+		return b.y.guarded(func(y span) stmts { return b.x.guarded(func(x span) stmts { return visit(y, x) }) })
 	case b.Along:
 		return b.y.sweep(func(y span) stmts { return visit(y, single()) })
 	case b.config[schedule.XOuter] != 0:

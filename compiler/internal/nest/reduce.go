@@ -5,6 +5,7 @@ import (
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
 // reduce computes the reductions of a sweep: in each lane, then across lanes, then across threads and blocks.
@@ -16,7 +17,11 @@ func (t *tile) reduce(number int) stmts {
 	}
 	body, partials := t.accumulators(reductions, slots)
 	t.sums = partials[0]
-	body = slices.Concat(body, t.reset(reductions, partials, slots), t.visit(number, t.accumulate(number, partials)), t.normalise(t.sums))
+	if t.config[schedule.TensorCores] != 0 {
+		body = append(body, t.multiply(t.sums)...)
+	} else {
+		body = slices.Concat(body, t.reset(reductions, partials, slots), t.visit(number, t.accumulate(number, partials)), t.normalise(t.sums))
+	}
 	for i, r := range reductions {
 		if t.Along {
 			var folding stmts

@@ -13,6 +13,7 @@ import (
 // gathered operand costs its arithmetic once and not at each use.
 type staged struct {
 	schedule.Operand
+	schedule.Copy
 	layout schedule.Layout
 	buffer *ir.Buffer
 }
@@ -30,8 +31,11 @@ func (b *builder) allocateCopies() {
 		if b.config[operand.Switch] != 0 {
 			layout := b.Layout(operand, b.config)
 			name := fuse.Loads(operand.Value)[0].Buffer.Name + "_tile"
-			buffer := ir.NewBuffer(name, operand.Value.Type.Elem, ir.Shared, ir.Int(layout.Len))
-			b.copies, b.shared = append(b.copies, staged{operand, layout, buffer}), append(b.shared, &ir.Alloc{Buffer: buffer})
+			buffer := ir.NewBuffer(name, b.CopyType(operand, b.config), ir.Shared, ir.Int(b.CopyLen(operand, b.config)))
+			b.copies = append(b.copies, staged{operand, b.Copy(operand, b.config), layout, buffer})
+			if b.config[schedule.TensorCores] == 0 {
+				b.shared = append(b.shared, &ir.Alloc{Buffer: buffer})
+			}
 		}
 	}
 }
@@ -55,9 +59,9 @@ func (b *builder) reducedSides(s staged, run *cursor) []side {
 
 // readCopies is the cell's point, knowing where the staged operands are.
 func (t *tile) readCopies(c cell) point {
-	at := c.at
+	at := t.readWindows(c, c.at)
 	for _, s := range t.copies {
-		position := horner(c.k, s.layout.K, zero)
+		position := horner(c.k, s.layout.K, t.current(s))
 		for i, stride := range s.layout.Trail {
 			position = horner(at[t.sweeps[0].Trail[i].Var.Ref()], stride, position)
 		}

@@ -19,6 +19,7 @@ type tile struct {
 	results, everywhere map[*ir.Buffer]*ir.Buffer
 	kept                []*ir.Buffer
 	sums                *ir.Buffer // the accumulators of the reduction under way
+	slot                *ir.Expr   // the buffer of the pipeline that holds the run under way
 }
 
 // cell is one evaluation of a sweep's values.
@@ -34,7 +35,7 @@ func (b *builder) newTile(at point, rows, cols span) *tile {
 }
 
 func (t *tile) build() stmts {
-	body := t.allocateKept()
+	body := append(t.allocateKept(), t.fillWindows()...)
 	if t.GPU && t.Pointwise() {
 		body = append(body, t.fillShared(t.at, nil)...)
 	}
@@ -78,9 +79,7 @@ func (t *tile) visit(number int, body func(cell) stmts) stmts {
 				return t.cells(number, at, cols, zero, ir.True, body)
 			})
 		case t.Chunk(t.config) > 0:
-			return t.chunks(func(run cursor, first, _ *ir.Expr) stmts {
-				return slices.Concat(t.weigh(at, &t.rows, run, first), t.fillShared(at, &run), t.shrink(t.sums), t.run(number, at, run, body))
-			})
+			return t.stagedChunks(at, func(run cursor) stmts { return t.run(number, at, run, body) })
 		}
 		run := t.k
 		run.axis = sweep.Main

@@ -37,13 +37,16 @@ type element struct {
 func (c cursor) sweep(body func(span) stmts) stmts {
 	name := c.axis.Var.Name + "_step"
 	whole := by(ir.FloorDiv, c.axis.Extent, c.Step())
-	first, count, ownsEnd := zero, whole, ir.True
-	if c.Steps > 0 {
+	first, apart, count, ownsEnd := zero, ir.Int(1), whole, ir.True
+	if c.Strided && c.Steps > 1 {
+		first, apart = c.block, tidy(ir.Apply(ir.Max, c.blocks(), ir.Int(1)))
+		count, ownsEnd = c.stridedShare(whole, apart), equal(c.block, ir.Apply(ir.Mod, whole, apart))
+	} else if c.Steps > 0 {
 		first = horner(c.block, c.Steps, zero)
 		count, ownsEnd = c.share(whole), equal(c.block, by(ir.FloorDiv, whole, c.Steps))
 	}
 	visit := func(step *ir.Expr) stmts {
-		return body(span{c, step, horner(plus(first, step), c.Step(), zero), false})
+		return body(span{c, step, horner(plus(first, ir.Apply(ir.Mul, step, apart)), c.Step(), zero), false})
 	}
 	var out stmts
 	switch {
@@ -65,6 +68,22 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 		end.Tile = (n-1)/(c.Threads*c.Lanes) + 1
 	}
 	return append(out, when(ir.All(ownsEnd, tidy(less(zero, rest))), stmts{&ir.Block{Body: body(end)}})...)
+}
+
+// guarded visits all of the block's steps with one body, which has guards unless every step is whole.
+func (c cursor) guarded(body func(span) stmts) stmts {
+	count := ir.Int(1)
+	if c.Steps > 1 {
+		count = c.share(ceilDiv(c.axis.Extent, c.Step()))
+	}
+	return loop(c.axis.Var.Name+"_step", ir.Serial, count, func(step *ir.Expr) stmts {
+		return body(span{c, step, horner(horner(c.block, c.Steps, step), c.Step(), zero), !divides(c.Step(), c.axis)})
+	})
+}
+
+// stridedShare is share for blocks that take turns.
+func (c cursor) stridedShare(steps, blocks *ir.Expr) *ir.Expr {
+	return tidy(ir.Apply(ir.FloorDiv, minus(plus(steps, blocks), plus(c.block, ir.Int(1))), blocks))
 }
 
 // share is how many of the axis's first steps belong to this block.

@@ -9,6 +9,9 @@ import (
 func RemoveDead(body []ir.Stmt) []ir.Stmt {
 	for {
 		live := map[ir.Param]bool{}
+		for b := range ir.IntrinsicOperands(body) {
+			live[ir.Param{Buffer: b}] = true
+		}
 		ir.Walk(body, func(s ir.Stmt) bool {
 			ir.Exprs(s, func(e *ir.Expr) {
 				e.Walk(func(n *ir.Expr) bool {

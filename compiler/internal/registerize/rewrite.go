@@ -171,6 +171,10 @@ func (r *rewriter) stmt(out []ir.Stmt, n *node) []ir.Stmt {
 		for i, part := range s.Parts {
 			s.Parts[i].To, _ = r.access(part.To)
 		}
+	case *ir.Intrinsic:
+		for i, a := range s.Operands {
+			s.Operands[i], _ = r.access(a)
+		}
 	case *ir.Call:
 		s.Buffers = slices.Clone(s.Buffers)
 		for i, b := range s.Buffers {

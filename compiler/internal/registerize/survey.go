@@ -140,6 +140,11 @@ func (s *surveyor) effects(n *node, p place) {
 		if stmt.Old != nil {
 			s.defined[ir.Param{Var: stmt.Old}] = n
 		}
+	case *ir.Intrinsic: // it needs its operands in memory, and a copy lands at some later wait
+		n.syncs = true
+		for _, a := range stmt.Operands {
+			s.add(&site{access: ir.Access{Buffer: a.Buffer}, writes: true}, p)
+		}
 	case *ir.Call:
 		for _, b := range stmt.Buffers {
 			s.add(&site{access: ir.Access{Buffer: b}, writes: true}, p)

@@ -24,6 +24,11 @@ const (
 	Stream
 	Prefetch
 	Combine
+	TensorCores
+	WarpX
+	Pipeline
+	Halo
+	GridStride
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -69,6 +74,11 @@ var descriptions = [knobCount]Description{
 	Prefetch: {Name: "prefetch", Max: 1 << 20, Help: "bytes to prefetch ahead of the loads, or 0"},
 	Combine: {Name: "combine", Max: 2, Labels: []string{"launch", "grid", "atomic"},
 		Help: "how a split reduction ends: in a second launch, in the last block to finish, or by atomic adds"},
+	TensorCores: {Name: "tensor_cores", Max: 1, Switch: true, Help: "multiply 16-bit operands with mma.sync, into f32 sums"},
+	WarpX:       {Name: "warp_x", Min: Fragment, Max: 256, Help: "columns in each warp's tile on the tensor cores; its rows follow from the block's tile"},
+	Pipeline:    {Name: "pipeline", Min: 1, Max: 8, Help: "shared buffers for each operand that cp.async can copy; 1 copies through registers"},
+	Halo:        {Name: "halo", Max: 1, Switch: true, Help: "copy a stencil's input, with its halo, to shared memory"},
+	GridStride:  {Name: "grid_stride", Max: 1, Switch: true, Help: "a block's steps lie a whole grid apart, and not side by side"},
 }
 
 // Describe says what k is called and does.
@@ -77,5 +87,5 @@ func (k Knob) Describe() Description { return descriptions[k] }
 // neutral is the schedule that does nothing clever, and so is legal for any kernel of reasonable size.
 var neutral = Config{
 	BlockX: maxBlock, BlockY: 1, BlockK: maxBlock, ThreadX: 1, ThreadY: 1, ThreadK: 1,
-	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock, Always: 1,
+	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock, WarpX: Fragment, Pipeline: 1, Always: 1,
 }

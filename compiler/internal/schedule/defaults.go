@@ -13,8 +13,8 @@ func (p *Plan) Default() Config {
 	// Each retreat gives up more, until the schedule fits.
 	retreats := []Config{
 		{},
-		{Keep: 1, Combine: 1},
-		{Unroll: 1, TileY: 1, TileX: 1},
+		{Keep: 1, Combine: 1, Pipeline: 1},
+		{Unroll: 1, TileY: 1, TileX: 1, TensorCores: 1, WarpX: 1},
 		{StageX: 1, StageY: 1, Pad: 1, SplitK: 1},
 		{Vector: 1, ThreadK: 1, ThreadY: 1},
 	}
@@ -50,6 +50,9 @@ func (p *Plan) fitted(c Config, minimal bool) Config {
 	c[BlockY] = max(c[BlockY], min(p.TilingY(c).Step(), ceilPower(p.Y.Size)))
 	if p.Parts(c) == 1 {
 		c[Combine] = CombineLaunch
+	}
+	for c[Pipeline] > 1 && (!p.Pipelined(c) || p.sharedBytes(c) > p.MaxSharedBytes) {
+		c[Pipeline]--
 	}
 	return c
 }

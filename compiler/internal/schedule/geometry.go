@@ -9,6 +9,7 @@ import (
 type Tiling struct {
 	Steps                int64 // in a block; 0 means that one block has the whole axis
 	Tile, Threads, Lanes int64
+	Strided              bool // the Steps are outside the blocks
 }
 
 // Step is the number of elements that a block covers at once.
@@ -40,7 +41,7 @@ func (t Tiling) sharing(block int64, axis fuse.Axis) Tiling {
 
 // TilingX factors X, and along rows the main axis of every sweep.
 func (p *Plan) TilingX(c Config) Tiling {
-	t := Tiling{Tile: c[TileX], Threads: c[ThreadX], Lanes: c[Vector]}
+	t := Tiling{Tile: c[TileX], Threads: c[ThreadX], Lanes: c[Vector], Strided: c[GridStride] != 0 && (p.Along || p.Pointwise())}
 	if !p.GPU {
 		t.Tile, t.Threads = ceilDiv(c[ThreadX], c[Vector]), 1
 	}
@@ -57,7 +58,7 @@ func (p *Plan) TilingY(c Config) Tiling {
 
 // TilingK factors the main axis of every sweep that runs outside the tile. Its tile is the Chunk, if there is one.
 func (p *Plan) TilingK(c Config) Tiling {
-	return Tiling{Tile: max(p.Chunk(c), 1), Threads: c[ThreadK], Lanes: 1}.sharing(c[BlockK], p.K())
+	return Tiling{Tile: max(p.Chunk(c), 1), Threads: c[ThreadK], Lanes: 1, Strided: c[GridStride] != 0}.sharing(c[BlockK], p.K())
 }
 
 // Chunk is the run of K between pauses of the reduction, or 0 if it never pauses.
@@ -97,11 +98,11 @@ func (p *Plan) Stages(c Config) bool {
 	return false
 }
 
-// Layout gives the strides of a staged copy, in elements. Within a step, X has stride 1.
+// Layout gives the strides of a staged copy, in elements. Within a step, X has stride 1 but for tensor cores.
 type Layout struct {
-	StepX, Y, K int64
-	Trail       []int64
-	Len         int64
+	StepX, X, Y, K int64
+	Trail          []int64
+	Len            int64
 }
 
 // cacheLine pads the rows of a CPU panel, so that they fall in different cache sets.
@@ -110,6 +111,9 @@ const cacheLine = 64
 // Layout places a staged operand in the order that the tile reads it. A GPU copies
 // one step of a block at a time, a CPU all of a task.
 func (p *Plan) Layout(operand Operand, c Config) Layout {
+	if c[TensorCores] != 0 {
+		return p.matrixLayout(operand, c)
+	}
 	x, y := p.TilingX(c), p.TilingY(c)
 	pad, slack := c[Pad], int64(1)
 	if p.GPU {
@@ -118,7 +122,7 @@ func (p *Plan) Layout(operand Operand, c Config) Layout {
 		// An in-register transpose writes whole squares.
 		pad, slack = cacheLine/int64(operand.Value.Type.Elem.Bytes()), x.Lanes
 	}
-	var l Layout
+	l := Layout{X: 1}
 	reduced := func(stride int64) int64 {
 		trail := p.Sweeps[0].Trail
 		l.Trail = make([]int64, len(trail))
@@ -141,6 +145,9 @@ func (p *Plan) Layout(operand Operand, c Config) Layout {
 		l.StepX = reduced(x.Step()) + pad
 		l.Len = l.StepX * x.Steps
 	}
+	if c[Pipeline] > 1 {
+		l.Len = roundUp(l.Len, widestCopy) // every buffer starts aligned
+	}
 	return l
 }
 
@@ -154,7 +161,12 @@ func (p *Plan) KeptLen(c Config) int64 {
 func (p *Plan) sharedBytes(c Config) (bytes int64) {
 	x, y := p.TilingX(c), p.TilingY(c)
 	for _, operand := range p.Operands {
-		bytes += c[operand.Switch] * (p.Layout(operand, c).Len*int64(operand.Value.Type.Elem.Bytes()) + cacheLine)
+		bytes += c[operand.Switch] * (p.CopyLen(operand, c)*int64(p.CopyType(operand, c).Bytes()) + cacheLine)
+	}
+	bytes = max(bytes, c[TensorCores]*4*y.Step()*p.SumsPitch(c))
+	for _, s := range p.Stencils {
+		rows, cols := p.Window(s, c)
+		bytes += c[Halo] * (rows*cols*int64(s.Buffer.Elem.Computed().Bytes()) + cacheLine)
 	}
 	for _, sweep := range p.Sweeps {
 		for _, r := range sweep.Reductions {

@@ -52,6 +52,18 @@ func (p *Plan) offerGPU(o *offers) {
 			o[Combine] = append(o[Combine], CombineAtomic)
 		}
 	}
+	if p.Pointwise() || !p.Contraction && o[Combine] != nil {
+		o[GridStride] = both
+	}
+	if p.matrices {
+		p.offerMatrices(o)
+	}
+	if slices.ContainsFunc(p.Operands, p.plain) {
+		o[Pipeline] = []int64{1, 2, 3, 4}
+	}
+	if len(p.Stencils) > 0 {
+		o[Halo], o[TileY] = both, clipped(y, 1, 2, 4, 8)
+	}
 }
 
 func (p *Plan) preferGPU(c *Config) {
@@ -63,16 +75,7 @@ func (p *Plan) preferGPU(c *Config) {
 	vectors := ceilDiv(p.X.Size, c[Vector])
 	switch {
 	case p.Contraction:
-		c[Vector] = min(c[Vector], 4)
-		c[ThreadX], c[ThreadY], c[TileX], c[TileY] = 16, 16, 4/c[Vector], 4
-		if p.outputs() >= p.Processors<<14 {
-			c[TileX], c[TileY] = 8/c[Vector], 8
-		}
-		c[SplitK] = max(16/ceilPower(fuse.Points(p.Sweeps[0].Trail)/2), 1)
-		c[StageX], c[StageY], c[Pad], c[Unroll] = 1, 1, 4, min(c[SplitK], 8)
-		if p.Scores != nil {
-			c[TileX], c[TileY], c[SplitK] = 4/c[Vector], 4, 64
-		}
+		p.preferContraction(c)
 	case p.Along:
 		c[ThreadX] = min(ceilPower(vectors/4), blockThreads)
 		c[ThreadY] = min(max(blockThreads/2/c[ThreadX], 1), ceilPower(p.Y.Size))
@@ -98,6 +101,29 @@ func (p *Plan) preferGPU(c *Config) {
 		}
 	}
 	c[BlockX] = 1
+}
+
+func (p *Plan) preferContraction(c *Config) {
+	c[Vector] = min(c[Vector], 4)
+	c[ThreadX], c[ThreadY], c[TileX], c[TileY] = 16, 16, 4/c[Vector], 4
+	if p.outputs() >= p.Processors<<14 && p.Scores == nil {
+		c[TileX], c[TileY] = 8/c[Vector], 8
+	}
+	points := fuse.Points(p.Sweeps[0].Trail)
+	c[SplitK] = max(32/ceilPower(points/2), 1)
+	c[StageX], c[StageY], c[Pad], c[Unroll], c[Pipeline] = 1, 1, 4, max(8/ceilPower(points), 1), 3
+	switch {
+	case p.Scores != nil:
+		c[SplitK] = 64
+		return
+	case p.matrices:
+		p.preferMatrices(c)
+	}
+	// Too few tiles for the device share a long reduction.
+	c[BlockX] = 1
+	if parts := p.Processors / p.blocks(*c); parts > 1 {
+		c[BlockK] = max(ceilPower(p.K().Size/parts), 4*c[SplitK])
+	}
 }
 
 func threads(c Config) int64 { return c[ThreadX] * c[ThreadY] * c[ThreadK] }
@@ -131,6 +157,15 @@ func (p *Plan) gpuAdvice() []Rule {
 			return c[Combine] == CombineLaunch || p.Parts(c) > 1
 		}),
 		advise("only a staged tile is padded", []Knob{Pad, StageX, StageY}, func(c Config) bool { return c[Pad] == 0 || p.Stages(c) }),
+		advise("only asynchronous copies have a pipeline", slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, Pad, TensorCores, Pipeline}),
+			func(c Config) bool { return c[Pipeline] == 1 || p.Pipelined(c) }),
+		advise("only several steps can be a grid apart", append([]Knob{GridStride}, partKnobs...), func(c Config) bool {
+			t, size := p.TilingX(c), p.X.Size
+			if !t.Strided {
+				t, size = p.TilingK(c), p.K().Size
+			}
+			return c[GridStride] == 0 || t.Steps > 1 && t.Blocks(size) > 1
+		}),
 		advise("a kept row is unrolled already", []Knob{Keep, Unroll}, func(c Config) bool { return c[Keep] == 0 || c[Unroll] == 1 }),
 	}
 }

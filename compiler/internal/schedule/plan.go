@@ -18,6 +18,7 @@ import (
 // Machine is what scheduling needs to know of a target.
 type Machine struct {
 	GPU                          bool
+	Capability                   int // of a GPU: 90 for sm_90
 	Processors                   int64
 	VectorBytes, VectorRegisters int64
 	MaxThreads, MaxSharedBytes   int64
@@ -37,12 +38,16 @@ type Plan struct {
 	Sweeps      []Sweep
 	Contraction bool
 	Operands    []Operand
+	Stencils    []Stencil
 	Kept        []Kept
 	Scores      *Plan // of a running softmax
 
 	lanes   int64 // elements of the widest type in a vector
 	nodes   int64
 	traffic []access
+
+	matrices   bool // tensor cores can do the contraction
+	matrixType graph.DType
 }
 
 // Sweep is a phase with its inner axes in loop order.
@@ -74,6 +79,8 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	if k.Scores != nil {
 		p.planScores()
 	}
+	p.findMatrices()
+	p.findStencils()
 	return p
 }
 

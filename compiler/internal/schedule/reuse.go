@@ -15,6 +15,9 @@ type Operand struct {
 	AlongX, AlongY bool
 	Contiguous     *ir.Var // the axis that its source has unit stride along, or nil
 	Switch         Knob
+
+	along *ir.Var // the axis that a GPU copies along
+	run   int64   // the elements of one aligned load along it
 }
 
 // Kept is a value that sweep number From computes and later sweeps need again.
@@ -34,11 +37,12 @@ func (p *Plan) findOperands() {
 		for _, a := range p.traffic {
 			transposed := a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] > 1
 			if !a.store && transposed && !p.updates(a.load.Buffer) && !a.load.Args[0].ReadsMemory() {
-				p.Operands = append(p.Operands, Operand{a.load, true, true, p.Y.Var, StageX})
+				p.Operands = append(p.Operands, Operand{Value: a.load, AlongX: true, AlongY: true, Contiguous: p.Y.Var, Switch: StageX})
 			}
 		}
 	}
 	p.Operands = p.Operands[:min(len(p.Operands), maxCopies)]
+	p.measureCopies()
 }
 
 func (p *Plan) updates(b *ir.Buffer) bool {

@@ -30,13 +30,13 @@ func (p *Plan) Rules() []Rule {
 	rules := []Rule{
 		{Name: "vector is a power of two", Knobs: []Knob{Vector}, Holds: func(c Config) bool { return c[Vector] == ceilPower(c[Vector]) }},
 		{Name: fmt.Sprintf("the unrolled tile has at most %d operations", maxUnrolledNodes),
-			Knobs: slices.Concat(stepKnobs, []Knob{TileY, Unroll, Keep}), Holds: p.codeFits},
+			Knobs: slices.Concat(stepKnobs, []Knob{TileY, Unroll, Keep, TensorCores}), Holds: p.codeFits},
 		{Name: fmt.Sprintf("shared memory or scratch is at most %d bytes", p.MaxSharedBytes),
-			Knobs: slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Combine}),
+			Knobs: slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Combine, TensorCores, Pipeline, Halo}),
 			Holds: func(c Config) bool { return p.sharedBytes(c) <= p.MaxSharedBytes }},
 	}
 	if p.GPU {
-		return slices.Concat(rules, p.gpuLimits(), p.advice(), p.gpuAdvice())
+		return slices.Concat(rules, p.gpuLimits(), p.matrixRules(), p.advice(), p.gpuAdvice())
 	}
 	rules = append(rules, Rule{Name: "thread_x is a multiple of vector", Knobs: []Knob{ThreadX, Vector},
 		Holds: func(c Config) bool { return c[ThreadX]%c[Vector] == 0 }})
@@ -46,6 +46,9 @@ func (p *Plan) Rules() []Rule {
 func (p *Plan) codeFits(c Config) bool {
 	x := p.TilingX(c)
 	copies := x.Tile * c[TileY] * c[Unroll]
+	if c[TensorCores] != 0 {
+		copies /= c[Unroll]
+	}
 	if p.GPU {
 		copies = max(copies*x.Lanes, c[Keep]*p.KeptLen(c))
 	}

@@ -25,7 +25,18 @@ func (p *Plan) Transforms(c Config) string {
 	}
 	for _, operand := range p.Operands {
 		if c[operand.Switch] != 0 {
-			fmt.Fprintf(&out, "  stage %d elements of %q\n", p.Layout(operand, c).Len, fuse.Loads(operand.Value)[0].Buffer.Name)
+			fmt.Fprintf(&out, "  stage %d elements of %q\n", p.CopyLen(operand, c), fuse.Loads(operand.Value)[0].Buffer.Name)
+		}
+	}
+	if p.Pipelined(c) {
+		fmt.Fprintf(&out, "  copy asynchronously, through %d buffers\n", c[Pipeline])
+	}
+	if c[TensorCores] != 0 {
+		fmt.Fprintf(&out, "  multiply on tensor cores, %d x %d for each warp\n", p.WarpRows(c), c[WarpX])
+	}
+	for _, s := range p.Stencils {
+		if rows, cols := p.Window(s, c); c[Halo] != 0 {
+			fmt.Fprintf(&out, "  stage %d x %d elements of %q, halo included\n", rows, cols, s.Buffer.Name)
 		}
 	}
 	if c[Keep] != 0 {
@@ -89,6 +100,9 @@ func (t Tiling) describe(size int64) string {
 		if extent > 1 {
 			loops = append(loops, fmt.Sprint([]string{"block", "serial", "tile", "thread", "vector"}[i], " ", extent))
 		}
+	}
+	if t.Strided && steps > 1 && t.Blocks(size) > 1 {
+		loops[0], loops[1] = loops[1], loops[0]
 	}
 	if size%t.Step() != 0 {
 		return strings.Join(loops, " x ") + ", with a guarded tail"

@@ -95,6 +95,7 @@ type machine struct {
 
 	generation uint32 // counts executed allocations
 	order      ordering
+	copies     copyQueue
 }
 
 // hostThread is the list of active threads outside a launch.

@@ -82,13 +82,18 @@ func (s *site) touch(active []int64) []int64 {
 			}
 		}
 	}
+	s.record(active, positions)
+	return positions
+}
+
+// record checks the access against what came before, and adds it to that.
+func (s *site) record(active, positions []int64) {
 	if s.mayRace {
 		s.checkRaces(active, positions)
 	}
 	if s.owners != nil {
 		s.checkInitialised(active, positions)
 	}
-	return positions
 }
 
 func (s *site) locate(active []int64) []int64 {
@@ -189,7 +194,9 @@ func (s *site) checkInitialised(active, positions []int64) {
 
 func (s *site) uninitialised(thread, position int64, owner uint32) {
 	reason := "which has not been written since it was allocated"
-	if owner > s.generation {
+	if owner == inFlight {
+		reason = "whose asynchronous copy has not been awaited"
+	} else if owner > s.generation {
 		reason = "whose bytes a later shared buffer has overwritten"
 	}
 	fail(Uninitialised, "%s %s %s, %s", s.vm.who(thread), s.action, s.element(position), reason)

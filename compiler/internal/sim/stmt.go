@@ -72,6 +72,8 @@ func (c *compiler) stmt(s ir.Stmt) step {
 		return c.vm.order.fence
 	case *ir.Shuffle:
 		return c.shuffle(s)
+	case *ir.Intrinsic:
+		return c.intrinsic(s)
 	case *ir.Prefetch:
 		return func([]int64) {}
 	case *ir.Call:

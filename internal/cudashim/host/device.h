@@ -14,6 +14,12 @@ namespace shim {
 void barrier(int line);
 unsigned long long shuffle(unsigned members, unsigned long long value, int partner);
 
+void copyAsync(void *to, const void *from, int bytes, bool present);
+void commitCopies();
+void awaitCopies(int pending);
+void loadMatrices(unsigned short *fragment, const unsigned short *row, bool transposed);
+void multiplyMatrices(float *sums, const unsigned short *left, const unsigned short *right, float (*widen)(unsigned short));
+
 // Argument is a tensor or a scalar, and turns into whichever the kernel declares.
 struct Argument {
   void *data;

@@ -20,6 +20,7 @@ struct Thread {
   int line, partner;
   unsigned members;
   unsigned long long sent, received;
+  int copies, groups;  // in flight, and committed
 };
 
 Thread threads[blockLimit], *running;
@@ -49,6 +50,8 @@ unsigned long long shuffle(unsigned members, unsigned long long value, int partn
   yield();
   return running->received;
 }
+
+#include "sm80.h"
 
 // A fiber serves one thread after another, so a kernel that never waits needs just one.
 void serveThreads() {

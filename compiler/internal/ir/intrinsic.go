@@ -1,0 +1,60 @@
+package ir
+
+// Instruction says what an Intrinsic does.
+type Instruction uint8
+
+// The instructions, with their operands. A matrix instruction is run by whole warps,
+// and its fragments are Private elements laid out as the PTX manual says.
+const (
+	// CopyAsync (shared, global) starts a copy of 4, 8 or 16 bytes, or of zeros where the source's scalar Mask is false.
+	// No pass orders it: the schedule awaits it, and puts a barrier between that and other threads' accesses.
+	CopyAsync Instruction = iota + 1
+	// CommitCopies closes a group of the copies that the thread has started since the last group.
+	CommitCopies
+	// AwaitCopies waits for all of the thread's groups but the latest Pending.
+	AwaitCopies
+	// LoadMatrices (8 private, 8 shared) is ldmatrix.x4: lane l names row l%8 of matrix l/8, of 16-bit floats.
+	LoadMatrices
+	// LoadTransposed is LoadMatrices with each matrix transposed.
+	LoadTransposed
+	// MultiplyMatrices (4 f32 sums, 8 of A, 4 of B) is mma.m16n8k16: it adds A times B to the sums.
+	MultiplyMatrices
+)
+
+// Instructions gives the name of each instruction.
+var Instructions = map[Instruction]string{
+	CopyAsync: "copy_async", CommitCopies: "commit_copies", AwaitCopies: "await_copies",
+	LoadMatrices: "load_matrices", LoadTransposed: "load_transposed", MultiplyMatrices: "multiply_matrices",
+}
+
+// Intrinsic is an instruction of sm_80 and later that works on memory, and not on values.
+// It writes its first operand and reads the others.
+type Intrinsic struct {
+	Instruction Instruction
+	Operands    []Access
+	Pending     int
+}
+
+func (*Intrinsic) stmt() {}
+
+func (s *Intrinsic) mapOperands(f func(Access) Access) *Intrinsic {
+	mapped := &Intrinsic{s.Instruction, make([]Access, len(s.Operands)), s.Pending}
+	for i, a := range s.Operands {
+		mapped.Operands[i] = f(a)
+	}
+	return mapped
+}
+
+// IntrinsicOperands is the set of buffers that the intrinsics of body name.
+func IntrinsicOperands(body []Stmt) map[*Buffer]bool {
+	named := map[*Buffer]bool{}
+	Walk(body, func(s Stmt) bool {
+		if intrinsic, ok := s.(*Intrinsic); ok {
+			for _, a := range intrinsic.Operands {
+				named[a.Buffer] = true
+			}
+		}
+		return true
+	})
+	return named
+}

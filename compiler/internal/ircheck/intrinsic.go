@@ -1,0 +1,47 @@
+package ircheck
+
+import (
+	"fmt"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+func (c *checker) intrinsic(s *ir.Intrinsic) error {
+	for i, a := range s.Operands {
+		if s.Instruction == ir.CopyAsync && i == 1 && a.Mask != nil {
+			if err := c.typed(a.Mask, ir.BoolType, "the mask of a copy"); err != nil {
+				return err
+			}
+			a.Mask = nil
+		}
+		if err := first(c.access(a), require(a.Mask == nil && !a.Scattered(), "an intrinsic takes neighbouring elements, unmasked")); err != nil {
+			return err
+		}
+	}
+	if !operandsFit(s) {
+		return fmt.Errorf("the operands of %s have the wrong number, memory, type or lanes", ir.Instructions[s.Instruction])
+	}
+	return nil
+}
+
+func operandsFit(s *ir.Intrinsic) bool {
+	operands := s.Operands
+	is := func(i int, memory ir.Memory, elem graph.DType, lanes int) bool {
+		return operands[i].Buffer.Memory == memory && operands[i].Buffer.Elem == elem && operands[i].Lanes == lanes
+	}
+	if len(operands) < 2 {
+		return len(operands) == 0 && s.Pending >= 0 && (s.Instruction == ir.CommitCopies || s.Instruction == ir.AwaitCopies)
+	}
+	elem, lanes := operands[1].Buffer.Elem, operands[1].Lanes
+	half, bytes := elem != elem.Computed(), lanes*elem.Bytes()
+	switch s.Instruction {
+	case ir.CopyAsync:
+		return len(operands) == 2 && is(0, ir.Shared, elem, lanes) && is(1, ir.Global, elem, lanes) && (bytes == 4 || bytes == 8 || bytes == 16)
+	case ir.LoadMatrices, ir.LoadTransposed:
+		return len(operands) == 2 && half && is(0, ir.Private, elem, 8) && is(1, ir.Shared, elem, 8)
+	case ir.MultiplyMatrices:
+		return len(operands) == 3 && half && is(0, ir.Private, graph.F32, 4) && is(1, ir.Private, elem, 8) && is(2, ir.Private, elem, 4)
+	}
+	return false
+}

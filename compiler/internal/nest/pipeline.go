@@ -1,0 +1,61 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// stagedChunks runs compute on each run of K, with the operands of that run in shared memory.
+func (t *tile) stagedChunks(at point, compute func(run cursor) stmts) stmts {
+	if t.Pipelined(t.config) {
+		return t.pipeline(at, compute)
+	}
+	return t.chunks(func(run cursor, first, _ *ir.Expr) stmts {
+		return slices.Concat(t.weigh(at, &t.rows, run, first), t.fillShared(at, &run), t.shrink(t.sums), compute(run))
+	})
+}
+
+// pipeline keeps the copies of later runs in flight, in a ring of buffers. Each trip has one
+// barrier, which both publishes the run that has arrived and frees the buffer of the last one.
+// Every trip commits a group, if only an empty one, so that the count to wait for stays the same.
+func (t *tile) pipeline(at point, compute func(run cursor) stmts) stmts {
+	buffers, count := t.config[schedule.Pipeline], t.chunkCount()
+	start := func(chunk *ir.Expr) (body stmts) {
+		run := t.chunk(chunk)
+		for _, s := range t.copies {
+			if s.Buffers > 1 {
+				body = append(body, t.fill(s, at, &run, by(ir.Mod, chunk, buffers))...)
+			}
+		}
+		return append(when(tidy(less(chunk, count)), body), &ir.Intrinsic{Instruction: ir.CommitCopies})
+	}
+	barrier := stmts{&ir.Barrier{}}
+	trips := loop(t.K().Var.Name+"_chunk", ir.Serial, count, func(chunk *ir.Expr) stmts {
+		run := t.chunk(chunk)
+		body := stmts{&ir.Intrinsic{Instruction: ir.AwaitCopies, Pending: int(buffers - 2)}, &ir.Barrier{}}
+		body, t.slot = bind(body, "slot", by(ir.Mod, chunk, buffers))
+		return slices.Concat(body, start(plus(chunk, ir.Int(buffers-1))), t.fillShared(at, &run), compute(run))
+	})
+	// The barriers at both ends keep the ring apart from whatever else has its bytes.
+	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(buffers-1), start), trips, barrier)
+}
+
+// copyAsync starts the copy of lanes elements from a point, or of zeros where that is not valid.
+func (s staged) copyAsync(to ir.Access, at point, valid *ir.Expr, lanes int) stmts {
+	from := s.Value.Access().Map(at.spell)
+	if from.Mask != nil {
+		valid = ir.All(valid, from.Mask)
+	}
+	to.Lanes, from.Lanes, from.Mask = lanes, lanes, valid
+	return stmts{&ir.Intrinsic{Instruction: ir.CopyAsync, Operands: []ir.Access{to, from}}}
+}
+
+// current is where the run under way starts in the copy.
+func (t *tile) current(s staged) *ir.Expr {
+	if s.Buffers > 1 {
+		return horner(t.slot, s.layout.Len, zero)
+	}
+	return zero
+}

@@ -1,0 +1,152 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+const (
+	// WarpSize is the number of threads that run a matrix instruction together.
+	WarpSize = 32
+	// Fragment is the side of the square of an operand that a warp loads at once.
+	Fragment = 16
+	// MatrixPad follows each row of a tile, so that neighbouring rows start in different banks.
+	MatrixPad = 8
+
+	// ampere is the first capability with mma.m16n8k16 and cp.async.
+	ampere = 80
+)
+
+// findMatrices notes the type of a sum of products whose two factors are exact in one 16-bit type.
+func (p *Plan) findMatrices() {
+	if p.Capability < ampere || !p.Contraction || p.Scores != nil || len(p.Operands) != 2 {
+		return
+	}
+	r, a, b := p.Sweeps[0].Reductions[0], p.Operands[0], p.Operands[1]
+	if r.Fold != ir.Add || r.Result.Elem != graph.F32 || r.Value.Op != ir.Mul || a.AlongX == b.AlongX ||
+		!slices.Equal(r.Value.Args, []*ir.Expr{a.Value, b.Value}) {
+		return
+	}
+	for _, t := range []graph.DType{graph.F16, graph.BF16} {
+		if exactIn(t, a.Value) && exactIn(t, b.Value) {
+			p.matrices, p.matrixType = true, t
+		}
+	}
+}
+
+// exactIn reports whether the 16-bit type t holds every value of e.
+func exactIn(t graph.DType, e *ir.Expr) bool {
+	switch e.Op {
+	case ir.Load:
+		return e.Buffer.Elem == t
+	case ir.RoundF16:
+		return t == graph.F16
+	case ir.RoundBF16:
+		return t == graph.BF16
+	case ir.Const:
+		return e.Float >= -256 && e.Float <= 256 && e.Float == float64(int(e.Float))
+	case ir.Select:
+		return exactIn(t, e.Args[1]) && exactIn(t, e.Args[2])
+	case ir.Min, ir.Max:
+		return exactIn(t, e.Args[0]) && exactIn(t, e.Args[1])
+	case ir.Neg, ir.Abs:
+		return exactIn(t, e.Args[0])
+	}
+	return false
+}
+
+// CopyType is the element type of the staged copy of an operand.
+func (p *Plan) CopyType(operand Operand, c Config) graph.DType {
+	if c[TensorCores] != 0 {
+		return p.matrixType
+	}
+	return operand.Value.Type.Elem
+}
+
+// Depth is the number of products in a chunk. Tensor cores take whole fragments, filled up with zeros.
+func (p *Plan) Depth(c Config) int64 {
+	depth := p.Chunk(c) * fuse.Points(p.Sweeps[0].Trail)
+	if c[TensorCores] != 0 {
+		return roundUp(depth, Fragment)
+	}
+	return depth
+}
+
+// WarpRows is the height of a warp's tile, which shares the block's evenly; 0 if there is none of whole fragments.
+func (p *Plan) WarpRows(c Config) int64 {
+	cols, rows, warps := p.TilingX(c).Step(), p.TilingY(c).Step(), threads(c)/WarpSize
+	if threads(c)%WarpSize != 0 || c[WarpX]%Fragment != 0 || cols%c[WarpX] != 0 || warps%(cols/c[WarpX]) != 0 {
+		return 0
+	}
+	down := warps / (cols / c[WarpX])
+	if rows%(down*Fragment) != 0 {
+		return 0
+	}
+	return rows / down
+}
+
+// matrixLayout keeps the order of the source, since ldmatrix can transpose.
+func (p *Plan) matrixLayout(operand Operand, c Config) Layout {
+	axis, width := p.Y, p.TilingY(c).Step()
+	if operand.AlongX {
+		axis, width = p.X, p.TilingX(c).Step()
+	}
+	points, depth := fuse.Points(p.Sweeps[0].Trail), p.Depth(c)
+	if operand.Contiguous == axis.Var {
+		return Layout{X: 1, Y: 1, K: points * (width + MatrixPad), Len: depth * (width + MatrixPad)}
+	}
+	return Layout{X: depth + MatrixPad, Y: depth + MatrixPad, K: points, Len: width * (depth + MatrixPad)}
+}
+
+// SumsPitch is the length of a row of the shared tile through which warps hand their sums to the threads that store them.
+func (p *Plan) SumsPitch(c Config) int64 { return p.TilingX(c).Step() + MatrixPad }
+
+func (p *Plan) offerMatrices(o *offers) {
+	o[TensorCores], o[WarpX] = both, []int64{16, 32, 64}
+	o[TileY] = []int64{1, 2, 4, 8, 16}
+	o[SplitK] = clipped(min(p.K().Size, max(256/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 16, 32, 64, 128)
+}
+
+// preferMatrices gives four warps the largest tile that still fills the device.
+func (p *Plan) preferMatrices(c *Config) {
+	c[TensorCores], c[Pad], c[Unroll] = 1, 0, 1
+	c[ThreadX], c[ThreadY], c[TileX], c[TileY], c[WarpX] = 16, 8, 4/c[Vector], 8, 32
+	if p.X.Size > 64 && p.outputs() >= p.Processors*7<<10 {
+		c[TileX], c[WarpX] = 8/c[Vector], 64
+		if p.Y.Size > 64 && p.outputs() >= p.Processors<<14 {
+			c[TileY] = 16
+		}
+	}
+	if p.Y.Size <= 32 {
+		c[TileY] = 4
+	}
+	c[SplitK] = 64
+	if points := fuse.Points(p.Sweeps[0].Trail); points > 1 {
+		c[SplitK] = max(256/ceilPower(points), 1)
+	}
+}
+
+func (p *Plan) matrixRules() []Rule {
+	if !p.matrices {
+		return nil
+	}
+	tile := slices.Concat(stepKnobs, []Knob{ThreadY, TileY, WarpX, TensorCores})
+	large := min(p.X.Size, p.Y.Size, fuse.Points(p.Sweeps[0].Inner)) >= 4*Fragment
+	return []Rule{
+		{Name: "tensor_cores needs stage_x and stage_y", Knobs: []Knob{TensorCores, StageX, StageY},
+			Holds: func(c Config) bool { return c[TensorCores] <= min(c[StageX], c[StageY]) }},
+		{Name: "with tensor_cores, whole warps share the block's tile in parts warp_x wide, whose sides are multiples of 16", Knobs: tile,
+			Holds: func(c Config) bool { return c[TensorCores] == 0 || p.WarpRows(c) > 0 }},
+		advise("a large product uses the tensor cores", []Knob{TensorCores}, func(c Config) bool { return c[TensorCores] != 0 || !large }),
+		advise("only tensor cores have a warp tile", []Knob{TensorCores, WarpX}, func(c Config) bool { return c[TensorCores] != 0 || c[WarpX] == Fragment }),
+		advise("tensor cores fix the padding and the unrolling", []Knob{TensorCores, Pad, Unroll}, func(c Config) bool {
+			return c[TensorCores] == 0 || c[Pad] == 0 && c[Unroll] == 1
+		}),
+		advise("a chunk fills a fragment", []Knob{TensorCores, SplitK}, func(c Config) bool {
+			return c[TensorCores] == 0 || c[SplitK] >= p.K().Size || c[SplitK]*fuse.Points(p.Sweeps[0].Trail) >= Fragment
+		}),
+	}
+}

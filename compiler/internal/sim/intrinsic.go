@@ -1,0 +1,145 @@
+package sim
+
+import (
+	"math"
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// inFlight owns the cells that an asynchronous copy may write at any moment.
+const inFlight = math.MaxUint32
+
+// copyQueue holds a block's unfinished copies, each as the function that completes it.
+type copyQueue struct {
+	open   []func()
+	groups [][]func()
+}
+
+func (c *compiler) intrinsic(s *ir.Intrinsic) step {
+	vm := c.vm
+	if c.kernel == nil {
+		fail(Invalid, "%s is outside a launch", ir.Instructions[s.Instruction])
+	}
+	switch s.Instruction {
+	case ir.CopyAsync:
+		return c.copyAsync(s.Operands[0], s.Operands[1])
+	case ir.LoadMatrices, ir.LoadTransposed:
+		return c.loadMatrices(s)
+	case ir.MultiplyMatrices:
+		return c.multiplyMatrices(s)
+	}
+	return func(active []int64) {
+		if len(active) != vm.threads {
+			fail(Invalid, "%s runs %s without the rest of its block", vm.who(active[0]), ir.Instructions[s.Instruction])
+		}
+		q := &vm.copies
+		if s.Instruction == ir.CommitCopies {
+			q.groups, q.open = append(q.groups, q.open), nil
+			return
+		}
+		for ; len(q.groups) > s.Pending; q.groups = q.groups[1:] {
+			for _, complete := range q.groups[0] {
+				complete()
+			}
+		}
+	}
+}
+
+// copyAsync counts as a write both when it starts and when it is awaited, and nothing may read its target between.
+func (c *compiler) copyAsync(to, from ir.Access) step {
+	present := ir.True
+	if from.Mask != nil {
+		present, from.Mask = from.Mask, nil
+	}
+	vm, lists, mask := c.vm, c.reserve(), c.expr(present)
+	source, target := c.load(from, c.reserve()), c.site(to, writes)
+	start := func(threads []int64, values []word) {
+		threads, positions := slices.Clone(threads), slices.Clone(target.touch(threads))
+		for _, p := range positions {
+			for cell := p * target.span; cell < (p+1)*target.span; cell++ {
+				target.owners[cell] = inFlight
+			}
+		}
+		vm.copies.open = append(vm.copies.open, func() {
+			target.record(threads, positions)
+			target.write(positions, values)
+		})
+	}
+	return func(active []int64) {
+		copying, clearing := partition(active, mask.compact(active), lists)
+		if len(copying) > 0 {
+			start(copying, slices.Clone(source.eval(copying)))
+		}
+		if len(clearing) > 0 {
+			start(clearing, make([]word, len(clearing)*to.Lanes))
+		}
+	}
+}
+
+// warpWide runs a matrix instruction, whose compute gets one warp's operands and results, lane after lane.
+func (c *compiler) warpWide(s *ir.Intrinsic, sources []ir.Access, compute func(result []word, operands [][]word)) step {
+	var loads []value
+	for _, a := range sources {
+		loads = append(loads, c.load(a, c.reserve()))
+	}
+	vm, out, target := c.vm, c.reserve(), c.site(s.Operands[0], writes)
+	values, operands := make([][]word, len(loads)), make([][]word, len(loads))
+	return func(active []int64) {
+		for i, load := range loads {
+			values[i] = load.eval(active)
+		}
+		result := out.take(len(active) * target.lanes)
+		for first := 0; first < len(active); first += warpSize {
+			if nextWarp(active[first:]) != warpSize {
+				fail(BadShuffle, "%s runs %s without a whole warp", vm.who(active[first]), ir.Instructions[s.Instruction])
+			}
+			for i, load := range loads {
+				operands[i] = values[i][first*load.lanes:]
+			}
+			compute(result[first*target.lanes:], operands)
+		}
+		target.write(target.touch(active), result)
+	}
+}
+
+// loadMatrices gives each group of four lanes one row of every matrix, two neighbours to a lane.
+func (c *compiler) loadMatrices(s *ir.Intrinsic) step {
+	return c.warpWide(s, s.Operands[1:], func(fragments []word, operands [][]word) {
+		for lane := range warpSize {
+			for i := range 8 {
+				matrix, row, col := i/2, lane/4, lane%4*2+i%2
+				if s.Instruction == ir.LoadTransposed {
+					row, col = col, row
+				}
+				fragments[lane*8+i] = operands[0][(matrix*8+row)*8+col]
+			}
+		}
+	})
+}
+
+// multiplyMatrices follows "Matrix Fragments for mma.m16n8k16 with floating point type" in the PTX manual.
+func (c *compiler) multiplyMatrices(s *ir.Intrinsic) step {
+	return c.warpWide(s, s.Operands, func(sums []word, operands [][]word) {
+		var a [16][16]float64
+		var b [16][8]float64
+		for lane := range warpSize {
+			group, pair := lane/4, lane%4*2
+			for i := range 8 {
+				a[group+i/2%2*8][pair+i%2+i/4*8] = toFloat(operands[1][lane*8+i])
+			}
+			for i := range 4 {
+				b[pair+i%2+i/2*8][group] = toFloat(operands[2][lane*4+i])
+			}
+		}
+		for lane := range warpSize {
+			for i := range 4 {
+				row, col, sum := lane/4+i/2*8, lane%4*2+i%2, toFloat(operands[0][lane*4+i])
+				for k := range 16 {
+					sum += a[row][k] * b[k][col]
+				}
+				sums[lane*4+i] = toWord(sum)
+			}
+		}
+	})
+}

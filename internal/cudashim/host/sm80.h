@@ -1,0 +1,62 @@
+// Models of cp.async, ldmatrix and mma.sync, after the PTX manual. Part of runtime.h.
+
+struct Copy {
+  void *to;
+  const void *from;  // null for zeros
+  int bytes, group;
+};
+
+Copy *copiesOf[blockLimit];
+
+// A copy spoils its target at once and fills it as late as it may, so a missing wait or barrier on either side shows.
+void copyAsync(void *to, const void *from, int bytes, bool present) {
+  if ((size_t)to % bytes || (present && (size_t)from % bytes)) fail("misaligned asynchronous copy of %d bytes", bytes);
+  Copy *&list = copiesOf[running - threads];
+  if (running->copies % 64 == 0) list = (Copy *)realloc(list, (running->copies + 64) * sizeof(Copy));
+  list[running->copies++] = {to, present ? from : nullptr, bytes, running->groups};
+  memset(to, 0xff, bytes);
+}
+
+void commitCopies() { running->groups++; }
+
+void awaitCopies(int pending) {
+  Copy *list = copiesOf[running - threads];
+  int left = 0;
+  for (int i = 0; i < running->copies; i++) {
+    const Copy copy = list[i];
+    if (copy.group >= running->groups - pending) list[left++] = copy;
+    else if (copy.from) __builtin_memcpy(copy.to, copy.from, copy.bytes);
+    else memset(copy.to, 0, copy.bytes);
+  }
+  running->copies = left;
+}
+
+// The lanes of the running warp meet here. No other warp runs before they have all left.
+void meetWarp() { shuffle(0xffffffffu, 0, 0); }
+
+void loadMatrices(unsigned short *fragment, const unsigned short *row, bool transposed) {
+  static unsigned short matrices[4][8][8];
+  const int lane = (running - threads) % warpThreads;
+  if ((size_t)row % 16) fail("misaligned row of a matrix");
+  __builtin_memcpy(matrices[lane >> 3][lane & 7], row, 16);
+  meetWarp();
+  for (const auto &matrix : matrices) {
+    for (int i = (lane & 3) * 2; i < (lane & 3) * 2 + 2; i++) *fragment++ = transposed ? matrix[i][lane >> 2] : matrix[lane >> 2][i];
+  }
+  meetWarp();
+}
+
+void multiplyMatrices(float *sums, const unsigned short *left, const unsigned short *right, float (*widen)(unsigned short)) {
+  static float a[16][16], b[16][8];
+  const int lane = (running - threads) % warpThreads, group = lane >> 2, member = lane % 4;
+  for (int i = 0; i < 8; i++) {
+    const bool upper = i < 2 || (4 <= i && i < 6);
+    a[upper ? group : group + 8][member * 2 + (i & 1) + (i < 4 ? 0 : 8)] = widen(left[i]);
+  }
+  for (int i = 0; i < 4; i++) b[member * 2 + (i & 1) + (i < 2 ? 0 : 8)][group] = widen(right[i]);
+  meetWarp();
+  for (int i = 0; i < 4; i++) {
+    for (int k = 0; k < 16; k++) sums[i] += a[i < 2 ? group : group + 8][k] * b[k][member * 2 + (i & 1)];
+  }
+  meetWarp();
+}
