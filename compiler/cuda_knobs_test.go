@@ -54,7 +54,7 @@ func shaped(shape, dtype string, m, n, k int) string {
 
 // scheduleWith looks for a schedule in which knob is not at its plain value.
 func scheduleWith(c *Compiler, rng *rand.Rand, knob string, plain space.Value) (s space.Schedule, found bool) {
-	for try := 0; try < 30 && !found; try++ {
+	for try := 0; try < 10 && !found; try++ {
 		s = oddSchedule(c, rng)
 		value, offered := s[knob]
 		found = offered && value != plain

@@ -48,7 +48,7 @@ func (p *Plan) measureCopies() {
 		} else if operand.AlongX && operand.Contiguous != p.K().Var {
 			axes = []fuse.Axis{p.X}
 		}
-		operand.along, operand.run = axes[0].Var, 1
+		operand.along, operand.run, operand.plain = axes[0].Var, 1, p.plain(operand.Value)
 		for _, load := range fuse.Loads(operand.Value) {
 			if load.Buffer.Memory == ir.Global {
 				operand.run = max(operand.run, alignedRun(load, axes))
@@ -75,7 +75,7 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 	for length%plan.Lanes != 0 {
 		plan.Lanes /= 2
 	}
-	if c[Pipeline] == 1 || !p.plain(operand) || operand.Value.Buffer.Elem != p.CopyType(operand, c) {
+	if c[Pipeline] == 1 || !p.asynchronous(operand, c) {
 		return plan
 	}
 	lanes := plan.Lanes
@@ -88,16 +88,25 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 	return plan
 }
 
-// plain reports whether the operand is memory as it stands, or zeros, at an address that is safe to work out anywhere.
-func (p *Plan) plain(operand Operand) bool {
-	e := operand.Value
+// plain reports whether e is memory as it stands, or zeros, at an address that is safe to work out anywhere.
+func (p *Plan) plain(e *ir.Expr) bool {
 	return p.Capability >= ampere && p.Contraction && p.Kernel.Scores == nil &&
 		e.Op == ir.Load && e.Buffer.Memory == ir.Global && !e.Args[0].ReadsMemory() && !e.Mask.ReadsMemory()
 }
 
+// asynchronous reports whether c stages the operand's bytes as they are, and enough of them at a time for cp.async.
+func (p *Plan) asynchronous(operand Operand, c Config) bool {
+	elem := p.CopyType(operand, c)
+	return c[operand.Switch] != 0 && operand.plain && operand.Value.Buffer.Elem == elem && operand.run*int64(elem.Bytes()) >= narrowestCopy
+}
+
+func (p *Plan) mayPipeline(c Config) bool {
+	return slices.ContainsFunc(p.Operands, func(o Operand) bool { return p.asynchronous(o, c) })
+}
+
 // Pipelined reports whether c copies some operand asynchronously.
 func (p *Plan) Pipelined(c Config) bool {
-	return c[Pipeline] > 1 && slices.ContainsFunc(p.Operands, func(o Operand) bool { return c[o.Switch] != 0 && p.Copy(o, c).Buffers > 1 })
+	return c[Pipeline] > 1 && slices.ContainsFunc(p.Operands, func(o Operand) bool { return p.Copy(o, c).Buffers > 1 })
 }
 
 // CopyLen is the number of elements in all buffers of an operand's copy.

@@ -25,10 +25,11 @@ func (p *Plan) offerGPU(o *offers) {
 	case p.Contraction:
 		o[ThreadX], o[ThreadY] = []int64{4, 8, 16, 32}, []int64{4, 8, 16, 32}
 		o[TileX], o[TileY] = []int64{1, 2, 4}, clipped(y, 1, 2, 4, 8)
-		o[BlockX], o[BlockY] = ladder(16, 256, x), ladder(16, 256, y)
-		o[Unroll] = []int64{1, 4, 8, 16}
+		o[BlockX], o[BlockY] = clipped(x, 16, 32, 64, 128, 256), clipped(y, 16, 32, 64, 128, 256)
+		o[Unroll] = []int64{1, 4, 8}
 		if len(p.Operands) > 0 {
-			o[SplitK] = clipped(min(k, max(128/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 12, 16, 32, 64)
+			o[SplitK] = clipped(min(k, max(128/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 16, 32, 64)
+			o[SplitK] = o[SplitK][max(len(o[SplitK])-4, 0):]
 		}
 	case p.Along && p.onePass():
 		o[BlockX] = p.shares(1024, x)
@@ -45,6 +46,9 @@ func (p *Plan) offerGPU(o *offers) {
 	}
 	if !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 {
 		o[BlockK] = p.shares(32, k)
+		if p.Contraction { // more than 16 parts cost more to combine than they gain, unless the output is tiny
+			o[BlockK] = p.shares(max(ceilPower(k/max(16, p.Processors<<14/p.outputs())), 32), k)
+		}
 	}
 	if len(o[BlockK]) > 1 || p.Along && len(o[BlockX]) > 1 {
 		o[Combine] = []int64{CombineLaunch, CombineGrid}
@@ -58,7 +62,7 @@ func (p *Plan) offerGPU(o *offers) {
 	if p.matrices {
 		p.offerMatrices(o)
 	}
-	if slices.ContainsFunc(p.Operands, p.plain) {
+	if p.mayPipeline(p.stagingAll()) {
 		o[Pipeline] = []int64{1, 2, 3, 4}
 	}
 	if len(p.Stencils) > 0 {
@@ -128,44 +132,70 @@ func (p *Plan) preferContraction(c *Config) {
 
 func threads(c Config) int64 { return c[ThreadX] * c[ThreadY] * c[ThreadK] }
 
+// stagingAll has the switches that give operands their best chance of asynchronous copies.
+func (p *Plan) stagingAll() Config {
+	c := Config{StageX: 1, StageY: 1}
+	if p.matrices {
+		c[TensorCores] = 1
+	}
+	return c
+}
+
 func (p *Plan) gpuLimits() []Rule {
-	return []Rule{
+	rules := []Rule{
 		{Name: fmt.Sprintf("a block has at most %d threads", p.MaxThreads), Knobs: []Knob{ThreadX, ThreadY, ThreadK},
 			Holds: func(c Config) bool { return threads(c) <= p.MaxThreads }},
-		{Name: fmt.Sprintf("a grid has at most %d blocks", p.MaxBlocks), Knobs: slices.Concat(xKnobs, yKnobs),
-			Holds: func(c Config) bool { return p.blocks(c) <= p.MaxBlocks }},
-		{Name: fmt.Sprintf("at most %d blocks share a reduction", p.MaxParts), Knobs: partKnobs,
+		{Name: fmt.Sprintf("at most %d blocks share a reduction", p.MaxParts), Knobs: p.partKnobs(),
 			Holds: func(c Config) bool { return p.Parts(c) <= p.MaxParts }},
-		{Name: fmt.Sprintf("with combine=grid a block takes one step, of at most %d elements for each thread", maxGridTile),
-			Knobs: slices.Concat(xKnobs, yKnobs, []Knob{Combine}), Holds: func(c Config) bool {
-				x, y := p.TilingX(c), p.TilingY(c)
-				return c[Combine] != CombineGrid || y.Steps == 1 && (p.Along || x.Steps == 1 && x.Tile*x.Lanes*y.Tile <= maxGridTile)
-			}},
 		{Name: "combine=atomic needs a plain sum of f32, f64, i32 or i64, and is not deterministic", Knobs: []Knob{Combine},
 			Holds: func(c Config) bool { return c[Combine] != CombineAtomic || p.summable() && !p.Deterministic }},
 	}
+	if p.outputs() > p.MaxBlocks {
+		rules = append(rules, Rule{Name: fmt.Sprintf("a grid has at most %d blocks", p.MaxBlocks), Knobs: slices.Concat(xKnobs, yKnobs),
+			Holds: func(c Config) bool { return p.blocks(c) <= p.MaxBlocks }})
+	}
+	byGrid := func(name string, knobs []Knob, holds func(Config) bool) Rule {
+		return Rule{Name: "with combine=grid " + name, Knobs: append([]Knob{Combine}, knobs...),
+			Holds: func(c Config) bool { return c[Combine] != CombineGrid || holds(c) }}
+	}
+	return append(rules,
+		byGrid("a block takes one step along y", yKnobs, func(c Config) bool { return p.TilingY(c).Steps == 1 }),
+		byGrid("a block takes one step along x", xKnobs, func(c Config) bool { return p.Along || p.TilingX(c).Steps == 1 }),
+		byGrid(fmt.Sprintf("a thread has at most %d results", maxGridTile), []Knob{TileX, Vector, TileY}, func(c Config) bool {
+			return p.Along || c[TileX]*c[Vector]*c[TileY] <= maxGridTile
+		}))
 }
 
 func (p *Plan) gpuAdvice() []Rule {
-	return []Rule{
-		advise("a block has a warp of threads", []Knob{ThreadX, ThreadY, ThreadK}, func(c Config) bool { return threads(c) >= 32 }),
+	rules := []Rule{
+		advise("a block has a warp of threads", []Knob{ThreadX, ThreadY, ThreadK}, func(c Config) bool { return threads(c) >= WarpSize }),
 		advise("the tile fits in registers", slices.Concat(stepKnobs, []Knob{ThreadY, ThreadK, TileY, Keep}), func(c Config) bool {
 			values := c[TileX]*c[Vector]*c[TileY] + c[Keep]*p.KeptLen(c)*min(int64(len(p.Kept)), 2)
 			return values <= maxThreadValues && values*threads(c) <= maxBlockValues
 		}),
-		advise("only a split reduction is combined", append([]Knob{Combine}, partKnobs...), func(c Config) bool {
+		advise("only a split reduction is combined", append([]Knob{Combine}, p.partKnobs()...), func(c Config) bool {
 			return c[Combine] == CombineLaunch || p.Parts(c) > 1
 		}),
 		advise("only a staged tile is padded", []Knob{Pad, StageX, StageY}, func(c Config) bool { return c[Pad] == 0 || p.Stages(c) }),
-		advise("only asynchronous copies have a pipeline", slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, Pad, TensorCores, Pipeline}),
-			func(c Config) bool { return c[Pipeline] == 1 || p.Pipelined(c) }),
-		advise("only several steps can be a grid apart", append([]Knob{GridStride}, partKnobs...), func(c Config) bool {
-			t, size := p.TilingX(c), p.X.Size
-			if !t.Strided {
-				t, size = p.TilingK(c), p.K().Size
-			}
-			return c[GridStride] == 0 || t.Steps > 1 && t.Blocks(size) > 1
-		}),
 		advise("a kept row is unrolled already", []Knob{Keep, Unroll}, func(c Config) bool { return c[Keep] == 0 || c[Unroll] == 1 }),
 	}
+	if p.Contraction {
+		reused := min(p.X.Size, p.Y.Size) >= WarpSize && p.Scores == nil
+		return append(rules,
+			advise("a block of a product takes one step along x", xKnobs, func(c Config) bool { return c[BlockX] <= max(p.TilingX(c).Step(), 16) }),
+			advise("a block of a product takes one step along y", yKnobs, func(c Config) bool { return c[BlockY] <= max(p.TilingY(c).Step(), 16) }),
+			advise("operands that a whole warp reuses are staged", []Knob{StageX, StageY}, func(c Config) bool {
+				return !reused || !slices.ContainsFunc(p.Operands, func(o Operand) bool { return c[o.Switch] == 0 })
+			}),
+			advise("only asynchronous copies have a pipeline", []Knob{StageX, StageY, TensorCores, Pipeline}, func(c Config) bool {
+				return c[Pipeline] == 1 || p.mayPipeline(c)
+			}))
+	}
+	return append(rules, advise("only several steps can be a grid apart", append([]Knob{GridStride}, p.partKnobs()...), func(c Config) bool {
+		t, size := p.TilingX(c), p.X.Size
+		if !t.Strided {
+			t, size = p.TilingK(c), p.K().Size
+		}
+		return c[GridStride] == 0 || t.Steps > 1 && t.Blocks(size) > 1
+	}))
 }

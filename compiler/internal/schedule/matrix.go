@@ -22,7 +22,7 @@ const (
 
 // findMatrices notes the type of a sum of products whose two factors are exact in one 16-bit type.
 func (p *Plan) findMatrices() {
-	if p.Capability < ampere || !p.Contraction || p.Scores != nil || len(p.Operands) != 2 {
+	if p.Capability < ampere || !p.Contraction || p.Scores != nil || len(p.Operands) != 2 || p.Y.Size <= 1 {
 		return
 	}
 	r, a, b := p.Sweeps[0].Reductions[0], p.Operands[0], p.Operands[1]
@@ -104,9 +104,10 @@ func (p *Plan) matrixLayout(operand Operand, c Config) Layout {
 // SumsPitch is the length of a row of the shared tile through which warps hand their sums to the threads that store them.
 func (p *Plan) SumsPitch(c Config) int64 { return p.TilingX(c).Step() + MatrixPad }
 
+// offerMatrices lists no plain product, which cannot compete, though one is legal. The vector only shapes the last stores.
 func (p *Plan) offerMatrices(o *offers) {
-	o[TensorCores], o[WarpX] = both, []int64{16, 32, 64}
-	o[TileY] = []int64{1, 2, 4, 8, 16}
+	o[TensorCores], o[WarpX], o[Pad], o[Unroll], o[Vector] = []int64{1}, []int64{16, 32, 64}, []int64{0}, []int64{1}, []int64{2, 4, 8}
+	o[ThreadX], o[ThreadY], o[TileY] = []int64{8, 16, 32}, []int64{4, 8, 16}, []int64{2, 4, 8, 16}
 	o[SplitK] = clipped(min(p.K().Size, max(256/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 16, 32, 64, 128)
 }
 
@@ -134,17 +135,11 @@ func (p *Plan) matrixRules() []Rule {
 		return nil
 	}
 	tile := slices.Concat(stepKnobs, []Knob{ThreadY, TileY, WarpX, TensorCores})
-	large := min(p.X.Size, p.Y.Size, fuse.Points(p.Sweeps[0].Inner)) >= 4*Fragment
 	return []Rule{
 		{Name: "tensor_cores needs stage_x and stage_y", Knobs: []Knob{TensorCores, StageX, StageY},
 			Holds: func(c Config) bool { return c[TensorCores] <= min(c[StageX], c[StageY]) }},
 		{Name: "with tensor_cores, whole warps share the block's tile in parts warp_x wide, whose sides are multiples of 16", Knobs: tile,
 			Holds: func(c Config) bool { return c[TensorCores] == 0 || p.WarpRows(c) > 0 }},
-		advise("a large product uses the tensor cores", []Knob{TensorCores}, func(c Config) bool { return c[TensorCores] != 0 || !large }),
-		advise("only tensor cores have a warp tile", []Knob{TensorCores, WarpX}, func(c Config) bool { return c[TensorCores] != 0 || c[WarpX] == Fragment }),
-		advise("tensor cores fix the padding and the unrolling", []Knob{TensorCores, Pad, Unroll}, func(c Config) bool {
-			return c[TensorCores] == 0 || c[Pad] == 0 && c[Unroll] == 1
-		}),
 		advise("a chunk fills a fragment", []Knob{TensorCores, SplitK}, func(c Config) bool {
 			return c[TensorCores] == 0 || c[SplitK] >= p.K().Size || c[SplitK]*fuse.Points(p.Sweeps[0].Trail) >= Fragment
 		}),

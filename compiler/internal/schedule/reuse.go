@@ -18,6 +18,7 @@ type Operand struct {
 
 	along *ir.Var // the axis that a GPU copies along
 	run   int64   // the elements of one aligned load along it
+	plain bool    // cp.async can read it
 }
 
 // Kept is a value that sweep number From computes and later sweeps need again.

@@ -22,8 +22,22 @@ var (
 	xKnobs     = append([]Knob{BlockX}, stepKnobs...)
 	yKnobs     = []Knob{BlockY, ThreadY, TileY}
 	chunkKnobs = []Knob{SplitK, StageX, StageY}
-	partKnobs  = slices.Concat(xKnobs, chunkKnobs, []Knob{BlockK, ThreadK})
 )
+
+// partKnobs decide how many blocks share a reduction. The fewer knobs a rule names, the quicker a space is counted.
+func (p *Plan) partKnobs() []Knob {
+	if p.Along || p.Pointwise() {
+		return xKnobs
+	}
+	return append([]Knob{BlockK, ThreadK}, chunkKnobs...)
+}
+
+func (p *Plan) sharedKnobs() []Knob {
+	if p.GPU && p.Scores == nil {
+		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, Pipeline, Halo})
+	}
+	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Combine})
+}
 
 // Rules lists the kernel's limits, and then its advice.
 func (p *Plan) Rules() []Rule {
@@ -32,7 +46,7 @@ func (p *Plan) Rules() []Rule {
 		{Name: fmt.Sprintf("the unrolled tile has at most %d operations", maxUnrolledNodes),
 			Knobs: slices.Concat(stepKnobs, []Knob{TileY, Unroll, Keep, TensorCores}), Holds: p.codeFits},
 		{Name: fmt.Sprintf("shared memory or scratch is at most %d bytes", p.MaxSharedBytes),
-			Knobs: slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Combine, TensorCores, Pipeline, Halo}),
+			Knobs: p.sharedKnobs(),
 			Holds: func(c Config) bool { return p.sharedBytes(c) <= p.MaxSharedBytes }},
 	}
 	if p.GPU {
