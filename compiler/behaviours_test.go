@@ -41,6 +41,7 @@ func TestF21_AGraphThatNoKernelCanComputeIsCutIntoSegments(t *testing.T) {
 		"output('y', x - x.mean(axis=1, keepdims=True))":                           1,
 		"output('y', x.max(axis=1) - x.min(axis=1))":                               1,
 		"output('y', maximum(matmul(x, x) + 1, 0))":                                1,
+		"output('h', x + 1)\noutput('y', x / x.sum(axis=1, keepdims=True))":        1,
 		"output('y', matmul(matmul(x, x), x))":                                     2,
 		"output('y', x.sum(axis=0, keepdims=True) + x.sum(axis=1, keepdims=True))": 2,
 		"output('x', x.T, alias=x)":                                                2,

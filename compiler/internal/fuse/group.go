@@ -27,7 +27,10 @@ func (g *group) first() *stage { return g.stages[0] }
 // groupStages puts each stage in a kernel no earlier than those that it reads, so the order has no cycle.
 func groupStages(stages []*stage) []*group {
 	var groups []*group
-	for _, s := range stages {
+	// Outputs that read no stage go last, where they can join any kernel that sweeps their shape.
+	free := func(s *stage) bool { return s.output != nil && len(s.reads) == 0 }
+	bound := func(s *stage) bool { return !free(s) }
+	for _, s := range append(slices.DeleteFunc(slices.Clone(stages), free), slices.DeleteFunc(stages, bound)...) {
 		latest := -1
 		for _, read := range s.reads {
 			latest = max(latest, read.producer.group.position)
@@ -112,6 +115,12 @@ func joinSibling(groups []*group, s *stage) bool {
 		if !g.contraction && (first.fold == 0) == (s.fold == 0) && slices.Equal(first.kept, s.kept) && slices.Equal(first.reduced, s.reduced) {
 			g.add(s, varsOf(s.kept))
 			return true
+		}
+		for _, member := range g.stages {
+			if s.fold == 0 && len(member.kept) > len(member.outer) && slices.Equal(member.kept, s.kept) {
+				g.add(s, member.outer)
+				return true
+			}
 		}
 	}
 	return false

@@ -56,13 +56,19 @@ func (p *Plan) preferCPU(c *Config) {
 	if p.storedBytes() >= streamBytes && !slices.ContainsFunc(p.traffic, func(a access) bool { return !a.store && p.updates(a.load.Buffer) }) {
 		c[Stream] = 1
 	}
+	if p.X.Size < 16*p.lanes && p.X.Size%p.lanes != 0 {
+		c[Stream] = 0 // the masked ends of such short rows would cost more than it saves
+	}
+	if 2*p.X.Size <= p.lanes {
+		c[Vector], c[ThreadX] = 1, p.X.Size
+	}
 	depth := max(fuse.Points(p.Sweeps[0].Inner), 1)
 	switch {
 	case p.Contraction:
 		c[ThreadX], c[TileY] = min(c[ThreadX], p.VectorRegisters/8*p.lanes), min(6, p.Y.Size)
 		c[BlockX], c[BlockY], c[Unroll] = 512, 512, 2
 		c[SplitK] = ceilPower(256 / fuse.Points(p.Sweeps[0].Trail))
-		if slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongY && o.Value.Buffer == nil }) {
+		if p.X.Size > 4*c[ThreadX] || slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongY && o.Value.Buffer == nil }) {
 			c[StageY] = 1
 		}
 		if p.Scores != nil {
