@@ -30,6 +30,7 @@ type Result struct {
 	Samples  []float64
 	CutOff   bool // sampling stopped early, as the binary is clearly slower than Timing.Best
 	Time     Summary
+	Joules   float64 // for one call; only Session.Energy gives it
 }
 
 // Timing says when there are enough samples: at MaxSamples, or after MinSamples once

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"github.com/autotune/autotune/store"
 )
@@ -41,17 +42,22 @@ type Provenance struct {
 	GitDirty   bool   `json:"git_dirty,omitempty"`
 }
 
+var errNothingToExport = errors.New("nothing to export, as no selected trial has passed within the limits: run `autotune tune` first")
+
 var sourceExtensions = map[string]string{"c": ".c", "cuda": ".cu"}
 
 // Export writes the selected winners to dir: each one's source, and one
-// schedules.json for all. It returns the paths, the config's first.
+// schedules.json for all. Imported results have no source, and are left out. It returns the paths, the config's first.
 func Export(db *store.Store, selection Selection, dir string) ([]string, error) {
 	winners, err := Winners(db, selection)
 	if err != nil {
 		return nil, err
 	}
 	if len(winners) == 0 {
-		return nil, errors.New("nothing to export, as no selected trial has passed: run `autotune tune` first")
+		return nil, errNothingToExport
+	}
+	if winners = slices.DeleteFunc(winners, func(w *Winner) bool { return w.Imported }); len(winners) == 0 {
+		return nil, errors.New("imported results have no kernels to export: add --format csv or --format t4")
 	}
 	config, paths := Config{Format: exportFormat}, []string{filepath.Join(dir, configName)}
 	for _, w := range winners {

@@ -34,6 +34,7 @@ type section struct {
 	Costs      [2]cost
 	Front      []frontRow
 	Finalists  []finalistRow
+	Fastest    []store.Trial // of imported results, which have no plot
 }
 
 type frontRow struct {
@@ -82,7 +83,13 @@ func writeSection(db *store.Store, study store.Study, deterministic bool, dir st
 		return nil, err
 	}
 	s := &section{Name: fileStem(study), Study: study, Survey: found, Failures: found.failures, Costs: found.costs}
-	if s.Winner, err = NewWinner(study, standing); s.Winner == nil {
+	if s.Winner, err = NewWinner(db, study, standing, deterministic); s.Winner == nil {
+		return s, err
+	}
+	if study.IsImported() {
+		const shown = 10
+		s.Fastest, err = db.Digest(study.ID, false, shown)
+		s.Fastest = slices.DeleteFunc(s.Fastest[:min(shown, len(s.Fastest))], func(t store.Trial) bool { return t.Status != store.OK })
 		return s, err
 	}
 	plots, err := newFigure(study, found, standing).render()

@@ -23,10 +23,18 @@ type Selection struct {
 	Threads       int
 	Cache         string
 	Deterministic bool
+	// Objectives and Limits, as store.ParseGoal reads them, replace those of each problem's last run.
+	Objectives, Limits []string
+	// Notify, if not nil, is told of problems that were left out.
+	Notify func(message string)
 }
 
 // studies refuses a name that matches nothing, since that is more likely a slip than a question.
 func (s Selection) studies(db *store.Store) ([]store.Study, error) {
+	goal, err := store.ParseGoal(s.Objectives, s.Limits)
+	if err != nil {
+		return nil, err
+	}
 	workloads, settings := map[string]bool{}, map[string]bool{}
 	studies, err := db.LatestStudies(func(study store.Study) bool {
 		workloads[study.Workload] = true
@@ -50,6 +58,14 @@ func (s Selection) studies(db *store.Store) ([]store.Study, error) {
 	}
 	if len(studies) == 0 {
 		return nil, errors.New("no stored result matches these flags: `autotune best` lists what there is, and `autotune tune` adds to it")
+	}
+	for i := range studies {
+		if len(s.Objectives) > 0 {
+			studies[i].Goal.Objectives = goal.Objectives
+		}
+		if len(s.Limits) > 0 {
+			studies[i].Goal.Limits = goal.Limits
+		}
 	}
 	return studies, nil
 }

@@ -25,8 +25,9 @@ type unit struct {
 }
 
 var (
-	timeUnits = []unit{{"ns", 1e-3}, {"µs", 1}, {"ms", 1e3}, {"s", 1e6}}
-	byteUnits = []unit{{"B", 1}, {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}}
+	timeUnits   = []unit{{"ns", 1e-3}, {"µs", 1}, {"ms", 1e3}, {"s", 1e6}}
+	energyUnits = []unit{{"µJ", 1e-6}, {"mJ", 1e-3}, {"J", 1}}
+	byteUnits   = []unit{{"B", 1}, {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}}
 )
 
 // unitFor picks the largest unit that x holds at least once.

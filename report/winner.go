@@ -20,9 +20,12 @@ type Winner struct {
 	Schedule space.Schedule `json:"schedule"`
 	store.Timing
 	// Fresh is false if the time is the search's own, as after an interrupted run.
-	Fresh         bool            `json:"fresh"`
+	Fresh bool `json:"fresh"`
+	// Imported results are another tuner's, and have no source, rates or default.
+	Imported      bool            `json:"imported"`
 	Deterministic bool            `json:"deterministic"`
 	Resources     store.Resources `json:"resources"`
+	EnergyJ       *float64        `json:"energy_j,omitempty"`
 	GBPerSecond   float64         `json:"gb_per_s"`
 	GFLOPS        float64         `json:"gflop_per_s"`
 	// OverDefault is nil if the default schedule has no time.
@@ -30,6 +33,9 @@ type Winner struct {
 	// Registerization compares on with off in two finalists that differ in nothing
 	// else: the winner and its twin, if that was timed. It is nil without such a pair.
 	Registerization *Gain `json:"registerization"`
+	// Goal says what made it win, if that was not speed alone.
+	Goal  string `json:"goal,omitempty"`
+	Front *Front `json:"front,omitempty"`
 
 	study store.Study
 	trial store.Trial
@@ -67,6 +73,9 @@ func (g *Gain) String() string {
 
 // Rate is GFLOP/s for a compute-bound problem, and GB/s for any other.
 func (w *Winner) Rate() string {
+	if w.study.Bytes == 0 && w.study.Flops == 0 {
+		return "-"
+	}
 	if w.study.ComputeBound {
 		return significant(w.GFLOPS) + " GFLOP/s"
 	}
@@ -74,7 +83,7 @@ func (w *Winner) Rate() string {
 }
 
 // NewWinner describes the winner of a standing, and gives nil if it has none.
-func NewWinner(study store.Study, standing store.Standing) (*Winner, error) {
+func NewWinner(db *store.Store, study store.Study, standing store.Standing, deterministic bool) (*Winner, error) {
 	best := standing.Winner
 	if best == nil {
 		return nil, nil
@@ -83,10 +92,16 @@ func NewWinner(study store.Study, standing store.Standing) (*Winner, error) {
 		Problem: study.Problem, Environment: study.Environment, Timing: best.Timing, Fresh: best.Fresh,
 		Deterministic: best.Trial.Deterministic, Resources: best.Trial.Resources,
 		GBPerSecond: float64(study.Bytes) / best.Median / 1e3, GFLOPS: float64(study.Flops) / best.Median / 1e3,
-		study: study, trial: best.Trial,
+		Imported: study.IsImported(), EnergyJ: best.Trial.EnergyJ, study: study, trial: best.Trial,
 	}
 	var err error
 	if w.Schedule, err = ScheduleOf(best.Trial); err != nil {
+		return nil, err
+	}
+	if study.Goal.Restricts() {
+		w.Goal = study.Goal.String()
+	}
+	if w.Front, err = frontOf(db, study, deterministic); err != nil {
 		return nil, err
 	}
 	if standing.Default != nil {
@@ -153,12 +168,14 @@ func Winners(db *store.Store, selection Selection) ([]*Winner, error) {
 		if err != nil {
 			return nil, err
 		}
-		w, err := NewWinner(study, standing)
+		w, err := NewWinner(db, study, standing, selection.Deterministic)
 		if err != nil {
 			return nil, err
 		}
 		if w != nil {
 			winners = append(winners, w)
+		} else if study.Goal.Restricts() && selection.Notify != nil {
+			selection.Notify(fmt.Sprintf("%s has no winner: no passing trial is known to meet the goal %q; see --limit and --objective", study.Label(), study.Goal))
 		}
 	}
 	return winners, nil

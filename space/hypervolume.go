@@ -30,6 +30,29 @@ func Hypervolume(points [][]float64, reference []float64) float64 {
 	return volume
 }
 
+// Front gives the results within the limits that no other beats on every objective, ordered by
+// the objectives. Of equal ones it keeps the first.
+func Front(results []Result, objectives []string, limits []Limit) []Result {
+	type costed struct {
+		Result
+		costs []float64
+	}
+	var usable, kept []costed
+	for _, r := range results {
+		if costs := r.Costs(objectives); costs != nil && r.Within(limits) {
+			usable = append(usable, costed{r, costs})
+		}
+	}
+	slices.SortStableFunc(usable, func(a, b costed) int { return slices.Compare(a.costs, b.costs) })
+	var front []Result
+	for _, r := range usable {
+		if !slices.ContainsFunc(kept, func(k costed) bool { return noWorse(k.costs, r.costs) }) {
+			kept, front = append(kept, r), append(front, r.Result)
+		}
+	}
+	return front
+}
+
 func noWorse(a, b []float64) bool {
 	for i := range a {
 		if a[i] > b[i] {

@@ -15,6 +15,9 @@ type Types map[string]string
 // Samples are the times of single calls, in microseconds and in the order taken.
 type Samples []float64
 
+// Others holds the metrics of an imported trial that have no column.
+type Others map[string]float64
+
 // Launches is the geometry of the kernel starts that make up one call.
 type Launches []Launch
 
@@ -35,6 +38,9 @@ func (t Types) Value() (driver.Value, error) { return encode(t, len(t), "{}") }
 // Value stores the samples as a JSON list, or as NULL if there are none.
 func (s Samples) Value() (driver.Value, error) { return encode(s, len(s), nil) }
 
+// Value stores the metrics as a JSON object, or as NULL if there are none.
+func (o Others) Value() (driver.Value, error) { return encode(o, len(o), nil) }
+
 // Value stores the launches as a JSON list.
 func (l Launches) Value() (driver.Value, error) { return encode(l, len(l), "[]") }
 
@@ -49,6 +55,9 @@ func (s *Samples) Scan(column any) error { return decode(column, s) }
 
 // Scan reads what Value stored.
 func (l *Launches) Scan(column any) error { return decode(column, l) }
+
+// Scan reads what Value stored.
+func (o *Others) Scan(column any) error { return decode(column, o) }
 
 func encode(value any, length int, empty driver.Value) (driver.Value, error) {
 	if length == 0 {

@@ -49,14 +49,16 @@ type Run struct {
 
 // BeginRun records the start of r, and fills in its ID, UID, start and state.
 func (s *Store) BeginRun(r *Run) error {
+	return s.write(func(tx *sqlx.Tx) error { return beginRun(tx, r) })
+}
+
+func beginRun(tx *sqlx.Tx, r *Run) error {
 	r.UID, r.StartedAt, r.State = rand.Text(), now(), Running
-	return s.write(func(tx *sqlx.Tx) error {
-		return insert(tx, &r.ID, `INSERT INTO runs (uid, name, kind, command, strategy, seed, host, revision,
-				git_commit, git_parents, git_branch, git_date, git_subject, git_dirty, started_at, state, budget_s)
-			VALUES (:uid, :name, :kind, :command, :strategy, :seed, :host, :revision,
-				:git_commit, :git_parents, :git_branch, :git_date, :git_subject, :git_dirty, :started_at, :state, :budget_s)
-			RETURNING id`, r)
-	})
+	return insert(tx, &r.ID, `INSERT INTO runs (uid, name, kind, command, strategy, seed, host, revision,
+			git_commit, git_parents, git_branch, git_date, git_subject, git_dirty, started_at, state, budget_s)
+		VALUES (:uid, :name, :kind, :command, :strategy, :seed, :host, :revision,
+			:git_commit, :git_parents, :git_branch, :git_date, :git_subject, :git_dirty, :started_at, :state, :budget_s)
+		RETURNING id`, r)
 }
 
 // EndRun records how a run ended, with the JSON form of accounts.
@@ -65,13 +67,15 @@ func (s *Store) EndRun(id int64, state RunState, accounts any) error {
 	if err != nil {
 		return err
 	}
-	return s.write(func(tx *sqlx.Tx) error {
-		if err := charge(tx, id); err != nil {
-			return err
-		}
-		_, err := tx.Exec(`UPDATE runs SET state = ?, ended_at = ?, accounts = ? WHERE id = ?`, state, now(), string(text), id)
+	return s.write(func(tx *sqlx.Tx) error { return endRun(tx, id, state, string(text)) })
+}
+
+func endRun(tx *sqlx.Tx, id int64, state RunState, accounts string) error {
+	if err := charge(tx, id); err != nil {
 		return err
-	})
+	}
+	_, err := tx.Exec(`UPDATE runs SET state = ?, ended_at = ?, accounts = ? WHERE id = ?`, state, now(), accounts, id)
+	return err
 }
 
 // charge keeps a run's used time up to date, so that it is known after a kill.

@@ -48,22 +48,31 @@ type Standing struct {
 	LastTrialID int64
 }
 
-// Standing gives the winner of the study's last final. If there was none, or a
-// run that ended before its final found a clearly faster trial, it gives the
-// fastest trial instead. With deterministic set, only such schedules can win.
+// Standing gives the best placed finalist of the study's last final that its goal
+// admits. If there is none, or a trial that the final did not consider is clearly
+// better, it gives the best trial instead. With deterministic set, only such schedules can win.
 func (s *Store) Standing(study Study, deterministic bool) (Standing, error) {
 	standing, err := s.lastFinal(study.ID)
 	if err != nil {
 		return standing, err
 	}
-	fastest, err := s.firstTrial(`INDEXED BY trials_by_time WHERE study_id = ? AND status = 'ok' AND NOT stale
-		AND deterministic >= ? ORDER BY trials.time_us, id`, study.ID, deterministic)
-	if err != nil || fastest == nil {
+	goal := study.Goal
+	clauses, args, err := goal.clauses()
+	if err != nil {
 		return standing, err
 	}
-	winner := standing.find(func(t Trial) bool { return t.Deterministic || !deterministic })
-	if winner == nil || fastest.ID > standing.LastTrialID && fastest.Beats(winner.Timing) {
-		winner = &Result{Trial: *fastest, Timing: fastest.Timing}
+	best, err := s.firstTrial(`INDEXED BY trials_by_time WHERE study_id = ? AND status = 'ok' AND NOT stale
+		AND deterministic >= ?`+clauses, append([]any{study.ID, deterministic}, args...)...)
+	if err != nil || best == nil {
+		return standing, err
+	}
+	winner := standing.find(func(t Trial) bool {
+		return (t.Deterministic || !deterministic) && goal.Admits(t) && goal.Cost(t) == goal.Cost(*best)
+	})
+	// The final may have been held for another goal.
+	overlooked := goal.Restricts() && standing.find(func(t Trial) bool { return t.Original() == best.Original() }) == nil
+	if winner == nil || (best.ID > standing.LastTrialID || overlooked) && best.Beats(winner.Timing) {
+		winner = &Result{Trial: *best, Timing: best.Timing}
 	}
 	standing.Winner = winner
 	if standing.Default = standing.find(func(t Trial) bool { return t.Schedule == study.DefaultSchedule }); standing.Default != nil {

@@ -56,8 +56,19 @@ type Environment struct {
 // IsCUDA reports whether the device is a GPU.
 func (e Environment) IsCUDA() bool { return strings.HasPrefix(e.Target, "cuda") }
 
-// DeviceLabel names the device, and on a CPU how much of it was used.
+// IsImported reports whether another tuner did the measuring.
+func (e Environment) IsImported() bool { return e.Target == ImportedTarget }
+
+// DeviceLabel is DeviceName, with a mark on imported results.
 func (e Environment) DeviceLabel() string {
+	if e.IsImported() {
+		return e.Device + " (imported)"
+	}
+	return e.DeviceName()
+}
+
+// DeviceName names the device, and on a CPU how much of it was used.
+func (e Environment) DeviceName() string {
 	switch e.Threads {
 	case 0:
 		return e.Device
@@ -79,11 +90,22 @@ type Study struct {
 	// Generator identifies the code generator that the trials' stale marks hold for.
 	Generator string
 	LastRunID int64 `db:"last_run_id"`
+	// Goal is that of the last run, and picks the winner.
+	Goal Goal
+}
+
+// Label names the study's problem and device.
+func (s Study) Label() string {
+	return strings.TrimSpace(s.Workload+" "+s.Settings()) + " on " + s.DeviceLabel()
 }
 
 // OpenStudy finds or creates the study, and sets its ID. The Generator of a
 // study that exists is replaced with the stored one: see MarkStale.
 func (s *Store) OpenStudy(study *Study) error {
+	return s.write(func(tx *sqlx.Tx) error { return openStudy(tx, study) })
+}
+
+func openStudy(tx *sqlx.Tx, study *Study) error {
 	row := struct {
 		*Study
 		ProblemID, VersionID, EnvironmentID int64
@@ -101,18 +123,17 @@ func (s *Store) OpenStudy(study *Study) error {
 		{&row.EnvironmentID, `INSERT INTO environments (target, device, identity, threads, driver, compiler, flags, method, cache)
 			VALUES (:target, :device, :identity, :threads, :driver, :compiler, :flags, :method, :cache)
 			ON CONFLICT DO UPDATE SET device = device RETURNING id`},
-		{&study.ID, `INSERT INTO studies (version_id, environment_id, data_hash, default_schedule, generator, last_run_id)
-			VALUES (:versionid, :environmentid, :data_hash, :default_schedule, :generator, :last_run_id)
-			ON CONFLICT DO UPDATE SET default_schedule = excluded.default_schedule, last_run_id = excluded.last_run_id RETURNING id`},
+		{&study.ID, `INSERT INTO studies (version_id, environment_id, data_hash, default_schedule, generator, last_run_id, goal)
+			VALUES (:versionid, :environmentid, :data_hash, :default_schedule, :generator, :last_run_id, :goal)
+			ON CONFLICT DO UPDATE SET default_schedule = excluded.default_schedule, last_run_id = excluded.last_run_id,
+				goal = excluded.goal RETURNING id`},
 	}
-	return s.write(func(tx *sqlx.Tx) error {
-		for _, step := range steps {
-			if err := insert(tx, step.id, step.query, &row); err != nil {
-				return err
-			}
+	for _, step := range steps {
+		if err := insert(tx, step.id, step.query, &row); err != nil {
+			return err
 		}
-		return tx.Get(&study.Generator, `SELECT generator FROM studies WHERE id = ?`, study.ID)
-	})
+	}
+	return tx.Get(&study.Generator, `SELECT generator FROM studies WHERE id = ?`, study.ID)
 }
 
 // MarkStale records, by trial id, whether generator gives a trial's schedule
@@ -129,14 +150,19 @@ func (s *Store) MarkStale(study int64, generator string, stale map[int64]bool) e
 	})
 }
 
+// Studies gives every study that has trials, the one tuned last first.
+func (s *Store) Studies() (studies []Study, err error) {
+	err = s.db.Select(&studies, `SELECT study_id, workload, sizes, types, graph_hash, origin, bytes, flops, compute_bound,
+			target, device, identity, threads, driver, compiler, flags, method, cache, data_hash, default_schedule, generator, last_run_id, goal
+		FROM study_details d WHERE EXISTS (SELECT 1 FROM trials t WHERE t.study_id = d.study_id AND stale = 0)
+		ORDER BY last_run_id DESC, study_id DESC`)
+	return studies, err
+}
+
 // LatestStudies gives, for each problem and device, the study that was tuned
 // last among those that have trials and that keep accepts. A nil keep accepts all.
 func (s *Store) LatestStudies(keep func(Study) bool) ([]Study, error) {
-	var studies []Study
-	err := s.db.Select(&studies, `SELECT study_id, workload, sizes, types, graph_hash, origin, bytes, flops, compute_bound,
-			target, device, identity, threads, driver, compiler, flags, method, cache, data_hash, default_schedule, generator, last_run_id
-		FROM study_details d WHERE EXISTS (SELECT 1 FROM trials t WHERE t.study_id = d.study_id AND stale = 0)
-		ORDER BY last_run_id DESC, study_id DESC`)
+	studies, err := s.Studies()
 	if keep != nil {
 		studies = slices.DeleteFunc(studies, func(study Study) bool { return !keep(study) })
 	}
@@ -147,6 +173,6 @@ func (s *Store) LatestStudies(keep func(Study) bool) ([]Study, error) {
 func compareSubjects(a, b Study) int {
 	return cmp.Or(
 		cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Settings(), b.Settings()),
-		cmp.Compare(a.Device, b.Device), cmp.Compare(a.Threads, b.Threads),
+		cmp.Compare(a.Device, b.Device), cmp.Compare(a.Threads, b.Threads), cmp.Compare(a.DeviceLabel(), b.DeviceLabel()),
 	)
 }

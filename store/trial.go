@@ -14,6 +14,7 @@ const (
 	OK            Status = "ok"
 	Illegal       Status = "illegal"        // the schedule breaks a rule of the compiler
 	LoweringError Status = "lowering_error" // the compiler failed on a legal schedule
+	Unexplained   Status = "failed"         // an imported failure whose kind is not known
 )
 
 // Timing is a median with its confidence interval, in microseconds.
@@ -58,6 +59,8 @@ type Trial struct {
 	Resources
 	CompileMS *float64 `db:"compile_ms"`
 	MaxError  *float64 `db:"max_error"`
+	EnergyJ   *float64 `db:"energy_j"`
+	Others    Others   `db:"metrics"`
 	EndedAt   string   `db:"ended_at"`
 }
 
@@ -81,7 +84,15 @@ type Source struct {
 const selectTrials = `SELECT id, run_id, study_id, schedule, coalesce(source_hash, '') AS source_hash,
 	coalesce(code_hash, '') AS code_hash, coalesce(same_as, 0) AS same_as, stale, status, message, deterministic,
 	coalesce(time_us, 0) AS time_us, coalesce(low_us, 0) AS low_us, coalesce(high_us, 0) AS high_us, sample_count, cut_off,
-	registers, spill_bytes, shared_bytes, scratch_bytes, code_bytes, compile_ms, max_error, ended_at FROM trials `
+	registers, spill_bytes, shared_bytes, scratch_bytes, code_bytes, compile_ms, max_error, energy_j, metrics, ended_at FROM trials `
+
+const insertTrial = `INSERT INTO trials (run_id, study_id, schedule, source_hash, code_hash, same_as, status, message,
+		deterministic, time_us, low_us, high_us, sample_count, samples_us, cut_off,
+		registers, spill_bytes, shared_bytes, scratch_bytes, code_bytes, compile_ms, max_error, energy_j, metrics, ended_at)
+	VALUES (:run_id, :study_id, :schedule, nullif(:source_hash, ''), nullif(:code_hash, ''), nullif(:same_as, 0), :status, :message,
+		:deterministic, nullif(:time_us, 0), nullif(:low_us, 0), nullif(:high_us, 0), :sample_count, :samples_us, :cut_off,
+		:registers, :spill_bytes, :shared_bytes, :scratch_bytes, :code_bytes, :compile_ms, :max_error, :energy_j, :metrics, :ended_at)
+	ON CONFLICT DO UPDATE SET stale = 0 RETURNING id`
 
 // AddTrial commits t with its source, which is nil if there is none, and sets its
 // ID. If another process has stored the same trial meanwhile, that one is kept.
@@ -98,13 +109,15 @@ func (s *Store) AddTrial(t *Trial, source *Source) error {
 		if err := charge(tx, t.RunID); err != nil {
 			return err
 		}
-		return insert(tx, &t.ID, `INSERT INTO trials (run_id, study_id, schedule, source_hash, code_hash, same_as, status, message,
-				deterministic, time_us, low_us, high_us, sample_count, samples_us, cut_off,
-				registers, spill_bytes, shared_bytes, scratch_bytes, code_bytes, compile_ms, max_error, ended_at)
-			VALUES (:run_id, :study_id, :schedule, nullif(:source_hash, ''), nullif(:code_hash, ''), nullif(:same_as, 0), :status, :message,
-				:deterministic, nullif(:time_us, 0), nullif(:low_us, 0), nullif(:high_us, 0), :sample_count, :samples_us, :cut_off,
-				:registers, :spill_bytes, :shared_bytes, :scratch_bytes, :code_bytes, :compile_ms, :max_error, :ended_at)
-			ON CONFLICT DO UPDATE SET stale = 0 RETURNING id`, t)
+		return insert(tx, &t.ID, insertTrial, t)
+	})
+}
+
+// SetEnergy adds the joules of one call to a trial that was stored without them, and to its ties.
+func (s *Store) SetEnergy(t Trial, joules float64) error {
+	return s.write(func(tx *sqlx.Tx) error {
+		_, err := tx.Exec(`UPDATE trials SET energy_j = ?1 WHERE study_id = ?2 AND ?3 IN (id, same_as)`, joules, t.StudyID, t.Original())
+		return err
 	})
 }
 
@@ -138,6 +151,22 @@ func (s *Store) Trials(study int64) iter.Seq2[Trial, error] {
 			yield(Trial{}, err)
 		}
 	}
+}
+
+// Digest gives about 2n of a study's trials, stale ones or the others, fastest
+// first: the n fastest, and an even spread of the rest and the failures.
+func (s *Store) Digest(study int64, stale bool, n int) (trials []Trial, err error) {
+	err = s.db.Select(&trials, selectTrials+`WHERE id IN (SELECT id FROM (
+			SELECT id, row_number() OVER (ORDER BY time_us NULLS LAST, id) AS place, count(*) OVER () AS total
+			FROM trials WHERE study_id = ?1 AND stale = ?2
+		) WHERE place <= ?3 OR place % ((total - 1) / ?3 + 1) = 0) ORDER BY trials.time_us NULLS LAST, id`, study, stale, n)
+	return trials, err
+}
+
+// Samples reads the samples behind a trial's time.
+func (s *Store) Samples(t Trial) (samples Samples, err error) {
+	err = s.db.Get(&samples, `SELECT samples_us FROM trials WHERE id = ?`, t.Original())
+	return samples, err
 }
 
 // Tally counts a study's trials that are not stale, and gives the id of the newest.

@@ -22,6 +22,11 @@ type Candidates interface {
 	Lower(space.Schedule) (*compiler.Program, error)
 }
 
+// A describer is Candidates that can tell the search's model more about a schedule than its knobs do.
+type describer interface {
+	Features(space.Schedule) []float64
+}
+
 // candidate is a schedule on its way to being a trial. Its status is empty until it is known.
 type candidate struct {
 	schedule space.Schedule
@@ -113,6 +118,7 @@ func (c *candidate) share(same *store.Trial) {
 	t := &c.trial
 	t.SameAs, t.CodeHash, t.Resources = same.Original(), same.CodeHash, same.Resources
 	t.Status, t.Message, t.Timing, t.CutOff, t.MaxError = same.Status, same.Message, same.Timing, same.CutOff, same.MaxError
+	t.CompileMS, t.EnergyJ = cmp.Or(t.CompileMS, same.CompileMS), same.EnergyJ
 }
 
 func (c *candidate) take(result measure.Result) {

@@ -26,12 +26,16 @@ func (t *turn) decide(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if current && len(t.leaders) > 0 && hasFinalist(standing, t.leaders[0]) && !t.oneMoreToTry() {
+	if current && (len(t.leaders) == 0 || hasFinalist(standing, t.leaders[0])) && standing.LastTrialID > 0 && !t.oneMoreToTry() {
 		return nil
 	}
 	var incumbent *store.Trial
 	if standing.Winner != nil {
 		incumbent = t.bySchedule[standing.Winner.Trial.Schedule]
+	}
+	fastest, err := t.fastest()
+	if err != nil {
+		return err
 	}
 	ranked, err := t.race(ctx, t.contenders(incumbent))
 	if err != nil {
@@ -42,7 +46,7 @@ func (t *turn) decide(ctx context.Context) error {
 	}
 	// A trial that fails in the final lets others lead, so the final is held again.
 	for {
-		field := slices.Concat(ranked, t.leaders[:min(1, len(t.leaders))], []*store.Trial{incumbent, t.bySchedule[t.study.DefaultSchedule]})
+		field := slices.Concat(ranked, t.leaders[:min(1, len(t.leaders))], []*store.Trial{incumbent, fastest, t.bySchedule[t.study.DefaultSchedule]})
 		field = passing(append(field, t.firstTwins(slices.Concat(field, t.leaders))...))
 		if len(field) == 0 {
 			return nil
@@ -56,6 +60,20 @@ func (t *turn) decide(ctx context.Context) error {
 			return t.db.AddFinal(t.record.ID, t.study.ID, t.placings(results))
 		}
 	}
+}
+
+// fastest is the winner but for the goal. It joins the final, which so still holds if the goal is dropped.
+func (t *turn) fastest() (*store.Trial, error) {
+	if !t.Goal.Restricts() {
+		return nil, nil
+	}
+	study := t.study
+	study.Goal = store.Goal{}
+	standing, err := t.db.Standing(study, t.problem.Deterministic)
+	if standing.Winner == nil {
+		return nil, err
+	}
+	return t.bySchedule[standing.Winner.Trial.Schedule], err
 }
 
 // passing keeps each trial that has passed, once.
@@ -100,11 +118,11 @@ func (t *turn) contenders(incumbent *store.Trial) (contenders []*store.Trial) {
 		baseline = nil
 	}
 	for _, guest := range passing([]*store.Trial{incumbent, baseline}) {
-		if t.problem.allows(*guest) && !slices.ContainsFunc(contenders, func(c *store.Trial) bool { return c.Original() == guest.Original() }) {
+		if t.eligible(*guest) && !slices.ContainsFunc(contenders, func(c *store.Trial) bool { return c.Original() == guest.Original() }) {
 			contenders = append(contenders, guest)
 		}
 	}
-	return contenders
+	return slices.DeleteFunc(contenders, func(c *store.Trial) bool { return t.Goal.Cost(*c) > t.Goal.Cost(*t.leaders[0]) })
 }
 
 // race times the field in heats of growing length, and drops the slower two

@@ -22,13 +22,11 @@ func (t *turn) explore(ctx context.Context) error {
 			return err
 		}
 	}
-	// A search learns best from small batches, and building wants one for each core.
-	batchSize := min(max(runtime.GOMAXPROCS(0), 4), 16)
 	for t.room() > 1 {
 		if t.outOfTime = t.Budget > 0 && time.Now().After(t.searchEnds()); t.outOfTime {
 			return nil
 		}
-		batch := t.ask(min(batchSize, t.room()-1))
+		batch := t.ask(min(t.batchSize(), t.room()-1))
 		if len(batch) == 0 {
 			return nil
 		}
@@ -37,6 +35,16 @@ func (t *turn) explore(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// batchSize gives each core a kernel to build. A search that learns does best with
+// small batches, so early on it leaves some cores idle.
+func (t *turn) batchSize() int {
+	size := min(runtime.GOMAXPROCS(0), 16)
+	if t.Strategy == "exhaustive" || t.Strategy == "random" {
+		return size
+	}
+	return min(size, max(4, t.count/8))
 }
 
 func (t *turn) room() int { return cmp.Or(t.Trials, math.MaxInt) - t.count }
@@ -124,9 +132,21 @@ func (t *turn) measure(ctx context.Context, c *candidate) error {
 	}
 	defer spend(&t.accounts.Measuring)()
 	started := time.Now()
-	result, err := t.session.Trial(ctx, c.binary, measure.Timing{Best: t.bestTime() / 1e6})
+	var timing measure.Timing
+	if len(t.Goal.Objectives) < 2 && t.Goal.Lead() == space.Time { // otherwise slow kernels may be wanted too
+		timing.Best = t.bestTime() / 1e6
+	}
+	result, err := t.session.Trial(ctx, c.binary, timing)
 	t.timed, t.timing = t.timed+1, t.timing+time.Since(started)
-	c.take(result)
+	if c.take(result); err != nil || c.trial.Status != store.OK || !t.wantsEnergy() {
+		return err
+	}
+	if result, err = t.energyOf(ctx, c.binary); result.Status == measure.StatusOK {
+		c.trial.EnergyJ = new(result.Joules)
+	} else {
+		c.trial.Timing = store.Timing{}
+		c.take(result)
+	}
 	return err
 }
 

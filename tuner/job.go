@@ -3,6 +3,9 @@ package tuner
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/autotune/autotune/report"
@@ -23,7 +26,7 @@ func newJob(r *run, p *Problem) (*job, error) {
 	defer spend(&r.accounts.Storing)()
 	j := &job{run: r, problem: p, outcome: Outcome{Problem: p.Problem}, study: store.Study{
 		Problem: p.Problem, Version: p.Version, Environment: environmentOf(r.device.Info()), DataHash: p.DataHash,
-		DefaultSchedule: keyOf(p.Default), Generator: p.Generator, LastRunID: r.record.ID,
+		DefaultSchedule: keyOf(p.Default), Generator: p.Generator, LastRunID: r.record.ID, Goal: r.Goal,
 	}}
 	err := r.db.OpenStudy(&j.study)
 	if err == nil {
@@ -42,10 +45,13 @@ func keyOf(schedule space.Schedule) string {
 func (j *job) takeTurn(ctx context.Context, share time.Duration) error {
 	t := &turn{job: j, share: share, ends: time.Now().Add(share)}
 	j.outOfTime = false
+	if j.outcome.Empty = j.problem.empty(); j.outcome.Empty {
+		return nil
+	}
 	if err := j.markStale(ctx); err != nil {
 		return err
 	}
-	if !j.problem.restricted() && j.Trials > 0 && j.outcome.Trials >= j.Trials {
+	if !j.problem.restricted() && len(j.Goal.Metrics()) == 0 && j.Trials > 0 && j.outcome.Trials >= j.Trials {
 		if standing, current, err := j.standing(); err != nil || current && standing.Winner != nil {
 			return err
 		}
@@ -55,10 +61,26 @@ func (j *job) takeTurn(ctx context.Context, share time.Duration) error {
 	if err := t.resume(); err != nil {
 		return err
 	}
+	added, err := t.addEnergy(ctx)
+	if added {
+		err = t.resume()
+	}
+	if err != nil {
+		return err
+	}
 	if err := t.explore(ctx); err != nil {
 		return err
 	}
 	return t.decide(ctx)
+}
+
+// empty reports whether a size of 0 leaves the problem no kernel to start.
+func (p *Problem) empty() bool {
+	if !slices.Contains(slices.Collect(maps.Values(p.Sizes)), 0) {
+		return false
+	}
+	source := lower(p.Candidates, p.Default).source
+	return source != nil && len(source.Launches) == 0
 }
 
 // standing also reports whether the last final took every trial into account.
@@ -80,14 +102,17 @@ func (j *job) conclude() error {
 		return err
 	}
 	for i, finalist := range standing.Finalists {
-		if current && j.problem.allows(finalist.Trial) {
+		if current && j.problem.restricted() && j.eligible(finalist.Trial) {
 			standing.Winner = &standing.Finalists[i]
 			break
 		}
 	}
-	j.outcome.Winner, err = report.NewWinner(j.study, standing)
+	j.outcome.Winner, err = report.NewWinner(j.db, j.study, standing, j.problem.Deterministic)
 	return err
 }
+
+// eligible reports whether a trial may win this run.
+func (j *job) eligible(t store.Trial) bool { return j.problem.allows(t) && j.Goal.Admits(t) }
 
 // markStale lowers the stored schedules again if the code generator may have
 // changed, so that only those whose source is still the same are reused.
@@ -147,10 +172,22 @@ type turn struct {
 }
 
 // resume tells the search what the database knows.
-func (t *turn) resume() (err error) {
+func (t *turn) resume() error {
 	defer spend(&t.accounts.Search)()
-	t.ledger = newLedger()
-	if t.search, err = space.NewSearch(t.problem.Space, t.Strategy, space.Options{Seed: uint64(t.Seed)}); err != nil {
+	priors, err := t.priors()
+	if err != nil {
+		return err
+	}
+	if len(priors) > 0 && t.outcome.WarmStart == nil && (t.Trials == 0 || t.outcome.Trials < t.Trials) {
+		t.outcome.WarmStart = priors.Names()
+		t.notify("%s: warm start from %s", t.problem.Workload, strings.Join(priors.Names(), "; "))
+	}
+	options := space.Options{Seed: uint64(t.Seed), Objectives: t.Goal.Objectives, Limits: t.Goal.Limits, Priors: priors.Results()}
+	if described, ok := t.problem.Candidates.(describer); ok {
+		options.Features = described.Features
+	}
+	t.ledger = newLedger(t.Goal)
+	if t.search, err = space.NewSearch(t.problem.Space, t.Strategy, options); err != nil {
 		return err
 	}
 	for trial, err := range t.db.Trials(t.study.ID) {
@@ -169,11 +206,7 @@ func (t *turn) resume() (err error) {
 func (t *turn) learn(trial store.Trial, schedule space.Schedule) {
 	trial.Samples, trial.Message = nil, firstLine(trial.Message)
 	t.enter(&trial, t.problem.allows(trial), trial.Schedule == t.study.DefaultSchedule)
-	result := space.Result{Schedule: schedule, Failed: trial.Status != store.OK}
-	if !result.Failed {
-		result.Metrics = map[string]float64{space.Time: trial.Median}
-	}
-	t.search.Tell(result)
+	t.search.Tell(space.Result{Schedule: schedule, Failed: trial.Status != store.OK, Metrics: trial.Metrics()})
 }
 
 // openSession is put off until something must be timed, as the reference is costly.

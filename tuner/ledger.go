@@ -13,18 +13,19 @@ const mostContenders = 256
 
 // ledger indexes a study's trials that are not stale.
 type ledger struct {
+	goal                         store.Goal
 	bySchedule, bySource, byCode map[string]*store.Trial
 	// count is of the trials that count towards the total: the allowed ones and the default.
 	count int
-	// leaders are the fastest allowed trials with distinct code, fastest first.
+	// leaders are the best trials with distinct code that may win, best first.
 	leaders []*store.Trial
 	// binaries holds what was built for leaders and the default, by the original's id.
 	binaries map[int64]*measure.Binary
 }
 
-func newLedger() ledger {
+func newLedger(goal store.Goal) ledger {
 	return ledger{
-		bySchedule: map[string]*store.Trial{}, bySource: map[string]*store.Trial{}, byCode: map[string]*store.Trial{},
+		goal: goal, bySchedule: map[string]*store.Trial{}, bySource: map[string]*store.Trial{}, byCode: map[string]*store.Trial{},
 		binaries: map[int64]*measure.Binary{},
 	}
 }
@@ -40,7 +41,7 @@ func (l *ledger) enter(t *store.Trial, allowed, isDefault bool) {
 	if allowed || isDefault {
 		l.count++
 	}
-	if allowed && t.Status == store.OK && (t.SameAs == 0 || !l.leads(t)) {
+	if allowed && l.goal.Admits(*t) && (t.SameAs == 0 || !l.leads(t)) {
 		l.rank(t)
 	}
 	if !isDefault && t.SameAs == 0 && !l.leads(t) {
@@ -54,7 +55,7 @@ func (l *ledger) leads(t *store.Trial) bool {
 
 func (l *ledger) rank(t *store.Trial) {
 	place, _ := slices.BinarySearchFunc(l.leaders, t, func(a, b *store.Trial) int {
-		return cmp.Or(cmp.Compare(a.Median, b.Median), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(l.goal.Cost(*a), l.goal.Cost(*b)), cmp.Compare(a.Median, b.Median), cmp.Compare(a.ID, b.ID))
 	})
 	if l.leaders = slices.Insert(l.leaders, place, t); len(l.leaders) > mostContenders {
 		delete(l.binaries, l.leaders[mostContenders].Original())

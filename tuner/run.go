@@ -150,7 +150,7 @@ func bestKnown(path string, problem store.Problem, info measure.Info, determinis
 	}
 	defer db.Close()
 	studies, err := db.LatestStudies(func(s store.Study) bool {
-		return s.Workload == problem.Workload && s.Settings() == problem.Settings() && s.Device == info.Name
+		return s.Workload == problem.Workload && s.Settings() == problem.Settings() && s.Device == info.Name && !s.IsImported()
 	})
 	if err != nil {
 		return nil, err

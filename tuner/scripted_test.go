@@ -146,7 +146,7 @@ func (d *script) Build(_ context.Context, p *compiler.Program) (*measure.Binary,
 	if d.status != nil && d.status(scheduleIn(p), false) == measure.StatusCompileError {
 		return nil, &measure.CompileError{Log: "scripted"}
 	}
-	binary := &measure.Binary{Program: p, Resources: measure.Resources{CodeHash: p.Source}}
+	binary := &measure.Binary{Program: p, Resources: measure.Resources{CodeHash: p.Source, ScratchBytes: 100 * scheduleIn(p)["tile"].Int()}}
 	if d.code != nil {
 		binary.Resources.CodeHash = d.code(scheduleIn(p))
 	}

@@ -34,6 +34,10 @@ type Options struct {
 	Budget   time.Duration
 	Strategy string
 	Seed     int64
+	// Goal is stored with each problem, and picks its winner from then on.
+	Goal store.Goal
+	// NoWarmStart keeps the results of related problems from steering the search.
+	NoWarmStart bool
 	// Name and Command are stored with the run.
 	Name, Command string
 	// Progress and Notify may be nil. They are called from one goroutine.
@@ -69,6 +73,10 @@ type Outcome struct {
 	Failed       int            `json:"failed_trials"`
 	FirstFailure string         `json:"first_failure,omitempty"`
 	Winner       *report.Winner `json:"best"`
+	// WarmStart names the related problems that steered the search.
+	WarmStart []string `json:"warm_start,omitempty"`
+	// Empty problems have nothing to compute, and so no trials.
+	Empty bool `json:"empty,omitempty"`
 	// Error says why the problem could not be tuned.
 	Error string `json:"error,omitempty"`
 }
@@ -124,7 +132,7 @@ func (o Options) Validate() error {
 }
 
 func (r *run) begin(ctx context.Context) error {
-	if err := r.Validate(); err != nil {
+	if err := cmp.Or(r.Validate(), CheckGoal(r.Goal, r.device)); err != nil {
 		return err
 	}
 	r.Strategy = cmp.Or(r.Strategy, space.DefaultStrategy)

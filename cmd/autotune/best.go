@@ -36,7 +36,7 @@ func bestCommand(c *common) *cobra.Command {
 			if len(rows) > 0 {
 				printTable(slices.Concat([]string{"workload", "sizes", "device"}, winnerHeader, []string{"schedule"}), rows)
 			}
-			printWinnerFootnote(winners)
+			printWinnerNotes(winners)
 			return nil
 		},
 	}

@@ -23,6 +23,7 @@ type common struct {
 	set, in                   pairs
 	threads                   count
 	json, deterministic       bool
+	goal                      goalFlags
 }
 
 func newCommon(root *cobra.Command) *common {
@@ -63,6 +64,7 @@ func (c *common) addDeterministic(cmd *cobra.Command) {
 // addSelection adds the flags that pick among stored results.
 func (c *common) addSelection(cmd *cobra.Command) {
 	c.addDeterministic(cmd)
+	c.goal.add(cmd, "as last tuned", "as last tuned")
 	cmd.Flags().StringVar(&c.cache, "cache", "", "only results timed with a cold or a warm cache (default the last tuned)")
 }
 
@@ -108,6 +110,7 @@ func query[T any](c *common, names []string, read func(*store.Store, report.Sele
 	defer db.Close()
 	return read(db, report.Selection{
 		Workloads: names, Set: c.set.values, Kind: c.kind(), Threads: int(c.threads), Cache: c.cache, Deterministic: c.deterministic,
+		Objectives: c.goal.objectives, Limits: c.goal.limits, Notify: note,
 	})
 }
 

@@ -82,7 +82,7 @@ Exit status: 0 done, 1 a check failed, 2 the command or its input was wrong.`,
 	root.AddCommand(
 		listCommand(common), doctorCommand(common), tuneCommand(common), bestCommand(common), spaceCommand(common),
 		compileCommand(common), checkCommand(common), runCommand(common), reportCommand(common), exportCommand(common),
-		replayCommand(common),
+		replayCommand(common), importCommand(common),
 	)
 	return root
 }

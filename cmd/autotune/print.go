@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/term"
 
 	"github.com/autotune/autotune/report"
+	"github.com/autotune/autotune/store"
 )
 
 // note tells the user something that is not the command's result.
@@ -60,17 +62,29 @@ func winnerCells(w *report.Winner) []string {
 		return []string{"-", "-", "-", "-"}
 	}
 	time := report.Time(w.Median) + " " + report.Interval(w.Timing)
-	if !w.Fresh {
+	if awaitsFinal(w) {
 		time += " *"
 	}
 	return []string{time, w.OverDefault.String(), w.Rate(), w.Registerization.String()}
 }
 
-func printWinnerFootnote(winners []*report.Winner) {
+func awaitsFinal(w *report.Winner) bool { return w != nil && !w.Fresh && !w.Imported }
+
+func printWinnerNotes(winners []*report.Winner) {
+	if slices.ContainsFunc(winners, awaitsFinal) {
+		fmt.Println("* not yet timed again, so perhaps lucky: tune with the same flags finishes the job")
+	}
 	for _, w := range winners {
-		if w != nil && !w.Fresh {
-			fmt.Println("* not yet timed again, so perhaps lucky: the same tune command finishes the job")
-			return
+		if w == nil {
+			continue
+		}
+		label := store.Study{Problem: w.Problem, Environment: w.Environment}.Label()
+		if w.Goal != "" {
+			fmt.Printf("%s: the winner has the %s\n", label, w.Goal)
+		}
+		if w.Front != nil {
+			fmt.Printf("\nThe Pareto front of %s, as measured during the search\n", label)
+			printTable(slices.Concat(w.Front.Objectives, []string{"schedule"}), w.Front.Rows())
 		}
 	}
 }

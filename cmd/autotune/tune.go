@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ func tuneCommand(c *common) *cobra.Command {
 --trials is the total for each problem, so the same command resumes a run.`,
 		Example: `  autotune tune softmax --set rows=512,cols=768 --trials 100
   autotune tune --budget 8h
+  autotune tune matmul --objective time,registers --limit 'shared<=48KiB'
   autotune tune my_kernel.star --in x=x.npy
   autotune tune rowsum --strategy exhaustive --knob registerize=on`,
 		ValidArgsFunction: completeWorkloads,
@@ -46,12 +48,15 @@ func tuneCommand(c *common) *cobra.Command {
 	flags.StringArrayVar(&knobs, "knob", nil, "narrow or pin a knob, as in `NAME=V1,V2`; repeat it for others")
 	flags.StringVar(&c.cache, "cache", "", "time with a cold or a warm cache (default cold on CUDA, warm on the CPU)")
 	flags.Var(&c.in, "in", "real data for an input, as in x=x.npy")
+	flags.BoolVar(&options.NoWarmStart, "no-warm-start", false, "ignore stored results for other sizes, devices and versions")
+	c.goal.add(cmd, "time", "none")
 	c.addDeterministic(cmd)
 	return cmd
 }
 
-func tune(ctx context.Context, c *common, names, knobs []string, options tuner.Options) error {
-	if err := options.Validate(); err != nil {
+func tune(ctx context.Context, c *common, names, knobs []string, options tuner.Options) (err error) {
+	options.Goal, err = store.ParseGoal(c.goal.objectives, c.goal.limits)
+	if err := cmp.Or(err, options.Validate()); err != nil {
 		return err
 	}
 	loaded, err := c.load(ctx, names)
@@ -63,6 +68,9 @@ func tune(ctx context.Context, c *common, names, knobs []string, options tuner.O
 		return err
 	}
 	defer device.Close()
+	if err := tuner.CheckGoal(options.Goal, tuner.Hardware{Device: device}); err != nil {
+		return err
+	}
 	problems, err := tuner.NewProblems(loaded, device.Info().Target, tuner.Limits{Knobs: knobs, Deterministic: c.deterministic})
 	if err != nil {
 		return err
@@ -72,7 +80,7 @@ func tune(ctx context.Context, c *common, names, knobs []string, options tuner.O
 		return err
 	}
 	defer db.Close()
-	options.Command = report.ShellCommand(append([]string{"autotune"}, os.Args[1:]...)...)
+	options.Command = commandLine()
 	options.Progress, options.Notify = new(progress).show, note
 	summary, err := tuner.Tune(ctx, db, tuner.Hardware{Device: device}, problems, options)
 	if summary == nil {
@@ -86,7 +94,11 @@ func tune(ctx context.Context, c *common, names, knobs []string, options tuner.O
 	if err != nil {
 		return err
 	}
-	return verdictOn(summary)
+	return verdictOn(summary, options.Goal)
+}
+
+func commandLine() string {
+	return report.ShellCommand(append([]string{"autotune"}, os.Args[1:]...)...)
 }
 
 func printSummary(summary *tuner.Summary, db string) {
@@ -101,8 +113,11 @@ func printSummary(summary *tuner.Summary, db string) {
 	}
 	fmt.Printf("\n%s, %s cache\n", summary.Environment.DeviceLabel(), summary.Environment.Cache)
 	printTable(slices.Concat([]string{"workload", "sizes", "trials"}, winnerHeader), rows)
-	printWinnerFootnote(winners)
+	printWinnerNotes(winners)
 	for _, o := range summary.Outcomes {
+		if o.Empty {
+			fmt.Printf("%s: a size is 0, so there is nothing to compute or to time\n", o.Workload)
+		}
 		if o.Failed > 0 {
 			fmt.Printf("%s: %d failed; the first was %s\n", o.Workload, o.Failed, o.FirstFailure)
 		}
@@ -115,11 +130,13 @@ func printSummary(summary *tuner.Summary, db string) {
 }
 
 // verdictOn tells a problem that could not be tuned from one whose schedules all failed.
-func verdictOn(summary *tuner.Summary) error {
+func verdictOn(summary *tuner.Summary, goal store.Goal) error {
 	var refused, failed []error
 	for _, o := range summary.Outcomes {
 		if o.Error != "" {
 			refused = append(refused, fmt.Errorf("%s: %s", o.Workload, o.Error))
+		} else if o.Winner == nil && o.Trials > 0 && len(goal.Limits) > 0 {
+			failed = append(failed, fmt.Errorf("%s: no schedule passed within %v: raise the limit or --trials", o.Workload, goal.Limits))
 		} else if o.Winner == nil && o.Trials > 0 {
 			failed = append(failed, fmt.Errorf("%s: no schedule passed; `autotune report` shows why", o.Workload))
 		}

@@ -15,6 +15,9 @@ import (
 // notKnob matches the headings of columns that hold a measurement or a remark.
 var notKnob = regexp.MustCompile(`(?i)^(|#|id|index|row|unnamed.*|status|notes?|comments?|remarks?|times|timestamp|date|.*_time|time_.?s|(max_)?error|energy|power|registers|.*_bytes|.*flop.*)$`)
 
+// knobMark begins the heading of a knob whose name would be taken for something else.
+const knobMark = "knob:"
+
 // readCSV reads a row for each configuration. A time that is empty or a word marks a failure.
 func readCSV(data []byte) (*Recording, error) {
 	t, err := readTable(data)
@@ -24,7 +27,8 @@ func readCSV(data []byte) (*Recording, error) {
 	if err := t.normaliseNumbers(); err != nil {
 		return nil, err
 	}
-	r := &Recording{}
+	r := &Recording{Kernel: t.takeLabel("workload"), Settings: t.takeLabel("sizes"), Device: t.takeLabel("device")}
+	status := slices.IndexFunc(t.header, func(heading string) bool { return strings.EqualFold(heading, "status") })
 	knobs := t.knobColumns()
 	for _, column := range knobs {
 		if slices.Contains(r.Knobs, t.header[column]) {
@@ -40,9 +44,23 @@ func readCSV(data []byte) (*Recording, error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", row.line, err)
 		}
-		r.Results = append(r.Results, result)
+		var detail Detail
+		if status >= 0 && result.Failed {
+			detail.Failure = strings.ToLower(row.cells[status])
+		}
+		r.Results, r.Details = append(r.Results, result), append(r.Details, detail)
 	}
 	return r, nil
+}
+
+// takeLabel gives the text of a column that has this heading and one value throughout, and blanks its heading.
+func (t *table) takeLabel(name string) string {
+	column := slices.IndexFunc(t.header, func(heading string) bool { return strings.EqualFold(heading, name) })
+	if column < 0 || len(t.rows) == 0 || slices.ContainsFunc(t.rows, func(r row) bool { return r.cells[column] != t.rows[0].cells[column] }) {
+		return ""
+	}
+	t.header[column] = ""
+	return t.rows[0].cells[column]
 }
 
 // knobColumns leaves out known measurements, and columns after the time that the knobs before it determine.
@@ -52,8 +70,8 @@ func (t *table) knobColumns() []int {
 	for column, heading := range t.header {
 		if column == t.time {
 			before = len(columns)
-		} else if !notKnob.MatchString(heading) {
-			columns = append(columns, column)
+		} else if name, marked := strings.CutPrefix(heading, knobMark); marked || !notKnob.MatchString(heading) {
+			columns, t.header[column] = append(columns, column), name
 		}
 	}
 	if before == len(columns) || before > 0 && t.identifiedBy(columns[:before]) {
@@ -96,6 +114,9 @@ func (t *table) result(cells []string, knobs []int) (space.Result, error) {
 		return space.Result{}, fmt.Errorf("%s is %q: write a plain positive number, or nothing for a failure", t.header[t.time], cells[t.time])
 	}
 	metrics[space.Time] = time * t.seconds
+	if _, given := metrics[compileTime]; given {
+		metrics[compileTime] *= timeUnits["ms"]
+	}
 	return outcome(schedule, metrics, false), nil
 }
 

@@ -16,10 +16,12 @@ import (
 
 // resultsFile has the keys of both JSON formats.
 type resultsFile struct {
-	Device string          `json:"device_name"`
-	Kernel string          `json:"kernel_name"`
-	Knobs  []string        `json:"tune_params_keys"`
-	Cache  json.RawMessage `json:"cache"`
+	Device   string          `json:"device_name"`
+	Kernel   string          `json:"kernel_name"`
+	Size     json.RawMessage `json:"problem_size"`
+	Settings string          `json:"problem_settings"`
+	Knobs    []string        `json:"tune_params_keys"`
+	Cache    json.RawMessage `json:"cache"`
 
 	Metadata struct{ TimeUnit string }
 	Results  []t4Result
@@ -28,8 +30,12 @@ type resultsFile struct {
 type t4Result struct {
 	Configuration map[string]json.RawMessage
 	Invalidity    string
-	Times         struct{ Runtimes []float64 }
-	Measurements  []struct {
+	Times         struct {
+		Runtimes        []float64
+		Compilation     float64
+		CompilationTime float64 `json:"compilation_time"`
+	}
+	Measurements []struct {
 		Name, Unit string
 		Value      any
 	}
@@ -58,7 +64,7 @@ func (f *resultsFile) readCache() (*Recording, error) {
 	if len(f.Knobs) == 0 {
 		return nil, errors.New(`the cache lacks "tune_params_keys", the list of its knobs`)
 	}
-	r := &Recording{Kernel: f.Kernel, Device: f.Device, Knobs: f.Knobs}
+	r := &Recording{Kernel: f.Kernel, Device: f.Device, Settings: f.problemSize(), Knobs: f.Knobs}
 	entries := json.NewDecoder(bytes.NewReader(f.Cache)) // a map would lose their order
 	if token, _ := entries.Token(); token != json.Delim('{') {
 		return nil, errors.New(`"cache" should be an object of entries`)
@@ -73,9 +79,33 @@ func (f *resultsFile) readCache() (*Recording, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cache entry %q: %w", key, err)
 		}
-		r.Results = append(r.Results, result)
+		r.Results, r.Details = append(r.Results, result), append(r.Details, cacheDetail(entry))
 	}
 	return r, nil
+}
+
+// problemSize is empty for a size that is not one to three numbers, such as a function's text.
+func (f *resultsFile) problemSize() string {
+	var extents []int64
+	if json.Unmarshal([]byte("["+strings.Trim(string(f.Size), "[]")+"]"), &extents) != nil || len(extents) > 3 {
+		return ""
+	}
+	var settings []string
+	for axis, extent := range extents {
+		settings = append(settings, fmt.Sprintf("size_%c=%d", 'x'+axis, extent))
+	}
+	return strings.Join(settings, ",")
+}
+
+var cacheFailures = map[string]string{`"CompilationFailedConfig"`: "compile", `"RuntimeFailedConfig"`: "runtime", `"InvalidConfig"`: "constraints"}
+
+func cacheDetail(entry map[string]json.RawMessage) Detail {
+	var times []float64
+	if json.Unmarshal(entry["times"], &times) != nil {
+		times = nil
+	}
+	failure := cmp.Or(cacheFailures[string(entry["__error__"])], cacheFailures[string(entry[space.Time])])
+	return Detail{Failure: failure, Samples: scaled(times, timeUnits["ms"])}
 }
 
 func cacheResult(entry map[string]json.RawMessage, knobs []string) (space.Result, error) {
@@ -97,6 +127,9 @@ func cacheResult(entry map[string]json.RawMessage, knobs []string) (space.Result
 		}
 	}
 	metrics[space.Time] *= timeUnits["ms"]
+	if _, given := metrics[compileTime]; given {
+		metrics[compileTime] *= timeUnits["ms"]
+	}
 	return outcome(schedule, metrics, failed), nil
 }
 
@@ -126,28 +159,30 @@ func scheduleOf(fields map[string]json.RawMessage, knobs []string) (space.Schedu
 }
 
 func (f *resultsFile) readT4() (*Recording, error) {
-	r := &Recording{Kernel: f.Kernel, Device: f.Device}
+	r := &Recording{Kernel: f.Kernel, Device: f.Device, Settings: f.Settings}
 	names := map[string]json.RawMessage{}
 	for _, entry := range f.Results {
 		maps.Copy(names, entry.Configuration)
 	}
 	r.Knobs = slices.Sorted(maps.Keys(names))
 	for i, entry := range f.Results {
-		result, err := entry.result(r.Knobs, f.Metadata.TimeUnit)
+		var detail Detail
+		result, err := entry.result(r.Knobs, f.Metadata.TimeUnit, &detail)
 		if err != nil {
 			return nil, fmt.Errorf("result %d: %w", i+1, err)
 		}
-		r.Results = append(r.Results, result)
+		r.Results, r.Details = append(r.Results, result), append(r.Details, detail)
 	}
 	return r, nil
 }
 
-func (t t4Result) result(knobs []string, fileUnit string) (space.Result, error) {
+func (t t4Result) result(knobs []string, fileUnit string, detail *Detail) (space.Result, error) {
 	if len(t.Configuration) == 0 {
 		return space.Result{}, errors.New(`it has no "configuration"`)
 	}
 	schedule, err := scheduleOf(t.Configuration, knobs)
 	if err != nil || t.Invalidity != "" && !strings.EqualFold(t.Invalidity, "correct") {
+		detail.Failure = strings.ToLower(t.Invalidity)
 		return space.Result{Schedule: schedule, Failed: true}, err
 	}
 	metrics, unit, timed := map[string]float64{}, fileUnit, false
@@ -173,5 +208,9 @@ func (t t4Result) result(knobs []string, fileUnit string) (space.Result, error) 
 		return space.Result{}, fmt.Errorf("unknown unit of time %q: use s, ms, us or ns", unit)
 	}
 	metrics[space.Time] *= seconds
+	if compilation := cmp.Or(t.Times.Compilation, t.Times.CompilationTime); compilation > 0 {
+		metrics[compileTime] = compilation * seconds
+	}
+	detail.Samples = scaled(t.Times.Runtimes, seconds)
 	return outcome(schedule, metrics, false), nil
 }

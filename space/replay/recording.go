@@ -21,13 +21,38 @@ import (
 	"github.com/autotune/autotune/space"
 )
 
-// A Recording holds one result for each of its configurations. The metric space.Time is in
-// seconds; the others are as the file gave them, under their names in lower case.
+// A Recording holds one result for each of its configurations. The time and compile_time are in
+// seconds; the other metrics are as the file gave them, under their names in lower case.
 type Recording struct {
 	Name           string // the file's name without its extensions
 	Kernel, Device string // if the file says
+	Settings       string // its sizes and types, as in "n=64,dtype=f32", if the file says
 	Knobs          []string
 	Results        []space.Result
+	Details        []Detail // one for each result, or none
+}
+
+// A Detail is what a file says of a result that a search has no use for.
+type Detail struct {
+	Failure string    // T4's word for it: compile, runtime, timeout, correctness or constraints; empty if not known
+	Samples []float64 // in seconds
+}
+
+// Detail gives the detail of result i.
+func (r *Recording) Detail(i int) Detail {
+	if i < len(r.Details) {
+		return r.Details[i]
+	}
+	return Detail{}
+}
+
+const compileTime = "compile_time"
+
+func scaled(values []float64, factor float64) (products []float64) {
+	for _, x := range values {
+		products = append(products, x*factor)
+	}
+	return products
 }
 
 // Read reads a CSV file, a Kernel Tuner cache or T4 results, gzipped or not, going by the content.
@@ -90,17 +115,17 @@ func plainText(data []byte) ([]byte, error) {
 
 func (r *Recording) dropRepeats() {
 	index := make(map[string]int, len(r.Results))
-	kept := r.Results[:0]
-	for _, result := range r.Results {
+	kept, details := r.Results[:0], make([]Detail, 0, len(r.Results))
+	for n, result := range r.Results {
 		key := result.Schedule.String()
 		if i, repeated := index[key]; !repeated {
 			index[key] = len(kept)
-			kept = append(kept, result)
+			kept, details = append(kept, result), append(details, r.Detail(n))
 		} else if kept[i].Failed {
-			kept[i] = result
+			kept[i], details[i] = result, r.Detail(n)
 		}
 	}
-	r.Results = kept
+	r.Results, r.Details = kept, details
 }
 
 // timeUnits gives seconds per unit. Kernel Tuner's files, and so most others, mean milliseconds by none.

@@ -102,7 +102,9 @@ func (t *table) unitIn(cells []string) float64 {
 func readCells(reader *csv.Reader) ([]string, error) {
 	cells, err := reader.Read()
 	for i := range cells {
-		cells[i] = strings.TrimSpace(cells[i])
+		if cells[i] = strings.TrimSpace(cells[i]); strings.HasPrefix(cells[i], "'") && looksLikeFormula(cells[i][1:]) {
+			cells[i] = cells[i][1:]
+		}
 	}
 	return cells, err
 }

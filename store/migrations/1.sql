@@ -64,6 +64,7 @@ CREATE TABLE studies (
   default_schedule TEXT NOT NULL,
   generator        TEXT NOT NULL,
   last_run_id      INTEGER NOT NULL REFERENCES runs,
+  goal             TEXT NOT NULL,
   UNIQUE (version_id, environment_id, data_hash)
 ) STRICT;
 
@@ -137,7 +138,7 @@ CREATE VIEW study_details AS
 SELECT s.id AS study_id, p.id AS problem_id, workload, sizes, types,
        graph_hash, origin, bytes, flops, compute_bound,
        target, device, identity, threads, driver, compiler, flags, method, cache,
-       data_hash, default_schedule, generator, last_run_id
+       data_hash, default_schedule, generator, last_run_id, goal
 FROM studies s
 JOIN versions v ON v.id = s.version_id
 JOIN problems p ON p.id = v.problem_id

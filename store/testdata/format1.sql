@@ -69,9 +69,10 @@ CREATE TABLE studies (
   default_schedule TEXT NOT NULL,
   generator        TEXT NOT NULL,
   last_run_id      INTEGER NOT NULL REFERENCES runs,
+  goal             TEXT NOT NULL,
   UNIQUE (version_id, environment_id, data_hash)
 ) STRICT;
-INSERT INTO studies VALUES(1,1,1,'','{"block_x":64,"prefetch":0,"registerize":true,"stream":false,"thread_x":32,"unroll":1,"vector":8}','f8a11b951f4617a',1);
+INSERT INTO studies VALUES(1,1,1,'','{"block_x":64,"prefetch":0,"registerize":true,"stream":false,"thread_x":32,"unroll":1,"vector":8}','f8a11b951f4617a',1,'{}');
 CREATE TABLE sources (
   id       INTEGER PRIMARY KEY,
   hash     TEXT NOT NULL UNIQUE,
@@ -146,7 +147,7 @@ CREATE VIEW study_details AS
 SELECT s.id AS study_id, p.id AS problem_id, workload, sizes, types,
        graph_hash, origin, bytes, flops, compute_bound,
        target, device, identity, threads, driver, compiler, flags, method, cache,
-       data_hash, default_schedule, generator, last_run_id
+       data_hash, default_schedule, generator, last_run_id, goal
 FROM studies s
 JOIN versions v ON v.id = s.version_id
 JOIN problems p ON p.id = v.problem_id

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"errors"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -67,6 +68,12 @@ func (d *device) Sample(call *backend.Call, ask backend.Ask) ([]float64, error) 
 	if err != nil {
 		return nil, err
 	}
+	if ask.Untimed > 0 {
+		if err := d.restore(call); err != nil {
+			return nil, err
+		}
+		return nil, d.runOnce(call, slices.Repeat(launches, ask.Untimed))
+	}
 	// A first launch may load code or grow the stacks, and either waits for the
 	// device to be idle: behind the gate, it never would be.
 	if ask.WarmUp || !d.modules[call.Module].hasRun {
@@ -111,16 +118,21 @@ func (d *device) sample(call *backend.Call, launches []launch, batch int) (float
 	return 0, errors.New("kernels cannot be timed, because launches wait for the device: run without a profiler, debugger or sanitizer")
 }
 
-// resetMemory restores what calls update in place, and then empties the cache if timing is cold.
-func (d *device) resetMemory(call *backend.Call) error {
+// restore resets what calls update in place.
+func (d *device) restore(call *backend.Call) error {
 	for _, restore := range call.Restores {
 		from, to := call.Buffers[restore.From], call.Buffers[restore.To]
 		if err := d.check("restoring "+to.Name, d.CopyAsync(d.addressOf(to), d.addressOf(from), uint64(to.Bytes), d.stream)); err != nil {
 			return err
 		}
 	}
-	if d.flush == 0 {
-		return nil
+	return nil
+}
+
+// resetMemory also empties the cache if timing is cold.
+func (d *device) resetMemory(call *backend.Call) error {
+	if err := d.restore(call); err != nil || d.flush == 0 {
+		return err
 	}
 	return d.check("flushing the cache", d.SetAsync(d.flush, 0, d.flushBytes, d.stream))
 }
