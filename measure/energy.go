@@ -58,7 +58,7 @@ func (s *Session) Energy(ctx context.Context, b *Binary) (Result, error) {
 	defer h.release()
 	if h.result.Status == StatusOK {
 		h.result.Joules, err = joulesPerCall(meter.Joules, func(calls int) error {
-			_, err := s.rig.Sample(ctx, h.timed, s.callLimit()+time.Second, backend.Ask{Untimed: calls})
+			_, err := s.rig.Sample(ctx, h.timed, s.callLimit()+time.Second, backend.Ask{Samples: calls, Untimed: true})
 			return err
 		})
 		err = h.judge(ctx, err)

@@ -74,8 +74,8 @@ type Ask struct {
 	Estimate float64
 	// WarmUp asks for an untimed call first.
 	WarmUp bool
-	// Untimed asks a GPU for so many calls back to back, in place of samples.
-	Untimed int
+	// Untimed asks a GPU for as many calls as Samples, back to back, and for no times.
+	Untimed bool
 }
 
 // Batch is how many calls, up to limit, one sample should average so that the clock's grain does not show.

@@ -68,11 +68,11 @@ func (d *device) Sample(call *backend.Call, ask backend.Ask) ([]float64, error) 
 	if err != nil {
 		return nil, err
 	}
-	if ask.Untimed > 0 {
+	if ask.Untimed {
 		if err := d.restore(call); err != nil {
 			return nil, err
 		}
-		return nil, d.runOnce(call, slices.Repeat(launches, ask.Untimed))
+		return nil, d.runOnce(call, slices.Repeat(launches, ask.Samples))
 	}
 	// A first launch may load code or grow the stacks, and either waits for the
 	// device to be idle: behind the gate, it never would be.
