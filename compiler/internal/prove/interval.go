@@ -97,7 +97,12 @@ func (s *Scope) atomInterval(e *ir.Expr) Interval {
 	if e.Op == ir.Ref {
 		return Interval{0, Unbounded}
 	}
-	return operationInterval(e, func(n int) Interval { return s.bounds(Linear(e.Args[n])) })
+	if s == nil || s.insideAtom {
+		return operationInterval(e, func(n int) Interval { return s.interval(Linear(e.Args[n])) })
+	}
+	inside := *s
+	inside.insideAtom = true
+	return operationInterval(e, func(n int) Interval { return inside.bounds(Linear(e.Args[n])) })
 }
 
 // operationInterval bounds e from the bounds of its operands.

@@ -14,6 +14,9 @@ type Scope struct {
 	ranges *known
 	values *binding
 	facts  *fact
+
+	// Facts narrow the operands of an atom, but not theirs in turn: the cost would multiply at every level.
+	insideAtom bool
 }
 
 type known struct {
@@ -50,7 +53,7 @@ func (s *Scope) lastFact() *fact {
 }
 
 // before is s without f and later facts, which keeps a search through facts finite.
-func (s *Scope) before(f *fact) *Scope { return &Scope{s.ranges, s.values, f.previous} }
+func (s *Scope) before(f *fact) *Scope { return &Scope{s.ranges, s.values, f.previous, s.insideAtom} }
 
 func (s *Scope) knownInterval(atom *ir.Expr) (Interval, bool) {
 	if s != nil {
