@@ -1,0 +1,86 @@
+# Needs only Go and a C compiler. `make tools` adds the optional ones.
+SHELL := bash
+export CGO_ENABLED := 0
+
+TOOLS := $(CURDIR)/.tools
+ifneq ($(wildcard .tools/main),)
+export PATH := $(TOOLS)/main/bin:$(PATH)
+endif
+ifneq ($(wildcard .tools/nvrtc12),)
+export AUTOTUNE_TEST_NVRTC12 ?= $(TOOLS)/nvrtc12
+endif
+
+# The Python with PyTorch that `make bench` compares with, and the benchmark's flags (-help lists them).
+PYTHON ?= $(TOOLS)/torch/bin/python
+BENCH ?=
+
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+BUILTINS := $(basename $(notdir $(wildcard workloads/builtin/*.star)))
+GPU_CHECK := dist/gpu-check
+
+# $(call install,FOLDER,PACKAGES) marks the folder only once all of it is there.
+define install
+@test -n "$(CONDA)" || { echo "This needs micromamba, mamba or conda on the path, to install from conda-forge: $(2)" >&2; exit 1; }
+rm -rf .tools/$(1)
+"$(CONDA)" create --yes --quiet --prefix "$(TOOLS)/$(1)" --override-channels --channel conda-forge $(2)
+@touch .tools/$(1)/.installed
+endef
+
+.PHONY: run build test lint prove bench gpu-check tools
+
+run: build
+	bin/autotune tune softmax layernorm bias_gelu transpose matmul --budget 75s
+	bin/autotune report
+	@echo "Open results/report/index.html in a browser. Each further 'make run' goes on from these results."
+
+build:
+	@test -x bin/autotune || echo "Building. The first build fetches and compiles the Go modules, which takes minutes."
+	go build -o bin/autotune ./cmd/autotune
+
+test:
+	go test ./...
+
+lint:
+	@for tool in golangci-lint ruff mypy; do \
+		command -v $$tool >/dev/null || { echo "$$tool is not on the path: 'make tools' installs it" >&2; exit 1; }; \
+	done
+	golangci-lint run ./...
+	ruff check --line-length 130 .
+	ruff format --check --line-length 130 $$(git ls-files '*.py')
+	mypy --strict --ignore-missing-imports $$(git ls-files '*.py')
+
+# The long forms of the property tests, fuzzers and checks.
+prove: build
+	AUTOTUNE_CASES=20000 go test -timeout 0 ./compiler ./compiler/internal/registerize
+	go test -run '^$$' -fuzz FuzzParse -fuzztime 1m ./compiler/internal/irtext
+	go test -run '^$$' -fuzz FuzzRun -fuzztime 1m ./workloads/internal/language
+	@failed=; for workload in $(BUILTINS); do for target in cpu cuda:sm_90; do \
+		echo "== $$workload on $$target"; \
+		bin/autotune check $$workload --target $$target --samples 200 || failed="$$failed $$workload/$$target"; \
+	done; done; test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
+
+bench: build
+	go build -o bin/bench ./bench
+ifeq ($(PYTHON),$(TOOLS)/torch/bin/python)
+	@$(MAKE) --no-print-directory .tools/torch/.installed || echo "Going on without PyTorch; PYTHON=... names a Python that has it."
+endif
+	bin/bench -python "$(PYTHON)" $(BENCH)
+
+# A folder to copy to a GPU machine: see docs/gpu-check.md. GOARCH=arm64 builds it for Arm.
+gpu-check:
+	mkdir -p $(GPU_CHECK)
+	GOOS=linux go build -trimpath -ldflags '-s -w' -o $(GPU_CHECK)/ ./cmd/autotune ./bench
+	install -m 755 bench/gpu-check.sh $(GPU_CHECK)/run
+	@echo "Copy $(GPU_CHECK) to a machine with a GPU, and start its 'run' there."
+
+tools: .tools/main/.installed .tools/nvrtc12/.installed
+
+.tools/main/.installed:
+	$(call install,main,cuda-version=13.2 cuda-nvrtc cuda-nvrtc-dev cuda-nvdisasm cuda-cudart-dev python=3.11 golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0)
+
+.tools/nvrtc12/.installed:
+	$(call install,nvrtc12,cuda-version=12.9 cuda-nvrtc)
+
+# Kept off the path, where its gcc would replace the system's.
+.tools/torch/.installed:
+	$(call install,torch,python=3.12 pytorch-cpu=2.13 numpy gxx)
