@@ -7,4 +7,5 @@ var (
 	Setting       = setting
 	Shaped        = shaped
 	ProductShapes = productShapes
+	StencilShapes = stencilShapes
 )

@@ -42,13 +42,17 @@ func (t *tile) pipeline(at point, compute func(run cursor) stmts) stmts {
 	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(buffers-1), start), trips, barrier)
 }
 
+// source is the memory of a plain operand at a point, masked where that is not valid.
+func (s staged) source(at point, valid *ir.Expr) ir.Access {
+	from := s.Source.Access().Map(at.spell)
+	from.Mask = ir.All(valid, from.Mask)
+	return from
+}
+
 // copyAsync starts the copy of lanes elements from a point, or of zeros where that is not valid.
 func (s staged) copyAsync(to ir.Access, at point, valid *ir.Expr, lanes int) stmts {
-	from := s.Value.Access().Map(at.spell)
-	if from.Mask != nil {
-		valid = ir.All(valid, from.Mask)
-	}
-	to.Lanes, from.Lanes, from.Mask = lanes, lanes, valid
+	from := s.source(at, valid)
+	to.Lanes, from.Lanes = lanes, lanes
 	return stmts{&ir.Intrinsic{Instruction: ir.CopyAsync, Operands: []ir.Access{to, from}}}
 }
 

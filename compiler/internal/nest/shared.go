@@ -66,9 +66,14 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 	for lanes > 1 && (fast.capacity%lanes != 0 || s.Buffers == 1 && slow.capacity*fast.capacity/lanes < t.x.Threads*t.y.Threads) {
 		lanes /= 2
 	}
-	return t.together(slow.capacity*fast.capacity/lanes, func(vector *ir.Expr) stmts {
+	width := s.stripWidth(fast, lanes)
+	return t.together(slow.capacity*fast.capacity/lanes, s.Source != nil, func(vector *ir.Expr) stmts {
 		place := func(lane *ir.Expr) (ir.Access, point, *ir.Expr) {
-			major, minor := by(ir.FloorDiv, vector, fast.capacity/lanes), horner(by(ir.Mod, vector, fast.capacity/lanes), lanes, lane)
+			major, column := by(ir.FloorDiv, vector, width), by(ir.Mod, vector, width)
+			if width < fast.capacity/lanes {
+				major, column = by(ir.Mod, major, slow.capacity), horner(by(ir.FloorDiv, major, slow.capacity), width, column)
+			}
+			minor := horner(column, lanes, lane)
 			here, inSlow := slow.locate(at, major)
 			here, inFast := fast.locate(here, minor)
 			return s.buffer.At(horner(slot, s.layout.Len, horner(major, slow.stride, horner(minor, fast.stride, zero)))), here, ir.All(inSlow, inFast)
@@ -77,21 +82,44 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 			to, here, valid := place(zero)
 			return s.copyAsync(to, here, valid, int(lanes))
 		}
-		return loop("lane", ir.Vector, ir.Int(lanes), func(lane *ir.Expr) stmts { return s.copyTo(place(lane)) })
+		return loop("lane", ir.Vector, ir.Int(lanes), func(lane *ir.Expr) stmts {
+			to, here, valid := place(lane)
+			if s.Source == nil {
+				return s.copyTo(to, here, valid)
+			}
+			from := s.source(here, valid)
+			return stmts{store(to, unmasked(from.Load()))}
+		})
 	})
+}
+
+// stripWidth is the number of vectors that neighbouring threads take from one row of the source.
+// A copy that transposes goes on to the next row before its stores meet in a bank, but not before a sector is used up.
+func (s staged) stripWidth(fast edge, lanes int64) int64 {
+	const bankBytes, sectorBytes = 128, 32
+	whole, width := fast.capacity/lanes, int64(1)
+	stored, loaded := lanes*fast.stride*int64(s.buffer.Elem.Bytes()), lanes*int64(fuse.Loads(s.Value)[0].Buffer.Elem.Bytes())
+	for width*stored%bankBytes != 0 || width*loaded < sectorBytes {
+		width *= 2
+	}
+	if fast.stride == 1 || whole%width != 0 {
+		return whole
+	}
+	return width
 }
 
 // maxUnrolledCopies is the most turns of a cooperative copy that are written out.
 const maxUnrolledCopies = 8
 
 // together shares count pieces of work among the threads of the tile, neighbours to neighbours.
-func (t *tile) together(count int64, body func(piece *ir.Expr) stmts) stmts {
+// Light pieces are always unrolled in batches, so that several loads are in flight.
+func (t *tile) together(count int64, light bool, body func(piece *ir.Expr) stmts) stmts {
 	threads := t.x.Threads * t.y.Threads
-	turns, kind := ceilDiv(ir.Int(count), threads), ir.Unrolled
-	if turns.Int > maxUnrolledCopies {
-		kind = ir.Serial
+	turns, copies := ceilDiv(ir.Int(count), threads), int64(maxUnrolledCopies)
+	if turns.Int > copies && !light {
+		copies = 1
 	}
-	return loop("turn", kind, turns, func(turn *ir.Expr) stmts {
+	return unrolled("turn", turns, copies, func(turn *ir.Expr) stmts {
 		piece := horner(turn, threads, t.thread())
 		return when(less(piece, ir.Int(count)), body(piece))
 	})

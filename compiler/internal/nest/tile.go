@@ -125,6 +125,9 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 		at = t.readCopies(c)
 	}
 	at, saved := t.useKept(number, c, at)
+	if t.GPU && !t.Contraction {
+		roots = append(slices.Clip(roots), chosenByData(roots)...)
+	}
 	for _, s := range saved {
 		roots = append(slices.Clip(roots), s.value)
 	}
@@ -133,6 +136,18 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 		body = append(body, store(s.to, values[len(values)-len(saved)+i]))
 	}
 	return body, values
+}
+
+// chosenByData lists the loads under a choice that data makes. As roots they are made for all
+// lanes alike, in one wide access, where a branch would scatter them.
+func chosenByData(roots []*ir.Expr) (loads []*ir.Expr) {
+	data := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load || e.Op == ir.Random }, roots...)
+	ir.WalkShared(func(e *ir.Expr) {
+		if e.Op == ir.Select && data[e.Args[0]] {
+			loads = append(loads, fuse.Loads(e.Args[1:]...)...)
+		}
+	}, roots...)
+	return slices.DeleteFunc(loads, func(e *ir.Expr) bool { return e.Buffer.Memory != ir.Global })
 }
 
 // write makes the stores of a sweep.

@@ -159,6 +159,11 @@ func (w *widener) evaluate(out []ir.Stmt, e *ir.Expr) ([]ir.Stmt, []*ir.Expr) {
 				return standIn
 			}
 		}
+		if draws := w.draws(e); draws != nil {
+			standIn := w.standIn("draw", e.Type)
+			out = w.spread(out, standIn, 0, draws)
+			return standIn.Ref()
+		}
 		return e.MapArgs(func(arg *ir.Expr) *ir.Expr { return hoist(arg, guard) })
 	}
 	e = hoist(e, ir.True)
@@ -172,18 +177,40 @@ func (w *widener) evaluate(out []ir.Stmt, e *ir.Expr) ([]ir.Stmt, []*ir.Expr) {
 // load binds the pieces, and returns a variable that stands for each lane's element of them.
 func (w *widener) load(out []ir.Stmt, pieces []ir.Access, guard *ir.Expr) ([]ir.Stmt, *ir.Expr) {
 	buffer := pieces[0].Buffer
-	standIn := ir.NewVar(buffer.Name, ir.Type{Elem: buffer.Elem.Computed(), Lanes: 1})
-	w.varying[standIn] = true
+	standIn := w.standIn(buffer.Name, ir.Type{Elem: buffer.Elem.Computed(), Lanes: 1})
 	for i, from := range pieces {
 		value := from.Load()
 		if !guard.IsInt(1) {
 			value = ir.Apply(ir.Select, guard, value, ir.Widen(ir.Number(value.Type.Elem, 0), from.Lanes))
 		}
-		vector := ir.NewVar(buffer.Name+"_vector", value.Type)
-		out = append(out, &ir.Let{Var: vector, Value: value})
-		for lane := range from.Lanes {
-			w.values[i*from.Lanes+lane][standIn] = ir.LaneOf(vector.Ref(), lane)
-		}
+		out = w.spread(out, standIn, i*from.Lanes, value)
 	}
 	return out, standIn.Ref()
+}
+
+// draws is the random numbers of all lanes at once, if e draws at neighbouring positions, which share Philox blocks.
+func (w *widener) draws(e *ir.Expr) *ir.Expr {
+	if e.Op != ir.Random || e.ReadsMemory() {
+		return nil
+	}
+	first, stride, ok := w.affine(e.Args[2])
+	if !ok || stride != 1 {
+		return nil
+	}
+	return ir.New(ir.Expr{Op: ir.Random, Type: ir.Type{Elem: e.Type.Elem, Lanes: w.lanes}, Args: []*ir.Expr{e.Args[0], e.Args[1], first}})
+}
+
+func (w *widener) standIn(name string, t ir.Type) *ir.Var {
+	v := ir.NewVar(name, t)
+	w.varying[v] = true
+	return v
+}
+
+// spread binds a vector, whose elements standIn then is in the lanes from first on.
+func (w *widener) spread(out []ir.Stmt, standIn *ir.Var, first int, value *ir.Expr) []ir.Stmt {
+	vector := ir.NewVar(standIn.Name+"_vector", value.Type)
+	for lane := range value.Type.Lanes {
+		w.values[first+lane][standIn] = ir.LaneOf(vector.Ref(), lane)
+	}
+	return append(out, &ir.Let{Var: vector, Value: value})
 }

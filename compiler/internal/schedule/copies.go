@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
@@ -38,6 +39,27 @@ func alignedRun(load *ir.Expr, axes []fuse.Axis) int64 {
 	return run
 }
 
+// plainLoad is e as one load, if it is global memory as it stands or zeros, at an address that is safe to work out anywhere.
+func plainLoad(e *ir.Expr) *ir.Expr {
+	present := ir.True
+	for e.Op == ir.Select && ir.Equal(e.Args[2], ir.Number(e.Type.Elem, 0)) {
+		present, e = ir.All(present, e.Args[0]), e.Args[1]
+	}
+	if e.Op != ir.Load || e.Buffer.Memory != ir.Global {
+		return nil
+	}
+	from := e.Access()
+	if from.Mask == nil || ir.Equal(from.Mask, present) {
+		from.Mask = present
+	} else {
+		from.Mask = ir.All(present, from.Mask)
+	}
+	if from.Index[0].ReadsMemory() || from.Mask.ReadsMemory() {
+		return nil
+	}
+	return from.Load()
+}
+
 // measureCopies finds the direction in which each operand is best copied, and how wide its loads can be.
 func (p *Plan) measureCopies() {
 	for i := range p.Operands {
@@ -48,8 +70,8 @@ func (p *Plan) measureCopies() {
 		} else if operand.AlongX && operand.Contiguous != p.K().Var {
 			axes = []fuse.Axis{p.X}
 		}
-		operand.along, operand.run, operand.plain = axes[0].Var, 1, p.plain(operand.Value)
-		for _, load := range fuse.Loads(operand.Value) {
+		operand.along, operand.run, operand.Source = axes[0].Var, 1, plainLoad(operand.Value)
+		for _, load := range fuse.Loads(cmp.Or(operand.Source, operand.Value)) {
 			if load.Buffer.Memory == ir.Global {
 				operand.run = max(operand.run, alignedRun(load, axes))
 			}
@@ -72,7 +94,7 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 		length, stride, pitch = p.TilingY(c).Step(), layout.Y, stride
 	}
 	plan := Copy{operand.along, max(operand.run, 1), 1}
-	for length%plan.Lanes != 0 {
+	for length%plan.Lanes != 0 || stride == 1 && plan.Lanes*int64(p.CopyType(operand, c).Bytes()) > widestCopy {
 		plan.Lanes /= 2
 	}
 	if c[Pipeline] == 1 || !p.asynchronous(operand, c) {
@@ -82,22 +104,17 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 	for lanes > 1 && (stride != 1 || pitch%lanes != 0) {
 		lanes /= 2
 	}
-	if lanes*int64(operand.Value.Buffer.Elem.Bytes()) >= narrowestCopy {
+	if lanes*int64(operand.Source.Buffer.Elem.Bytes()) >= narrowestCopy {
 		plan.Lanes, plan.Buffers = lanes, c[Pipeline]
 	}
 	return plan
 }
 
-// plain reports whether e is memory as it stands, or zeros, at an address that is safe to work out anywhere.
-func (p *Plan) plain(e *ir.Expr) bool {
-	return p.Capability >= ampere && p.Contraction && p.Kernel.Scores == nil &&
-		e.Op == ir.Load && e.Buffer.Memory == ir.Global && !e.Args[0].ReadsMemory() && !e.Mask.ReadsMemory()
-}
-
 // asynchronous reports whether c stages the operand's bytes as they are, and enough of them at a time for cp.async.
 func (p *Plan) asynchronous(operand Operand, c Config) bool {
 	elem := p.CopyType(operand, c)
-	return c[operand.Switch] != 0 && operand.plain && operand.Value.Buffer.Elem == elem && operand.run*int64(elem.Bytes()) >= narrowestCopy
+	return p.Capability >= ampere && p.Contraction && p.Scores == nil && c[operand.Switch] != 0 &&
+		operand.Source != nil && operand.Source.Buffer.Elem == elem && operand.run*int64(elem.Bytes()) >= narrowestCopy
 }
 
 func (p *Plan) mayPipeline(c Config) bool {

@@ -94,6 +94,9 @@ func (p *Plan) preferGPU(c *Config) {
 		return
 	case len(p.Operands) > 0:
 		c[ThreadX], c[ThreadY], c[TileY], c[StageX], c[Pad] = 32/c[Vector], 8*min(c[Vector], 2), 4/min(c[Vector], 2), 1, 1
+	case len(p.Stencils) > 0 && p.Y.Size >= 16:
+		// The cache serves the halo, and a thread's neighbouring rows share loads in registers.
+		c[ThreadX], c[ThreadY], c[TileY] = min(ceilPower(vectors), blockThreads/4), 4, 4
 	case p.Pointwise():
 		c[ThreadX] = min(ceilPower(vectors), blockThreads)
 		c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size))
@@ -110,8 +113,11 @@ func (p *Plan) preferGPU(c *Config) {
 func (p *Plan) preferContraction(c *Config) {
 	c[Vector] = min(c[Vector], 4)
 	c[ThreadX], c[ThreadY], c[TileX], c[TileY] = 16, 16, 4/c[Vector], 4
-	if p.outputs() >= p.Processors<<14 && p.Scores == nil {
-		c[TileX], c[TileY] = 8/c[Vector], 8
+	if p.Scores == nil && p.X.Size > 64 && p.outputs() >= p.Processors*7<<10 {
+		c[TileX] = 8 / c[Vector]
+		if p.Y.Size > 64 && p.outputs() >= p.Processors<<14 {
+			c[TileY] = 8
+		}
 	}
 	points := fuse.Points(p.Sweeps[0].Trail)
 	c[SplitK] = max(32/ceilPower(points/2), 1)

@@ -111,16 +111,10 @@ func (p *Plan) offerMatrices(o *offers) {
 	o[SplitK] = clipped(min(p.K().Size, max(256/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 16, 32, 64, 128)
 }
 
-// preferMatrices gives four warps the largest tile that still fills the device.
+// preferMatrices gives the tile of a plain product to four warps, two by two.
 func (p *Plan) preferMatrices(c *Config) {
 	c[TensorCores], c[Pad], c[Unroll] = 1, 0, 1
-	c[ThreadX], c[ThreadY], c[TileX], c[TileY], c[WarpX] = 16, 8, 4/c[Vector], 8, 32
-	if p.X.Size > 64 && p.outputs() >= p.Processors*7<<10 {
-		c[TileX], c[WarpX] = 8/c[Vector], 64
-		if p.Y.Size > 64 && p.outputs() >= p.Processors<<14 {
-			c[TileY] = 16
-		}
-	}
+	c[ThreadY], c[TileY], c[WarpX] = c[ThreadY]/2, 2*c[TileY], p.TilingX(*c).Step()/2
 	if p.Y.Size <= 32 {
 		c[TileY] = 4
 	}

@@ -15,10 +15,10 @@ type Operand struct {
 	AlongX, AlongY bool
 	Contiguous     *ir.Var // the axis that its source has unit stride along, or nil
 	Switch         Knob
+	Source         *ir.Expr // Value as one masked load, if it is that: see plainLoad
 
 	along *ir.Var // the axis that a GPU copies along
 	run   int64   // the elements of one aligned load along it
-	plain bool    // cp.async can read it
 }
 
 // Kept is a value that sweep number From computes and later sweeps need again.

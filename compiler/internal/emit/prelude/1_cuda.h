@@ -124,4 +124,8 @@ INLINE $T $self(f32 x) {
 }
 
 //: random x2,x4,x8,x16 cuda
-INLINE $V $self(i64 key, i64 offset, i64 position) { return {{$<random_f32(key, offset, position + #)>}}; }
+INLINE $V $self(i64 key, i64 offset, i64 position) {
+  if (position & 3) return {{$<random_f32(key, offset, position + #)>}};
+  // Spelled so, four lanes plainly have one counter, and the compiler works out its block once.
+  return {{$<random_f32(key, offset, ((position & ~3ll) + (# & ~3)) | (# & 3))>}};
+}

@@ -1,0 +1,92 @@
+package compiler_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/internal/testenv"
+	"github.com/autotune/autotune/measure"
+	"github.com/autotune/autotune/space"
+	"github.com/autotune/autotune/workloads"
+)
+
+func check[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// settings reads "a=1,b=2".
+func settings(text string) map[string]string {
+	set := map[string]string{}
+	for name, value := range check(space.ParseSchedule(text)) {
+		set[name] = value.String()
+	}
+	return set
+}
+
+// machineCode builds the default schedule of a built-in for an H100, refuses spills, and disassembles it.
+func machineCode(t *testing.T, name, set string) string {
+	t.Helper()
+	testenv.NVRTC(t)
+	testenv.Nvdisasm(t)
+	hopper := cudaTarget(t)
+	c := check(compiler.New(check(workloads.Load(t.Context(), name, settings(set))), compiler.Options{Target: hopper}))
+	toolchain := check(measure.NewToolchain(t.Context(), hopper, measure.ToolchainOptions{}))
+	defer toolchain.Close()
+	binary := check(toolchain.Build(t.Context(), check(c.Lower(nil))))
+	if r := binary.Resources; r.SpillBytes != 0 || r.StackBytes != 0 {
+		t.Errorf("%s %s spills %d bytes and has a stack of %d", name, set, r.SpillBytes, r.StackBytes)
+	}
+	return check(measure.Disassemble(t.Context(), binary))
+}
+
+func TestDefaultCubinsHaveNoSpillsAndTheirWidestInstructions(t *testing.T) {
+	const wideLoad, wideCopy = "LDG.E.128", "LDGSTS.E.BYPASS.128"
+	type build struct{ name, set, want string }
+	builds := []build{
+		{"matmul", "m=4096,n=4096,k=4096", wideCopy + " LDS.128 FFMA STG.E.128"},
+		{"matmul", "m=4096,n=4096,k=4096,dtype=bf16", wideCopy + " LDSM.16.M88.4 LDSM.16.MT88.4 HMMA.16816.F32.BF16"},
+		{"linear_relu", "m=1000,n=1000,k=1000,dtype=f16", wideCopy + " LDSM HMMA.16816.F32"},
+		{"conv2d", "dtype=bf16", wideCopy + " LDSM HMMA"},
+		{"softmax", "dtype=bf16", wideLoad + " STG.E.128"},
+	}
+	// A stencil's shifted rows are not aligned.
+	exceptions := map[string]string{"matmul": wideCopy, "linear_relu": wideCopy, "conv2d": wideCopy, "jacobi2d": "LDG.E.64", "blur": "LDG.E"}
+	for _, name := range workloads.Names() {
+		b := build{name, "", wideLoad}
+		if want, ok := exceptions[name]; ok {
+			b.want = want
+		}
+		builds = append(builds, b)
+	}
+	for _, b := range builds {
+		t.Run(b.name+" "+b.set, func(t *testing.T) {
+			t.Parallel()
+			code := machineCode(t, b.name, b.set)
+			for want := range strings.FieldsSeq(b.want) {
+				if !strings.Contains(code, want) {
+					t.Errorf("the machine code has no %s", want)
+				}
+			}
+		})
+	}
+}
+
+func TestOnePhiloxBlockServesFourLanes(t *testing.T) {
+	const rounds, productsInARound = 10, 2
+	products := regexp.MustCompile(`IMAD\.(WIDE|HI)\.U32 [^;]*(-0x2daee0ad|-0x326172a9)`).FindAllString(machineCode(t, "dropout_residual", ""), -1)
+	if n := len(products); n < rounds || n > rounds*productsInARound {
+		t.Errorf("a thread multiplies by Philox's constants %d times", n)
+	}
+}
+
+func TestPointwiseLoadsAreAllInFlightBeforeTheArithmetic(t *testing.T) {
+	before, after, _ := strings.Cut(machineCode(t, "adam", ""), "MUFU.RSQ")
+	if n := strings.Count(before, "LDG.E.128"); n != 4 || strings.Contains(after, "LDG") {
+		t.Errorf("%d of 4 loads come before the first square root", n)
+	}
+}

@@ -1,0 +1,50 @@
+package compiler_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/internal/cudashim"
+	"github.com/autotune/autotune/internal/testenv"
+	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
+	"github.com/autotune/autotune/workloads"
+)
+
+func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
+	testenv.Sanitizer(t, "address,undefined")
+	const wait, pipelined = `awaitcopies_u32<1>\(\);`, "pipeline=3,split_k=16"
+	trials := []struct {
+		shape, dtype, schedule string
+		old, spoiled           string // a change to the text, which must show
+	}{
+		{shape: compiler.ProductShapes[0], dtype: "bf16", schedule: pipelined},
+		{shape: compiler.ProductShapes[1], dtype: "f16", schedule: "pipeline=1"},
+		{shape: compiler.ProductShapes[1], dtype: "f32", schedule: "pipeline=2,split_k=8,unroll=1"},
+		{shape: compiler.StencilShapes[1], dtype: "f32", schedule: "halo=on,unroll=1"},
+		{compiler.ProductShapes[0], "bf16", pipelined, wait, "awaitcopies_u32<2>();"},
+		{compiler.ProductShapes[0], "bf16", pipelined, wait + `\s*__syncthreads\(\);`, "__syncthreads(); awaitcopies_u32<1>();"},
+	}
+	var cases []nativeCase
+	var jobs []cudashim.Job
+	for _, trial := range trials {
+		source := compiler.Shaped(trial.shape, trial.dtype, 40, 56, 72)
+		g := check(workloads.Parse(t.Context(), "test.star", []byte(source), nil))
+		program := check(check(compiler.New(g, compiler.Options{Target: cudaTarget(t)})).Lower(check(space.ParseSchedule(trial.schedule))))
+		program.Source = regexp.MustCompile(trial.old).ReplaceAllString(program.Source, trial.spoiled)
+		c := nativeCase{source, g, program, check(verify.Cases(t.Context(), g, verify.Options{}))}
+		cases, jobs = append(cases, c), append(jobs, c.job())
+	}
+	for i, result := range check(cudashim.Run(t.Context(), jobs)) {
+		if result.Err == nil {
+			_, result.Err = cases[i].probes[0].Check(result.Outputs)
+		} else if !strings.HasPrefix(result.Err.Error(), "race") {
+			t.Fatalf("%.2000v\n%s", result.Err, cases[i].label)
+		}
+		if (result.Err != nil) != (trials[i].spoiled != "") {
+			t.Errorf("%+v: got the error %v", trials[i], result.Err)
+		}
+	}
+}
