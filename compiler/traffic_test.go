@@ -1,51 +1,28 @@
 package compiler
 
-import (
-	"testing"
+import "testing"
 
-	"github.com/autotune/autotune/internal/verify"
-	"github.com/autotune/autotune/workloads"
-)
-
-// Sizes that fill whole tiles. With one processor they get the schedules of large problems.
-var roundSizes = map[string]int64{
-	"n": 128, "m": 128, "k": 128, "d": 64, "heads": 1, "rows": 32, "cols": 1024, "bags": 32, "channels": 16, "filters": 64,
+func TestTrafficShowsScatteredLoadsAndBankConflicts(t *testing.T) {
+	c := compilerFor(t, builtin(t, "transpose", map[string]string{"rows": "256", "cols": "256"}), "cuda:sm_90")
+	const tile = "vector=1,thread_x=32,thread_y=32,tile_y=1,block_x=32,block_y=32,"
+	if got := must(c.Traffic(parseSchedule(tile + "stage_x=off"))); got.LoadCoalescing != 0.125 || got.StoreCoalescing != 1 {
+		t.Errorf("without a tile, each load should use one word of a sector: %+v", got)
+	}
+	if got := must(c.Traffic(parseSchedule(tile + "stage_x=on,pad=0"))); got.LoadCoalescing != 1 || got.BankConflicts != 32*31 {
+		t.Errorf("without padding, each warp should write one bank 32 times: %+v", got)
+	}
+	if got := must(c.Traffic(parseSchedule(tile + "stage_x=on,pad=1"))); got.BankConflicts != 0 {
+		t.Errorf("with padding: %+v", got)
+	}
 }
 
-func TestDefaultsCoalesceAndHaveNoBankConflicts(t *testing.T) {
-	// Shifted rows straddle sectors, and a bag's index is one word of its sector.
-	scattered := map[string]bool{"jacobi2d": true, "blur": true, "conv2d": true, "embedding_bag": true}
-	// Filling a tile meets a few conflicts where its rows hold 9 taps a channel, or 16-bit rows are transposed into f32.
-	conflicting := map[string]bool{"conv2d f32": true, "conv2d bf16": true, "attention bf16": true}
-	for _, name := range workloads.Names() {
-		full := builtin(t, name, nil)
-		for _, dtype := range []string{"f32", "bf16"} {
-			set := map[string]string{}
-			if _, typed := full.Types()["dtype"]; typed {
-				set["dtype"] = dtype
-			}
-			g, sizes := builtin(t, name, set), map[string]int64{}
-			for _, size := range full.Sizes() {
-				if n, ok := roundSizes[size.Name]; len(full.Sizes()) == 1 {
-					sizes[size.Name] = 1 << 14
-				} else if sizes[size.Name] = size.Value; ok {
-					sizes[size.Name] = min(n, size.Value)
-				}
-			}
-			if name == "conv2d" {
-				sizes["rows"], sizes["cols"] = 2, 64
-			}
-			g = must(g.Resize(sizes))
-			probe, o := probes(t, g, verify.Options{})[0], options("cuda:sm_90")
-			o.Target.Processors = 1
-			_, traffic, err := must(New(g, o)).Simulate(nil, probe.Inputs, probe.Key, probe.Offset)
-			allowed := int64(0)
-			if conflicting[name+" "+dtype] {
-				allowed = traffic.SharedRequests / 10
-			}
-			if err != nil || traffic.BankConflicts > allowed || !scattered[name] && min(traffic.LoadCoalescing, traffic.StoreCoalescing) < 1 {
-				t.Errorf("%s in %s: %+v, error %v", name, dtype, traffic, err)
-			}
+func TestOccupancyIsLimitedByTheScarcestResource(t *testing.T) {
+	h100 := must(ParseTarget("cuda:sm_90"))
+	for shape, want := range map[[3]int64]float64{
+		{256, 32, 0}: 1, {32, 16, 0}: 0.5, {256, 128, 0}: 0.25, {256, 32, 100 << 10}: 0.25, {768, 16, 0}: 0.75,
+	} {
+		if got := h100.Occupancy(shape[0], shape[1], shape[2]); got != want {
+			t.Errorf("threads, registers and shared bytes %v: %v, want %v", shape, got, want)
 		}
 	}
 }

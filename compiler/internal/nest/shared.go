@@ -87,10 +87,20 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 			if s.Source == nil {
 				return s.copyTo(to, here, valid)
 			}
-			from := s.source(here, valid)
-			return stmts{store(to, unmasked(from.Load()))}
+			return copyPlain(to, s.source(here, valid), lanes)
 		})
 	})
+}
+
+// copyPlain reads the first element in place of a masked scalar, as loads behind branches would wait for one another.
+func copyPlain(to, from ir.Access, lanes int64) stmts {
+	if length, _ := from.Buffer.ConstLen(); lanes > 1 || length == 0 {
+		return stmts{store(to, unmasked(from.Load()))}
+	}
+	body, present := bind(nil, "present", from.Mask)
+	body, position := bind(body, "position", from.Index[0])
+	body, value := bind(body, "loaded", from.Buffer.At(ir.Apply(ir.Select, present, position, zero)).Load())
+	return append(body, store(to, ir.Apply(ir.Select, present, value, ir.Number(value.Type.Elem, 0))))
 }
 
 // stripWidth is the number of vectors that neighbouring threads take from one row of the source.

@@ -12,6 +12,8 @@ const (
 	maxThreadValues, maxBlockValues = 128, 32 << 10
 	// Each element of a tile that the last block combines needs its own loads and shuffles.
 	maxGridTile = 16
+	// Unrolling beyond these adds compile time, and no more loads in flight.
+	maxStepValues, maxStepNodes = 64, 1024
 )
 
 func (p *Plan) offerGPU(o *offers) {
@@ -76,6 +78,11 @@ func (p *Plan) preferGPU(c *Config) {
 	for c[Vector] > 1 && (p.X.Size%c[Vector] != 0 && p.Y.Size > 1 || len(p.Program.Sizes) > 0) {
 		c[Vector] /= 2
 	}
+	for _, a := range p.traffic {
+		if a.strides[p.X.Var] == 1 { // a vector that takes two accesses leaves gaps in each
+			c[Vector] = min(c[Vector], p.VectorBytes/int64(a.load.Buffer.Elem.Bytes()))
+		}
+	}
 	vectors := ceilDiv(p.X.Size, c[Vector])
 	switch {
 	case p.Contraction:
@@ -103,6 +110,9 @@ func (p *Plan) preferGPU(c *Config) {
 	default:
 		c[ThreadX], c[Unroll] = min(ceilPower(vectors), 32), 4
 		if c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size)); p.K().Size >= 256 {
+			if c[Vector] > 4 { // the partial results are 32 bits wide
+				c[Vector], c[Unroll] = 4, 8
+			}
 			c[ThreadY], c[ThreadK] = 1, min(blockThreads/c[ThreadX], 32)
 			c[BlockK] = max(ceilPower(p.K().Size*p.outputs()/(c[ThreadX]*c[Vector]*8*p.Processors)), 128)
 		}
@@ -197,6 +207,13 @@ func (p *Plan) gpuAdvice() []Rule {
 				return c[Pipeline] == 1 || p.mayPipeline(c)
 			}))
 	}
+	rules = append(rules,
+		advise("the unrolled steps compile quickly", []Knob{TileX, Vector, TileY, Unroll}, func(c Config) bool {
+			return c[Unroll] == 1 || c[TileX]*c[Vector]*c[TileY]*c[Unroll] <= min(maxStepValues, max(maxStepNodes/max(p.nodes, 1), 32))
+		}),
+		advise("steps that wait at barriers are not unrolled", []Knob{StageX, Halo, Unroll}, func(c Config) bool {
+			return !p.Pointwise() || c[Unroll] == 1 || c[StageX]+c[Halo] == 0
+		}))
 	return append(rules, advise("only several steps can be a grid apart", append([]Knob{GridStride}, p.partKnobs()...), func(c Config) bool {
 		t, size := p.TilingX(c), p.X.Size
 		if !t.Strided {

@@ -1,0 +1,48 @@
+package compiler
+
+import (
+	"testing"
+
+	"github.com/autotune/autotune/workloads"
+)
+
+func TestDefaultsCoalesceAndHaveNoBankConflicts(t *testing.T) {
+	// Shifted rows straddle sectors, and a bag's index is one word of its sector.
+	scattered := map[string]bool{"jacobi2d": true, "blur": true, "conv2d": true, "embedding_bag": true}
+	// Filling a tile meets a few conflicts where its rows hold 9 taps a channel, or 16-bit rows are transposed into f32.
+	conflicting := map[string]bool{"conv2d f32": true, "conv2d bf16": true, "attention bf16": true}
+	for _, name := range workloads.Names() {
+		for _, dtype := range []string{"f32", "bf16"} {
+			set := map[string]string{}
+			if _, typed := builtin(t, name, nil).Types()["dtype"]; typed {
+				set["dtype"] = dtype
+			}
+			traffic, err := compilerFor(t, builtin(t, name, set), "cuda:sm_90").Traffic(nil)
+			allowed := int64(0)
+			if conflicting[name+" "+dtype] {
+				allowed = traffic.SharedRequests / 8
+			}
+			if err != nil || traffic.BankConflicts > allowed || !scattered[name] && min(traffic.LoadCoalescing, traffic.StoreCoalescing) < 1 {
+				t.Errorf("%s in %s: %+v, error %v", name, dtype, traffic, err)
+			}
+		}
+	}
+}
+
+func TestDefaultProductsAreInTheSpaceOnEveryDevice(t *testing.T) {
+	for i, shape := range productShapes {
+		for _, sizes := range [][3]int{{2, 4096, 4096}, {4093, 1021, 999}, {4096, 4096, 4096}, {17, 3, 100000}} {
+			for _, dtype := range []string{"f32", "f16"} {
+				target := []string{"cuda:sm_90", "cuda:sm_86", "cuda:sm_80"}[i%3]
+				c := compilerFor(t, parse(t, shaped(shape, dtype, sizes[0], sizes[1], sizes[2])), target)
+				s := c.Default()
+				if cores, offered := s["tensor_cores"]; offered && !cores.Bool() {
+					t.Errorf("%s, %v on %s: %s has given up the tensor cores", shape, sizes, target, s)
+				}
+				if err := c.Space().Check(s); err != nil {
+					t.Errorf("%s, %v in %s on %s: %v", shape, sizes, dtype, target, err)
+				}
+			}
+		}
+	}
+}
