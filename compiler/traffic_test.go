@@ -8,8 +8,8 @@ func TestTrafficShowsScatteredLoadsAndBankConflicts(t *testing.T) {
 	if got := must(c.Traffic(parseSchedule(tile + "stage_x=off"))); got.LoadCoalescing != 0.125 || got.StoreCoalescing != 1 {
 		t.Errorf("without a tile, each load should use one word of a sector: %+v", got)
 	}
-	if got := must(c.Traffic(parseSchedule(tile + "stage_x=on,pad=0"))); got.LoadCoalescing != 1 || got.BankConflicts != 32*31 {
-		t.Errorf("without padding, each warp should write one bank 32 times: %+v", got)
+	if got := must(c.Traffic(parseSchedule(tile + "stage_x=on,pad=0"))); got.LoadCoalescing != 1 || got.BankConflicts != 32*7 {
+		t.Errorf("without padding, each warp should write a sector's 8 words to one bank: %+v", got)
 	}
 	if got := must(c.Traffic(parseSchedule(tile + "stage_x=on,pad=1"))); got.BankConflicts != 0 {
 		t.Errorf("with padding: %+v", got)

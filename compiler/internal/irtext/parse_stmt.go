@@ -223,9 +223,13 @@ func (p *parser) intrinsic(instruction ir.Instruction) ir.Stmt {
 	p.commas(")", func() {
 		if instruction == ir.AwaitCopies {
 			s.Pending = int(p.expr().as(graph.Index).Int)
-		} else {
-			s.Operands = append(s.Operands, p.access())
+			return
 		}
+		a := p.access()
+		if a.Mask != nil && a.Mask.Op == ir.Splat { // a copy has one mask for all lanes
+			a.Mask = a.Mask.Args[0]
+		}
+		s.Operands = append(s.Operands, a)
 	})
 	return s
 }
