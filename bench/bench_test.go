@@ -1,0 +1,110 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/internal/testenv"
+	"github.com/autotune/autotune/measure"
+)
+
+func TestPlainLoopsAndProbesComputeWhatTheyClaim(t *testing.T) {
+	testenv.CC(t)
+	testenv.Isolate(t)
+	ctx := t.Context()
+	machine, err := measure.Open(ctx, measure.Options{Device: "cpu", Threads: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer machine.Close()
+	r := &race{machine: machine}
+	defer r.close()
+	tasks, err := plan(ctx, &options{suite: "cpu", set: "n=37,m=5,k=11,rows=7,cols=19"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, task := range tasks {
+		if len(plainFilesOf(task.main.Name())) == 0 {
+			continue
+		}
+		session, err := r.open(ctx, task.main, randomInputs(task.main))
+		if err == nil {
+			_, err = r.enterPlain(ctx, session, task.main)
+		}
+		if err != nil {
+			t.Errorf("%s: %v", task.main.Name(), err)
+		}
+	}
+	for _, w := range []work{{Bytes: 3 << 20, Written: 1 << 20}, {ComputeBound: true}} {
+		if _, err := r.enterLimits(ctx, w); err != nil {
+			t.Error(err)
+		}
+	}
+	files, _ := plainFiles.ReadDir("plain")
+	if want := len(files) + len(probeLines); len(r.sides) != want {
+		t.Errorf("%d kernels were verified, want %d", len(r.sides), want)
+	}
+}
+
+func TestCUDAProbeCopiesWithWideAccesses(t *testing.T) {
+	testenv.StandInDriver(t)
+	machine, err := measure.Open(t.Context(), measure.Options{Device: "cuda"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer machine.Close()
+	r := &race{machine: machine}
+	defer r.close()
+	if _, err := r.enterCopy(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Nvdisasm(t)
+	binary, err := machine.Build(t.Context(), &compiler.Program{Target: machine.Info().Target, Source: cudaProbes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := measure.Disassemble(t.Context(), binary)
+	if err != nil || !strings.Contains(text, "LDG.E.128") || !strings.Contains(text, "STG.E.128") {
+		t.Errorf("the copy has no 128-bit load and store (%v):\n%s", err, text)
+	}
+}
+
+func TestGPUSuiteIsTooLargeForTheCache(t *testing.T) {
+	tasks, err := plan(t.Context(), &options{suite: "gpu"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, task := range tasks {
+		g, bytes := task.main, int64(0)
+		for _, v := range slices.Concat(g.Inputs(), g.Outputs()) {
+			bytes += elementsOf(g, v) * int64(v.Type().Bytes())
+		}
+		if bytes < 256<<20 && !slices.Contains([]string{"matmul", "linear_relu", "conv2d", "attention"}, g.Name()) {
+			t.Errorf("%s has only %d bytes of tensors", g.Name(), bytes)
+		}
+	}
+}
+
+func TestTargetIsMetOnlyIfEveryRowMeetsIt(t *testing.T) {
+	faster := func(speedup float64) *row {
+		return &row{Ours: &winner{Time: &side{Median: 1}}, Plain: []*side{{Median: 10 * speedup}, {Median: speedup}}}
+	}
+	for _, c := range []struct {
+		rows             []*row
+		mean             bool
+		measured, result string
+	}{
+		{[]*row{faster(8), faster(2)}, false, "2.00x", "met"},
+		{[]*row{faster(18), faster(0.5)}, false, "0.50x", "MISSED"},
+		{[]*row{faster(18), faster(0.5)}, true, "3.00x", "met"},
+		{[]*row{faster(8), faster(0)}, false, "8.00x", "incomplete"},
+		{[]*row{faster(0)}, true, "-", "not measured"},
+	} {
+		v := target{applies: everyRow, figure: (*row).overPlain, spell: times, bound: 2, mean: c.mean}.judge(c.rows)
+		if v.Measured != c.measured || !strings.HasPrefix(v.Result, c.result) {
+			t.Errorf("got %s, %s; want %s, %s", v.Measured, v.Result, c.measured, c.result)
+		}
+	}
+}
