@@ -69,7 +69,7 @@ endif
 # A folder to copy to a GPU machine: see docs/gpu-check.md. GOARCH=arm64 builds it for Arm.
 gpu-check:
 	mkdir -p $(GPU_CHECK)
-	GOOS=linux go build -trimpath -ldflags '-s -w' -o $(GPU_CHECK)/ ./cmd/autotune ./bench
+	GOOS=linux go build -ldflags '-s -w' -o $(GPU_CHECK)/ ./cmd/autotune ./bench
 	install -m 755 bench/gpu-check.sh $(GPU_CHECK)/run
 	@echo "Copy $(GPU_CHECK) to a machine with a GPU, and start its 'run' there."
 
