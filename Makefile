@@ -76,7 +76,7 @@ gpu-check:
 tools: .tools/main/.installed .tools/nvrtc12/.installed
 
 .tools/main/.installed:
-	$(call install,main,cuda-version=13.2 cuda-nvrtc cuda-nvrtc-dev cuda-nvdisasm cuda-cudart-dev python=3.11 golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0)
+	$(call install,main,cuda-version=13.2 cuda-nvrtc cuda-nvrtc-dev cuda-nvdisasm cuda-cudart-dev cuda-nvml-dev python=3.11 golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0)
 
 .tools/nvrtc12/.installed:
 	$(call install,nvrtc12,cuda-version=12.9 cuda-nvrtc)
