@@ -22,6 +22,11 @@ type Program struct {
 	Kernels       []Kernel `json:"kernels"`
 	Steps         []Step   `json:"steps"`
 	Deterministic bool     `json:"deterministic"` // false where atomics leave the order of additions open
+	// Handwritten marks a user's own source, with one kernel. On CUDA that kernel's Name is a C++ name,
+	// which the cubin may hold mangled, and its SharedBytes are all dynamic.
+	Handwritten bool `json:"handwritten,omitempty"`
+	// Options are added to the toolchain's.
+	Options []string `json:"options,omitempty"`
 }
 
 // Role says where the value of a Param comes from.
@@ -61,6 +66,9 @@ type Kernel struct {
 	Block [3]Extent `json:"block"`
 	// SharedBytes above StaticSharedLimit are dynamic on CUDA: asked for at the launch, with the opt-in set.
 	SharedBytes int64 `json:"shared_bytes"`
+	// Symbols are the positions of Params that are copied to the CUDA variables of their names before
+	// the launch. One that is also among Args need not have such a variable.
+	Symbols []int `json:"symbols,omitempty"`
 }
 
 // StaticSharedLimit is the most shared memory that a CUDA kernel can declare statically.

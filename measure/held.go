@@ -114,13 +114,7 @@ func (h *Held) checkAll(ctx context.Context) (err error) {
 func (h *Held) check(ctx context.Context, c placedCase, call *rig.Call, occasion string) error {
 	s := h.session
 	return s.device.taking(ctx, 1, func() error {
-		for position, output := range s.outputs {
-			if input, aliased := s.graph.AliasedInput(position); aliased {
-				copy(output.Data, c.arguments.Inputs[input].Original.Data)
-			} else {
-				c.Poison(position, output)
-			}
-		}
+		s.resetOutputs(c)
 		elapsed, err := s.rig.Run(ctx, call, s.callLimit())
 		if err != nil {
 			return err

@@ -26,6 +26,9 @@ type SessionOptions struct {
 	// Timeout ends a call that hangs. By default it is a minute until a binary has
 	// passed, and then fifty times the fastest call, or ten seconds if that is more.
 	Timeout time.Duration
+	// Answers judge the outputs of a handwritten kernel, and Baseline is its default configuration.
+	Answers  []Answer
+	Baseline *Binary
 }
 
 // Session tries binaries of one graph on one device, and holds the device's lock
@@ -59,12 +62,15 @@ func (d *Device) NewSession(ctx context.Context, g *graph.Graph, options Session
 		return nil, err
 	}
 	s := &Session{device: d, graph: g, timeout: options.Timeout, unlock: unlock}
-	cases, err := verify.Cases(ctx, g, verify.Options{Seed: options.Seed, Inputs: options.Inputs, Special: options.Special})
+	cases, err := verify.Cases(ctx, g, verify.Options{Seed: options.Seed, Inputs: options.Inputs, Special: options.Special, Answers: options.Answers})
 	if err == nil {
 		s.rig, err = rig.New(d.config)
 	}
 	if err == nil {
 		err = s.place(ctx, cases)
+	}
+	if err == nil {
+		err = s.consult(ctx, options.Answers, options.Baseline)
 	}
 	if err != nil {
 		s.Close()

@@ -88,7 +88,14 @@ func (t *Toolchain) Build(ctx context.Context, p *compiler.Program) (*Binary, er
 	if p.Target.Arch != t.arch {
 		return nil, fmt.Errorf("the program was lowered for %s, and this toolchain builds for %s", p.Target.Arch, t.arch)
 	}
-	output, err := t.compiler.Compile(ctx, p.Source)
+	unit, mangled := build.Unit{Source: p.Source, Options: p.Options}, p.Handwritten && p.Target.IsCUDA()
+	if mangled {
+		unit.Kernel = p.Kernels[0].Name
+	}
+	output, err := t.compiler.CompileUnit(ctx, unit)
+	if err == nil && mangled {
+		p, err = linked(p, output.Symbol, output.PTX)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +110,9 @@ func (t *Toolchain) Build(ctx context.Context, p *compiler.Program) (*Binary, er
 	if p.Target.IsCUDA() {
 		usage := build.ParseUsage(output.Log)
 		r.Registers, r.SpillBytes, r.StackBytes, r.SharedBytes = usage.Registers, usage.SpillBytes, usage.StackBytes, usage.SharedBytes
-		if shared > compiler.StaticSharedLimit {
+		if p.Handwritten {
+			r.SharedBytes += shared
+		} else if shared > compiler.StaticSharedLimit {
 			r.SharedBytes = shared
 		}
 	} else {

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/plaintext"
 	"github.com/autotune/autotune/internal/suggest"
 	"github.com/autotune/autotune/workloads/internal/language"
 	"github.com/autotune/autotune/workloads/internal/sandbox"
@@ -84,7 +85,7 @@ func Parse(ctx context.Context, filename string, src []byte, set map[string]stri
 	if len(src) > maxFileBytes {
 		return nil, fmt.Errorf("%s: a workload file may hold at most %d MiB; pass data as inputs", filename, maxFileBytes>>20)
 	}
-	text, err := decode(src)
+	text, err := plaintext.Decode(src)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", filename, err)
 	}

@@ -57,6 +57,19 @@ func (o *Output) Tolerance(i int64) float64 {
 	return math.Float64frombits(uint64(o.tolerances[i]) << toleranceShift)
 }
 
+// Given is an output whose right value comes from elsewhere.
+func Given(want *tensor.Tensor, tolerance func(i int64) float64) *Output {
+	o := &Output{Want: want, tolerances: make([]uint16, want.Len())}
+	for i := range want.Len() {
+		o.tolerances[i] = packTolerance(tolerance(i))
+	}
+	return o
+}
+
+func packTolerance(bound float64) uint16 {
+	return uint16((math.Float64bits(bound) + 1<<toleranceShift - 1) >> toleranceShift)
+}
+
 // evaluation is what the stages of one call share.
 type evaluation struct {
 	Args
@@ -127,7 +140,7 @@ func (o *Output) store(r row, first, step int64) {
 			o.Want.SetInt(at, r.ints[i])
 		}
 		if bound != 0 {
-			o.tolerances[at] = uint16((math.Float64bits(bound) + 1<<toleranceShift - 1) >> toleranceShift)
+			o.tolerances[at] = packTolerance(bound)
 		}
 	}
 }

@@ -7,6 +7,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/answer"
 	"github.com/autotune/autotune/internal/reference"
 	"github.com/autotune/autotune/internal/tensor"
 )
@@ -28,6 +30,8 @@ type Options struct {
 	Inputs map[string]*tensor.Tensor
 	// Special adds cases with NaN and infinities among the inputs.
 	Special bool
+	// Answers, for a handwritten kernel, has one for each output. Unless all are the graph's, there is one case.
+	Answers []answer.Answer
 }
 
 // Case is the arguments of one call, and what it must give. Run a kernel on copies of Inputs.
@@ -36,8 +40,9 @@ type Case struct {
 	Inputs      []*tensor.Tensor
 	Key, Offset int64
 
-	graph *graph.Graph
-	want  *reference.Result
+	graph   *graph.Graph
+	want    *reference.Result
+	answers []answer.Answer
 }
 
 // ErrVerifiesNothing is wrapped by the refusal of a graph that has no usable reference.
@@ -45,7 +50,7 @@ var ErrVerifiesNothing = errors.New("it verifies nothing")
 
 // Cases returns the checks for g. The first has random data, or the user's, and is the one to time.
 func Cases(ctx context.Context, g *graph.Graph, options Options) ([]*Case, error) {
-	if err := checkMemory(g); err != nil {
+	if err := CheckMemory(g); err != nil {
 		return nil, err
 	}
 	given, err := givenInputs(g, options.Inputs)
@@ -57,14 +62,20 @@ func Cases(ctx context.Context, g *graph.Graph, options Options) ([]*Case, error
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(options.Answers, func(a answer.Answer) bool { return a.Source != answer.Graph }) {
+		return []*Case{first}, first.takeAnswers(options.Answers)
+	}
 	cases := []*Case{first, m.wholeNumberCase(first)}
 	if options.Special {
 		cases = append(cases, m.specialCase(first, "NaN", math.NaN()), m.specialCase(first, "infinities", math.Inf(1), math.Inf(-1)))
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	cases = slices.DeleteFunc(cases, func(c *Case) bool { return c == nil })
+	for _, c := range cases {
+		if err := cmp.Or(ctx.Err(), c.takeAnswers(options.Answers)); err != nil {
+			return nil, err
+		}
 	}
-	return slices.DeleteFunc(cases, func(c *Case) bool { return c == nil }), nil
+	return cases, nil
 }
 
 func givenInputs(g *graph.Graph, byName map[string]*tensor.Tensor) ([]*tensor.Tensor, error) {
@@ -102,7 +113,7 @@ func (m *maker) newCase(name string, inputs []*tensor.Tensor) (*Case, error) {
 		return nil, err
 	}
 	want, err := reference.Evaluate(m.ctx, m.graph, args)
-	return &Case{name, inputs, args.Key, args.Offset, m.graph, want}, err
+	return &Case{name, inputs, args.Key, args.Offset, m.graph, want, nil}, err
 }
 
 func (m *maker) randomCase() (*Case, error) {

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -29,18 +30,15 @@ func (c *Case) Check(outputs []*tensor.Tensor) (maxError float64, err error) {
 			int64(len(got.Data)) < tensor.Span(got.Shape, got.Strides)*int64(got.Type.Bytes()) {
 			return 0, fmt.Errorf("output %s must be a whole %s, but is %v", name, want.Want, got)
 		}
-		v := compare(got, want)
-		maxError = max(maxError, v.maxError)
-		if v.wrong > 0 && err == nil {
-			err = fmt.Errorf("on %s, output %s; %d of %d elements are wrong", c.Name, describe(name, got, want, v.first), v.wrong, got.Len())
-		}
+		largest, wrong := c.judge(i, got)
+		maxError, err = max(maxError, largest), cmp.Or(err, wrong)
 	}
 	return maxError, err
 }
 
 type verdict struct {
-	maxError     float64
-	wrong, first int64
+	maxError, totalError float64
+	wrong, first         int64
 }
 
 func compare(got *tensor.Tensor, want *reference.Output) (total verdict) {
@@ -54,6 +52,7 @@ func compare(got *tensor.Tensor, want *reference.Output) (total verdict) {
 			total.first = part.first
 		}
 		total.maxError, total.wrong = max(total.maxError, part.maxError), total.wrong+part.wrong
+		total.totalError += part.totalError
 	}
 	return total
 }
@@ -73,8 +72,10 @@ func compareRange(got *tensor.Tensor, want *reference.Output, from, to int64, de
 		if !right {
 			difference, right = compareElement(got, offset, want, i)
 		}
-		if difference > v.maxError && difference <= math.MaxFloat64 {
-			v.maxError = difference
+		if difference <= math.MaxFloat64 {
+			if v.totalError += difference; difference > v.maxError {
+				v.maxError = difference
+			}
 		}
 		if !right {
 			if v.wrong++; v.wrong == 1 {

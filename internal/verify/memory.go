@@ -8,8 +8,8 @@ import (
 	"github.com/autotune/autotune/internal/tensor"
 )
 
-// checkMemory refuses sizes that are sure to end the process, which cannot recover from a failed allocation.
-func checkMemory(g *graph.Graph) error {
+// CheckMemory refuses sizes that are sure to end the process, which cannot recover from a failed allocation.
+func CheckMemory(g *graph.Graph) error {
 	const gib = 1 << 30
 	needed := 0.0
 	for _, v := range slices.Concat(g.Inputs(), g.Outputs(), g.Outputs()) { // a kernel's outputs, and the reference's

@@ -58,6 +58,14 @@ type Launch struct {
 	// DynamicSharedBytes are asked for at the launch, on CUDA.
 	DynamicSharedBytes int64
 	Args               []Arg
+	Symbols            []Symbol
+}
+
+// Symbol is a variable of a CUDA module that gets the content of one of a call's buffers.
+type Symbol struct {
+	Name     string
+	Buffer   int
+	Optional bool // the module need not have it
 }
 
 // Arg is the address of one of a call's buffers, or else a scalar in the low bytes of Bits.

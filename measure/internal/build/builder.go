@@ -26,6 +26,7 @@ type Limits struct {
 type Output struct {
 	Code     []byte // a shared library or a cubin
 	PTX, Log string
+	Symbol   string // of the unit's Kernel
 	Elapsed  time.Duration
 }
 
@@ -37,11 +38,18 @@ type Error struct {
 
 func (e *Error) Error() string { return "compile failed: " + strings.TrimSpace(e.Log) }
 
+// Unit is a source with what it alone needs.
+type Unit struct {
+	Source  string // with NVRTC, empty asks for the version alone
+	Options []string
+	Kernel  string // a C++ name, for NVRTC to instantiate and mangle
+}
+
 type job struct {
+	Unit
 	CC          []string // the command, or else
 	NVRTC       string   // the library
 	Flags       []string
-	Source      string // with NVRTC, empty asks for the version alone
 	MemoryBytes int64
 }
 
@@ -78,7 +86,7 @@ func (b *builder) compile(ctx context.Context, j job) (r result, err error) {
 	if j.Source == "" {
 		return result{Version: b.nvrtc.version}, nil
 	}
-	return b.nvrtc.compile(j.Source, j.Flags)
+	return b.nvrtc.compile(j.Unit, j.Flags)
 }
 
 func (*builder) Close() {}

@@ -66,6 +66,16 @@ func NewCC(ctx context.Context, arch string, flags []string, limits Limits) (*Co
 	}))
 }
 
+// ccArguments puts the unit's options last, so that they win. Only -xc++ must come before the file.
+func (j job) ccArguments() []string {
+	input, flags, options := []string{"-pipe", "kernel.c", "-o", "kernel.so"}, j.Flags, j.Options
+	if i := slices.Index(options, "-xc++"); i >= 0 {
+		input, options = slices.Concat([]string{"-xc++"}, input, []string{"-xnone"}), slices.Concat(options[:i], options[i+1:])
+		flags = slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return strings.HasPrefix(flag, "-std=") })
+	}
+	return slices.Concat(j.CC[1:], input, flags, options)
+}
+
 // runCC compiles in a folder of its own, which also takes the compiler's temporary files.
 func runCC(ctx context.Context, j job) (r result, err error) {
 	folder, err := os.MkdirTemp("", "autotune-build-")
@@ -77,7 +87,7 @@ func runCC(ctx context.Context, j job) (r result, err error) {
 		return r, err
 	}
 	var log child.Log
-	cmd := exec.CommandContext(ctx, j.CC[0], slices.Concat(j.CC[1:], []string{"-pipe", "kernel.c", "-o", "kernel.so"}, j.Flags)...)
+	cmd := exec.CommandContext(ctx, j.CC[0], j.ccArguments()...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = folder, &log, &log
 	cmd.Env = append(os.Environ(), "TMPDIR=.", "LC_ALL=C")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

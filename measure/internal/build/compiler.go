@@ -41,7 +41,14 @@ func (c *Compiler) Flags() string {
 
 // Compile builds source. Only an *Error is the source's fault.
 func (c *Compiler) Compile(ctx context.Context, source string) (Output, error) {
-	r, err := c.run(ctx, source+"\n", c.limits.Time)
+	return c.CompileUnit(ctx, Unit{Source: source})
+}
+
+// CompileUnit is Compile with options.
+func (c *Compiler) CompileUnit(ctx context.Context, unit Unit) (Output, error) {
+	source := unit.Source
+	unit.Source += "\n"
+	r, err := c.run(ctx, unit, c.limits.Time)
 	var died *child.DiedError
 	switch {
 	case errors.Is(err, child.ErrTimeout):
@@ -56,7 +63,7 @@ func (c *Compiler) Compile(ctx context.Context, source string) (Output, error) {
 
 // probe checks that the compiler can build anything at all.
 func (c *Compiler) probe(ctx context.Context, source string) (result, error) {
-	r, err := c.run(ctx, source, time.Minute)
+	r, err := c.run(ctx, Unit{Source: source}, time.Minute)
 	if err == nil && r.Rejected {
 		first, _, _ := strings.Cut(strings.TrimSpace(r.Log), "\n")
 		err = errors.New(first)
@@ -64,7 +71,7 @@ func (c *Compiler) probe(ctx context.Context, source string) (result, error) {
 	return r, err
 }
 
-func (c *Compiler) run(ctx context.Context, source string, limit time.Duration) (r result, err error) {
+func (c *Compiler) run(ctx context.Context, unit Unit, limit time.Duration) (r result, err error) {
 	if err := c.cores.Acquire(ctx, 1); err != nil {
 		return r, err
 	}
@@ -76,7 +83,7 @@ func (c *Compiler) run(ctx context.Context, source string, limit time.Duration) 
 		}
 	}
 	j := c.job
-	j.Source = source
+	j.Unit = unit
 	r, err = process.Call(ctx, limit, j)
 	if err == nil && r.Trouble != "" {
 		err = errors.New(r.Trouble)

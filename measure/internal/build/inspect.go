@@ -10,6 +10,7 @@ import (
 	"hash"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -40,7 +41,8 @@ func hashELF(sum hash.Hash, code []byte) (size int64, err error) {
 	}
 	for _, section := range file.Sections {
 		// Constant bank 0 of a cubin holds the arguments.
-		constants := section.Name == ".rodata" || strings.HasPrefix(section.Name, ".nv.constant") && !strings.HasPrefix(section.Name, ".nv.constant0")
+		constants := slices.Contains([]string{".rodata", ".data", ".nv.global.init"}, section.Name) ||
+			strings.HasPrefix(section.Name, ".nv.constant") && !strings.HasPrefix(section.Name, ".nv.constant0")
 		if strings.HasPrefix(section.Name, ".text") {
 			size += int64(section.Size)
 		} else if !constants {
@@ -78,7 +80,7 @@ func hashMachO(sum hash.Hash, code []byte) (size int64, err error) {
 	for _, section := range file.Sections {
 		if section.Name == "__text" {
 			size += int64(section.Size)
-		} else if section.Name != "__const" && !strings.HasPrefix(section.Name, "__literal") {
+		} else if section.Name != "__const" && section.Name != "__data" && !strings.HasPrefix(section.Name, "__literal") {
 			continue
 		}
 		if _, err := io.Copy(sum, section.Open()); err != nil {

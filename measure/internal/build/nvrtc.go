@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 
 	"github.com/autotune/autotune/internal/setup"
 	"github.com/autotune/autotune/measure/internal/native"
@@ -64,6 +65,8 @@ type nvrtc struct {
 	ErrorString    func(status int32) string                                                              `c:"nvrtcGetErrorString"`
 	CreateProgram  func(program *uintptr, source, name string, headers int32, texts, names uintptr) int32 `c:"nvrtcCreateProgram"`
 	CompileProgram func(program uintptr, count int32, options **byte) int32                               `c:"nvrtcCompileProgram"`
+	AddName        func(program uintptr, name string) int32                                               `c:"nvrtcAddNameExpression"`
+	LoweredName    func(program uintptr, name string, symbol **byte) int32                                `c:"nvrtcGetLoweredName"`
 	DestroyProgram func(program *uintptr) int32                                                           `c:"nvrtcDestroyProgram"`
 	LogSize        func(program uintptr, size *uint64) int32                                              `c:"nvrtcGetProgramLogSize"`
 	Log            func(program uintptr, into *byte) int32                                                `c:"nvrtcGetProgramLog"`
@@ -101,12 +104,21 @@ func (n *nvrtc) check(status int32) error {
 	return nil
 }
 
-func (n *nvrtc) compile(source string, flags []string) (r result, err error) {
+func (n *nvrtc) compile(unit Unit, flags []string) (r result, err error) {
 	var program uintptr
-	if err := n.check(n.CreateProgram(&program, source, "kernel.cu", 0, 0, 0)); err != nil {
+	if err := n.check(n.CreateProgram(&program, unit.Source, "kernel.cu", 0, 0, 0)); err != nil {
 		return r, err
 	}
 	defer n.DestroyProgram(&program)
+	if unit.Kernel != "" {
+		if err := n.check(n.AddName(program, unit.Kernel)); err != nil {
+			return r, err
+		}
+		if folder, missing := setup.CUDAInclude(); missing == nil { // for cuda_fp16.h and the like
+			unit.Options = append(unit.Options, "-I"+folder)
+		}
+	}
+	flags = slices.Concat(flags, unit.Options)
 	if v := n.version; v.Major > 12 || v.Minor >= 9 {
 		flags = append(flags, "--no-cache") // the cache also starts the driver, in every builder
 	}
@@ -130,6 +142,11 @@ func (n *nvrtc) compile(source string, flags []string) (r result, err error) {
 		return r, nil
 	}
 	r.PTX = string(bytes.TrimRight(fetch(n.PTXSize, n.PTX), "\x00"))
+	if unit.Kernel != "" {
+		var symbol *byte
+		err = errors.Join(err, n.check(n.LoweredName(program, unit.Kernel, &symbol)))
+		r.Symbol = unix.BytePtrToString(symbol)
+	}
 	r.Code = fetch(n.CubinSize, n.Cubin)
 	return r, err
 }

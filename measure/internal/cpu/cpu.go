@@ -5,6 +5,8 @@ package cpu
 import (
 	"errors"
 	"fmt"
+	"os"
+	"strconv"
 	"syscall"
 
 	"github.com/ebitengine/purego"
@@ -47,6 +49,7 @@ func Open(config Config) (backend.Backend, error) {
 	if config.Cold {
 		d.cold = 1
 	}
+	os.Setenv("OMP_NUM_THREADS", strconv.Itoa(config.Threads)) // for handwritten kernels, whose times are stored with that count
 	library, err := native.Load(config.Runtime)
 	if err != nil {
 		return nil, fmt.Errorf("loading the CPU runtime: %w", err)

@@ -41,10 +41,11 @@ type driver struct {
 	ContextRelease func(device int32) status                  `c:"cuDevicePrimaryCtxRelease_v2"`
 	ContextSet     func(context handle) status                `c:"cuCtxSetCurrent"`
 
-	ModuleLoadData    func(module *handle, image *byte) status                  `c:"cuModuleLoadData"`
-	ModuleUnload      func(module handle) status                                `c:"cuModuleUnload"`
-	ModuleGetFunction func(function *handle, module handle, name string) status `c:"cuModuleGetFunction"`
-	FuncSetAttribute  func(function handle, attribute, value int32) status      `c:"cuFuncSetAttribute"`
+	ModuleLoadData    func(module *handle, image *byte) status                               `c:"cuModuleLoadData"`
+	ModuleUnload      func(module handle) status                                             `c:"cuModuleUnload"`
+	ModuleGetFunction func(function *handle, module handle, name string) status              `c:"cuModuleGetFunction"`
+	ModuleGetGlobal   func(memory *address, size *uint64, module handle, name string) status `c:"cuModuleGetGlobal_v2"`
+	FuncSetAttribute  func(function handle, attribute, value int32) status                   `c:"cuFuncSetAttribute"`
 	LaunchKernel      func(function handle, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32,
 		stream handle, params *unsafe.Pointer, extra uintptr) status `c:"cuLaunchKernel"`
 
@@ -83,6 +84,7 @@ const (
 
 	invalidValue status = 1
 	outOfMemory  status = 2
+	notFound     status = 500
 )
 
 // faults are the statuses that a program can bring about. The rest, such as an
@@ -90,7 +92,7 @@ const (
 var faults = map[status]backend.FaultKind{
 	outOfMemory: backend.OutOfMemory,
 	200:         backend.Unloadable, // invalid image
-	500:         backend.Unloadable, // no such kernel
+	notFound:    backend.Unloadable, // no such kernel or variable
 	700:         backend.Crashed,    // illegal address
 	701:         backend.Crashed,    // too many registers for the block
 	702:         backend.Hung,       // stopped by the display's watchdog

@@ -76,6 +76,11 @@ func (d *device) prepare(call *backend.Call) ([]launch, error) {
 		if err != nil {
 			return nil, err
 		}
+		for _, symbol := range l.Symbols {
+			if err := d.fill(d.modules[call.Module], symbol, call.Buffers[symbol.Buffer]); err != nil {
+				return nil, err
+			}
+		}
 		launches[i] = launch{Launch: l, function: function}
 		for _, arg := range l.Args {
 			if arg.IsBuffer {
@@ -85,6 +90,23 @@ func (d *device) prepare(call *backend.Call) ([]launch, error) {
 		}
 	}
 	return launches, nil
+}
+
+// fill copies a buffer to a variable of the module, such as an array in constant memory.
+func (d *device) fill(m *module, symbol backend.Symbol, from backend.Buffer) error {
+	var to address
+	var room uint64
+	found := d.ModuleGetGlobal(&to, &room, m.handle, symbol.Name)
+	if found == notFound && symbol.Optional {
+		return nil
+	}
+	if err := d.check("finding the variable "+symbol.Name, found); err != nil {
+		return err
+	}
+	if uint64(from.Bytes) > room {
+		return backend.Faultf(backend.Unloadable, "the variable %s holds %d bytes, and its data has %d: make the two agree", symbol.Name, room, from.Bytes)
+	}
+	return d.check("copying to "+symbol.Name, d.Upload(to, &d.slabs[from.Slab].host[from.Start], uint64(from.Bytes)))
 }
 
 func (d *device) function(m *module, l backend.Launch) (handle, error) {

@@ -49,7 +49,7 @@ func (in *Instance) Bind(arguments Arguments) (*Call, error) {
 	}
 	for _, planned := range in.launches {
 		launch := backend.Launch{Kernel: planned.Kernel.Name, Grid: planned.Grid, Block: planned.Block}
-		if planned.Kernel.SharedBytes > compiler.StaticSharedLimit {
+		if p.Handwritten || planned.Kernel.SharedBytes > compiler.StaticSharedLimit {
 			launch.DynamicSharedBytes = planned.Kernel.SharedBytes
 		}
 		for _, position := range planned.Kernel.Args {
@@ -58,6 +58,11 @@ func (in *Instance) Bind(arguments Arguments) (*Call, error) {
 				arg.Bits = uint64(iteration)
 			}
 			launch.Args = append(launch.Args, arg)
+		}
+		for _, position := range planned.Kernel.Symbols {
+			launch.Symbols = append(launch.Symbols, backend.Symbol{
+				Name: p.Params[position].Name, Buffer: args[position].Buffer, Optional: slices.Contains(planned.Kernel.Args, position),
+			})
 		}
 		c.template.Launches = append(c.template.Launches, launch)
 	}

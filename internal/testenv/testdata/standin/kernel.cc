@@ -1,6 +1,8 @@
 // One kernel (KERNEL, in the file SOURCE) built for the host against the CUDA shim.
 #include "device.h"
 
+#define __constant__ __attribute__((visibility("default")))
+
 namespace device {
 #include SOURCE
 #ifdef DYNAMIC_ARENA

@@ -10,7 +10,29 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   return 0;
 }
 
-CUresult cuModuleUnload(CUmodule module) { WAITING_CALL(); HANDLE(m, module, MODULE); m->kind = FREED; return 0; }
+CUresult cuModuleUnload(CUmodule module) {
+  WAITING_CALL();
+  HANDLE(m, module, MODULE);
+  for (struct resource *r = resources; r < resources + resource_count; r++)
+    if (r == m || (r->module == m && r->kind == DEVICE_MEMORY)) r->kind = FREED;
+  return 0;
+}
+
+// The variable is the one in the host build of the module's kernel, which must have been asked for.
+CUresult cuModuleGetGlobal(CUdeviceptr *memory, size_t *bytes, CUmodule module, const char *name) {
+  WAITING_CALL();
+  HANDLE(m, module, MODULE);
+  REQUIRE(m->library, CUDA_ERROR_UNKNOWN);
+  char mangled[512];
+  snprintf(mangled, sizeof mangled, "_ZN6device%zu%sE", strlen(name), name);
+  char *variable = dlsym(m->library, mangled);
+  Dl_info info;
+  const Elf64_Sym *symbol;
+  if (!variable || !dladdr1(variable, &info, (void **)&symbol, RTLD_DL_SYMENT)) return CUDA_ERROR_NOT_FOUND;
+  create((struct resource){.kind = DEVICE_MEMORY, .module = m, .memory = variable, .bytes = symbol->st_size});
+  *memory = (CUdeviceptr)variable, *bytes = symbol->st_size;
+  return 0;
+}
 
 static int mentions(const char *path, const char *before, const char *name, const char *after) {
   char *source = NULL, phrase[512];
@@ -35,7 +57,7 @@ static void *host_function(const struct resource *f) {
     if (failed) trace("VIOLATION: this failed: %s", command);
     free(command);
   }
-  void *handle = dlopen(library, RTLD_NOW);
+  void *handle = f->module->library = dlopen(library, RTLD_NOW);
   return handle ? dlsym(handle, "run") : NULL;
 }
 

@@ -16,6 +16,17 @@ int nvrtcCreateProgram(void *program, const char *source, const char *name, int 
   return real(program, source, name, count, headers, names);
 }
 
+// The driver will be asked for the mangled name, so the kept source says what that stands for.
+int nvrtcGetLoweredName(void *program, const char *name, const char **symbol) {
+  __typeof__(nvrtcGetLoweredName) *real = dlsym(RTLD_NEXT, __func__);
+  int status = real(program, name, symbol);
+  char *source = last_source;
+  if (status != 0 || !strcmp(name, *symbol)) return status;
+  if (asprintf(&last_source, "%s\n#define %s %s // %s()\n", source, *symbol, name, *symbol) < 0) abort();
+  free(source);
+  return 0;
+}
+
 int nvrtcGetCUBIN(void *program, char *cubin) {
   __typeof__(nvrtcGetCUBIN) *real = dlsym(RTLD_NEXT, __func__);
   int status = real(program, cubin);

@@ -16,6 +16,7 @@ static struct resource {
   size_t bytes;
   char *text;  // a module's source path, or a function's name
   struct resource *module;
+  void *library;  // a module's host build
   void (*run)(const unsigned *shape, void **params, int (*is_device_memory)(const void *));
   int needs_dynamic_shared, dynamic_shared_limit, launched;
   double milliseconds;

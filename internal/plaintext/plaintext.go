@@ -1,4 +1,5 @@
-package workloads
+// Package plaintext reads text files as any common editor saves them.
+package plaintext
 
 import (
 	"bytes"
@@ -12,11 +13,11 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-// decode gives the text of a file as any common editor saves it, with Unix line ends.
-func decode(src []byte) (string, error) {
+// Decode gives the text of a file in UTF-8, with Unix line ends.
+func Decode(src []byte) (string, error) {
 	decoded, err := guessEncoding(src).NewDecoder().Bytes(src)
 	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
-		return "", errors.New("this is not a text file; a workload is Starlark source, best saved as UTF-8")
+		return "", errors.New("this is not a text file; save it as plain text, best in UTF-8")
 	}
 	text := strings.TrimLeft(string(decoded), "\ufeff")
 	text = strings.TrimSuffix(text, "\x1a") // DOS's end-of-file mark
