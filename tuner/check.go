@@ -63,7 +63,7 @@ type checker struct {
 type sample struct {
 	workload   *Workload
 	target     compiler.Target
-	compiler   *compiler.Compiler
+	generator  generator
 	candidates []*candidate
 }
 
@@ -75,8 +75,12 @@ func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, err
 		return nil, errors.New("--samples must be at least 1")
 	}
 	c := &checker{CheckOptions: options}
+	if w.Kernel != nil {
+		err := c.checkHandwritten(ctx, w)
+		return c.tallies, err
+	}
 	check, work := c.checkOtherCPU, smallWork
-	if host, _ := compiler.ParseTarget("cpu"); host.Arch == c.Target.Arch {
+	if c.isHost() {
 		check, work = c.checkCPU, smallNativeWork
 	} else if c.Target.IsCUDA() {
 		check = c.checkCUDA
@@ -90,6 +94,11 @@ func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, err
 	}
 	err := check(ctx, sized)
 	return c.tallies, err
+}
+
+func (c *checker) isHost() bool {
+	host, _ := compiler.ParseTarget("cpu")
+	return host.Arch == c.Target.Arch
 }
 
 func (c *checker) fits(w *Workload) bool {
@@ -113,9 +122,14 @@ func (c *checker) checkOtherCPU(ctx context.Context, sized []*Workload) error {
 	if err == nil {
 		err = c.simulate(ctx, "loop simulation", s, cases)
 	}
-	if err == nil {
-		err = c.build(ctx, "cc "+c.Target.Arch, s, false)
+	if err != nil {
+		return err
 	}
+	return c.buildOnly(ctx, s)
+}
+
+func (c *checker) buildOnly(ctx context.Context, s *sample) error {
+	err := c.build(ctx, "cc "+c.Target.Arch, s, false)
 	if err == nil {
 		c.skipAll("cpu run", s, "this machine's instruction set is not "+c.Target.Arch)
 	}
@@ -140,9 +154,14 @@ func (c *checker) checkCUDA(ctx context.Context, sized []*Workload) error {
 	if err == nil {
 		err = c.buildForGenerations(ctx, sized[len(sized)-1])
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = c.runOnAnyGPU(ctx, sized)
 	}
+	return err
+}
+
+// runOnAnyGPU takes it as no error that there is none, unless the user named one.
+func (c *checker) runOnAnyGPU(ctx context.Context, sized []*Workload) (ran bool, err error) {
 	options := c.Device
 	named := strings.HasPrefix(options.Device, "cuda")
 	if !named {
@@ -151,9 +170,9 @@ func (c *checker) checkCUDA(ctx context.Context, sized []*Workload) error {
 	err = c.runOnDevice(ctx, "gpu run", options, sized)
 	var absent *measure.SetupError
 	if errors.As(err, &absent) && !named {
-		return nil
+		return false, nil
 	}
-	return err
+	return true, err
 }
 
 func (c *checker) buildForGenerations(ctx context.Context, w *Workload) error {
@@ -176,8 +195,8 @@ func (c *checker) buildForGenerations(ctx context.Context, w *Workload) error {
 	return nil
 }
 
-func (c *checker) schedules(w *Workload, target compiler.Target) (*compiler.Compiler, []space.Schedule, error) {
-	lowering, err := compiler.New(w.Graph, compiler.Options{Target: target, Deterministic: c.Deterministic})
+func (c *checker) schedules(w *Workload, target compiler.Target) (generator, []space.Schedule, error) {
+	lowering, err := w.generator(compiler.Options{Target: target, Deterministic: c.Deterministic})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -199,7 +218,7 @@ func (c *checker) draw(ctx context.Context, w *Workload, target compiler.Target)
 		return nil, err
 	}
 	candidates, err := lowerAll(ctx, lowering, schedules)
-	return &sample{workload: w, target: target, compiler: lowering, candidates: candidates}, err
+	return &sample{workload: w, target: target, generator: lowering, candidates: candidates}, err
 }
 
 // record tallies one verdict for each candidate. One that did not lower fails every check.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/internal/cudashim"
 	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/verify"
@@ -60,7 +61,7 @@ func (c *checker) simulate(ctx context.Context, name string, s *sample, cases []
 	}
 	verdicts, err := s.judge(ctx, func(_ int, candidate *candidate) error {
 		for _, testCase := range cases {
-			outputs, _, err := s.compiler.Simulate(candidate.schedule, testCase.Inputs, testCase.Key, testCase.Offset)
+			outputs, _, err := s.generator.(*compiler.Compiler).Simulate(candidate.schedule, testCase.Inputs, testCase.Key, testCase.Offset)
 			if err := compare(testCase, outputs, err); err != nil {
 				return err
 			}
@@ -194,7 +195,7 @@ func (c *checker) runOnDevice(ctx context.Context, name string, options measure.
 }
 
 func (c *checker) verifyAll(ctx context.Context, device *measure.Device, s *sample) ([]error, error) {
-	session, err := device.NewSession(ctx, s.workload.Graph, measure.SessionOptions{Seed: c.Seed, Inputs: s.workload.Inputs, Special: s.isSmall()})
+	session, err := s.workload.newSession(ctx, device, c.Seed, s.isSmall())
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,10 @@ func Compile(ctx context.Context, w *Workload, options compiler.Options, schedul
 	if (stage == "ptx" || stage == "cubin") && !options.Target.IsCUDA() {
 		return nil, fmt.Errorf("--emit %s needs a CUDA target: add --target cuda:sm_90", stage)
 	}
-	c, err := compiler.New(w.Graph, options)
+	if w.Kernel != nil && slices.Index(Stages(), stage) < slices.Index(Stages(), "source") {
+		return nil, fmt.Errorf("%s is handwritten, so it has no stage %s: emit its source, ptx, cubin or resources", w.Graph.Name(), stage)
+	}
+	c, err := w.generator(options)
 	if err != nil {
 		return nil, err
 	}
@@ -52,14 +55,14 @@ func Compile(ctx context.Context, w *Workload, options compiler.Options, schedul
 	case "math":
 		result.Text = w.Graph.Math(false)
 	case "transforms", "loops", "passes":
-		result.Text, err = c.Explain(result.Schedule, stage)
+		result.Text, err = c.(*compiler.Compiler).Explain(result.Schedule, stage)
 	default:
 		err = result.generate(ctx, c)
 	}
 	return result, err
 }
 
-func completeSchedule(c *compiler.Compiler, text string) (space.Schedule, error) {
+func completeSchedule(c generator, text string) (space.Schedule, error) {
 	partial, err := space.ParseSchedule(text)
 	if err == nil {
 		partial, err = c.Space().Resolve(partial)
@@ -70,7 +73,7 @@ func completeSchedule(c *compiler.Compiler, text string) (space.Schedule, error)
 	return c.Complete(partial)
 }
 
-func (r *Compiled) generate(ctx context.Context, c *compiler.Compiler) error {
+func (r *Compiled) generate(ctx context.Context, c generator) error {
 	program, err := c.Lower(r.Schedule)
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ type Hardware struct{ *measure.Device }
 
 // Begin works out the problem's reference answers, and puts its tensors on the device.
 func (h Hardware) Begin(ctx context.Context, p *Problem, seed int64) (Session, error) {
-	session, err := h.NewSession(ctx, p.Subject.Graph, measure.SessionOptions{Seed: seed, Inputs: p.Subject.Inputs})
+	session, err := p.Subject.newSession(ctx, h.Device, seed, false)
 	if err != nil {
 		return nil, err
 	}

@@ -124,7 +124,9 @@ func TestRelatedResultsSteerTheSearchButAreMeasuredAgain(t *testing.T) {
 	} {
 		for _, cold := range []bool{false, true} {
 			d := newScript(t)
-			d.seconds = func(s space.Schedule) float64 { return map[bool]float64{true: 1e-3, false: 2e-3}[s["tile"].Int() == 77] }
+			d.seconds = func(s space.Schedule) float64 {
+				return map[bool]float64{true: 1e-3, false: 2e-3}[s["tile"].Int() == 77]
+			}
 			p := d.problem("p", tiles(90))
 			d.tune(Options{Strategy: "exhaustive"}, p)
 			change(d, p)

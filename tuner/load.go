@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/handwritten"
 	"github.com/autotune/autotune/internal/suggest"
 	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/verify"
@@ -23,6 +24,8 @@ type Workload struct {
 	// Origin is the built-in name or the path that it was loaded by.
 	Origin string
 	Graph  *graph.Graph
+	// Kernel is the user's own, or nil where kernels are generated from the graph.
+	Kernel *workloads.Kernel
 	// Inputs holds the given tensors and scalars by name, laid out as the graph wants them.
 	Inputs map[string]*tensor.Tensor
 	// settings are the sizes, types and scalars that the user gave or the data decided.
@@ -126,6 +129,9 @@ func load(ctx context.Context, name string, set map[string]string, files map[str
 	}
 	for _, input := range w.Graph.Inputs() {
 		if file := files[input.Name()]; file != nil {
+			if w.Kernel != nil {
+				file = handwritten.Flatten(file, tensor.Extents(w.Graph, input.Shape()))
+			}
 			if w.Inputs[input.Name()], err = tensor.Conform(w.Graph, input, file); err != nil {
 				return nil, fmt.Errorf("%s: %w", w.Graph.Name(), err)
 			}
@@ -136,8 +142,11 @@ func load(ctx context.Context, name string, set map[string]string, files map[str
 	return w, nil
 }
 
-func (w *Workload) reload(ctx context.Context) (err error) {
-	w.Graph, err = workloads.Load(ctx, w.Origin, w.settings)
+func (w *Workload) reload(ctx context.Context) error {
+	opened, err := workloads.Open(ctx, w.Origin, w.settings)
+	if err == nil {
+		w.Graph, w.Kernel = opened.Graph, opened.Kernel
+	}
 	return err
 }
 
@@ -159,10 +168,14 @@ func (w *Workload) OutputNames() (names []string) {
 }
 
 // arguments lists the inputs in the graph's order. Scalars may be left to their defaults.
-func (w *Workload) arguments() ([]*tensor.Tensor, error) {
+func (w *Workload) arguments(ctx context.Context) ([]*tensor.Tensor, error) {
+	data, err := w.data(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var arguments []*tensor.Tensor
 	for _, input := range w.Graph.Inputs() {
-		value := w.Inputs[input.Name()]
+		value := data[input.Name()]
 		if value == nil && !input.IsScalar() {
 			return nil, fmt.Errorf("%s needs its input %s, of type %s and shape %s: add --in %[2]s=%[2]s.npy",
 				w.Graph.Name(), input.Name(), input.Type(), w.Graph.ShapeString(input.Shape()))

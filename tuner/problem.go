@@ -73,13 +73,13 @@ func ReadT1Space(path string, knobs []string) (*Problem, error) {
 
 func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Problem, error) {
 	// Stored schedules are lowered again by a compiler that rules none of them out.
-	full, err := compiler.New(w.Graph, compiler.Options{Target: target})
+	full, err := w.generator(compiler.Options{Target: target})
 	if err != nil {
 		return nil, err
 	}
 	searched := full
 	if deterministic {
-		if searched, err = compiler.New(w.Graph, compiler.Options{Target: target, Deterministic: true}); err != nil {
+		if searched, err = w.generator(compiler.Options{Target: target, Deterministic: true}); err != nil {
 			return nil, err
 		}
 	}
@@ -87,10 +87,10 @@ func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Probl
 	return &Problem{
 		Problem: w.Problem(),
 		Version: store.Version{
-			GraphHash: w.Graph.Hash(), Origin: w.Origin, Definition: w.definition(),
+			GraphHash: w.hash(), Origin: w.Origin, Definition: w.definition(),
 			Bytes: work.Bytes, Flops: work.Flops, ComputeBound: work.ComputeBound,
 		},
-		Subject: w, DataHash: w.dataHash(), Candidates: full, Generator: buildID(),
+		Subject: w, DataHash: w.dataHash(), Candidates: full, Generator: w.generatorID(),
 		Default: searched.Default(), Space: searched.Space(), Deterministic: deterministic,
 	}, nil
 }

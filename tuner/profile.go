@@ -6,14 +6,15 @@ import "github.com/autotune/autotune/compiler"
 const maxProfiledBytes = 1 << 30
 
 // profile adds what can be worked out about a CUDA program without running it on a GPU.
-func (r *Compiled) profile(c *compiler.Compiler, target compiler.Target) error {
+func (r *Compiled) profile(from generator, target compiler.Target) error {
 	for i, launch := range r.Launches {
 		occupancy := target.Occupancy(launch.Block[0]*launch.Block[1]*launch.Block[2], r.Registers, r.SharedBytes)
 		if i == 0 || occupancy < r.Occupancy {
 			r.Occupancy = occupancy
 		}
 	}
-	if c.Work().Bytes > maxProfiledBytes {
+	c, generated := from.(*compiler.Compiler)
+	if !generated || c.Work().Bytes > maxProfiledBytes {
 		return nil
 	}
 	traffic, err := c.Traffic(r.Schedule)

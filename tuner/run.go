@@ -43,7 +43,7 @@ type Ran struct {
 
 // Run runs the workload on its given inputs, and writes the outputs' files.
 func Run(ctx context.Context, device *measure.Device, w *Workload, options RunOptions) (*Ran, error) {
-	inputs, err := w.arguments()
+	inputs, err := w.arguments(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func Run(ctx context.Context, device *measure.Device, w *Workload, options RunOp
 		return nil, err
 	}
 	info := device.Info()
-	c, err := compiler.New(w.Graph, compiler.Options{Target: info.Target, Deterministic: options.Deterministic})
+	c, err := w.generator(compiler.Options{Target: info.Target, Deterministic: options.Deterministic})
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func checkDestinations(workload string, names []string, out map[string]string) e
 	return nil
 }
 
-func (r *Ran) choose(c *compiler.Compiler, info measure.Info, options RunOptions) (err error) {
+func (r *Ran) choose(c generator, info measure.Info, options RunOptions) (err error) {
 	if options.Schedule != "" {
 		r.Choice = "given"
 		r.Schedule, err = completeSchedule(c, options.Schedule)

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/handwritten"
 	"github.com/autotune/autotune/internal/plaintext"
 	"github.com/autotune/autotune/internal/suggest"
 	"github.com/autotune/autotune/workloads/internal/language"
@@ -59,11 +60,40 @@ func Description(name string) string {
 	return strings.TrimPrefix(line, "# ")
 }
 
+// Kernel is a user's own CUDA or C kernel.
+type Kernel = handwritten.Kernel
+
+// Workload is a graph to generate kernels for or, with a Kernel, the arguments of that one.
+type Workload struct {
+	Graph  *graph.Graph
+	Kernel *Kernel
+}
+
 // Load builds and validates the graph of a built-in workload or of a file.
 // Set overrides the defaults of its sizes, types and scalars by name.
 func Load(ctx context.Context, nameOrPath string, set map[string]string) (*graph.Graph, error) {
+	return graphOnly(Open(ctx, nameOrPath, set))
+}
+
+// Parse is Load for the contents of a file. The stem of filename names the workload.
+func Parse(ctx context.Context, filename string, src []byte, set map[string]string) (*graph.Graph, error) {
+	return graphOnly(parse(ctx, filename, src, set))
+}
+
+func graphOnly(w *Workload, err error) (*graph.Graph, error) {
+	if err != nil {
+		return nil, err
+	}
+	if w.Kernel != nil {
+		return nil, fmt.Errorf("%s has a kernel of its own, which a graph does not describe: load it with Open", w.Graph.Name())
+	}
+	return w.Graph, nil
+}
+
+// Open is Load that also takes a user's own kernel, from a workload file or a T1 description (.json).
+func Open(ctx context.Context, nameOrPath string, set map[string]string) (*Workload, error) {
 	if src, ok := Source(nameOrPath); ok {
-		return language.Run(ctx, language.File{Path: nameOrPath + extension, Text: string(src), Set: set}, os.Stderr)
+		return run(ctx, language.File{Path: nameOrPath + extension, Text: string(src), Set: set})
 	}
 	file, err := os.Open(nameOrPath)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -77,11 +107,10 @@ func Load(ctx context.Context, nameOrPath string, set map[string]string) (*graph
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the workload: %w; give a %s file or a built-in name", err, extension)
 	}
-	return Parse(ctx, nameOrPath, src, set)
+	return parse(ctx, nameOrPath, src, set)
 }
 
-// Parse is Load for the contents of a file. The stem of filename names the workload.
-func Parse(ctx context.Context, filename string, src []byte, set map[string]string) (*graph.Graph, error) {
+func parse(ctx context.Context, filename string, src []byte, set map[string]string) (*Workload, error) {
 	if len(src) > maxFileBytes {
 		return nil, fmt.Errorf("%s: a workload file may hold at most %d MiB; pass data as inputs", filename, maxFileBytes>>20)
 	}
@@ -89,11 +118,32 @@ func Parse(ctx context.Context, filename string, src []byte, set map[string]stri
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", filename, err)
 	}
+	if strings.EqualFold(filepath.Ext(filename), ".json") {
+		kernel, settable, err := handwritten.FromT1(filename, text, set)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", filename, err)
+		}
+		return &Workload{kernel.Graph, kernel}, language.CheckSettings(kernel.Graph.Name(), set, settable)
+	}
 	file := language.File{Path: filename, Text: text, Set: set}
 	if err := sandbox.Rehearse(ctx, file); err != nil {
 		return nil, err
 	}
-	return language.Run(ctx, file, os.Stderr)
+	return run(ctx, file)
+}
+
+func run(ctx context.Context, file language.File) (*Workload, error) {
+	g, declaration, err := language.Run(ctx, file, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	w := &Workload{Graph: g}
+	if declaration != nil {
+		if w.Kernel, err = handwritten.New(*declaration); err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Path, err)
+		}
+	}
+	return w, nil
 }
 
 func notFound(name string) error {

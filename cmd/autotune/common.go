@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -69,7 +70,11 @@ func (c *common) addSelection(cmd *cobra.Command) {
 }
 
 func (c *common) load(ctx context.Context, names []string) ([]*tuner.Workload, error) {
-	return tuner.Load(ctx, names, tuner.Settings{Set: c.set.values, In: c.in.values})
+	loaded, err := tuner.Load(ctx, names, tuner.Settings{Set: c.set.values, In: c.in.values})
+	if c.device == "auto" && err == nil && slices.ContainsFunc(loaded, func(w *tuner.Workload) bool { return w.DeviceKind() == "cpu" }) {
+		c.device = "cpu" // a kernel in C runs nowhere else
+	}
+	return loaded, err
 }
 
 func (c *common) deviceOptions() measure.Options {
@@ -94,7 +99,7 @@ func (c *common) loadForTarget(ctx context.Context, name string) (*tuner.Workloa
 			return nil, compiler.Target{}, fmt.Errorf("%w (--target cuda:sm_90 needs no GPU)", err)
 		}
 	}
-	target, err := compiler.ParseTarget(cmp.Or(c.target, "cpu"))
+	target, err := compiler.ParseTarget(cmp.Or(c.target, loaded[0].DeviceKind(), "cpu"))
 	if c.threads > 0 && !target.IsCUDA() {
 		target.Processors = int(c.threads)
 	}

@@ -1,22 +1,34 @@
-// Package t1 reads the tuning space of a T1 problem description, the JSON format of Kernel Tuner and KTT.
+// Package t1 reads T1 problem descriptions, the JSON format of Kernel Tuner and KTT.
 //
-// Only ConfigurationSpace is read, and ProblemSize if an expression refers to it. Value lists and
-// conditions are Python expressions, evaluated in a sandbox.
+// Value lists, conditions and sizes are Python expressions, evaluated in a sandbox. A [Scope] offers
+// the same expressions to other formats.
 package t1
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
+	"github.com/autotune/autotune/internal/plaintext"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/space/internal/jsonfile"
-	"github.com/autotune/autotune/space/internal/pyexpr"
 )
 
-type problem struct {
+// Problem is a whole T1 file.
+type Problem struct {
+	Space *space.Space
+	// Scope has the parameters and ProblemSize.
+	Scope *Scope
+	// Defaults are as the file has them, which may be incomplete or break its conditions.
+	Defaults space.Schedule
+	// ProblemSize holds numbers, and expressions as texts.
+	ProblemSize []space.Value
+	Kernel      Kernel
+}
+
+type configuration struct {
 	ConfigurationSpace struct {
 		TuningParameters []parameter
 		// A condition also lists its parameters, but real files get that list wrong.
@@ -26,97 +38,93 @@ type problem struct {
 }
 
 type parameter struct {
-	Name   string
-	Values json.RawMessage // a Python expression in a string, or a JSON list
+	Name    string
+	Values  json.RawMessage // a Python expression in a string, or a JSON list
+	Default json.RawMessage
 }
 
-// ReadSpace reads a T1 file's parameters and conditions.
+// ReadSpace reads a T1 file's parameters and conditions, and ProblemSize if they refer to it.
 func ReadSpace(path string) (*space.Space, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	s, err := parse(data)
+	text, err := plaintext.Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return s, nil
+	p, err := parseSpace([]byte(text), nil)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return p.Space, nil
 }
 
-func parse(data []byte) (*space.Space, error) {
-	var file problem
-	if err := jsonfile.Decode(bytes.TrimPrefix(data, []byte("\ufeff")), &file); err != nil {
+// Parse reads all of a T1 file. The entries of sizes, by axis, replace those of its ProblemSize.
+func Parse(text string, sizes map[int]int64) (*Problem, error) {
+	p, err := parseSpace([]byte(text), sizes)
+	if err != nil {
+		return nil, err
+	}
+	var file struct{ KernelSpecification *Kernel }
+	if err := jsonfile.Decode([]byte(text), &file); err != nil {
+		return nil, err
+	}
+	if file.KernelSpecification == nil {
+		return nil, errors.New("it has no KernelSpecification: add one that names the kernel and its arguments (`autotune space` needs none)")
+	}
+	p.Kernel = *file.KernelSpecification
+	return p, nil
+}
+
+func parseSpace(data []byte, sizes map[int]int64) (*Problem, error) {
+	var file configuration
+	if err := jsonfile.Decode(data, &file); err != nil {
 		return nil, err
 	}
 	if len(file.ConfigurationSpace.TuningParameters) == 0 {
 		return nil, errors.New("this is not a T1 problem: it has no ConfigurationSpace with TuningParameters")
 	}
-	scope := pyexpr.Scope{Constants: map[string]pyexpr.Value{}, Variables: map[string]pyexpr.Value{}}
-	if size, err := listFromJSON(file.KernelSpecification.ProblemSize); err == nil {
-		scope.Constants["ProblemSize"] = pythonList(size)
-	}
-	var knobs []space.Knob
-	for _, p := range file.ConfigurationSpace.TuningParameters {
-		values, err := p.values(scope)
+	p := &Problem{Scope: NewScope(), Defaults: space.Schedule{}}
+	p.readSize(file.KernelSpecification.ProblemSize, sizes)
+	for _, parameter := range file.ConfigurationSpace.TuningParameters {
+		values, err := p.Scope.values(parameter.Values)
 		if err != nil {
-			return nil, fmt.Errorf("the Values of parameter %s: %w", p.Name, err)
+			return nil, fmt.Errorf("the Values of parameter %s: %w", parameter.Name, err)
 		}
-		knobs = append(knobs, space.Knob{Name: p.Name, Values: values})
-		scope.Variables[p.Name] = pythonList(values)
-	}
-	var constraints []space.Constraint
-	for i, condition := range file.ConfigurationSpace.Conditions {
-		constraint, err := compileCondition(condition.Expression, scope)
-		if err != nil {
-			return nil, fmt.Errorf("condition %d, %.200q: %w", i+1, condition.Expression, err)
+		p.Scope.AddKnob(space.Knob{Name: parameter.Name, Values: values})
+		if given, err := listFromJSON(parameter.Default); err == nil && len(given) > 0 {
+			p.Defaults[parameter.Name] = given[0]
 		}
-		constraints = append(constraints, constraint)
 	}
-	return space.New(knobs, constraints)
+	var conditions []string
+	for _, condition := range file.ConfigurationSpace.Conditions {
+		conditions = append(conditions, condition.Expression)
+	}
+	var err error
+	p.Space, err = p.Scope.Space(conditions)
+	return p, err
 }
 
-func (p parameter) values(scope pyexpr.Scope) ([]space.Value, error) {
-	var source string
-	if json.Unmarshal(p.Values, &source) != nil {
-		return listFromJSON(p.Values)
-	}
-	expr, err := pyexpr.Compile(source, scope)
+// readSize leaves a ProblemSize that makes no sense undefined, for whatever needs it to complain.
+func (p *Problem) readSize(data json.RawMessage, replacements map[int]int64) {
+	sizes, err := p.Scope.values(data)
 	if err != nil {
-		return nil, err
-	}
-	if len(expr.Variables) > 0 {
-		return nil, fmt.Errorf("they depend on the parameter %s: list every value, and add a condition", expr.Variables[0])
-	}
-	result, err := expr.Eval(nil)
-	if err != nil {
-		return nil, err
-	}
-	return knobValues(result)
-}
-
-// compileCondition tries the condition on every value of its parameters, so that a mistake in it is
-// an error now and not a silently smaller space.
-func compileCondition(source string, scope pyexpr.Scope) (space.Constraint, error) {
-	expr, err := pyexpr.Compile(source, scope)
-	if err != nil {
-		return space.Constraint{}, err
-	}
-	lists, longest := make([][]pyexpr.Value, len(expr.Variables)), 1
-	for i, name := range expr.Variables {
-		if lists[i] = scope.Variables[name].Go().([]pyexpr.Value); len(lists[i]) == 0 {
-			return space.Constraint{}, fmt.Errorf("parameter %s has no values: give it at least one", name)
-		}
-		longest = max(longest, len(lists[i]))
-	}
-	for n := range longest {
-		_, err := expr.Eval(func(i int) pyexpr.Value { return lists[i][min(n, len(lists[i])-1)] })
-		if err != nil && !errors.Is(err, pyexpr.ErrDivisionByZero) {
-			return space.Constraint{}, err
+		if sizes, err = listFromJSON(data); err != nil {
+			return
 		}
 	}
-	holds := func(values []space.Value) bool {
-		result, err := expr.Eval(func(i int) pyexpr.Value { return pythonValue(values[i]) })
-		return err == nil && result.Truth()
+	p.ProblemSize = slices.Clone(sizes)
+	for axis, size := range sizes {
+		if number, err := p.Scope.Constant(Expression(size.String())); err == nil {
+			p.ProblemSize[axis] = number
+			if whole := space.Int(number.Int()); whole.Float() == number.Float() {
+				p.ProblemSize[axis] = whole
+			}
+		}
+		if replacement, given := replacements[axis]; given {
+			p.ProblemSize[axis] = space.Int(replacement)
+		}
 	}
-	return space.Constraint{Name: source, Knobs: expr.Variables, Holds: holds}, nil
+	p.Scope.names.Constants["ProblemSize"] = pythonList(p.ProblemSize)
 }

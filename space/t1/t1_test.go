@@ -54,7 +54,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{`"undefined"}}}`, `"und`, "line 12"},
 		{"TuningParameters", "Knobs", "not a T1 problem"},
 	} {
-		if _, err := parse([]byte(strings.Replace(example, c.old, c.new, 1))); err == nil || !strings.Contains(err.Error(), c.complaint) {
+		if _, err := parseSpace([]byte(strings.Replace(example, c.old, c.new, 1)), nil); err == nil || !strings.Contains(err.Error(), c.complaint) {
 			t.Errorf("with %s: got %v, want %q", c.new, err, c.complaint)
 		}
 	}

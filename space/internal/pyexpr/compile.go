@@ -116,7 +116,10 @@ func (c *compiler) name(name string) code {
 			return func(f *frame) Value { return f.locals[slot] }
 		}
 	}
-	if _, isVariable := c.scope.Variables[name]; isVariable {
+	if all, isVariable := c.scope.Variables[name]; isVariable {
+		if c.scope.Pinned && len(all.items) == 1 {
+			return constant(all.items[0])
+		}
 		c.uses++
 		if !slices.Contains(c.variables, name) {
 			c.variables = append(c.variables, name)

@@ -28,6 +28,8 @@ type Scope struct {
 	// Variables get one value at each evaluation. Each has the list of all its values, which is what
 	// max(name), min(name) and len(name) look at.
 	Variables map[string]Value
+	// Pinned makes a constant of each variable that has only one value.
+	Pinned bool
 }
 
 // An Expr is a compiled expression. It is safe for concurrent use.

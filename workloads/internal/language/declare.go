@@ -129,7 +129,9 @@ func (c call) scalar() (starlark.Value, error) {
 	if err := c.graph.AddInput(v); err != nil {
 		return nil, err
 	}
-	return c.element(graph.Must(v.At())), nil
+	read := graph.Must(v.At())
+	c.scalars[read] = name
+	return c.element(read), nil
 }
 
 func (c call) input() (starlark.Value, error) {
@@ -187,6 +189,9 @@ func (c call) output() (starlark.Value, error) {
 	var value, alias, strides, order starlark.Value
 	if err := c.unpack("name", &name, "value", &value, "alias?", &alias, "strides?", &strides, "order?", &order); err != nil {
 		return nil, err
+	}
+	if c.handwritten != nil {
+		return nil, fmt.Errorf("output %q comes after the kernel that should write it; move it up", name)
 	}
 	if err := checkName(name); err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ import (
 	"go.starlark.net/syntax"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/handwritten"
 	"github.com/autotune/autotune/internal/suggest"
 )
 
@@ -45,22 +46,34 @@ func (e *UnknownSettingError) Error() string {
 	return fmt.Sprintf("%s has no size, type or scalar %q%s; it has %s", e.Workload, e.Name, suggest.Hint(e.Name, e.Declared), strings.Join(e.Declared, ", "))
 }
 
-// builder is the state of one run of a file.
-type builder struct {
-	graph    *graph.Graph
-	thread   *starlark.Thread
-	set      map[string]string
-	settings []string                  // the names that set may use
-	declared map[string]graph.Position // settings and inputs, which share one name space
-	lambdas  int                       // calls of compute and reduce_* in progress
-	misuse   error                     // a fault met where Starlark lets no error be returned
+// CheckSettings returns an *UnknownSettingError for the first name in set that is not declared.
+func CheckSettings(workload string, set map[string]string, declared []string) error {
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		if !slices.Contains(declared, name) {
+			return &UnknownSettingError{workload, name, declared}
+		}
+	}
+	return nil
 }
 
-// Run executes file and returns its validated graph. What the file prints goes to printed.
-func Run(ctx context.Context, file File, printed io.Writer) (*graph.Graph, error) {
+// builder is the state of one run of a file.
+type builder struct {
+	graph       *graph.Graph
+	thread      *starlark.Thread
+	set         map[string]string
+	settings    []string                  // the names that set may use
+	declared    map[string]graph.Position // settings and inputs, which share one name space
+	lambdas     int                       // calls of compute and reduce_* in progress
+	misuse      error                     // a fault met where Starlark lets no error be returned
+	scalars     map[*graph.Expr]string    // what scalar() returned
+	handwritten *handwritten.Declaration
+}
+
+// Run executes file and returns its validated graph, and its own kernel if it declares one. What the file prints goes to printed.
+func Run(ctx context.Context, file File, printed io.Writer) (*graph.Graph, *handwritten.Declaration, error) {
 	base := filepath.Base(file.Path)
 	name := cmp.Or(strings.TrimSuffix(base, filepath.Ext(base)), base)
-	b := &builder{graph: graph.New(name), set: file.Set, declared: map[string]graph.Position{}}
+	b := &builder{graph: graph.New(name), set: file.Set, declared: map[string]graph.Position{}, scalars: map[*graph.Expr]string{}}
 	b.thread = &starlark.Thread{
 		Print: func(_ *starlark.Thread, text string) { fmt.Fprintln(printed, text) },
 		Load: func(*starlark.Thread, string) (starlark.StringDict, error) {
@@ -74,19 +87,17 @@ func Run(ctx context.Context, file File, printed io.Writer) (*graph.Graph, error
 	defer context.AfterFunc(ctx, func() { b.thread.Cancel("interrupted") })()
 
 	if err := cmp.Or(b.execute(file), ctx.Err()); err != nil {
-		return nil, cmp.Or(ctx.Err(), err)
+		return nil, nil, cmp.Or(ctx.Err(), err)
 	}
-	for _, key := range slices.Sorted(maps.Keys(file.Set)) {
-		if !slices.Contains(b.settings, key) {
-			return nil, &UnknownSettingError{name, key, b.settings}
-		}
+	if err := CheckSettings(name, file.Set, b.settings); err != nil {
+		return nil, nil, err
 	}
 	lastLine := strings.Count(strings.TrimRight(file.Text, "\n"), "\n") + 1
 	b.graph.SetPosition(graph.Position{File: file.Path, Line: lastLine, Column: 1})
 	if err := b.graph.Validate(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return b.graph, nil
+	return b.graph, b.handwritten, nil
 }
 
 func (b *builder) execute(file File) error {
@@ -145,7 +156,7 @@ func (b *builder) builtin(name string, f function) *starlark.Builtin {
 
 func (b *builder) predeclared() starlark.StringDict {
 	functions := map[string]function{
-		"size": call.size, "dtype": call.dtype, "scalar": call.scalar, "input": call.input, "output": call.output,
+		"size": call.size, "dtype": call.dtype, "scalar": call.scalar, "input": call.input, "output": call.output, "kernel": call.kernel,
 		"pad": call.pad, "matmul": call.matmul, "einsum": call.einsum, "rand": call.rand, "compute": call.compute,
 		"reduce_sum": reduceWith(graph.Add), "reduce_max": reduceWith(graph.Max), "reduce_min": reduceWith(graph.Min),
 		"range": call.onNumbers, "int": call.onNumbers, "float": call.float,

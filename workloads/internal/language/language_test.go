@@ -24,7 +24,8 @@ k, a = input("k", i32, [m, n]), scalar("a", f32, 1.5)
 `
 
 func run(text string, set map[string]string) (*graph.Graph, error) {
-	return Run(context.Background(), File{Path: "w.star", Text: declarations + text, Set: set}, io.Discard)
+	g, _, err := Run(context.Background(), File{Path: "w.star", Text: declarations + text, Set: set}, io.Discard)
+	return g, err
 }
 
 func mustRun(t *testing.T, text string) *graph.Graph {

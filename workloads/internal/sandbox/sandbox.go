@@ -53,7 +53,7 @@ func child() error {
 	}
 	debug.SetMemoryLimit(maxMemory * 3 / 4) // so that garbage does not count
 	go watchMemory()
-	_, _ = language.Run(context.Background(), file, io.Discard) // the parent meets the same result
+	_, _, _ = language.Run(context.Background(), file, io.Discard) // the parent meets the same result
 	return nil
 }
 
