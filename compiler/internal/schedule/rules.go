@@ -50,7 +50,7 @@ func (p *Plan) Rules() []Rule {
 			Holds: func(c Config) bool { return p.sharedBytes(c) <= p.MaxSharedBytes }},
 	}
 	if p.GPU {
-		return slices.Concat(rules, p.gpuLimits(), p.matrixRules(), p.advice(), p.gpuAdvice())
+		return slices.Concat(p.gpuLimits(), rules, p.matrixRules(), p.advice(), p.gpuAdvice())
 	}
 	rules = append(rules, Rule{Name: "thread_x is a multiple of vector", Knobs: []Knob{ThreadX, Vector},
 		Holds: func(c Config) bool { return c[ThreadX]%c[Vector] == 0 }})
