@@ -20,7 +20,7 @@ func (s *Space) problem(options Options) search.Problem {
 	for _, results := range options.Priors {
 		var trials []search.Trial
 		for _, r := range results {
-			if p := s.nearest(r.Schedule); p != nil && (r.Failed || r.Costs(options.Objectives) != nil) {
+			if p := s.nearest(r.Schedule.SpeltAs(s.names())); p != nil && (r.Failed || r.Costs(options.Objectives) != nil) {
 				trials = append(trials, r.trial(p, options))
 			}
 		}

@@ -22,6 +22,18 @@ func (s Schedule) String() string {
 
 func (s Schedule) names() []string { return slices.Sorted(maps.Keys(s)) }
 
+// SpeltAs returns the schedule with its knobs' names in the letter case that names has them in.
+func (s Schedule) SpeltAs(names []string) Schedule {
+	respelt := make(Schedule, len(s))
+	for name, v := range s {
+		if i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) }); i >= 0 && !slices.Contains(names, name) {
+			name = names[i]
+		}
+		respelt[name] = v
+	}
+	return respelt
+}
+
 var setting = regexp.MustCompile(`^([^=,;\s]+)\s*=\s*("(?:[^"\\]|\\.)*"|[^=,;\s"]+)(?:[,;\s]+|$)`)
 
 // ParseSchedule reads settings such as "block=128, unroll=on". It knows no knobs, so 1 stays an

@@ -1,10 +1,15 @@
 package store
 
 import (
+	"encoding/json"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/autotune/autotune/space"
 )
 
 // ImportedTarget is the target of results that another tuner measured. No device has it, so they are never reused.
@@ -57,6 +62,11 @@ func (file *Import) add(tx *sqlx.Tx, run int64) error {
 	for _, t := range stored {
 		times[t.Schedule] = t.Median
 	}
+	if len(stored) > 0 {
+		if err := respell(file.Trials, stored[0]); err != nil {
+			return err
+		}
+	}
 	statement, err := tx.PrepareNamed(insertTrial)
 	if err != nil {
 		return err
@@ -75,6 +85,27 @@ func (file *Import) add(tx *sqlx.Tx, run int64) error {
 			return err
 		}
 		file.Added++
+	}
+	return nil
+}
+
+// respell gives the trials' knobs the letter case that they have in model.
+func respell(trials []Trial, model Trial) error {
+	var spelling space.Schedule
+	if err := json.Unmarshal([]byte(model.Schedule), &spelling); err != nil {
+		return err
+	}
+	names := slices.Collect(maps.Keys(spelling))
+	for i := range trials {
+		var schedule space.Schedule
+		if err := json.Unmarshal([]byte(trials[i].Schedule), &schedule); err != nil {
+			return err
+		}
+		text, err := json.Marshal(schedule.SpeltAs(names))
+		if err != nil {
+			return err
+		}
+		trials[i].Schedule = string(text)
 	}
 	return nil
 }

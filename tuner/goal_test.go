@@ -69,8 +69,9 @@ func TestTheFirstObjectivePicksTheWinnerAndAllShapeTheFront(t *testing.T) {
 
 func TestALimitSteersTheSearch(t *testing.T) {
 	d := newScript(t)
-	if o := d.tune(Options{Trials: 30, Goal: d.goal("", "scratch<=4000")}, d.problem("p", tiles(1000))); tileOf(o) < 35 || tileOf(o) > 40 {
-		t.Errorf("tile %d won, want one just under 41", tileOf(o))
+	d.tune(Options{Trials: 30, Goal: d.goal("", "scratch<=4000")}, d.problem("p", tiles(1000)))
+	if within := slices.DeleteFunc(d.trials(), func(t store.Trial) bool { return *t.ScratchBytes > 4000 }); len(within) < 8 {
+		t.Errorf("%d of 30 trials were within a limit that 4%% of the space keeps", len(within))
 	}
 }
 

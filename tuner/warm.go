@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/autotune/autotune/report"
 	"github.com/autotune/autotune/space"
@@ -79,7 +80,8 @@ func (j *job) priors() (priors Priors, err error) {
 	if err != nil {
 		return nil, err
 	}
-	knobs := knobsHash(slices.Collect(maps.Keys(j.problem.Default)))
+	names := slices.Collect(maps.Keys(j.problem.Default))
+	knobs := knobsHash(names)
 	studies = slices.DeleteFunc(studies, func(s store.Study) bool {
 		return s.ID == j.study.ID || s.Workload != j.study.Workload && (!s.IsImported() || s.GraphHash != knobs)
 	})
@@ -87,8 +89,8 @@ func (j *job) priors() (priors Priors, err error) {
 	// A study for the other kind of device may share few knobs.
 	usable := func(results []space.Result) bool {
 		shared := 0
-		for name := range j.problem.Default {
-			if _, set := results[0].Schedule[name]; set {
+		for name := range results[0].Schedule.SpeltAs(names) {
+			if slices.Contains(names, name) {
 				shared++
 			}
 		}
@@ -141,18 +143,18 @@ func PriorsFor(db *store.Store, recording *replay.Recording) (priors Priors, err
 			study.GraphHash = knobsHash(slices.Collect(maps.Keys(baseline)))
 		}
 		if study.GraphHash == knobs {
-			err = cmp.Or(err, priors.add(db, study, false, func(results []space.Result) bool { return !sameTimes(results, times) }))
+			err = cmp.Or(err, priors.add(db, study, false, func(results []space.Result) bool { return !sameTimes(results, recording.Knobs, times) }))
 		}
 	}
 	return priors, err
 }
 
 // sameTimes reports whether most schedules that both have took the same time, but for rounding.
-func sameTimes(results []space.Result, times map[string]float64) bool {
+func sameTimes(results []space.Result, knobs []string, times map[string]float64) bool {
 	const rounding = 1e-3
 	shared, same := 0, 0
 	for _, result := range results {
-		if time := times[result.Schedule.String()]; time > 0 && !result.Failed {
+		if time := times[result.Schedule.SpeltAs(knobs).String()]; time > 0 && !result.Failed {
 			if shared++; math.Abs(result.Metrics[space.Time]-time) <= rounding*time {
 				same++
 			}
@@ -162,4 +164,11 @@ func sameTimes(results []space.Result, times map[string]float64) bool {
 }
 
 // knobsHash stands for the version of an imported problem.
-func knobsHash(names []string) string { return hashOf(slices.Sorted(slices.Values(names))...) }
+func knobsHash(names []string) string {
+	lower := make([]string, len(names))
+	for i, name := range names {
+		lower[i] = strings.ToLower(name)
+	}
+	slices.Sort(lower)
+	return hashOf(lower...)
+}

@@ -1,6 +1,6 @@
 // Command search scores the search strategies on a folder of recorded spaces and prints Markdown tables.
 //
-//	go run ./bench/search [-strategies model,random] [-seeds 30] [-warm] FOLDER
+//	go run ./bench/search [-strategies model,random] [-seeds 30] [-warm N] FOLDER
 package main
 
 import (
@@ -22,7 +22,7 @@ var (
 	firstSeed  = flag.Uint64("seed", 0, "the first run's seed")
 	batch      = flag.Int("batch", 1, "proposals made before any of their results is known")
 	most       = flag.Int("trials", 200, "the largest budget; a half and a quarter of it are scored too")
-	warm       = flag.Int("warm", 0, "warm-start from this many results of another space with the same knobs")
+	warm       = flag.Int("warm", 0, "warm-start from this many results of another space with the same knobs; -1 for all of them")
 )
 
 func main() {
@@ -91,10 +91,14 @@ func priors(recordings []*replay.Recording, target int) ([][]space.Result, error
 		return nil, nil
 	}
 	for _, other := range slices.Concat(recordings[target+1:], recordings[:target]) {
-		if slices.Equal(other.Knobs, recordings[target].Knobs) {
-			results, err := other.Search(replay.Plan{Trials: []int{*warm}})
-			return [][]space.Result{results}, err
+		if !slices.Equal(other.Knobs, recordings[target].Knobs) {
+			continue
 		}
+		if *warm < 0 {
+			return [][]space.Result{other.Results}, nil
+		}
+		results, err := other.Search(replay.Plan{Trials: []int{*warm}})
+		return [][]space.Result{results}, err
 	}
 	return nil, fmt.Errorf("no other recording has the knobs of %s", recordings[target].Name)
 }

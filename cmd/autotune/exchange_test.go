@@ -132,3 +132,11 @@ func TestEnergyIsTunedForOnAGPUThatHasACounter(t *testing.T) {
 		t.Errorf("the page lacks the goal or its front:\n%s", page)
 	}
 }
+
+func TestASpreadsheetImportsAsTheCleanTableDoes(t *testing.T) {
+	u := newUser(t)
+	u.write("clean.csv", "block,tile,time_ms\n32,1,0.5\n64,2,\n")
+	u.write("sheet.csv", "\ufeffMy results;;\r\n\r\nblock;TILE;Time_ms\r\n32;1;0,5\r\n;;\r\n64;2;\r\n")
+	u.run("import clean.csv --workload w --device-name d")
+	u.run("import sheet.csv --workload w --device-name d --json", `"results": 2`, `"new": 0`, `"conflicting": 0`)
+}

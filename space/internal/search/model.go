@@ -10,6 +10,7 @@ import (
 const (
 	modelTrials   = 128 // the most that a model is fitted to, which bounds the cost of a proposal
 	openingTrials = 10  // chosen without the model
+	warmTrials    = 40  // after which related problems' predictions mislead more than they help
 	poolSize      = 64
 )
 
@@ -28,19 +29,24 @@ type model struct {
 }
 
 func newModel(e *Engine) strategy {
-	m := &model{Engine: e, encoding: newEncoding(e), encoded: map[int][]float64{}}
+	m := &model{Engine: e, encoding: newEncoding(e)}
 	for range poolSize {
 		m.pool = append(m.pool, e.Grid.Sample(e.rng))
 	}
 	m.supplied, m.warm = newSupplied(e.Features, m.pool), newWarmStart(e, m.encoding)
+	m.reset()
+	return m.suggest
+}
+
+// reset starts the kernel afresh, on the features that are now in use.
+func (m *model) reset() {
 	extra := gp.Feature{Weight: suppliedWeight * m.encoding.share}
 	features := slices.Concat(m.encoding.features, slices.Repeat([]gp.Feature{extra}, len(m.supplied.spans)))
 	if len(m.warm.models) > 0 {
 		extra.Trend = true
 		features = append(features, extra)
 	}
-	m.kernel = gp.NewKernel(features)
-	return m.suggest
+	m.kernel, m.encoded = gp.NewKernel(features), map[int][]float64{}
 }
 
 func (m *model) appendFeatures(x []float64, p grid.Point) []float64 {
@@ -54,6 +60,10 @@ func (m *model) appendFeatures(x []float64, p grid.Point) []float64 {
 func (m *model) suggest() grid.Point {
 	if m.turn++; m.turn == 1 {
 		m.guided = len(m.trials) > 0
+	}
+	if len(m.trials) >= warmTrials && len(m.warm.models) > 0 {
+		m.warm.models = nil
+		m.reset()
 	}
 	standing := rank(m.trials, m.rng)
 	if len(m.told) < openingTrials || len(m.trials) < openingTrials/2 {
@@ -70,21 +80,6 @@ func (m *model) suggest() grid.Point {
 		m.kernel.Learn(c.posterior)
 	}
 	return c.winner
-}
-
-// opening mixes random points, which give the model contrast, with whatever is known to be good.
-func (m *model) opening(standing standing) grid.Point {
-	const randomEvery = 5
-	if i := slices.IndexFunc(m.warm.favourites, m.fresh); i >= 0 && m.turn%2 == 1 {
-		return m.warm.favourites[i]
-	}
-	if m.guided && m.turn%randomEvery != 0 {
-		best := m.trials[standing.order[0]]
-		if p := m.stray(best.Point, 2+len(best.Point)/8); best.Costs != nil && m.fresh(p) {
-			return p
-		}
-	}
-	return nil
 }
 
 // points encodes the chosen trials and then the proposals that are still being measured.

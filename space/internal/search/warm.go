@@ -28,9 +28,9 @@ func newWarmStart(e *Engine, enc *encoding) *warmStart {
 		points, merits := make([][]float64, len(chosen)), standing.merits(chosen)
 		for place, i := range chosen {
 			points[place] = enc.appendTo(nil, trials[i].Point)
-			if place < favouritesEach && trials[i].Costs != nil {
-				byPlace[place] = append(byPlace[place], e.repair(slices.Clone(trials[i].Point), -1))
-			}
+		}
+		for place, p := range unlike(trials, chosen[:(len(chosen)+1)/2], favouritesEach) {
+			byPlace[place] = append(byPlace[place], e.repair(slices.Clone(p), -1))
 		}
 		kernel := gp.NewKernel(enc.features)
 		for range learningSteps {
@@ -40,6 +40,27 @@ func newWarmStart(e *Engine, enc *encoding) *warmStart {
 	}
 	w.favourites = slices.DeleteFunc(slices.Concat(byPlace[:]...), func(p grid.Point) bool { return p == nil })
 	return w
+}
+
+// unlike picks up to n successes, in the given order, that differ from each other on several axes.
+// A problem's best points are mostly variants of one, and trying one of them says enough.
+func unlike(trials []Trial, order []int, n int) (picked []grid.Point) {
+	for _, i := range order {
+		p := trials[i].Point
+		near := func(q grid.Point) bool {
+			differences := 0
+			for axis := range p {
+				if p[axis] != q[axis] {
+					differences++
+				}
+			}
+			return differences < min(3, (len(p)+2)/3)
+		}
+		if len(picked) < n && trials[i].Costs != nil && !slices.ContainsFunc(picked, near) {
+			picked = append(picked, p)
+		}
+	}
+	return picked
 }
 
 func firstObjective(trials []Trial) []Trial {
