@@ -5,6 +5,9 @@ var (
 	RandomCase    = randomCase
 	OddSchedule   = oddSchedule
 	Setting       = setting
+	Samples       = samples
+	Builtin       = builtin
+	CompilerFor   = compilerFor
 	Shaped        = shaped
 	ProductShapes = productShapes
 	StencilShapes = stencilShapes

@@ -150,3 +150,26 @@ func (c nativeCase) job() cudashim.Job {
 	}
 	return job
 }
+
+func TestSampledSchedulesOfBuiltinsCompileWithNVRTC(t *testing.T) {
+	testenv.NVRTC(t)
+	toolchain, err := measure.NewToolchain(t.Context(), cudaTarget(t), measure.ToolchainOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer toolchain.Close()
+	for _, name := range workloads.Names() {
+		t.Run(name, func(t *testing.T) {
+			c := compiler.CompilerFor(t, compiler.Builtin(t, name, nil), "cuda:sm_90")
+			for _, s := range compiler.Samples(c, 0, compiler.Setting("AUTOTUNE_SCHEDULES", 1))[1:] {
+				program, err := c.Lower(s)
+				if err == nil {
+					_, err = toolchain.Build(t.Context(), program)
+				}
+				if err != nil {
+					t.Errorf("--schedule %s: %.500v", s, err)
+				}
+			}
+		})
+	}
+}
