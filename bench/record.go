@@ -86,6 +86,10 @@ func (r *record) printHeading(s *section, o *options) {
 	}
 	fmt.Fprintf(r.page, "\n## %s\n\n- Compiler: %s\n- PyTorch: %s\n- Tuning: %s for each workload, on top of what the database held\n",
 		title, s.Device.Compiler, s.PyTorch, effort)
+	if load, err := os.ReadFile("/proc/loadavg"); err == nil && len(r.Sections) == 1 {
+		lastMinute, _, _ := strings.Cut(string(load), " ")
+		fmt.Fprintf(r.page, "- Load average: %s (other work slows PyTorch's threads far more than ours)\n", lastMinute)
+	}
 	for _, p := range []*probe{s.Limits.Read, s.Limits.Copy, s.Limits.Peak} {
 		for i := 0; p != nil && i < len(p.Sides); i++ {
 			fmt.Fprintf(r.page, "- "+probeLines[p.Sides[i].Way]+"\n", number(p.Work/seconds(p.Sides[i])/1e9))

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -37,12 +38,21 @@ func spend(account *float64) func() {
 func (a *Accounts) close(started time.Time) {
 	a.Total = time.Since(started).Seconds()
 	a.OwnShare = (a.Search + a.Lowering + a.Storing) / a.Total
-	var usage syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
-		if a.PeakBytes = usage.Maxrss; runtime.GOOS != "darwin" {
-			a.PeakBytes *= 1 << 10
-		}
+	a.PeakBytes = peakBytes()
+}
+
+// peakBytes avoids getrusage on Linux, where its peak starts from that of the parent process.
+func peakBytes() int64 {
+	if runtime.GOOS == "darwin" {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+		return usage.Maxrss
 	}
+	var kib int64
+	status, _ := os.ReadFile("/proc/self/status")
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, _ = fmt.Sscan(peak, &kib)
+	return kib << 10
 }
 
 // residentBytes first hands unused memory back to the system. It gives 0 without /proc.
