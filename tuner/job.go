@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -101,11 +102,9 @@ func (j *job) conclude() error {
 	if err != nil {
 		return err
 	}
-	for i, finalist := range standing.Finalists {
-		if current && j.problem.restricted() && j.eligible(finalist.Trial) {
-			standing.Winner = &standing.Finalists[i]
-			break
-		}
+	within := slices.DeleteFunc(slices.Clone(standing.Finalists), func(r store.Result) bool { return !j.eligible(r.Trial) })
+	if current && j.problem.restricted() && len(within) > 0 {
+		standing.Winner = new(slices.MinFunc(within, func(a, b store.Result) int { return cmp.Compare(j.Goal.Cost(a.Trial), j.Goal.Cost(b.Trial)) }))
 	}
 	j.outcome.Winner, err = report.NewWinner(j.db, j.study, standing, j.problem.Deterministic)
 	return err

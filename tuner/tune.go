@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/autotune/autotune/report"
@@ -135,7 +136,7 @@ func (r *run) begin(ctx context.Context) error {
 	if err := cmp.Or(r.Validate(), CheckGoal(r.Goal, r.device)); err != nil {
 		return err
 	}
-	r.Strategy = cmp.Or(r.Strategy, space.DefaultStrategy)
+	r.Strategy = cmp.Or(strings.ToLower(strings.TrimSpace(r.Strategy)), space.DefaultStrategy)
 	if r.Trials == 0 && r.Budget == 0 && r.Strategy != "exhaustive" {
 		r.Trials = DefaultTrials
 	}

@@ -81,7 +81,7 @@ func (f *replayFlags) replay(path, db string) (r replayReport, err error) {
 	if err != nil {
 		return r, err
 	}
-	cold, err := f.completePlan()
+	cold, err := f.completePlan(recording)
 	if err != nil {
 		return r, err
 	}
@@ -133,18 +133,29 @@ func (f *replayFlags) warmStart(recording *replay.Recording, path string) (prior
 	return append(priors, stored...), err
 }
 
-func (f *replayFlags) completePlan() (replay.Plan, error) {
+func (f *replayFlags) completePlan(recording *replay.Recording) (replay.Plan, error) {
 	plan := f.plan
 	plan.Trials = []int{f.trials}
 	for _, name := range f.objectives {
-		plan.Options.Objectives = append(plan.Options.Objectives, strings.ToLower(strings.TrimSpace(name)))
+		plan.Options.Objectives = append(plan.Options.Objectives, metricIn(recording, name))
 	}
 	for _, text := range f.limits {
 		limit, err := space.ParseLimit(text)
 		if err != nil {
 			return plan, err
 		}
+		limit.Metric = metricIn(recording, limit.Metric)
 		plan.Options.Limits = append(plan.Options.Limits, limit)
 	}
 	return plan, nil
+}
+
+// metricIn takes tune's short names, such as shared, for a metric that the recording does not have under that name.
+func metricIn(recording *replay.Recording, name string) string {
+	name = strings.ToLower(strings.TrimSpace(name))
+	recorded := slices.ContainsFunc(recording.Results, func(r space.Result) bool { return r.Costs([]string{name}) != nil })
+	if goal, err := store.ParseGoal([]string{name}, nil); err == nil && !recorded {
+		return goal.Lead()
+	}
+	return name
 }
