@@ -108,7 +108,7 @@ func TestGoalsThatCannotBeMetSayWhy(t *testing.T) {
 	const tune = "tune saxpy --set n=64 --trials 2 "
 	u.refuses(tune+"--objective time,energy", 2, "energy cannot be measured on the CPU")
 	u.refuses(tune+"--limit registers<=64", 2, "only CUDA kernels")
-	u.refuses(tune+"--objective tiem", 2, `did you mean "time"`)
+	u.refuses(tune+"--objective scratchy", 2, `did you mean "scratch"`)
 	u.refuses(tune+"--limit code>=1", 2, "cannot read the limit")
 	u.refuses(tune+"--limit code<=1", 1, "code_bytes<=1")
 	u.refuses("export --out kernels", 2, "code_bytes<=1")
