@@ -23,6 +23,14 @@ func (t Tiling) Blocks(size int64) int64 {
 	return ceilDiv(size, t.Steps*t.Step())
 }
 
+// bodies is 2 if the axis may have both whole steps and a partial one.
+func (t Tiling) bodies(axis fuse.Axis) int64 {
+	if axis.Extent.Op == ir.Const && (axis.Size < t.Step() || axis.Size%t.Step() == 0) {
+		return 1
+	}
+	return 2
+}
+
 func (t Tiling) covering(block int64, axis fuse.Axis) Tiling {
 	if axis.Extent.Op == ir.Const {
 		block = max(min(block, axis.Size), 1)
@@ -177,7 +185,8 @@ func (p *Plan) sharedBytes(c Config) (bytes int64) {
 			case p.GPU && p.Along:
 				bytes += 2 * (x.Threads*y.Step()*size + cacheLine)
 			case p.GPU && (c[ThreadK] > 1 || c[Combine] == CombineGrid):
-				bytes += 2 * (c[ThreadK]*x.Step()*y.Step()*size + cacheLine)
+				// Whole and partial steps along each axis have their own code, and so their own scratch.
+				bytes += max(2, x.bodies(p.X)*y.bodies(p.Y)) * (c[ThreadK]*x.Step()*y.Step()*size + cacheLine)
 			}
 		}
 	}
