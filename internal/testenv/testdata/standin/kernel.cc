@@ -1,12 +1,15 @@
 // One kernel (KERNEL, in the file SOURCE) built for the host against the CUDA shim.
 #include "device.h"
 
+// Handwritten kernels declare shared memory inside functions. This makes it static there, and goes with extern too.
+#undef __shared__
+#define __shared__ thread_local
 #define __constant__ __attribute__((visibility("default")))
 
 namespace device {
 #include SOURCE
 #ifdef DYNAMIC_ARENA
-__align__(16) unsigned char DYNAMIC_ARENA[256 << 10];
+__shared__ __align__(16) unsigned char DYNAMIC_ARENA[256 << 10];
 #endif
 }  // namespace device
 
