@@ -31,6 +31,20 @@ func (w *Workload) generator(options compiler.Options) (generator, error) {
 	return compiler.New(w.Graph, options)
 }
 
+// listedOnly refuses a schedule that neither the kernel's file nor this run lists, so that a
+// stored trial stops counting when the user takes its value out of the file.
+type listedOnly struct {
+	generator
+	problem *Problem
+}
+
+func (l listedOnly) Lower(schedule space.Schedule) (*compiler.Program, error) {
+	if err := l.Space().Check(schedule); err != nil && l.problem.Space.Check(schedule) != nil {
+		return nil, &compiler.IllegalError{Reason: err.Error()}
+	}
+	return l.generator.Lower(schedule)
+}
+
 // DeviceKind is cpu or cuda for a user's own kernel, and empty for a workload that runs on either.
 func (w *Workload) DeviceKind() string {
 	switch {

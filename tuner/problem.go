@@ -84,7 +84,7 @@ func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Probl
 		}
 	}
 	work := full.Work()
-	return &Problem{
+	p := &Problem{
 		Problem: w.Problem(),
 		Version: store.Version{
 			GraphHash: w.hash(), Origin: w.Origin, Definition: w.definition(),
@@ -92,7 +92,11 @@ func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Probl
 		},
 		Subject: w, DataHash: w.dataHash(), Candidates: full, Generator: w.generatorID(),
 		Default: searched.Default(), Space: searched.Space(), Deterministic: deterministic,
-	}, nil
+	}
+	if w.Kernel != nil {
+		p.Candidates = listedOnly{full, p}
+	}
+	return p, nil
 }
 
 func narrow(problems []*Problem, knobs []string) error {

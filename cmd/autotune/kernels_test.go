@@ -106,7 +106,7 @@ func TestFaultyConfigurationsFailWhateverTheReference(t *testing.T) {
 		u.write("step.star", fmt.Sprintf(`n = size("n", 4); x = input("x", f32, [n]); %s
 kernel("step.c", "step", ["y", x, n], {"MODE": range(8)}, data = {"x": "x.npy"}, %s)`, reference.declaration, reference.parameters))
 		u.expectVerdicts("step.star", 2, map[int]string{
-			2: "y[3] is NaN (the poison", 3: "y[1] is NaN (the poison", 4: "y[0] is 2.02", 5: "wrote past the end", 6: "read-only", 7: "step.c:8",
+			2: "y[3] is NaN (the poison", 3: "y[1] is NaN (the poison", 4: "y[0] is 2.02", 5: "wrote past the end", 6: "read-only", 7: "compile failed: step.c:8",
 		})
 	}
 	u.write("step.star", strings.Replace(u.read("step.star"), "range(8)", "[7, 0]", 1))
@@ -142,6 +142,18 @@ func TestTheErrorsOfAllElementsMayBeBounded(t *testing.T) {
 	u.expectVerdicts("add.json", 3, map[int]string{3: "add up to 6", 4: "add up to 8"})
 }
 
+func TestAValueTakenOutOfTheFileStopsCounting(t *testing.T) {
+	u := newUser(t)
+	u.write("add.c", "void add(float *y, double by) { y[0] = by; }")
+	u.write("add.json", strings.Replace(addingProblem, "range(5)", "[0, 1]", 1))
+	u.run("tune add.json --budget 1h", "New trials: 2")
+	u.write("add.json", strings.Replace(addingProblem, "range(5)", "[0, 2]", 1))
+	u.run("tune add.json --budget 1h", "New trials: 1")
+	if stale := u.ask("select group_concat(schedule) from trials where stale"); stale != `{"MODE":1}` {
+		t.Errorf("the stale trials are %s", stale)
+	}
+}
+
 func TestTheCUDAExampleOnTheStandInDriver(t *testing.T) {
 	u := userWithExamples(t)
 	testenv.StandInDriver(t)
@@ -160,6 +172,9 @@ func TestATemplateKernelInKernelTunersDialect(t *testing.T) {
 	u := newUser(t)
 	testenv.StandInDriver(t)
 	u.write("fill.cu", `#include <stdint.h>
+#include <cfloat>
+#include <limits.h>
+static_assert(FLT_MAX > INT_MAX, "");
 namespace ours {
 template <class T, int count> __global__ void fill(T *y, const T *unused) {
 #pragma unroll loop_unroll_factor

@@ -53,9 +53,9 @@ func spaceCommand(c *common) *cobra.Command {
 	return cmd
 }
 
-// loadSpace gives no target for a T1 description, whose space is the same on all.
+// loadSpace gives no target for a T1 description, whose space is the same on all. Only --set makes it read the kernel.
 func loadSpace(ctx context.Context, c *common, name string, knobs []string) (*tuner.Problem, string, error) {
-	if strings.EqualFold(filepath.Ext(name), ".json") {
+	if strings.EqualFold(filepath.Ext(name), ".json") && len(c.set.values) == 0 {
 		p, err := tuner.ReadT1Space(name, knobs)
 		return p, "", err
 	}

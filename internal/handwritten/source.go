@@ -161,10 +161,17 @@ func (w *weaver) include(beside string, quoted bool, name string) (replaced bool
 const fixedWidthTypes = "typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;\n" +
 	"typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t; typedef unsigned long uint64_t;\n"
 
+const (
+	floatLimits = "#define FLT_MAX 3.402823466e+38f\n#define FLT_MIN 1.175494351e-38f\n#define FLT_EPSILON 1.192092896e-7f\n" +
+		"#define DBL_MAX 1.7976931348623157e+308\n#define DBL_MIN 2.2250738585072014e-308\n#define DBL_EPSILON 2.220446049250313e-16\n"
+	integerLimits = "#define INT_MAX 2147483647\n#define INT_MIN (-INT_MAX - 1)\n#define UINT_MAX 4294967295u\n"
+)
+
 // hostHeaders are those that nvcc has and NVRTC lacks. What device code uses of most is built in.
 var hostHeaders = map[string]string{
 	"stdint.h": fixedWidthTypes, "cstdint": fixedWidthTypes, "inttypes.h": fixedWidthTypes,
 	"stdio.h": "", "cstdio": "", "stdlib.h": "", "cstdlib": "", "stddef.h": "", "cstddef": "", "math.h": "", "cmath": "",
+	"float.h": floatLimits, "cfloat": floatLimits, "limits.h": integerLimits, "climits": integerLimits,
 	"assert.h": "", "cassert": "", "cuda.h": "", "cuda_runtime.h": "", "device_launch_parameters.h": "",
 }
 

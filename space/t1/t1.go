@@ -87,7 +87,10 @@ func parseSpace(data []byte, sizes map[int]int64) (*Problem, error) {
 	}
 	p := &Problem{Scope: NewScope(), Defaults: space.Schedule{}}
 	p.readSize(file.KernelSpecification.ProblemSize, sizes)
-	for _, parameter := range file.ConfigurationSpace.TuningParameters {
+	for i, parameter := range file.ConfigurationSpace.TuningParameters {
+		if parameter.Name == "" {
+			return nil, fmt.Errorf("tuning parameter %d has no Name: give it that of its macro", i+1)
+		}
 		values, err := p.Scope.values(parameter.Values)
 		if err != nil {
 			return nil, fmt.Errorf("the Values of parameter %s: %w", parameter.Name, err)

@@ -52,6 +52,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{"[0, 3, 4]", `"[[1]]"`, "parameter tile: write a list"},
 		{"[0, 3, 4]", `[]`, "tile has no values"},
 		{`"undefined"}}}`, `"und`, "line 12"},
+		{`"Name": "tile", `, "", "tuning parameter 2 has no Name"},
 		{"TuningParameters", "Knobs", "not a T1 problem"},
 	} {
 		if _, err := parseSpace([]byte(strings.Replace(example, c.old, c.new, 1)), nil); err == nil || !strings.Contains(err.Error(), c.complaint) {

@@ -5,6 +5,7 @@ package build
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -36,7 +37,16 @@ type Error struct {
 	TimedOut    bool
 }
 
-func (e *Error) Error() string { return "compile failed: " + strings.TrimSpace(e.Log) }
+// Error leads with the first error, since lists of trials show one line.
+func (e *Error) Error() string {
+	log := strings.TrimSpace(e.Log)
+	if first := errorLine.FindString(log); !strings.HasPrefix(log, first) {
+		log = first + "\n" + log
+	}
+	return "compile failed: " + log
+}
+
+var errorLine = regexp.MustCompile(`.*\berror\b.*`)
 
 // Unit is a source with what it alone needs.
 type Unit struct {
