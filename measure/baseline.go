@@ -20,10 +20,12 @@ type Answer = answer.Answer
 func (s *Session) consult(ctx context.Context, answers []Answer, baseline *Binary) error {
 	if slices.ContainsFunc(answers, func(a Answer) bool { return a.Source == answer.Baseline }) {
 		err := s.runBaseline(ctx, baseline, make([]Answer, len(answers)))
-		if err == nil {
-			err = s.cases[0].Adopt(s.outputs)
+		if _, failed := errors.AsType[*backend.Fault](err); failed {
+			return fmt.Errorf("the default configuration is the reference, so it must run: correct the kernel or its arguments, or declare another default: %w", err)
+		} else if err != nil {
+			return err
 		}
-		if err != nil {
+		if err := s.cases[0].Adopt(s.outputs); err != nil {
 			return fmt.Errorf("the default configuration is the reference, but %w", err)
 		}
 	}

@@ -111,6 +111,8 @@ kernel("step.c", "step", ["y", x, n], {"MODE": range(8)}, data = {"x": "x.npy"},
 	}
 	u.write("step.star", strings.Replace(u.read("step.star"), "range(8)", "[7, 0]", 1))
 	u.refused("tune step.star", "(MODE=7) is the reference, so it must run")
+	u.write("step.star", strings.Replace(u.read("step.star"), "[7, 0]", "[5, 0]", 1))
+	u.refused("tune step.star", "declare another default: the kernel wrote past the end")
 }
 
 const addingProblem = `{"ConfigurationSpace": {"TuningParameters": [{"Name": "MODE", "Values": "range(5)"}]},
