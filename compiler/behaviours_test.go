@@ -204,6 +204,7 @@ func TestIllegalSchedulesNameTheKnobAndTheRule(t *testing.T) {
 		"block_x=0":               "block_x=0: use a whole number from 1",
 		"block_x=1.5":             "block_x",
 		"split_k=1024":            "shared memory",
+		"unroll=on":               "cannot be on",
 		"blok_x=64":               "block_x",
 		"combine=sideways":        "launch, grid",
 	} {

@@ -9,6 +9,7 @@ import (
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/workloads"
 )
 
 func TestManyRowsStayWithinTheGridsLimits(t *testing.T) {
@@ -100,4 +101,28 @@ func TestChainsDoNotGrowExponentially(t *testing.T) {
 		}
 		lowered(t, g, "cpu:avx2", "")
 	}
+}
+
+func TestASizeThatWouldWrapInANarrowTensorIsRefused(t *testing.T) {
+	const file = "output('y', input('u', u8, [4]) % size('n', 255))"
+	parse(t, file)
+	_, err := workloads.Parse(t.Context(), "test.star", []byte(file), map[string]string{"n": "256"})
+	if err == nil || !strings.Contains(err.Error(), "test.star:1") || !strings.Contains(err.Error(), "256 does not fit in u8") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestALiteralIsComparedInTheTensorsOwnPrecision(t *testing.T) {
+	for _, elem := range []graph.DType{graph.F16, graph.BF16} {
+		c := compilerFor(t, parse(t, fmt.Sprintf("output('y', input('x', %s, [2]) == 0.1)", elem)), "cpu:avx2")
+		outputs, _, err := c.Simulate(nil, []*tensor.Tensor{tensor.Of(elem, []int64{2}, 0.1, 0.2)}, 0, 0)
+		if err != nil || fmt.Sprint(outputs[0].Floats()) != "[1 0]" {
+			t.Errorf("%s: got %v, error %v", elem, outputs, err)
+		}
+	}
+}
+
+func TestRealDataMayMakeOneOutputAllNaN(t *testing.T) {
+	g := parse(t, "x = input('x', f32, [3])\noutput('top', x.max())\noutput('y', x * 2)")
+	checkSamples(t, g, 0, verify.Options{Inputs: map[string]*tensor.Tensor{"x": tensor.Of(graph.F32, []int64{3}, 1, math.NaN(), 2)}})
 }

@@ -102,7 +102,7 @@ func (h *Held) checkAll(ctx context.Context) (err error) {
 		if i == 0 {
 			h.timed = call
 		}
-		if err := h.check(ctx, c, call, "case "+c.Name); err != nil {
+		if err := h.check(ctx, c, call, "before timing"); err != nil {
 			return err
 		}
 	}

@@ -111,6 +111,8 @@ func (s *Session) place(ctx context.Context, cases []*verify.Case) error {
 	return nil
 }
 
+const largeInput = 16 << 20
+
 func (s *Session) placeInput(c *verify.Case, position int) (rig.Operand, error) {
 	if s.graph.Inputs()[position].IsScalar() {
 		return rig.Operand{Tensor: c.Inputs[position]}, nil
@@ -119,6 +121,9 @@ func (s *Session) placeInput(c *verify.Case, position int) (rig.Operand, error) 
 	if err == nil {
 		copy(input.Data, c.Inputs[position].Data)
 		c.Inputs[position] = input.Tensor // one copy is enough
+		if len(input.Data) >= largeInput {
+			debug.FreeOSMemory() // or the peak would be every input twice
+		}
 	}
 	return input, err
 }

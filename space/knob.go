@@ -26,7 +26,8 @@ func (k Knob) position(v Value) int {
 
 // convert returns v as the knob spells it. The knob need not list it.
 func (k Knob) convert(v Value) (Value, error) {
-	if i := k.position(v); i >= 0 {
+	// A switch may be written as a number, but not a number as a switch.
+	if i := k.position(v); i >= 0 && (v.kind != boolKind || k.Values[i].kind != intKind) {
 		return k.Values[i], nil
 	}
 	for _, listed := range k.Values {

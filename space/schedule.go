@@ -43,7 +43,7 @@ func ParseSchedule(text string) (Schedule, error) {
 	for rest := strings.Trim(text, ",; \t\r\n"); rest != ""; {
 		match := setting.FindStringSubmatch(rest)
 		if match == nil {
-			return nil, fmt.Errorf("cannot read the schedule at %q: write one value for each knob, as in block=128,unroll=on", rest)
+			return nil, fmt.Errorf("cannot read the schedule at %q: write one value for each knob, as in block_x=128,registerize=on", rest)
 		}
 		name, value := match[1], ParseValue(match[2])
 		if earlier, set := schedule[name]; set && earlier != value {

@@ -22,6 +22,8 @@ type CheckOptions struct {
 	// Schedule, if given, is checked alone.
 	Schedule      string
 	Deterministic bool
+	// Symbolic checks the kernels that take their sizes as arguments.
+	Symbolic bool
 	// ReducedOnly leaves out the checks at the workload's full sizes.
 	ReducedOnly bool
 	// Device picks the GPU, if there is one, and the CPU's threads.
@@ -87,7 +89,7 @@ func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, err
 	}
 	sized := []*Workload{w}
 	// Another size has another space, which a given schedule need not be in.
-	if small := w.reduced(ctx, float64(work)); small != w && c.fits(small) {
+	if small := w.reduced(ctx, float64(work), c.Seed); small != w && c.fits(small) {
 		if sized = []*Workload{small, w}; c.ReducedOnly {
 			sized = sized[:1]
 		}
@@ -196,7 +198,7 @@ func (c *checker) buildForGenerations(ctx context.Context, w *Workload) error {
 }
 
 func (c *checker) schedules(w *Workload, target compiler.Target) (generator, []space.Schedule, error) {
-	lowering, err := w.generator(compiler.Options{Target: target, Deterministic: c.Deterministic})
+	lowering, err := w.generator(compiler.Options{Target: target, Deterministic: c.Deterministic, Symbolic: c.Symbolic})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -234,7 +236,7 @@ func (c *checker) record(name string, s *sample, verdicts []error) {
 		case verdict == nil:
 			tally.Passed++
 		case errors.As(verdict, &skipped):
-			tally.Skipped, tally.Reason = tally.Skipped+1, skipped.reason
+			tally.Skipped, tally.Reason = tally.Skipped+1, strings.Join(strings.Fields(skipped.reason), " ")
 		default:
 			tally.Failed++
 			tally.Failures = append(tally.Failures, Failure{Schedule: candidate.schedule, Message: verdict.Error()})

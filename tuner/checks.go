@@ -18,7 +18,7 @@ import (
 // mostImitatedWork bounds the checks that imitate a device, which would otherwise take hours.
 const mostImitatedWork = 200 * smallWork
 
-const tooLarge = "these sizes are too large to run thread by thread: give smaller ones with --set"
+const tooLarge = "these sizes are too large to run thread by thread: declare them with size(), so that they can be reduced"
 
 // reference gives no cases for a sample that is too large to imitate.
 func (c *checker) reference(ctx context.Context, s *sample) ([]*verify.Case, error) {
@@ -45,13 +45,11 @@ func (s *sample) judge(ctx context.Context, verdict func(i int, c *candidate) er
 
 // compare holds what a run gave against the case's answer.
 func compare(testCase *verify.Case, outputs []*tensor.Tensor, err error) error {
-	if err == nil {
-		_, err = testCase.Check(outputs)
-	}
 	if err != nil {
 		return fmt.Errorf("on %s: %w", testCase.Name, err)
 	}
-	return nil
+	_, err = testCase.Check(outputs)
+	return err
 }
 
 func (c *checker) simulate(ctx context.Context, name string, s *sample, cases []*verify.Case) error {

@@ -75,7 +75,7 @@ func TestEveryBuiltInWorkloadReducesToSmallAndAwkwardSizes(t *testing.T) {
 	loaded, err := Load(t.Context(), workloads.Names(), Settings{})
 	must(t, err)
 	for _, w := range loaded {
-		small := w.reduced(t.Context(), smallWork)
+		small := w.reduced(t.Context(), smallWork, 0)
 		if work := steps(small.Graph); work > smallWork || work < smallWork/20 {
 			t.Errorf("%s: %v steps at %s", w.Origin, work, small.Problem().Settings())
 		}
@@ -95,7 +95,7 @@ output("y", x.reshape([kept, n // 64, 64]).sum(axis=-1))
 output("z", compute([n - window], lambda i: reduce_sum([window], lambda r: x[0, i + r])))`)
 	loaded, err := Load(t.Context(), []string{path}, Settings{Set: map[string]string{"kept": "10"}})
 	must(t, err)
-	small := loaded[0].reduced(t.Context(), smallWork)
+	small := loaded[0].reduced(t.Context(), smallWork, 0)
 	if sizes := small.Problem().Sizes; sizes["n"]%64 != 0 || sizes["window"] != 4 || sizes["kept"] != 10 || steps(small.Graph) > smallWork {
 		t.Errorf("got %v", sizes)
 	}
@@ -119,5 +119,20 @@ func TestADeterministicProblemHasNoAtomicsAndLetsNoneWin(t *testing.T) {
 		if (atomics == 0) != deterministic || p.allows(store.Trial{SourceHash: "atomic"}) == deterministic {
 			t.Errorf("deterministic is %v: %d of 30 schedules use atomics", deterministic, atomics)
 		}
+	}
+}
+
+func TestReducedSizesKeepDataIndicesInRangeAndNeverLeaveAnImitatedCheckUndone(t *testing.T) {
+	file := workloadFile(t, `
+table = input("table", f32, [size("rows", 100), size("cols", 64)])
+ids = input("ids", i32, [size("n", 4000)], range=(0, 100))
+output("y", compute([ids.shape[0], table.shape[1]], lambda i, j: table[ids[i], j]))`)
+	loaded, err := Load(t.Context(), []string{file}, Settings{Set: map[string]string{"n": "4000", "cols": "6000"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	small := loaded[0].reduced(t.Context(), smallWork, 0)
+	if sizes := small.Problem().Sizes; sizes["rows"] != 100 || steps(small.Graph) > mostImitatedWork {
+		t.Errorf("reduced to %v, want all 100 rows and few columns", sizes)
 	}
 }

@@ -51,6 +51,11 @@ func Run(ctx context.Context, device *measure.Device, w *Workload, options RunOp
 	if err := checkDestinations(w.Graph.Name(), names, options.Out); err != nil {
 		return nil, err
 	}
+	for name, path := range options.Out {
+		if sameFile(path, options.Database) {
+			return nil, fmt.Errorf("--out %s: %s is the database of results; name another file", name, path)
+		}
+	}
 	info := device.Info()
 	c, err := w.generator(compiler.Options{Target: info.Target, Deterministic: options.Deterministic})
 	if err != nil {
@@ -165,4 +170,13 @@ func bestKnown(path string, problem store.Problem, info measure.Info, determinis
 		}
 	}
 	return best, nil
+}
+
+func sameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	if err != nil {
+		return false
+	}
+	second, err := os.Stat(b)
+	return err == nil && os.SameFile(first, second)
 }

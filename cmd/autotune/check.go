@@ -25,7 +25,8 @@ func checkCommand(c *common) *cobra.Command {
 
 CPU code is built and run. CUDA code is run thread by thread, run as text on the CPU
 under sanitizers, compiled by NVRTC, disassembled, and run on the GPU if there is one.
-The checks that imitate a GPU use small and awkward values for the sizes that --set leaves open.`,
+The checks that imitate a GPU use small and awkward values for the sizes that --set leaves open,
+and for all of them if those that it gives are too large to imitate.`,
 		Example: `  autotune check softmax --target cuda:sm_90 --samples 20
   autotune check my_kernel.star --target cpu --set n=1001 --json`,
 		Args:              oneWorkload,
@@ -37,7 +38,11 @@ The checks that imitate a GPU use small and awkward values for the sizes that --
 			}
 			options.Target, options.Deterministic, options.Device = target, c.deterministic, c.deviceOptions()
 			options.Finished = func(t tuner.Tally) {
-				note(fmt.Sprintf("%s: %d of %d passed", t.Name, t.Passed, t.Passed+t.Failed+t.Skipped))
+				if t.Passed+t.Failed == 0 {
+					note(fmt.Sprintf("%s: skipped, so it verified nothing", t.Name))
+				} else {
+					note(fmt.Sprintf("%s: %d of %d passed", t.Name, t.Passed, t.Passed+t.Failed+t.Skipped))
+				}
 			}
 			tallies, err := tuner.Check(cmd.Context(), w, options)
 			if err != nil {
@@ -61,6 +66,7 @@ The checks that imitate a GPU use small and awkward values for the sizes that --
 	flags.Int64Var(&options.Seed, "seed", 0, "seed `N` of the sample and the test data")
 	flags.StringVar(&options.Schedule, "schedule", "", "check only this schedule, as in `KNOB=V,...`")
 	flags.BoolVar(&options.ReducedOnly, "quick", false, "leave out the checks at full size")
+	flags.BoolVar(&options.Symbolic, "symbolic", false, "check the kernels that take their sizes as arguments")
 	c.addTarget(cmd)
 	c.addDeterministic(cmd)
 	return cmd

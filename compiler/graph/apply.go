@@ -108,6 +108,11 @@ func typed(kind Kind, t DType, operands []*Expr) (*Expr, error) {
 	x := operands[0]
 	switch {
 	case kind.compares():
+		for i, operand := range operands {
+			if operand.Kind == Const && t != t.Computed() {
+				operands[i] = node(Cast, t, floatConst(operand.Float, F32)) // so that f16 0.1 equals 0.1
+			}
+		}
 		return node(kind, Bool, operands...), nil
 	case t == Bool && (kind == Add || kind == Max):
 		return node(Or, t, operands...), nil

@@ -1,6 +1,9 @@
 package graph
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Validate refuses a graph that cannot run: one without outputs, with a live value that nothing provides, with an
 // output that overlaps itself, or with an index that can leave its tensor at the current sizes. Indices that come
@@ -21,8 +24,21 @@ func (g *Graph) Validate() error {
 		}
 	}
 	for _, op := range g.Ops() {
-		if err := g.checkReads(op); err != nil {
+		if err := cmp.Or(g.checkReads(op), g.checkSizesFit(op)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkSizesFit refuses a size that would wrap in the type of the tensor that it meets, as a literal is refused.
+func (g *Graph) checkSizesFit(op *Op) error {
+	for _, e := range Subexpressions(op.bodies...) {
+		if e.Kind != Cast || !e.Type.IsInteger() || e.Args[0].Type != Index || e.Args[0].tier != literalTier {
+			continue
+		}
+		if size, ok := g.Constant(e.Args[0]); ok && !e.Type.holds(size.Int) {
+			return &Error{op.position, fmt.Errorf("a size of %d does not fit in %s; widen the tensor with .astype", size.Int, e.Type)}
 		}
 	}
 	return nil

@@ -50,14 +50,10 @@ var ErrVerifiesNothing = errors.New("it verifies nothing")
 
 // Cases returns the checks for g. The first has random data, or the user's, and is the one to time.
 func Cases(ctx context.Context, g *graph.Graph, options Options) ([]*Case, error) {
-	if err := CheckMemory(g); err != nil {
-		return nil, err
-	}
-	given, err := givenInputs(g, options.Inputs)
+	m, err := newMaker(ctx, g, options)
 	if err != nil {
 		return nil, err
 	}
-	m := &maker{ctx: ctx, graph: g, given: given, rng: rand.New(rand.NewPCG(uint64(options.Seed), 0))}
 	first, err := m.randomCase()
 	if err != nil {
 		return nil, err
@@ -107,6 +103,14 @@ type maker struct {
 	rng   *rand.Rand
 }
 
+func newMaker(ctx context.Context, g *graph.Graph, options Options) (*maker, error) {
+	if err := CheckMemory(g); err != nil {
+		return nil, err
+	}
+	given, err := givenInputs(g, options.Inputs)
+	return &maker{ctx: ctx, graph: g, given: given, rng: rand.New(rand.NewPCG(uint64(options.Seed), 0))}, err
+}
+
 func (m *maker) newCase(name string, inputs []*tensor.Tensor) (*Case, error) {
 	args := reference.Args{Inputs: inputs, Key: int64(m.rng.Uint64()), Offset: m.rng.Int64N(1 << 40)}
 	if err := checkIndices(m.ctx, m.graph, args); err != nil {
@@ -116,26 +120,34 @@ func (m *maker) newCase(name string, inputs []*tensor.Tensor) (*Case, error) {
 	return &Case{name, inputs, args.Key, args.Offset, m.graph, want, nil}, err
 }
 
+const givenData = "given data"
+
+// randomInputs is the given inputs, and random ones for the rest.
+func (m *maker) randomInputs() []*tensor.Tensor {
+	inputs := slices.Clone(m.given)
+	for i, v := range m.graph.Inputs() {
+		if inputs[i] == nil {
+			inputs[i] = m.random(v)
+		}
+	}
+	return inputs
+}
+
 func (m *maker) randomCase() (*Case, error) {
 	// A few elements can all be NaN by chance, so they are drawn again.
 	const attempts, few = 4, 16
 	name := "random data"
 	if slices.ContainsFunc(m.given, func(t *tensor.Tensor) bool { return t != nil }) {
-		name = "given data"
+		name = givenData
 	}
 	for attempt := 1; ; attempt++ {
-		inputs := slices.Clone(m.given)
-		for i, v := range m.graph.Inputs() {
-			if inputs[i] == nil {
-				inputs[i] = m.random(v)
-			}
-		}
-		c, err := m.newCase(name, inputs)
+		c, err := m.newCase(name, m.randomInputs())
 		if err != nil {
 			return nil, err
 		}
 		i := slices.IndexFunc(c.want.Outputs, isVacuous)
-		if i < 0 {
+		// On real data, one output that is all NaN may simply be the right answer.
+		if i < 0 || name == givenData && slices.ContainsFunc(c.want.Outputs, func(o *reference.Output) bool { return o.Want.Len() > 0 && !isVacuous(o) }) {
 			return c, nil
 		}
 		if attempt == attempts || c.want.Outputs[i].Want.Len() > few {
@@ -158,8 +170,11 @@ func (c *Case) refusal(output int) error {
 	if !math.IsNaN(c.want.Outputs[output].Want.Float(0)) {
 		problem = "is so sensitive to rounding that any answer could be right"
 	}
-	return fmt.Errorf("on %s, the reference for output %s %s, so %w: give the inputs a range=(lo, hi) "+
-		"on which the workload is well defined, or give real data with --in", c.Name, c.graph.OutputName(output), problem, ErrVerifiesNothing)
+	fix := "give the inputs a range=(lo, hi) on which the workload is well defined, or give real data with --in"
+	if c.Name == givenData {
+		fix = "give data on which the workload is well defined"
+	}
+	return fmt.Errorf("on %s, the reference for output %s %s, so %w: %s", c.Name, c.graph.OutputName(output), problem, ErrVerifiesNothing, fix)
 }
 
 // wholeNumberCase tries ever smaller data until the sums are exact. It is nil if none ever is.
@@ -214,6 +229,15 @@ func (m *maker) specialCase(first *Case, name string, values ...float64) *Case {
 		return nil
 	}
 	return c
+}
+
+// DataStrays reports whether the data that Cases would start from makes g read outside a tensor.
+func DataStrays(ctx context.Context, g *graph.Graph, options Options) bool {
+	if !slices.ContainsFunc(g.Inputs(), func(v *graph.Value) bool { return v.Type().IsInteger() }) {
+		return false
+	}
+	m, err := newMaker(ctx, g, options)
+	return err == nil && checkIndices(ctx, g, reference.Args{Inputs: m.randomInputs()}) != nil
 }
 
 // CheckIndices refuses inputs that would make g read outside a tensor.
