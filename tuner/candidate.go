@@ -36,11 +36,12 @@ type candidate struct {
 	trial    store.Trial
 }
 
-func lower(from Candidates, schedule space.Schedule) *candidate {
+// lower needs sizes only for a program that leaves them symbolic.
+func lower(from Candidates, schedule space.Schedule, sizes store.Sizes) *candidate {
 	c := &candidate{schedule: schedule, trial: store.Trial{Schedule: keyOf(schedule)}}
 	var err error
 	if c.program, err = from.Lower(schedule); err == nil {
-		c.source, err = sourceOf(c.program)
+		c.source, err = sourceOf(c.program, sizes)
 	}
 	var illegal *compiler.IllegalError
 	switch {
@@ -54,16 +55,16 @@ func lower(from Candidates, schedule space.Schedule) *candidate {
 	return c
 }
 
-func lowerAll(ctx context.Context, from Candidates, schedules []space.Schedule) ([]*candidate, error) {
+func lowerAll(ctx context.Context, from Candidates, schedules []space.Schedule, sizes store.Sizes) ([]*candidate, error) {
 	batch := make([]*candidate, len(schedules))
 	return batch, inParallel(ctx, len(batch), func(i int) error {
-		batch[i] = lower(from, schedules[i])
+		batch[i] = lower(from, schedules[i], sizes)
 		return nil
 	})
 }
 
-func sourceOf(p *compiler.Program) (*store.Source, error) {
-	launches, err := launchesOf(p, nil)
+func sourceOf(p *compiler.Program, sizes store.Sizes) (*store.Source, error) {
+	launches, err := launchesOf(p, sizes)
 	if err != nil {
 		return nil, err
 	}

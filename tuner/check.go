@@ -219,7 +219,7 @@ func (c *checker) draw(ctx context.Context, w *Workload, target compiler.Target)
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := lowerAll(ctx, lowering, schedules)
+	candidates, err := lowerAll(ctx, lowering, schedules, w.Problem().Sizes)
 	return &sample{workload: w, target: target, generator: lowering, candidates: candidates}, err
 }
 

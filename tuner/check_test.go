@@ -76,3 +76,18 @@ func TestACheckWithoutItsToolIsSkippedWithTheReason(t *testing.T) {
 		expectTally(t, tally, 0, 0, 3)
 	}
 }
+
+func TestSymbolicKernelsCanBeChecked(t *testing.T) {
+	testenv.CC(t)
+	testenv.Isolate(t)
+	loaded, err := Load(t.Context(), []string{"softmax"}, Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	host, _ := compiler.ParseTarget("cpu")
+	tallies, err := Check(t.Context(), loaded[0], CheckOptions{Target: host, Samples: 2, ReducedOnly: true, Symbolic: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectTally(t, tallies[0], 2, 0, 0)
+}

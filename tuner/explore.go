@@ -83,7 +83,7 @@ func (t *turn) try(ctx, inTime context.Context, schedules ...space.Schedule) err
 	}
 	t.announce("searching")
 	lowered := spend(&t.accounts.Lowering)
-	batch, err := lowerAll(inTime, t.problem.Candidates, schedules)
+	batch, err := lowerAll(inTime, t.problem.Candidates, schedules, nil)
 	lowered()
 	if err != nil {
 		return err

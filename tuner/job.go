@@ -80,7 +80,7 @@ func (p *Problem) empty() bool {
 	if !slices.Contains(slices.Collect(maps.Values(p.Sizes)), 0) {
 		return false
 	}
-	source := lower(p.Candidates, p.Default).source
+	source := lower(p.Candidates, p.Default, nil).source
 	return source != nil && len(source.Launches) == 0
 }
 
@@ -131,7 +131,7 @@ func (j *job) markStale(ctx context.Context) error {
 	err := inParallel(ctx, len(trials), func(i int) error {
 		schedule, err := report.ScheduleOf(trials[i])
 		if err == nil {
-			stale[i] = lower(j.problem.Candidates, schedule).trial.SourceHash != trials[i].SourceHash
+			stale[i] = lower(j.problem.Candidates, schedule, nil).trial.SourceHash != trials[i].SourceHash
 		}
 		return err
 	})
