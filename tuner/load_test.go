@@ -112,7 +112,7 @@ func TestADeterministicProblemHasNoAtomicsAndLetsNoneWin(t *testing.T) {
 		p, atomics := problems[0], 0
 		random := rand.New(rand.NewPCG(1, 1))
 		for range 30 {
-			if !lower(p.Candidates, p.Space.Sample(random, nil)).trial.Deterministic {
+			if !lower(p.Candidates, p.Space.Sample(random), nil).trial.Deterministic {
 				atomics++
 			}
 		}
