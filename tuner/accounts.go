@@ -64,11 +64,16 @@ func residentBytes() int64 {
 	return pages * int64(os.Getpagesize())
 }
 
-// boundGarbage stops the collector from letting garbage grow as large as the
-// tensors on the heap, which is its habit. It returns the way back.
-func boundGarbage(traffic int64) (restore func()) {
-	// Test cases and their float64 answers take several times what one call moves.
-	const allowance, copies = 64 << 20, 6
-	before := debug.SetGCPercent(int(math.Ceil(100 * allowance / max(copies*float64(traffic), allowance))))
+// boundGarbage lets garbage grow to a fixed allowance. The collector's habit is as much as
+// is live: too much beside tensors, and so little without them that it never rests. It returns the way back.
+func boundGarbage(liveBytes int64) (restore func()) {
+	const allowance, least = 48 << 20, 8 << 20
+	before := debug.SetGCPercent(int(math.Ceil(100 * allowance / float64(max(liveBytes, least)))))
 	return func() { debug.SetGCPercent(before) }
+}
+
+func heapBytes() int64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
 }

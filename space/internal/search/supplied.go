@@ -11,11 +11,14 @@ import (
 type supplied struct {
 	features     func(grid.Point) []float64
 	least, spans []float64
+	known        map[string][]float64 // the leaders' neighbours come up in every proposal
 }
+
+const maxKnown = 1 << 14
 
 // newSupplied learns the features' ranges from a sample.
 func newSupplied(features func(grid.Point) []float64, sample []grid.Point) *supplied {
-	s := &supplied{features: features}
+	s := &supplied{features: features, known: map[string][]float64{}}
 	if features == nil {
 		return s
 	}
@@ -44,7 +47,19 @@ func (s *supplied) appendTo(x []float64, p grid.Point) []float64 {
 	if len(s.spans) == 0 {
 		return x
 	}
-	raw := s.features(p)
+	scaled, ok := s.known[string(p.AppendKey(make([]byte, 0, 64)))]
+	if !ok {
+		if len(s.known) == maxKnown {
+			clear(s.known)
+		}
+		scaled = s.scale(s.features(p))
+		s.known[p.Key()] = scaled
+	}
+	return append(x, scaled...)
+}
+
+func (s *supplied) scale(raw []float64) []float64 {
+	x := make([]float64, 0, len(s.spans))
 	for i, span := range s.spans {
 		if i < len(raw) && finite(raw[i]) && span > 0 {
 			x = append(x, (squash(raw[i])-s.least[i])/span)
