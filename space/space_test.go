@@ -261,7 +261,7 @@ func TestSchedulesSurviveTextAndJSON(t *testing.T) {
 	if parsed, err := space.ParseSchedule(want.String()); err != nil || !maps.Equal(parsed, want) {
 		t.Errorf("%s gave %v, %v", want, parsed, err)
 	}
-	for text, complaint := range map[string]string{"a=1,2": `at "2"`, "a": "block=128", "a=": "block=128", "a=1,a=2": "both 1 and 2"} {
+	for text, complaint := range map[string]string{"a=1,2": `at "2"`, "a": "block_x=128", "a=": "block_x=128", "a=1,a=2": "both 1 and 2"} {
 		_, err := space.ParseSchedule(text)
 		wantError(t, err, complaint)
 	}
