@@ -126,3 +126,19 @@ func TestRealDataMayMakeOneOutputAllNaN(t *testing.T) {
 	g := parse(t, "x = input('x', f32, [3])\noutput('top', x.max())\noutput('y', x * 2)")
 	checkSamples(t, g, 0, verify.Options{Inputs: map[string]*tensor.Tensor{"x": tensor.Of(graph.F32, []int64{3}, 1, math.NaN(), 2)}})
 }
+
+func TestAnF64IsRoundedTo16BitsOnce(t *testing.T) {
+	const tie, nudge = 1 + 0x1p-11, 0x1p-40 // halfway between 1 and the next f16
+	g := parse(t, "output('y', input('x', f64, [6]).astype(f16))")
+	x := tensor.Of(graph.F64, []int64{6}, tie+nudge, tie, -tie-nudge, tie+0x1p-10-nudge, 65520, math.Inf(-1))
+	want := fmt.Sprint([]float64{1 + 0x1p-10, 1, -1 - 0x1p-10, 1 + 0x1p-10, math.Inf(1), math.Inf(-1)})
+	for _, target := range bothTargets {
+		outputs, _, err := compilerFor(t, g, target).Simulate(nil, []*tensor.Tensor{x}, 0, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(outputs[0].Floats()); got != want {
+			t.Errorf("%s gave %s, want %s", target, got, want)
+		}
+	}
+}

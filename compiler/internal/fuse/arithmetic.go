@@ -23,9 +23,9 @@ func arithmetic(e *graph.Expr, args []*ir.Expr) *ir.Expr {
 	case e.Kind == graph.Const:
 		return ir.Number(e.Type, e.Int)
 	case e.Kind == graph.Cast && e.Type == graph.F16:
-		return ir.Apply(ir.RoundF16, ir.Convert(graph.F32, args[0]))
+		return rounded(ir.RoundF16, args[0])
 	case e.Kind == graph.Cast && e.Type == graph.BF16:
-		return ir.Apply(ir.RoundBF16, ir.Convert(graph.F32, args[0]))
+		return rounded(ir.RoundBF16, args[0])
 	case e.Kind == graph.Cast:
 		return ir.Convert(e.Type, args[0])
 	case e.Kind == graph.Pow && args[1].Op == ir.Const:
@@ -34,6 +34,24 @@ func arithmetic(e *graph.Expr, args []*ir.Expr) *ir.Expr {
 		}
 	}
 	return ir.Apply(ops[e.Kind], args...)
+}
+
+// rounded is x as the nearest 16-bit float. Going through f32 can turn an f64 that is
+// near a tie into a tie, so there x itself chooses between the two neighbours.
+func rounded(round ir.Op, x *ir.Expr) *ir.Expr {
+	single := ir.Convert(graph.F32, x)
+	nearest := ir.Apply(round, single)
+	if x.Type.Elem != graph.F64 {
+		return nearest
+	}
+	beside := func(scale float64) *ir.Expr {
+		return ir.Apply(round, ir.Apply(ir.Mul, single, ir.Float(graph.F32, scale)))
+	}
+	outer, inner := beside(1+0x1p-22), beside(1-0x1p-22)
+	gap := func(y *ir.Expr) *ir.Expr { return ir.Apply(ir.Abs, ir.Apply(ir.Sub, x, ir.Convert(graph.F64, y))) }
+	finite := ir.Apply(ir.Eq, ir.Apply(ir.Sub, outer, outer), ir.Number(graph.F32, 0))
+	return ir.Apply(ir.Select, ir.Apply(ir.Lt, gap(outer), gap(inner)), outer,
+		ir.Apply(ir.Select, ir.All(ir.Apply(ir.Lt, gap(inner), gap(outer)), finite), inner, nearest))
 }
 
 func power(base *ir.Expr, n int) *ir.Expr {
