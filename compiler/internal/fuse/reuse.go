@@ -115,9 +115,10 @@ func eachRead(body *graph.Expr, visit func(read, reduction *graph.Expr, copies i
 			return
 		}
 		seen[[2]*graph.Expr{e, reduction}] = true
-		if e.Kind == graph.Read {
+		switch e.Kind {
+		case graph.Read:
 			visit(e, reduction, copies)
-		} else if e.Kind == graph.Reduce {
+		case graph.Reduce:
 			if copies *= window(e); copies == 0 {
 				reduction, copies = e, 1
 			}
