@@ -53,7 +53,7 @@ func saturatingMul(a, b int64) int64 {
 }
 
 // Bounds is a range that holds the scalar index e.
-func (s *Scope) Bounds(e *ir.Expr) Interval { return s.bounds(s.normal(e)) }
+func (s *Scope) Bounds(e *ir.Expr) Interval { return s.bounds(s.Normal(e)) }
 
 // bounds narrows the plain interval of sum by each fact that shares an atom with it.
 func (s *Scope) bounds(sum Sum) Interval {

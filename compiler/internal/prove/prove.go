@@ -6,9 +6,7 @@ import "github.com/autotune/autotune/compiler/internal/ir"
 func (s *Scope) Holds(condition *ir.Expr) bool { return s.Simplify(condition).IsInt(1) }
 
 // Normal is the scalar index e as a simplified sum, with bound variables written out.
-func (s *Scope) Normal(e *ir.Expr) Sum { return s.normal(e) }
-
-func (s *Scope) normal(e *ir.Expr) Sum { return s.sum(s.expand(e)) }
+func (s *Scope) Normal(e *ir.Expr) Sum { return s.sum(s.expand(e)) }
 
 // Equal reports whether a and b provably have one value.
 func (s *Scope) Equal(a, b *ir.Expr) bool {
@@ -18,15 +16,15 @@ func (s *Scope) Equal(a, b *ir.Expr) bool {
 	if a.Type != ir.IndexType || b.Type != ir.IndexType {
 		return false
 	}
-	return s.bounds(s.normal(a).Plus(-1, s.normal(b))) == Interval{}
+	return s.bounds(s.Normal(a).Plus(-1, s.Normal(b))) == Interval{}
 }
 
 // Distinct reports whether the scalar indices a and b provably differ.
-func (s *Scope) Distinct(a, b *ir.Expr) bool { return s.nonZero(s.normal(a).Plus(-1, s.normal(b))) }
+func (s *Scope) Distinct(a, b *ir.Expr) bool { return s.nonZero(s.Normal(a).Plus(-1, s.Normal(b))) }
 
 // Divisible reports whether the scalar index e is provably a multiple of n.
 func (s *Scope) Divisible(e *ir.Expr, n int64) bool {
-	_, rest := s.normal(e).multiples(n)
+	_, rest := s.Normal(e).multiples(n)
 	return len(rest.Terms) == 0 && rest.Const == 0
 }
 

@@ -102,8 +102,8 @@ func (s *Scope) withUnknown(v *ir.Var) *Scope {
 
 // WithRange adds that v runs from start up to start+extent.
 func (s *Scope) WithRange(v *ir.Var, start, extent *ir.Expr) *Scope {
-	first := s.normal(start)
-	last := first.Plus(1, s.normal(extent)).shifted(-1)
+	first := s.Normal(start)
+	last := first.Plus(1, s.Normal(extent)).shifted(-1)
 	low := s.bounds(first).Min
 	s = s.withInterval(v.Ref(), Interval{low, max(low, s.bounds(last).Max)})
 	if len(first.Terms) > 0 {
@@ -162,7 +162,7 @@ func (s *Scope) assume(c *ir.Expr, holds bool) *Scope {
 	case !comparesIndices(c):
 		return s
 	}
-	gap := s.normal(c.Args[1]).Plus(-1, s.normal(c.Args[0]))
+	gap := s.Normal(c.Args[1]).Plus(-1, s.Normal(c.Args[0]))
 	switch {
 	case c.Op == ir.Lt && holds:
 		return s.withFact(gap.shifted(-1))
