@@ -8,7 +8,6 @@ import (
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/cudashim"
-	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/testenv"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/measure"
@@ -138,17 +137,7 @@ func TestRandomGraphsRunAsCUDATextUnderSanitizers(t *testing.T) {
 
 func (c nativeCase) job() cudashim.Job {
 	probe := c.probes[0]
-	job := cudashim.Job{Program: c.program, Inputs: probe.Inputs, Key: probe.Key, Offset: probe.Offset, Sizes: map[string]int64{}, Aliases: map[int]int{}}
-	for _, size := range c.graph.Sizes() {
-		job.Sizes[size.Name] = size.Value
-	}
-	for i, output := range c.graph.Outputs() {
-		job.Outputs = append(job.Outputs, tensor.For(c.graph, output))
-		if input, ok := c.graph.AliasedInput(i); ok {
-			job.Aliases[i] = input
-		}
-	}
-	return job
+	return cudashim.NewJob(c.program, c.graph, probe.Inputs, probe.Key, probe.Offset)
 }
 
 func TestSampledSchedulesOfBuiltinsCompileWithNVRTC(t *testing.T) {

@@ -109,17 +109,8 @@ func (c *checker) shim(ctx context.Context, s *sample, cases []*verify.Case) err
 }
 
 func (s *sample) shimJobs(c *candidate, cases []*verify.Case) (jobs []cudashim.Job) {
-	g := s.workload.Graph
-	job := cudashim.Job{Program: c.program, Sizes: s.workload.Problem().Sizes, Aliases: map[int]int{}}
-	for i, output := range g.Outputs() {
-		job.Outputs = append(job.Outputs, tensor.For(g, output))
-		if input, ok := g.AliasedInput(i); ok {
-			job.Aliases[i] = input
-		}
-	}
 	for _, testCase := range cases {
-		job.Inputs, job.Key, job.Offset = testCase.Inputs, testCase.Key, testCase.Offset
-		jobs = append(jobs, job)
+		jobs = append(jobs, cudashim.NewJob(c.program, s.workload.Graph, testCase.Inputs, testCase.Key, testCase.Offset))
 	}
 	return jobs
 }

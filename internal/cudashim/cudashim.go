@@ -19,6 +19,7 @@ import (
 	"strings"
 
 	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/tensor"
 )
 
@@ -37,6 +38,21 @@ type Job struct {
 	// Aliases maps the position of an output to that of the input that it updates.
 	Aliases     map[int]int
 	Key, Offset int64
+}
+
+// NewJob is the call of a program that was lowered from g, at g's sizes.
+func NewJob(program *compiler.Program, g *graph.Graph, inputs []*tensor.Tensor, key, offset int64) Job {
+	job := Job{Program: program, Sizes: map[string]int64{}, Inputs: inputs, Aliases: map[int]int{}, Key: key, Offset: offset}
+	for _, size := range g.Sizes() {
+		job.Sizes[size.Name] = size.Value
+	}
+	for i, output := range g.Outputs() {
+		job.Outputs = append(job.Outputs, tensor.For(g, output))
+		if input, ok := g.AliasedInput(i); ok {
+			job.Aliases[i] = input
+		}
+	}
+	return job
 }
 
 // Result is a job's outputs, or what went wrong: the compiler's log, a sanitizer's report or a fault of its threads.
