@@ -4,6 +4,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/jmoiron/sqlx"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -11,12 +12,13 @@ import (
 
 const (
 	applicationID = 0x4154554e // "ATUN"
-	currentFormat = 1
+	currentFormat = 2
 )
 
-// migrations/N.sql turns format N-1 into format N. A released file never changes.
+// The scripts in migrations/N, in the order of their names, turn format N-1 into
+// format N. A released folder never changes.
 //
-//go:embed migrations/*.sql
+//go:embed migrations
 var migrations embed.FS
 
 var errForeign = errors.New("it is not an autotune database, and was left untouched; name another file with --db")
@@ -49,14 +51,27 @@ func migrate(tx *sqlx.Tx) error {
 		return err
 	}
 	for next := format + 1; next <= currentFormat; next++ {
-		script, err := migrations.ReadFile(fmt.Sprintf("migrations/%d.sql", next))
-		if err != nil {
-			return err
-		}
-		if _, err := tx.Exec(string(script)); err != nil {
+		if err := runScripts(tx, next); err != nil {
 			return fmt.Errorf("moving to format %d: %w", next, err)
 		}
 	}
 	_, err = tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, currentFormat))
 	return err
+}
+
+func runScripts(tx *sqlx.Tx, format int) error {
+	names, err := fs.Glob(migrations, fmt.Sprintf("migrations/%d/*.sql", format))
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		script, err := migrations.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(string(script)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
