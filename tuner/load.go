@@ -28,6 +28,8 @@ type Workload struct {
 	Kernel *workloads.Kernel
 	// Inputs holds the given tensors and scalars by name, laid out as the graph wants them.
 	Inputs map[string]*tensor.Tensor
+	// Weight becomes that of its Problem.
+	Weight float64
 	// settings are the sizes, types and scalars that the user gave or the data decided.
 	settings map[string]string
 }
@@ -50,15 +52,22 @@ func Load(ctx context.Context, names []string, settings Settings) ([]*Workload, 
 	if err != nil {
 		return nil, err
 	}
-	loaded := make([]*Workload, len(names))
+	expanded := make([][]*Workload, len(names))
 	err = inParallel(ctx, len(names), func(i int) (err error) {
-		loaded[i], err = load(ctx, names[i], set, files)
+		expanded[i], err = expand(ctx, names[i], set, files)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	loaded := slices.Concat(expanded...)
 	return loaded, settings.checkNames(loaded)
+}
+
+// expand loads the workloads that one name stands for.
+func expand(ctx context.Context, name string, set map[string]string, files map[string]*tensor.Tensor) ([]*Workload, error) {
+	w, err := load(ctx, name, set, files)
+	return []*Workload{w}, err
 }
 
 // read loads the files of In, and adds its numbers to the values of Set.

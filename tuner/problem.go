@@ -33,7 +33,11 @@ type Problem struct {
 	// Narrowed says that Space is only part of what earlier runs may have searched.
 	Narrowed      bool
 	Deterministic bool
+	// Weight says how much a gain of one percent here is worth, beside the run's other problems. 0 counts as 1.
+	Weight float64
 }
+
+func labelOf(p store.Problem) string { return strings.TrimSpace(p.Workload + " " + p.Settings()) }
 
 // Limits restrict the schedules that are tried.
 type Limits struct {
@@ -91,7 +95,7 @@ func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Probl
 			Bytes: work.Bytes, Flops: work.Flops, ComputeBound: work.ComputeBound,
 		},
 		Subject: w, DataHash: w.dataHash(), Candidates: full, Generator: w.generatorID(),
-		Default: searched.Default(), Space: searched.Space(), Deterministic: deterministic,
+		Default: searched.Default(), Space: searched.Space(), Deterministic: deterministic, Weight: w.Weight,
 	}
 	if w.Kernel != nil {
 		p.Candidates = listedOnly{full, p}

@@ -24,6 +24,7 @@ func tuneCommand(c *common) *cobra.Command {
 	var (
 		options tuner.Options
 		knobs   []string
+		shard   shardFlag
 	)
 	cmd := &cobra.Command{
 		Use:   "tune [WORKLOAD...]",
@@ -36,7 +37,9 @@ func tuneCommand(c *common) *cobra.Command {
   autotune tune my_kernel.star --in x=x.npy
   autotune tune rowsum --strategy exhaustive --knob registerize=on`,
 		ValidArgsFunction: completeWorkloads,
-		RunE:              func(cmd *cobra.Command, args []string) error { return tune(cmd.Context(), c, args, knobs, options) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return tune(cmd.Context(), c, args, knobs, shard.Shard, options)
+		},
 	}
 	flags := cmd.Flags()
 	flags.Var((*count)(&options.Trials), "trials",
@@ -49,12 +52,13 @@ func tuneCommand(c *common) *cobra.Command {
 	flags.StringVar(&c.cache, "cache", "", "time with a cold or a warm cache (default cold on CUDA, warm on the CPU)")
 	flags.Var(&c.in, "in", "real data for an input, as in x=x.npy")
 	flags.BoolVar(&options.NoWarmStart, "no-warm-start", false, "ignore stored results for other sizes, devices and versions")
+	flags.Var(&shard, "shard", "tune only part I, from 0, of N parts of the problems")
 	c.goal.add(cmd, "time", "none")
 	c.addDeterministic(cmd)
 	return cmd
 }
 
-func tune(ctx context.Context, c *common, names, knobs []string, options tuner.Options) (err error) {
+func tune(ctx context.Context, c *common, names, knobs []string, shard tuner.Shard, options tuner.Options) (err error) {
 	options.Goal, err = store.ParseGoal(c.goal.objectives, c.goal.limits)
 	if err := cmp.Or(err, options.Validate()); err != nil {
 		return err
@@ -63,6 +67,7 @@ func tune(ctx context.Context, c *common, names, knobs []string, options tuner.O
 	if err != nil {
 		return err
 	}
+	loaded = shard.Keep(loaded)
 	device, err := measure.Open(ctx, c.deviceOptions())
 	if err != nil {
 		return err
@@ -95,6 +100,16 @@ func tune(ctx context.Context, c *common, names, knobs []string, options tuner.O
 		return err
 	}
 	return verdictOn(summary, options.Goal)
+}
+
+type shardFlag struct{ tuner.Shard }
+
+func (*shardFlag) String() string { return "" }
+func (*shardFlag) Type() string   { return "I/N" }
+
+func (s *shardFlag) Set(text string) (err error) {
+	s.Shard, err = tuner.ParseShard(text)
+	return err
 }
 
 func commandLine() string {
