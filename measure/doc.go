@@ -15,6 +15,7 @@ package measure
 
 import (
 	"github.com/autotune/autotune/internal/setup"
+	"github.com/autotune/autotune/measure/internal/backend"
 	"github.com/autotune/autotune/measure/internal/build"
 )
 
@@ -23,3 +24,7 @@ type SetupError = setup.Error
 
 // CompileError is a native compile that failed or TimedOut, with its Log and Source.
 type CompileError = build.Error
+
+// ErrUnavailable matches, with [errors.Is], the errors that waiting may cure: a device
+// that is lost, or memory that other programs hold. A session that gave one can be used again.
+var ErrUnavailable = backend.ErrUnavailable

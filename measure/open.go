@@ -53,6 +53,18 @@ func (d *Device) openCPU(ctx context.Context, options Options) error {
 	return nil
 }
 
+// GPUs names every CUDA device as Options.Device does, or returns a *SetupError if there is none.
+func GPUs(ctx context.Context) (names []string, err error) {
+	system, err := findGPUs(ctx)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	for ordinal := range system.GPUs {
+		names = append(names, fmt.Sprint("cuda:", ordinal))
+	}
+	return names, nil
+}
+
 // findGPUs returns at least one GPU, or an error.
 func findGPUs(ctx context.Context) (cuda.System, error) {
 	system, err := worker.DescribeCUDA(ctx)
@@ -99,7 +111,7 @@ func (d *Device) openGPU(ctx context.Context, options Options, system cuda.Syste
 		return &SetupError{Problem: fmt.Sprintf("%s cannot build the timer (%v)", d.toolchain.Version(), err), Fix: setup.NVRTCFix}
 	}
 	cache := cmp.Or(options.Cache, Cold)
-	d.config.CUDA = &cuda.Config{Ordinal: ordinal, Gate: gate.Code, Cold: cache == Cold}
+	d.config.CUDA = &cuda.Config{UUID: gpu.UUID, Gate: gate.Code, Cold: cache == Cold}
 	d.info = Info{
 		ID: gpu.UUID, Kind: "cuda", Name: gpu.Name, Driver: system.Driver, Target: gpu.Target,
 		Method: fmt.Sprintf("%s/%s", cuda.Method, cache), Cache: cache,

@@ -30,7 +30,9 @@ type Result struct {
 	Samples  []float64
 	CutOff   bool // sampling stopped early, as the binary is clearly slower than Timing.Best
 	Time     Summary
-	Joules   float64 // for one call; only Session.Energy gives it
+	// Disturbed says what spoiled the samples, if no quiet moment came for them. Such a time is too high.
+	Disturbed string
+	Joules    float64 // for one call; only Session.Energy gives it
 }
 
 // Timing says when there are enough samples: at MaxSamples, or after MinSamples once

@@ -55,6 +55,24 @@ func StandInDriver(t testing.TB) *StandIn {
 	return s
 }
 
+// Lose takes a device away from every process, until the function that it returns is called.
+func (s *StandIn) Lose(t testing.TB, device int) (restore func()) {
+	return s.set(t, "lost", device, "")
+}
+
+// Fill has another program take all of a device's free memory, until the function that it returns is called.
+func (s *StandIn) Fill(t testing.TB, device int) (restore func()) {
+	return s.set(t, "full", device, "")
+}
+
+func (s *StandIn) set(t testing.TB, state string, device int, value string) (restore func()) {
+	path := filepath.Join(s.folder, fmt.Sprint(state, ".", device))
+	if err := os.WriteFile(path, []byte(value), 0o600); err != nil {
+		t.Error(err)
+	}
+	return func() { _ = os.Remove(path) }
+}
+
 // Calls returns the driver calls since the last time it was asked. A launch
 // has its kernel's name, and a call made behind a closed gate ends in "(gated)".
 func (s *StandIn) Calls(t testing.TB) []string {

@@ -3,7 +3,10 @@
 // memory of its own mirrors them.
 package backend
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // GuardBytes lie before and after every buffer, within its slab.
 const GuardBytes = 16 << 10
@@ -119,3 +122,13 @@ func (f *Fault) Error() string { return f.Detail }
 func Faultf(kind FaultKind, format string, args ...any) error {
 	return &Fault{kind, fmt.Sprintf(format, args...)}
 }
+
+// ErrUnavailable marks the machine's errors that waiting may cure.
+var ErrUnavailable = errors.New("the device is unavailable")
+
+type unavailable struct{ error }
+
+func (u unavailable) Unwrap() []error { return []error{u.error, ErrUnavailable} }
+
+// Unavailablef returns an error that is ErrUnavailable.
+func Unavailablef(format string, args ...any) error { return unavailable{fmt.Errorf(format, args...)} }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/measure/internal/backend"
 )
 
 // System is the driver and its devices, by ordinal.
@@ -48,12 +49,11 @@ func Describe() (system System, err error) {
 }
 
 func (d *driver) describe(ordinal int32) (GPU, error) {
-	var device int32
-	name, uuid := make([]byte, 256), make([]byte, 16)
-	err := d.inOrder("naming the device",
-		func() status { return d.DeviceGet(&device, ordinal) },
-		func() status { return d.DeviceGetName(&name[0], int32(len(name)), device) },
-		func() status { return d.DeviceGetUUID(&uuid[0], device) })
+	name := make([]byte, 256)
+	device, id, err := d.identify(ordinal)
+	if err == nil {
+		err = d.check("naming the device", d.DeviceGetName(&name[0], int32(len(name)), device))
+	}
 	attribute := func(which int32) int64 {
 		var value int32
 		if err == nil {
@@ -69,6 +69,26 @@ func (d *driver) describe(ordinal int32) (GPU, error) {
 	for axis := range int32(3) {
 		target.MaxBlock[axis], target.MaxGrid[axis] = attribute(attributeMaxBlockX+axis), attribute(attributeMaxGridX+axis)
 	}
-	id := fmt.Sprintf("GPU-%x-%x-%x-%x-%x", uuid[:4], uuid[4:6], uuid[6:8], uuid[8:10], uuid[10:])
 	return GPU{UUID: id, Name: unix.ByteSliceToString(name), Target: target}, err
+}
+
+func (d *driver) identify(ordinal int32) (device int32, id string, err error) {
+	uuid := make([]byte, 16)
+	err = d.inOrder("identifying the device",
+		func() status { return d.DeviceGet(&device, ordinal) },
+		func() status { return d.DeviceGetUUID(&uuid[0], device) })
+	return device, fmt.Sprintf("GPU-%x-%x-%x-%x-%x", uuid[:4], uuid[4:6], uuid[6:8], uuid[8:10], uuid[10:]), err
+}
+
+func (d *driver) find(uuid string) (int32, error) {
+	var count int32
+	if err := d.check("listing devices", d.DeviceGetCount(&count)); err != nil {
+		return 0, err
+	}
+	for ordinal := range count {
+		if device, id, err := d.identify(ordinal); err != nil || id == uuid {
+			return device, err
+		}
+	}
+	return 0, backend.Unavailablef("the driver no longer lists %s", uuid)
 }

@@ -8,9 +8,9 @@ import (
 
 // Config is how a worker sets a GPU up.
 type Config struct {
-	Ordinal int
-	Gate    []byte // GateSource as a cubin
-	Cold    bool
+	UUID string // not an ordinal, which would name another GPU once one is lost
+	Gate []byte // GateSource as a cubin
+	Cold bool
 }
 
 type device struct {
@@ -36,8 +36,10 @@ func Open(config Config) (backend.Backend, error) {
 		return nil, err
 	}
 	d := &device{driver: driver, slabs: map[int64]mirror{}, modules: map[int]*module{}}
+	if d.id, err = d.find(config.UUID); err != nil {
+		return nil, err
+	}
 	err = d.inOrder("opening the device",
-		func() status { return d.DeviceGet(&d.id, int32(config.Ordinal)) },
 		func() status { return d.ContextRetain(&d.context, d.id) },
 		func() status { return d.ContextSet(d.context) },
 		func() status { return d.StreamCreate(&d.stream, 0) },

@@ -5,7 +5,6 @@ package cuda
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"unsafe"
@@ -49,6 +48,7 @@ type driver struct {
 	LaunchKernel      func(function handle, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32,
 		stream handle, params *unsafe.Pointer, extra uintptr) status `c:"cuLaunchKernel"`
 
+	MemGetInfo        func(free, total *uint64) status                                 `c:"cuMemGetInfo_v2"`
 	MemAlloc          func(memory *address, size uint64) status                        `c:"cuMemAlloc_v2"`
 	MemFree           func(memory address) status                                      `c:"cuMemFree_v2"`
 	HostAlloc         func(memory *unsafe.Pointer, size uint64, flags uint32) status   `c:"cuMemHostAlloc"`
@@ -132,7 +132,7 @@ func (d *driver) check(doing string, s status) error {
 	if kind, isFault := faults[s]; isFault {
 		return &backend.Fault{Kind: kind, Detail: message}
 	}
-	return errors.New(message)
+	return backend.Unavailablef("%s", message)
 }
 
 // inOrder runs steps until one fails.

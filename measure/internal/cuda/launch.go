@@ -22,7 +22,7 @@ type launch struct {
 func (d *device) Load(id int, code []byte) error {
 	m := &module{functions: map[string]handle{}}
 	if err := d.check("loading the cubin", d.ModuleLoadData(&m.handle, unsafe.SliceData(code))); err != nil {
-		return err
+		return d.blameShortage(err, 0)
 	}
 	d.modules[id] = m
 	return nil
@@ -136,5 +136,5 @@ func (d *device) checkLaunch(kernel string, s status) error {
 	if s == invalidValue {
 		return backend.Faultf(backend.Crashed, "%v", err)
 	}
-	return err
+	return d.blameShortage(err, 0)
 }

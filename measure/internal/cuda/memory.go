@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"unsafe"
 
@@ -20,10 +21,30 @@ type mirror struct {
 func (d *device) Attach(slab int64, memory []byte, readOnly bool) error {
 	m := mirror{host: memory, readOnly: readOnly}
 	if err := d.check("allocating device memory", d.MemAlloc(&m.device, uint64(len(memory)))); err != nil {
-		return err
+		return d.blameShortage(err, uint64(len(memory)))
 	}
 	d.slabs[slab] = m
 	return d.check("copying to the device", d.Upload(m.device, &memory[0], uint64(len(memory))))
+}
+
+// driverBytes stands for what the driver allocates by itself, for a module or a launch.
+const driverBytes = 64 << 20
+
+// blameShortage clears the program of running out of memory if other programs hold what it wanted.
+func (d *device) blameShortage(err error, wanted uint64) error {
+	var free, total uint64
+	if fault, ok := errors.AsType[*backend.Fault](err); !ok || fault.Kind != backend.OutOfMemory || d.MemGetInfo(&free, &total) != 0 {
+		return err
+	}
+	own := d.flushBytes
+	for _, m := range d.slabs {
+		own += uint64(len(m.host))
+	}
+	// The last tenth is left to the context and the display.
+	if free < wanted+driverBytes && own+wanted <= total/10*9 {
+		return backend.Unavailablef("other programs hold the GPU's memory, and leave %d MiB of %d (%v)", free>>20, total>>20, err)
+	}
+	return err
 }
 
 func (d *device) Detach(slab int64) error {

@@ -32,6 +32,8 @@ func (r reply) err() error {
 	switch {
 	case r.Fault != nil:
 		return r.Fault
+	case r.Passing:
+		return backend.Unavailablef("%s", r.Trouble)
 	case r.Trouble != "":
 		return errors.New(r.Trouble)
 	}
@@ -51,8 +53,16 @@ type Client struct {
 // NewClient starts nothing yet.
 func NewClient(config Config, arena *os.File) *Client { return &Client{config: config, arena: arena} }
 
-// Start makes sure that a worker runs and has the device open. Its errors are never a *backend.Fault.
-func (c *Client) Start(ctx context.Context) (err error) {
+// Start makes sure that a worker runs and has the device open. Its errors are the context's or backend.ErrUnavailable.
+func (c *Client) Start(ctx context.Context) error {
+	err := c.start(ctx)
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return backend.Unavailablef("the device cannot be used: %v", err)
+}
+
+func (c *Client) start(ctx context.Context) (err error) {
 	for len(c.chores) > 0 && c.running() && ctx.Err() == nil {
 		chore := c.chores[0]
 		c.chores = c.chores[1:]
@@ -72,7 +82,7 @@ func (c *Client) Start(ctx context.Context) (err error) {
 	}
 	c.attached, c.loaded = map[int64]bool{}, map[int]bool{}
 	_, err = c.call(ctx, choreLimit, request{Open: &c.config})
-	return Blameless("the device cannot be used", err)
+	return err
 }
 
 // Blameless keeps an error from being taken for a program's fault.

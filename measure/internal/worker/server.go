@@ -53,6 +53,8 @@ type reply struct {
 	Seconds []float64
 	Fault   *backend.Fault
 	Trouble string
+	// Passing trouble is backend.ErrUnavailable.
+	Passing bool
 }
 
 type server struct {
@@ -84,7 +86,7 @@ func (s *server) Handle(_ context.Context, q request) (r reply) {
 		err = s.device.Run(q.Call)
 	}
 	if err != nil && !errors.As(err, &r.Fault) {
-		r.Trouble = err.Error()
+		r.Trouble, r.Passing = err.Error(), errors.Is(err, backend.ErrUnavailable)
 	}
 	return r
 }

@@ -17,7 +17,16 @@ enum { STATIC_SHARED = 48 << 10, OPT_IN_SHARED = 200 << 10, QUEUE_DEPTH = 160 };
 static long synchronizations;
 static int queued_behind_gate;
 
-CUresult cuInit(unsigned flags) { TRACED(""); REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE); initialized = 1; return 0; }
+// As with the real driver, the ordinals close up over a device that is gone.
+CUresult cuInit(unsigned flags) {
+  TRACED("");
+  REQUIRE(flags == 0 && !initialized, CUDA_ERROR_INVALID_VALUE);
+  for (int device = 0; device < setting("AUTOTUNE_STANDIN_DEVICES", 1); device++)
+    if (!device_is("lost", device)) devices[device_count++] = device;
+  initialized = 1;
+  return device_count ? 0 : CUDA_ERROR_NO_DEVICE;
+}
+
 CUresult cuDriverGetVersion(int *version) { TRACED(""); *version = setting("AUTOTUNE_STANDIN_VERSION", 13000); return 0; }
 CUresult cuGetErrorString(CUresult status, const char **text) { TRACED(""); *text = "an error of the stand-in"; return 0; }
 
@@ -34,12 +43,12 @@ CUresult cuGetErrorName(CUresult status, const char **name) {
 CUresult cuDeviceGetCount(int *count) {
   TRACED("");
   REQUIRE(initialized, CUDA_ERROR_NOT_INITIALIZED);
-  *count = setting("AUTOTUNE_STANDIN_DEVICES", 1);
+  *count = device_count;
   return 0;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { DEVICE_CALL(ordinal); *device = ordinal; return 0; }
-CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) { DEVICE_CALL(device); memset(uuid, device, sizeof *uuid); return 0; }
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) { DEVICE_CALL(device); memset(uuid, devices[device], sizeof *uuid); return 0; }
 
 CUresult cuDeviceGetName(char *name, int room, CUdevice device) {
   DEVICE_CALL(device);
@@ -63,6 +72,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   DEVICE_CALL(device);
+  own_device = devices[device];
   retained++;
   *context = (CUcontext)&retained;
   return 0;
@@ -97,10 +107,15 @@ static CUresult deallocate(struct resource *r, void *memory) {
   return munmap(r->memory, r->bytes);
 }
 
+static size_t total_memory(void) { return (size_t)setting("AUTOTUNE_STANDIN_MIB", 1024) << 20; }
+static size_t free_memory(void) { return device_is("full", own_device) ? 0 : total_memory(); }
+
+CUresult cuMemGetInfo(size_t *free, size_t *total) { QUEUED_CALL(""); *free = free_memory(), *total = total_memory(); return 0; }
+
 CUresult cuMemAlloc(CUdeviceptr *memory, size_t bytes) {
   WAITING_CALL();
   REQUIRE(bytes > 0, CUDA_ERROR_INVALID_VALUE);
-  if (bytes > (size_t)setting("AUTOTUNE_STANDIN_MIB", 1024) << 20) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (bytes > free_memory()) return CUDA_ERROR_OUT_OF_MEMORY;
   *memory = (CUdeviceptr)allocate(DEVICE_MEMORY, bytes);
   return 0;
 }

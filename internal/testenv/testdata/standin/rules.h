@@ -24,7 +24,8 @@ static struct resource {
 } resources[1 << 16];
 static int resource_count;
 
-static int initialized, retained;
+static int initialized, retained, own_device;
+static int devices[64], device_count;  // those that were there at cuInit, by ordinal
 static __thread int context_is_current;
 static CUresult sticky;  // a kernel's fault, which no later call gets past
 static volatile unsigned *gate;  // the flags of a gate kernel in the stream
@@ -43,6 +44,19 @@ static void trace(const char *format, ...) {
 }
 
 static int setting(const char *name, int fallback) { return getenv(name) ? atoi(getenv(name)) : fallback; }
+
+// A test changes a device's state, for the processes that already run too, by making a file.
+static int device_is(const char *state, int device) {
+  char path[4096];
+  snprintf(path, sizeof path, "%s/%s.%d", FOLDER, state, device);
+  return access(path, F_OK) == 0;
+}
+
+// A context does not come back with its device.
+static int context_is_lost(void) {
+  if (device_is("lost", own_device)) sticky = CUDA_ERROR_UNKNOWN;
+  return sticky == CUDA_ERROR_UNKNOWN;
+}
 
 // AUTOTUNE_STANDIN_FAIL is "symbol status n": that function fails from its nth call in each process on.
 static CUresult injected(const char *function) {
@@ -64,12 +78,13 @@ static CUresult injected(const char *function) {
 #define DEVICE_CALL(device) \
   TRACED(""); \
   REQUIRE(initialized, CUDA_ERROR_NOT_INITIALIZED); \
-  if (device < 0 || device >= setting("AUTOTUNE_STANDIN_DEVICES", 1)) return CUDA_ERROR_INVALID_DEVICE
+  if (device < 0 || device >= device_count) return CUDA_ERROR_INVALID_DEVICE
 
 // A call that only queues work.
 #define QUEUED_CALL(detail) \
   TRACED(detail); \
-  REQUIRE(retained && context_is_current, CUDA_ERROR_INVALID_CONTEXT)
+  REQUIRE(retained && context_is_current, CUDA_ERROR_INVALID_CONTEXT); \
+  if (context_is_lost()) return sticky
 
 // A call that may wait for the device, which never comes to rest behind a closed gate.
 #define WAITING_CALL() \
