@@ -66,6 +66,17 @@ ifeq ($(PYTHON),$(TOOLS)/torch/bin/python)
 endif
 	bin/bench -python "$(PYTHON)" $(BENCH)
 
+# best, resume and report at a million trials. SCALE holds flags (-help lists them).
+.PHONY: scale
+scale: build
+	go build -o bin/scale ./bench/scale
+	bin/scale $(SCALE)
+
+# Records store/testdata's database again, after a change to a format that is not yet released. Needs sqlite3.
+.PHONY: fixture
+fixture: build
+	store/testdata/record.sh bin/autotune
+
 # A folder to copy to a GPU machine: see docs/gpu-check.md. GOARCH=arm64 builds it for Arm.
 gpu-check:
 	mkdir -p $(GPU_CHECK)

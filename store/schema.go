@@ -21,7 +21,10 @@ const (
 //go:embed migrations
 var migrations embed.FS
 
-var errForeign = errors.New("it is not an autotune database, and was left untouched; name another file with --db")
+var (
+	errForeign = errors.New("it is not an autotune database, and was left untouched; name another file with --db")
+	errNewer   = errors.New("it was left untouched; upgrade autotune, or name another file with --db")
+)
 
 // formatOf gives 0 for a database without a schema, and refuses one that this release cannot read.
 func formatOf(db sqlx.Queryer) (int, error) {
@@ -34,8 +37,7 @@ func formatOf(db sqlx.Queryer) (int, error) {
 	case err != nil:
 		return 0, fmt.Errorf("%w; it was left untouched, so repair it or name another file with --db", err)
 	case application == applicationID && format > currentFormat:
-		return 0, fmt.Errorf("it has format %d and this release reads up to format %d, so it was left untouched; "+
-			"upgrade autotune, or name another file with --db", format, currentFormat)
+		return 0, fmt.Errorf("it has format %d and this release reads up to format %d, so %w", format, currentFormat, errNewer)
 	case objects == 0 && (application == 0 || application == applicationID):
 		return 0, nil
 	case application != applicationID || format < 1:

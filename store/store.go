@@ -11,7 +11,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -32,13 +31,14 @@ var ErrEmpty = errors.New("no results")
 type Store struct {
 	db       *sqlx.DB
 	path     string
+	uri      string
 	writable bool
 }
 
 // Open opens the database for writing. It creates the file and its folder where
 // they are missing, and brings an older format up to date.
 func Open(path string) (*Store, error) {
-	old, err := OpenReadOnly(path)
+	old, _, err := inspect(path)
 	if err == nil {
 		err = old.Close()
 	}
@@ -56,7 +56,7 @@ func create(path string) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
-	s, err := connect(path, "rwc")
+	s, err := connect(path, "mode=rwc")
 	if err != nil {
 		return nil, err
 	}
@@ -81,53 +81,31 @@ func (s *Store) startLog() error {
 	}
 }
 
-// OpenReadOnly opens an existing database, and changes and creates nothing.
-func OpenReadOnly(path string) (*Store, error) {
-	empty := fmt.Errorf("%w in %s: run `autotune tune` first, or name another file with --db", ErrEmpty, path)
-	info, err := os.Stat(path)
-	switch {
-	case path == "":
-		return nil, errors.New("the database has no name: give --db a file")
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, empty
-	case err != nil:
-		return nil, fmt.Errorf("cannot open the database: %w; name another file with --db", err)
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("the database %s is not a file: give --db a file, such as results/autotune.db", path)
-	case info.Size() == 1: // SQLite would take it for empty
-		return nil, fmt.Errorf("cannot use the database %s: %w", path, errForeign)
-	}
-	s, err := connect(path, "ro")
-	if err != nil {
-		return nil, err
-	}
-	format, err := formatOf(s.db)
-	if err == nil && format > 0 {
-		return s, nil
-	}
-	_ = s.Close()
-	if err == nil {
-		return nil, empty
-	}
-	return nil, fmt.Errorf("cannot use the database %s: %w", path, err)
+// address names the file to SQLite, whatever characters its path has.
+func address(path, options string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	return (&url.URL{Scheme: "file", Path: absolute, RawQuery: options}).String(), err
 }
 
-func connect(path, mode string) (*Store, error) {
-	absolute, err := filepath.Abs(path)
+func connect(path, options string) (*Store, error) {
+	uri, err := address(path, options)
 	if err != nil {
 		return nil, err
 	}
+	return dial(uri, path)
+}
+
+func dial(uri, path string) (*Store, error) {
 	options := url.Values{
-		"mode": {mode}, "_txlock": {"immediate"},
+		"_txlock": {"immediate"},
 		"_pragma": {fmt.Sprintf("busy_timeout(%d)", lockPatience.Milliseconds()), "foreign_keys(1)"},
 	}
-	address := url.URL{Scheme: "file", Path: absolute, RawQuery: options.Encode()}
-	db, err := sqlx.Open("sqlite", address.String())
+	db, err := sqlx.Open("sqlite", uri+"&"+options.Encode())
 	if err != nil {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	return &Store{db: db, path: path}, nil
+	return &Store{db: db, path: path, uri: uri}, nil
 }
 
 // Close releases the database. The last writer leaves it as a single file, which

@@ -63,9 +63,10 @@ func TestForeignAndNewerFilesAreRefusedUntouched(t *testing.T) {
 		"one byte":   {func(path string) { must(t, os.WriteFile(path, []byte("x"), 0o666)) }, "not an autotune database"},
 		"our tables": {func(path string) { execute(t, path, "CREATE TABLE trials (x); PRAGMA user_version = 1") }, "not an autotune database"},
 		"another's":  {func(path string) { execute(t, path, "PRAGMA application_id = 7") }, "not an autotune database"},
+		"logged":     {func(path string) { execute(t, path, "PRAGMA journal_mode = WAL; CREATE TABLE t (x)") }, "not an autotune database"},
 		"newer": {func(path string) {
 			must(t, newFixture(t, path).Close())
-			execute(t, path, "PRAGMA user_version = 99")
+			execute(t, path, "PRAGMA user_version = 99; PRAGMA journal_mode = WAL")
 		}, "format 99"},
 		"truncated": {func(path string) {
 			must(t, newFixture(t, path).Close())
@@ -147,7 +148,7 @@ func TestAReaderSeesEachTrialAndHoldsUpNoWriter(t *testing.T) {
 
 func TestAFailedMigrationLeavesNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.db")
-	s, err := connect(path, "rwc")
+	s, err := connect(path, "mode=rwc")
 	must(t, err)
 	defer s.Close()
 	_, err = s.db.Exec("PRAGMA max_page_count = 6")
