@@ -45,7 +45,10 @@ func (b *bench) generateAll() error {
 				fmt.Fprintln(os.Stderr, "making", path)
 				err = generate(path, seed, trials, cmp.Or(s.perStudy, trials))
 			}
-			if err = cmp.Or(err, adopt(path, seed)); err != nil {
+			if err == nil {
+				err = adopt(path, seed)
+			}
+			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 		}
@@ -64,6 +67,13 @@ func openRaw(path string) (*sqlx.DB, error) {
 
 // adopt makes a database that was kept from an earlier build look like the work of this one.
 func adopt(path, seed string) error {
+	migrated, err := store.Open(path)
+	if err != nil {
+		return err
+	}
+	if err := migrated.Close(); err != nil {
+		return err
+	}
 	db, err := openRaw(path)
 	if err != nil {
 		return err
