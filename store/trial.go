@@ -56,6 +56,8 @@ type Trial struct {
 	Timing
 	// CutOff trials were clearly slow, and got only a few samples.
 	CutOff bool `db:"cut_off"`
+	// Disturbed trials were timed while something else used the device, so their times are too high.
+	Disturbed bool
 	Resources
 	CompileMS *float64 `db:"compile_ms"`
 	MaxError  *float64 `db:"max_error"`
@@ -83,14 +85,14 @@ type Source struct {
 
 const selectTrials = `SELECT id, run_id, study_id, schedule, coalesce(source_hash, '') AS source_hash,
 	coalesce(code_hash, '') AS code_hash, coalesce(same_as, 0) AS same_as, stale, status, message, deterministic,
-	coalesce(time_us, 0) AS time_us, coalesce(low_us, 0) AS low_us, coalesce(high_us, 0) AS high_us, sample_count, cut_off,
+	coalesce(time_us, 0) AS time_us, coalesce(low_us, 0) AS low_us, coalesce(high_us, 0) AS high_us, sample_count, cut_off, disturbed,
 	registers, spill_bytes, shared_bytes, scratch_bytes, code_bytes, compile_ms, max_error, energy_j, metrics, ended_at FROM trials `
 
 const insertTrial = `INSERT INTO trials (run_id, study_id, schedule, source_hash, code_hash, same_as, status, message,
-		deterministic, time_us, low_us, high_us, sample_count, samples_us, cut_off,
+		deterministic, time_us, low_us, high_us, sample_count, samples_us, cut_off, disturbed,
 		registers, spill_bytes, shared_bytes, scratch_bytes, code_bytes, compile_ms, max_error, energy_j, metrics, ended_at)
 	VALUES (:run_id, :study_id, :schedule, nullif(:source_hash, ''), nullif(:code_hash, ''), nullif(:same_as, 0), :status, :message,
-		:deterministic, nullif(:time_us, 0), nullif(:low_us, 0), nullif(:high_us, 0), :sample_count, :samples_us, :cut_off,
+		:deterministic, nullif(:time_us, 0), nullif(:low_us, 0), nullif(:high_us, 0), :sample_count, :samples_us, :cut_off, :disturbed,
 		:registers, :spill_bytes, :shared_bytes, :scratch_bytes, :code_bytes, :compile_ms, :max_error, :energy_j, :metrics, :ended_at)
 	ON CONFLICT DO UPDATE SET stale = 0 RETURNING id`
 

@@ -119,7 +119,7 @@ func (c *candidate) share(same *store.Trial) {
 	t := &c.trial
 	t.SameAs, t.CodeHash, t.Resources = same.Original(), same.CodeHash, same.Resources
 	t.Status, t.Message, t.Timing, t.CutOff, t.MaxError = same.Status, same.Message, same.Timing, same.CutOff, same.MaxError
-	t.CompileMS, t.EnergyJ = cmp.Or(t.CompileMS, same.CompileMS), same.EnergyJ
+	t.CompileMS, t.EnergyJ, t.Disturbed = cmp.Or(t.CompileMS, same.CompileMS), same.EnergyJ, same.Disturbed
 }
 
 func (c *candidate) take(result measure.Result) {
