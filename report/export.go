@@ -9,39 +9,6 @@ import (
 	"github.com/autotune/autotune/store"
 )
 
-const (
-	exportFormat = 1
-	configName   = "schedules.json"
-)
-
-// Config is the content of an export's schedules.json.
-type Config struct {
-	Format  int        `json:"format"`
-	Kernels []Exported `json:"kernels"`
-}
-
-// Exported is a winner with all that is needed to build and call it.
-type Exported struct {
-	*Winner
-	// Source is the name of the file, beside the config, that holds the kernels.
-	Source     string          `json:"source"`
-	Launches   store.Launches  `json:"launches"`
-	Program    json.RawMessage `json:"program"`
-	Provenance Provenance      `json:"provenance"`
-}
-
-// Provenance says where a result came from.
-type Provenance struct {
-	GraphHash  string `json:"graph_hash"`
-	SourceHash string `json:"source_hash"`
-	DataHash   string `json:"data_hash,omitempty"`
-	Run        string `json:"run"`
-	MeasuredAt string `json:"measured_at"`
-	Revision   string `json:"tuner_revision"`
-	GitCommit  string `json:"git_commit,omitempty"`
-	GitDirty   bool   `json:"git_dirty,omitempty"`
-}
-
 var errNothingToExport = errors.New("nothing to export, as no selected trial has passed within the limits: run `autotune tune` first")
 
 var sourceExtensions = map[string]string{"c": ".c", "cuda": ".cu"}
@@ -93,7 +60,7 @@ func exportKernel(db *store.Store, w *Winner, dir string) (Exported, error) {
 func provenanceOf(db *store.Store, w *Winner) (Provenance, error) {
 	run, err := db.Run(w.trial.RunID)
 	return Provenance{
-		GraphHash: w.study.GraphHash, SourceHash: w.trial.SourceHash, DataHash: w.study.DataHash, Run: run.Name,
+		Origin: w.study.Origin, GraphHash: w.study.GraphHash, SourceHash: w.trial.SourceHash, DataHash: w.study.DataHash, Run: run.Name,
 		MeasuredAt: w.trial.EndedAt, Revision: run.Revision, GitCommit: run.Commit, GitDirty: run.Dirty,
 	}, err
 }

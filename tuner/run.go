@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/internal/tensor"
@@ -22,7 +23,9 @@ type RunOptions struct {
 	// Database is the path of the results to take the best schedule from. It need not exist.
 	Database string
 	// Schedule, if given, is used instead.
-	Schedule      string
+	Schedule string
+	// Config, if given, is asked instead of the database.
+	Config        *report.Config
 	Deterministic bool
 	Seed          int64
 	// Out gives the outputs that are wanted a .npy file each.
@@ -34,15 +37,19 @@ type Ran struct {
 	store.Problem
 	Device   string         `json:"device"`
 	Schedule space.Schedule `json:"schedule"`
-	// Choice is given, best or default.
+	// Choice is given, config, best or default.
 	Choice string `json:"choice"`
-	// Note says why a stored winner was passed over.
+	// Note says why a stored winner was passed over, or how the kernel differs from the config's.
 	Note    string            `json:"note,omitempty"`
 	Outputs map[string]string `json:"outputs"`
 }
 
 // Run runs the workload on its given inputs, and writes the outputs' files.
 func Run(ctx context.Context, device *measure.Device, w *Workload, options RunOptions) (*Ran, error) {
+	ran, w, program, err := chooseProgram(ctx, device.Info(), w, options)
+	if err != nil {
+		return nil, err
+	}
 	inputs, err := w.arguments(ctx)
 	if err != nil {
 		return nil, err
@@ -56,19 +63,6 @@ func Run(ctx context.Context, device *measure.Device, w *Workload, options RunOp
 			return nil, fmt.Errorf("--out %s: %s is the database of results; name another file", name, path)
 		}
 	}
-	info := device.Info()
-	c, err := w.generator(compiler.Options{Target: info.Target, Deterministic: options.Deterministic})
-	if err != nil {
-		return nil, err
-	}
-	ran := &Ran{Problem: w.Problem(), Device: info.Name, Outputs: options.Out}
-	if err := ran.choose(c, info, options); err != nil {
-		return nil, err
-	}
-	program, err := c.Lower(ran.Schedule)
-	if err != nil {
-		return nil, err
-	}
 	outputs, err := call(ctx, device, w, program, inputs, options.Seed)
 	if err != nil {
 		return nil, err
@@ -81,6 +75,30 @@ func Run(ctx context.Context, device *measure.Device, w *Workload, options RunOp
 		}
 	}
 	return ran, nil
+}
+
+// chooseProgram also returns the workload, to which a config may have given its sizes.
+func chooseProgram(ctx context.Context, info measure.Info, w *Workload, options RunOptions) (*Ran, *Workload, *compiler.Program, error) {
+	ran := &Ran{Device: info.Name, Outputs: options.Out}
+	wanted := compiler.Options{Target: info.Target, Deterministic: options.Deterministic}
+	if options.Config != nil {
+		configured, err := Configure(ctx, options.Config, w, ConfigOptions{Options: wanted, Device: info.Name})
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		w, wanted.Target = configured.Workload, configured.Target
+		ran.Choice, ran.Schedule, ran.Note = "config", configured.Schedule, strings.Join(configured.Warnings, "\n")
+	}
+	ran.Problem = w.Problem()
+	c, err := w.generator(wanted)
+	if err == nil && options.Config == nil {
+		err = ran.choose(c, info, options)
+	}
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	program, err := c.Lower(ran.Schedule)
+	return ran, w, program, err
 }
 
 func call(ctx context.Context, device *measure.Device, w *Workload, p *compiler.Program, inputs []*tensor.Tensor, seed int64) ([]*tensor.Tensor, error) {

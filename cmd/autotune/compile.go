@@ -15,14 +15,15 @@ import (
 
 func compileCommand(c *common) *cobra.Command {
 	var (
-		schedule, stage, output string
-		symbolic                bool
+		schedule, config, stage, output string
+		symbolic                        bool
 	)
 	cmd := &cobra.Command{
 		Use:   "compile WORKLOAD",
 		Short: "Show any stage of compiling one schedule; needs no GPU",
 		Example: `  autotune compile softmax --target cpu --emit source
   autotune compile matmul --target cuda:sm_90 --schedule registerize=off --emit resources
+  autotune compile softmax --config kernels/schedules.json
   autotune compile saxpy --target cuda:sm_80 --symbolic --emit cubin -o saxpy.cubin`,
 		Args:              oneWorkload,
 		ValidArgsFunction: completeWorkloads,
@@ -36,14 +37,27 @@ func compileCommand(c *common) *cobra.Command {
 				return err
 			}
 			options := compiler.Options{Target: target, Symbolic: symbolic, Deterministic: c.deterministic}
+			if exported, err := readConfig(cmd, config); err != nil {
+				return err
+			} else if exported != nil {
+				anyTarget := c.target == "" && c.device == "auto"
+				configured, err := tuner.Configure(cmd.Context(), exported, w, tuner.ConfigOptions{Options: options, AnyTarget: anyTarget})
+				if err != nil {
+					return err
+				}
+				for _, warning := range configured.Warnings {
+					note(warning)
+				}
+				w, options.Target, schedule = configured.Workload, configured.Target, configured.Schedule.String()
+			}
 			compiled, err := tuner.Compile(cmd.Context(), w, options, schedule, stage)
 			if err != nil {
 				return err
 			}
 			if output != "" {
-				err = os.WriteFile(output, contentOf(compiled, target), 0o666)
+				err = os.WriteFile(output, contentOf(compiled, options.Target), 0o666)
 			} else if !c.json {
-				_, err = os.Stdout.Write(contentOf(compiled, target))
+				_, err = os.Stdout.Write(contentOf(compiled, options.Target))
 			}
 			if err != nil || !c.json {
 				return err
@@ -54,6 +68,7 @@ func compileCommand(c *common) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&stage, "emit", "source", "the `STAGE`: "+strings.Join(tuner.Stages(), ", "))
 	flags.StringVar(&schedule, "schedule", "", "knob values, as in `KNOB=V,...`; the others keep their defaults")
+	addConfig(cmd, &config)
 	flags.BoolVar(&symbolic, "symbolic", false, "leave the sizes as arguments, so that one kernel serves many shapes")
 	flags.StringVarP(&output, "output", "o", "", "write to `FILE`")
 	c.addTarget(cmd)

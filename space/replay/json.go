@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/autotune/autotune/internal/jsonfile"
 	"github.com/autotune/autotune/space"
-	"github.com/autotune/autotune/space/internal/jsonfile"
 )
 
 // resultsFile has the keys of both JSON formats.

@@ -11,9 +11,9 @@ import (
 	"os"
 	"slices"
 
+	"github.com/autotune/autotune/internal/jsonfile"
 	"github.com/autotune/autotune/internal/plaintext"
 	"github.com/autotune/autotune/space"
-	"github.com/autotune/autotune/space/internal/jsonfile"
 )
 
 // Problem is a whole T1 file.
