@@ -9,6 +9,12 @@ endif
 ifneq ($(wildcard .tools/nvrtc12),)
 export AUTOTUNE_TEST_NVRTC12 ?= $(TOOLS)/nvrtc12
 endif
+ifneq ($(wildcard .tools/nvcc/.installed),)
+export NVCC ?= $(TOOLS)/nvcc/bin/nvcc
+endif
+ifneq ($(wildcard .tools/torch/.installed),)
+export AUTOTUNE_TEST_PYTHON ?= $(TOOLS)/torch/bin/python
+endif
 
 # The Python with PyTorch that `make bench` compares with, and the benchmark's flags (-help lists them).
 PYTHON ?= $(TOOLS)/torch/bin/python
@@ -84,7 +90,7 @@ gpu-check:
 	install -m 755 bench/gpu-check.sh $(GPU_CHECK)/run
 	@echo "Copy $(GPU_CHECK) to a machine with a GPU, and start its 'run' there."
 
-tools: .tools/main/.installed .tools/nvrtc12/.installed
+tools: .tools/main/.installed .tools/nvrtc12/.installed .tools/nvcc/.installed .tools/torch/.installed
 
 .tools/main/.installed:
 	$(call install,main,cuda-version=13.2 cuda-nvrtc cuda-nvrtc-dev cuda-nvdisasm cuda-cudart-dev cuda-nvml-dev python=3.11 golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0)
@@ -92,6 +98,9 @@ tools: .tools/main/.installed .tools/nvrtc12/.installed
 .tools/nvrtc12/.installed:
 	$(call install,nvrtc12,cuda-version=12.9 cuda-nvrtc)
 
-# Kept off the path, where its gcc would replace the system's.
+# These two are kept off the path, where their gcc would replace the system's.
+.tools/nvcc/.installed:
+	$(call install,nvcc,cuda-version=13.2 cuda-nvcc cuda-cudart-dev cuda-cudart-static)
+
 .tools/torch/.installed:
 	$(call install,torch,python=3.12 pytorch-cpu=2.13 numpy gxx)
