@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/probes"
 	"github.com/autotune/autotune/internal/testenv"
 	"github.com/autotune/autotune/measure"
 )
@@ -61,7 +62,7 @@ func TestCUDAProbeCopiesWithWideAccesses(t *testing.T) {
 		t.Fatal(err)
 	}
 	testenv.Nvdisasm(t)
-	binary, err := machine.Build(t.Context(), &compiler.Program{Target: machine.Info().Target, Source: cudaProbes})
+	binary, err := machine.Build(t.Context(), probes.Program(machine.Info().Target, probes.Copy, graph.F32, 1, piece))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,23 +2,15 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/probes"
 	"github.com/autotune/autotune/workloads"
 )
 
-var (
-	//go:embed probes/cpu.c
-	cpuProbes string
-	//go:embed probes/cuda.cu
-	cudaProbes string
-)
-
 const (
-	piece     = 3 << 14 // floats in a task: a multiple of the twelve vectors that the peak probe holds
-	peakSteps = 2048
-	gpuBlock  = 256
+	piece = probes.Piece
 
 	copyWorkload = `output("y", input("x", f32, [%d, %d]) * 1)`
 	readWorkload = `output("y", input("x", f32, [%d, %d]).sum(axis=-1))`
@@ -55,14 +47,9 @@ func (r *race) enterProbe(ctx context.Context, workload string, pieces int64, wo
 	if err != nil {
 		return nil, err
 	}
-	target := r.machine.Info().Target
-	source, tasks, threads := fmt.Sprintf("#define PIECE %d\n#define STEPS %d\n%s", piece, peakSteps, cpuProbes), pieces, int64(1)
-	if target.IsCUDA() {
-		source, tasks, threads = cudaProbes, pieces*piece/4/gpuBlock, gpuBlock
-	}
 	p := &probe{Work: float64(pieces*piece) * workPerFloat}
 	for _, kernel := range kernels {
-		s, _, err := r.enter(ctx, session, r.machine, handwritten(g, target, source, "probe_"+kernel, tasks, threads), kernel)
+		s, _, err := r.enter(ctx, session, r.machine, probes.Program(r.machine.Info().Target, kernel, graph.F32, pieces, piece), kernel)
 		if err != nil {
 			return nil, err
 		}
@@ -72,19 +59,15 @@ func (r *race) enterProbe(ctx context.Context, workload string, pieces int64, wo
 }
 
 func (r *race) enterRead(ctx context.Context, traffic int64) (*probe, error) {
-	return r.enterProbe(ctx, readWorkload, max(1, traffic/(4*piece)), 4, "read")
+	return r.enterProbe(ctx, readWorkload, max(1, traffic/(4*piece)), 4, probes.Read)
 }
 
 func (r *race) enterCopy(ctx context.Context, traffic int64) (*probe, error) {
-	kernels := []string{"copy", "stream"}
-	if r.machine.Info().Target.IsCUDA() {
-		kernels = kernels[:1]
-	}
-	return r.enterProbe(ctx, copyWorkload, max(1, traffic/(8*piece)), 8, kernels...)
+	return r.enterProbe(ctx, copyWorkload, max(1, traffic/(8*piece)), 8, probes.Copies(r.machine.Info().Target)...)
 }
 
 func (r *race) enterPeak(ctx context.Context) (*probe, error) {
-	return r.enterProbe(ctx, copyWorkload, 2*int64(r.machine.Info().Threads), 2*peakSteps, "peak")
+	return r.enterProbe(ctx, copyWorkload, 2*int64(r.machine.Info().Threads), 2*probes.Steps, probes.Peak)
 }
 
 // enterLimits enters the probes that bound a row. They move as many bytes as it does,
@@ -108,8 +91,7 @@ func (r *race) enterLimits(ctx context.Context, w work) (l limits, err error) {
 	return l, err
 }
 
-// copiedShare is the part of the traffic that is writes, and a read to go with each.
-func (w work) copiedShare() float64 { return min(1, 2*float64(w.Written)/float64(w.Bytes)) }
+func (w work) copiedShare() float64 { return probes.CopiedShare(w.Bytes, w.Written) }
 
 // seconds is the least time that the work could take.
 func (l limits) seconds(w work) float64 {

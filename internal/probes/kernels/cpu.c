@@ -1,26 +1,24 @@
-// Kernels that do nothing but read, copy or multiply and add. Each task has PIECE floats.
+// Kernels that do nothing but read, copy or multiply and add. Each task has PIECE numbers of the type NUMBER.
+// The streaming stores are in assembly, as the intrinsics' header takes longer to compile than the probes to run.
 #include <stdint.h>
 #if defined __AVX512F__
 #define BYTES 64
-#define STREAM(to, v) _mm512_stream_ps((float *)(to), v)
 #elif defined __AVX__
 #define BYTES 32
-#define STREAM(to, v) _mm256_stream_ps((float *)(to), v)
-#elif defined __SSE2__
-#define BYTES 16
-#define STREAM(to, v) _mm_stream_ps((float *)(to), v)
 #else
 #define BYTES 16
-#define STREAM(to, v) __asm__ volatile("stnp %d1, %d2, [%0]" : : "r"(to), "w"(vget_low_f32(v)), "w"(vget_high_f32(v)) : "memory")
 #endif
-#ifdef __x86_64__
-#include <immintrin.h>
+#if defined __AVX__
+#define STREAM(to, v) __asm__ volatile("vmovntps %1, %0" : "=m"(*(to)) : "v"(v))
+#elif defined __SSE2__
+#define STREAM(to, v) __asm__ volatile("movntps %1, %0" : "=m"(*(to)) : "x"(v))
 #else
-#include <arm_neon.h>
+#define STREAM(to, v) __asm__ volatile("stnp %d1, %d2, [%0]" : : "r"(to), "w"(((halves)(v))[0]), "w"(((halves)(v))[1]) : "memory")
+typedef double halves __attribute__((vector_size(16)));
 #endif
 
-typedef float vector __attribute__((vector_size(BYTES)));
-enum { LANES = BYTES / 4, VECTORS = PIECE / LANES, STREAMS = 4, CHAINS = 12 };
+typedef NUMBER vector __attribute__((vector_size(BYTES)));
+enum { LANES = BYTES / sizeof(NUMBER), VECTORS = PIECE / LANES, STREAMS = 4, CHAINS = 12 };
 
 // Several streams keep more cache misses in flight than one.
 void probe_read(void *const *args, int64_t task, void *scratch) {
@@ -35,9 +33,9 @@ void probe_read(void *const *args, int64_t task, void *scratch) {
   vector sum = {0};
 #pragma GCC unroll 16
   for (int s = 0; s < STREAMS; s++) sum += sums[s][0] + sums[s][1];
-  float total = 0;
+  NUMBER total = 0;
   for (int lane = 0; lane < LANES; lane++) total += sum[lane];
-  ((float *)args[1])[task] = total;
+  ((NUMBER *)args[1])[task] = total;
 }
 
 void probe_copy(void *const *args, int64_t task, void *scratch) {
@@ -59,7 +57,7 @@ void probe_stream(void *const *args, int64_t task, void *scratch) {
 void probe_peak(void *const *args, int64_t task, void *scratch) {
   const vector *x = (const vector *)args[0] + task * VECTORS;
   vector *y = (vector *)args[1] + task * VECTORS;
-  volatile float hidden_one = 1, hidden_zero = 0;
+  volatile NUMBER hidden_one = 1, hidden_zero = 0;
   const vector one = hidden_one - (vector){0}, zero = hidden_zero - (vector){0};
   for (long i = 0; i < VECTORS; i += CHAINS) {
     vector chains[CHAINS];
