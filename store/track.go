@@ -144,7 +144,7 @@ func (s *Store) AddDuel(run int64, d Duel) error {
 
 // Snapshots gives every snapshot, the oldest run's first.
 func (s *Store) Snapshots() (snapshots []*Snapshot, err error) {
-	err = s.selectTracked(&snapshots, `SELECT s.id, r.id AS "run.id", name AS "run.name", started_at AS "run.started_at",
+	err = s.db.Select(&snapshots, `SELECT s.id, r.id AS "run.id", name AS "run.name", started_at AS "run.started_at",
 			revision AS "run.revision", git_commit AS "run.git_commit", git_parents AS "run.git_parents", git_branch AS "run.git_branch",
 			git_date AS "run.git_date", git_subject AS "run.git_subject", git_dirty AS "run.git_dirty",
 			workload, sizes, types, `+environmentColumns+`, choice, schedule, recipe, graph_hash, arguments_hash, kernel,
@@ -158,18 +158,9 @@ func (s *Store) Snapshots() (snapshots []*Snapshot, err error) {
 
 // Duels gives every duel, the oldest run's first.
 func (s *Store) Duels() (duels []Duel, err error) {
-	err = s.selectTracked(&duels, `SELECT `+environmentColumns+`, old_kernel, new_kernel, old_us, new_us
+	err = s.db.Select(&duels, `SELECT `+environmentColumns+`, old_kernel, new_kernel, old_us, new_us
 		FROM duels d JOIN runs r ON r.id = run_id JOIN environments e ON e.id = environment_id ORDER BY started_at, d.id`)
 	return duels, err
-}
-
-// selectTracked finds nothing in a file of format 1 that is only being read.
-func (s *Store) selectTracked(rows any, query string) error {
-	var tracks bool
-	if err := s.db.Get(&tracks, `SELECT count(*) FROM sqlite_schema WHERE name = 'snapshots'`); err != nil || !tracks {
-		return err
-	}
-	return s.db.Select(rows, query)
 }
 
 // File reads a file that came with a snapshot.
