@@ -97,25 +97,55 @@ func lastSample(calls []string) []string {
 	return calls[last("cuEventElapsedTime")+1:]
 }
 
-func TestSampleIsQueuedBehindTheGate(t *testing.T) {
-	for cache, test := range map[measure.Cache]struct {
-		before []string
-		batch  int
+func TestSampleIsQueuedBehindTheGateAndShortCallsInAGraph(t *testing.T) {
+	const copying, flushing = "cuMemcpyDtoDAsync_v2", "cuMemsetD8Async"
+	for cache, tests := range map[measure.Cache][]struct {
+		milliseconds float64
+		single       bool
+		before       []string
+		work         string
+		calls        float64
 	}{
-		measure.Cold: {before: []string{"cuMemsetD8Async"}, batch: 1},
-		measure.Warm: {batch: 3}, // short calls are averaged over 200 µs
+		measure.Cold: {
+			{0.25, false, []string{flushing}, "cuLaunchKernel k0", 1},
+			{0.0625, true, []string{flushing}, "cuLaunchKernel k0", 1},
+			// Every call gets its own x and y: two copies make a set, and four double it up to nine.
+			{0.0625, false, append(slices.Repeat([]string{copying}, 6), flushing), "cuGraphLaunch 9", 9},
+		},
+		measure.Warm: {{0.0625, false, nil, "cuGraphLaunch 9", 9}},
 	} {
 		t.Run(string(cache), func(t *testing.T) {
 			b := cudaBench(t, cache)
-			t.Setenv("AUTOTUNE_STANDIN_MILLISECONDS", "0.0625")
-			held, _, _ := b.session(measure.SessionOptions{}).Hold(t.Context(), b.doublers(double)[0])
-			if samples := must(held.Sample(t.Context(), 2)); samples[1] != 62.5e-6/float64(test.batch) {
-				t.Errorf("samples %v", samples)
+			binary := b.doublers(double)[0]
+			for _, test := range tests {
+				t.Setenv("AUTOTUNE_STANDIN_MILLISECONDS", fmt.Sprint(test.milliseconds))
+				held, _, _ := b.session(measure.SessionOptions{SingleCalls: test.single}).Hold(t.Context(), binary)
+				if samples := must(held.Sample(t.Context(), 2)); samples[1] != test.milliseconds/1e3/test.calls {
+					t.Errorf("%+v: samples %v", test, samples)
+				}
+				want := slices.Concat(test.before,
+					[]string{"cuLaunchKernel autotune_gate", "cuEventRecord (gated)", test.work + " (gated)", "cuEventRecord (gated)", "cuStreamSynchronize"})
+				if got := lastSample(b.driver.Calls(t)); !slices.Equal(got, want) {
+					t.Errorf("got  %q\nwant %q", got, want)
+				}
 			}
-			want := slices.Concat(test.before, []string{"cuLaunchKernel autotune_gate", "cuEventRecord (gated)"},
-				slices.Repeat([]string{"cuLaunchKernel k0 (gated)"}, test.batch), []string{"cuEventRecord (gated)", "cuStreamSynchronize"})
-			if got := lastSample(b.driver.Calls(t)); !slices.Equal(got, want) {
-				t.Errorf("got  %q\nwant %q", got, want)
+		})
+	}
+}
+
+func TestNoCallOfABatchSeesAnotherOnesUpdate(t *testing.T) {
+	for _, cache := range []measure.Cache{measure.Cold, measure.Warm} {
+		t.Run(string(cache), func(t *testing.T) {
+			// Of this size, the sets of only six calls fit in half the stand-in's cache.
+			b := openBench(t, measure.Options{Device: "cuda", Cache: cache}, strings.Replace(doublingInPlace, "33", "20000", 1))
+			t.Setenv("AUTOTUNE_STANDIN_MILLISECONDS", "0.002")
+			x := floats("x", compiler.RoleInput, fixed(20000))
+			x.Written = true
+			binary := b.variants([]compiler.Param{x}, 1, "for (; i < 20000; i++) { if (x[i] < 1) *(volatile int *)0 = 0; "+untouched+"x[i] *= 2; }")[0]
+			b.try(b.session(measure.SessionOptions{}), binary, measure.StatusOK, "")
+			calls := b.driver.Calls(t)
+			if !slices.Contains(calls, "cuGraphLaunch 6 (gated)") || strings.Count(strings.Join(calls, " "), "cuGraphInstantiate") != 1 {
+				t.Errorf("want one graph of six calls, in %q", calls)
 			}
 		})
 	}
@@ -153,6 +183,8 @@ func TestDriverErrorsAreBlamedOnTheRightParty(t *testing.T) {
 		return s.Trial(t.Context(), binary, brief)
 	}
 
+	t.Setenv("AUTOTUNE_STANDIN_MILLISECONDS", "0.05") // so that there are graphs
+
 	// Every function of a trial, failing as on a lost device, ends it without a verdict.
 	b.driver.Calls(t)
 	must(trial(t, binary))
@@ -161,6 +193,7 @@ func TestDriverErrorsAreBlamedOnTheRightParty(t *testing.T) {
 		functions[i] = strings.Fields(call)[0]
 	}
 	functions = functions[:slices.Index(functions, "cuMemFree_v2")] // the rest is tidying up
+	functions = slices.DeleteFunc(functions, func(f string) bool { return strings.HasSuffix(f, "Destroy") })
 	slices.Sort(functions)
 	for _, function := range slices.Compact(functions) {
 		t.Setenv("AUTOTUNE_STANDIN_FAIL", function+" 999 1")
@@ -170,9 +203,9 @@ func TestDriverErrorsAreBlamedOnTheRightParty(t *testing.T) {
 	}
 
 	for failure, status := range map[string]measure.Status{
-		"cuLaunchKernel 701 1": measure.StatusCrash, "cuLaunchKernel 1 1": measure.StatusCrash,
+		"cuLaunchKernel 701 2": measure.StatusCrash, "cuLaunchKernel 1 2": measure.StatusCrash,
 		"cuStreamSynchronize 716 5": measure.StatusCrash, "cuModuleLoadData 200 2": measure.StatusCompileError,
-		"cuStreamSynchronize 214 1": "", "cuMemAlloc_v2 2 1": "", "cuMemAlloc_v2 2 2": "", "cuDevicePrimaryCtxRetain 2 1": "",
+		"cuStreamSynchronize 214 1": "", "cuMemAlloc_v2 2 1": "", "cuMemAlloc_v2 2 3": "", "cuDevicePrimaryCtxRetain 2 1": "",
 	} {
 		t.Setenv("AUTOTUNE_STANDIN_FAIL", failure)
 		if result, err := trial(t, binary); result.Status != status || (err == nil) == (status == "") {

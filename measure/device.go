@@ -10,12 +10,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/measure/internal/cpu"
 	"github.com/autotune/autotune/measure/internal/lock"
+	"github.com/autotune/autotune/measure/internal/timing"
 	"github.com/autotune/autotune/measure/internal/worker"
 )
 
@@ -63,6 +65,9 @@ type Device struct {
 	// Work that would disturb a timing takes one of the cores' shares, and timing takes them all.
 	quiet *semaphore.Weighted
 	cores int64
+	// Only whoever has all the shares uses the watch, which is nil if watching is off.
+	watch    *timing.Watch
+	patience time.Duration
 }
 
 // Open finds a device and its compiler, or returns a *SetupError.
@@ -76,6 +81,9 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 	}
 	d := &Device{cores: int64(runtime.GOMAXPROCS(0))}
 	d.quiet = semaphore.NewWeighted(d.cores)
+	if err := d.setWatch(options.Notify); err != nil {
+		return nil, err
+	}
 	switch kind {
 	case "cpu":
 		err = d.openCPU(ctx, options)
@@ -94,6 +102,19 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 		options.Notify(fmt.Sprintf("waiting for %s, which is timing on %s", holder, d.info.Name))
 	}}
 	return d, nil
+}
+
+func (d *Device) setWatch(notify func(string)) (err error) {
+	const variable = "AUTOTUNE_PATIENCE"
+	setting := strings.TrimSpace(os.Getenv(variable))
+	if strings.EqualFold(setting, "off") {
+		return nil
+	}
+	if d.patience, err = time.ParseDuration(cmp.Or(strings.ToLower(setting), "1h")); err != nil || d.patience < 0 {
+		return &SetupError{Problem: fmt.Sprintf("%s is %q", variable, setting), Fix: "give a time such as 5s, 0 never to wait for a quiet device, or off"}
+	}
+	d.watch = &timing.Watch{Notify: func(message string) { notify(fmt.Sprintf("on %s, %s", d.info.Name, message)) }}
+	return nil
 }
 
 func (o Options) parse() (kind string, ordinal int, err error) {

@@ -27,11 +27,16 @@ func (d *Device) CheckEnergy() error {
 	return err
 }
 
-func (d *Device) openMeter() (*nvml.Meter, error) {
+func (d *Device) openMeter() (*nvml.GPU, error) {
 	if d.config.CUDA == nil {
 		return nil, &SetupError{Problem: "energy cannot be measured on the CPU", Fix: "leave it out, or use an NVIDIA GPU"}
 	}
 	meter, err := nvml.Open(d.info.ID)
+	if err == nil {
+		if _, err = meter.Joules(); err != nil {
+			meter.Close()
+		}
+	}
 	if err != nil {
 		return nil, &SetupError{
 			Problem: fmt.Sprintf("energy cannot be measured on %s (%v)", d.info.Name, err),

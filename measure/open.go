@@ -105,13 +105,13 @@ func (d *Device) openGPU(ctx context.Context, options Options, system cuda.Syste
 	if d.toolchain, err = newToolchain(ctx, gpu.Target, options.Toolchain, system.Version); err != nil {
 		return err
 	}
-	gate, err := d.toolchain.compiler.Compile(ctx, cuda.GateSource)
+	timer, err := d.toolchain.compiler.Compile(ctx, cuda.TimerSource)
 	if err != nil {
 		d.toolchain.Close()
 		return &SetupError{Problem: fmt.Sprintf("%s cannot build the timer (%v)", d.toolchain.Version(), err), Fix: setup.NVRTCFix}
 	}
 	cache := cmp.Or(options.Cache, Cold)
-	d.config.CUDA = &cuda.Config{UUID: gpu.UUID, Gate: gate.Code, Cold: cache == Cold}
+	d.config.CUDA = &cuda.Config{UUID: gpu.UUID, Timer: timer.Code, Cold: cache == Cold}
 	d.info = Info{
 		ID: gpu.UUID, Kind: "cuda", Name: gpu.Name, Driver: system.Driver, Target: gpu.Target,
 		Method: fmt.Sprintf("%s/%s", cuda.Method, cache), Cache: cache,

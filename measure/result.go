@@ -32,12 +32,19 @@ type Result struct {
 	Time     Summary
 	// Disturbed says what spoiled the samples, if no quiet moment came for them. Such a time is too high.
 	Disturbed string
-	Joules    float64 // for one call; only Session.Energy gives it
+	// Pace is the time that the device's reference kernel usually took back then, or 0 if
+	// that is not known. Results whose paces differ by more than Drift cannot be compared.
+	Pace   float64
+	Joules float64 // for one call; only Session.Energy gives it
 }
+
+// Drift is the factor by which a device's pace may change unnoticed.
+const Drift = timing.Drift
 
 // Timing says when there are enough samples: at MaxSamples, or after MinSamples once
 // the Budget is spent or the median is known to within the fraction Precision. A
-// binary that is clearly slower than Best is cut off sooner. Zero fields take defaults.
+// binary that is clearly slower than Best is cut off sooner. Samples that
+// were disturbed are taken again, within Patience and the Deadline. Zero fields take defaults.
 type Timing = timing.Rule
 
 // Summary is the Median of Count samples, and its 95% confidence interval from Low to High.

@@ -11,8 +11,10 @@ import (
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/measure/internal/backend"
 	"github.com/autotune/autotune/measure/internal/rig"
 	"github.com/autotune/autotune/measure/internal/timing"
+	"github.com/autotune/autotune/measure/internal/worker"
 )
 
 // Tensor is a strided array in host memory. A scalar has rank 0.
@@ -29,6 +31,9 @@ type SessionOptions struct {
 	// Answers judge the outputs of a handwritten kernel, and Baseline is its default configuration.
 	Answers  []Answer
 	Baseline *Binary
+	// SingleCalls times short kernels on a GPU without batches, to compare with a tool that does so.
+	// Such times are higher than those of the device's Method.
+	SingleCalls bool
 }
 
 // Session tries binaries of one graph on one device, and holds the device's lock
@@ -64,7 +69,7 @@ func (d *Device) NewSession(ctx context.Context, g *graph.Graph, options Session
 	s := &Session{device: d, graph: g, timeout: options.Timeout, unlock: unlock}
 	cases, err := verify.Cases(ctx, g, verify.Options{Seed: options.Seed, Inputs: options.Inputs, Special: options.Special, Answers: options.Answers})
 	if err == nil {
-		s.rig, err = rig.New(d.config)
+		s.rig, err = rig.New(d.configFor(options))
 	}
 	if err == nil {
 		err = s.place(ctx, cases)
@@ -78,6 +83,15 @@ func (d *Device) NewSession(ctx context.Context, g *graph.Graph, options Session
 	}
 	debug.FreeOSMemory() // now, rather than in the background of the first timings
 	return s, nil
+}
+
+func (d *Device) configFor(options SessionOptions) worker.Config {
+	config := d.config
+	if config.CUDA != nil {
+		config.CUDA = new(*config.CUDA)
+		config.CUDA.SingleCalls = options.SingleCalls
+	}
+	return config
 }
 
 func (s *Session) place(ctx context.Context, cases []*verify.Case) error {
@@ -210,7 +224,8 @@ func (s *Session) interleave(ctx context.Context, series []*timing.Series, rule 
 			}
 			s.warm = series[0].Fault == nil
 		}
-		return timing.Interleave(series, rule)
+		rule.Patience = min(rule.Patience, s.device.patience)
+		return timing.Interleave(series, rule, s.device.watch, func() (backend.Reading, error) { return s.rig.Look(ctx) })
 	})
 }
 

@@ -24,16 +24,18 @@ func TestHalfWrittenOutputFailsAfterARightOne(t *testing.T) {
 	})
 }
 
-func TestInPlaceCallsAlwaysSeeTheOriginalInput(t *testing.T) {
-	const workload = `x = input("x", f32, [33], range=(1, 1.9))
+const doublingInPlace = `x = input("x", f32, [33], range=(1, 1.9))
 output("y", x * 2, alias=x)`
-	// A value that was doubled already makes the kernel crash, also while it is timed.
-	const strict = "if (x[i] >= 2) *(volatile int *)0 = 0; "
-	onEachDevice(t, workload, func(b *bench) {
+
+// untouched crashes on a value that was doubled already, also while it is timed.
+const untouched = "if (x[i] >= 2) *(volatile int *)0 = 0; "
+
+func TestInPlaceCallsAlwaysSeeTheOriginalInput(t *testing.T) {
+	onEachDevice(t, doublingInPlace, func(b *bench) {
 		s := b.session(measure.SessionOptions{})
 		x := floats("x", compiler.RoleInput, fixed(33))
 		x.Written = true
-		for _, binary := range b.variants([]compiler.Param{x}, 33, strict+"x[i] *= 2;", strict+"x[i] += x[i];", strict+"x[i] /= 0.5f;") {
+		for _, binary := range b.variants([]compiler.Param{x}, 33, untouched+"x[i] *= 2;", untouched+"x[i] += x[i];", untouched+"x[i] /= 0.5f;") {
 			b.try(s, binary, measure.StatusOK, "")
 		}
 	})

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// WithNVML gives the first stand-in device an energy counter, which rises by 7 mJ at each
+// WithNVML gives the first stand-in device a clock, a list of users and an energy counter, which rises by 7 mJ at each
 // launch. With AUTOTUNE_STANDIN_NO_ENERGY set when it is called, the device is too old to have one.
 func (s *StandIn) WithNVML(t testing.TB) {
 	t.Helper()

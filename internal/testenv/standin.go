@@ -50,6 +50,7 @@ func StandInDriver(t testing.TB) *StandIn {
 		}
 		t.Setenv(variable, library)
 	}
+	t.Setenv("AUTOTUNE_NVML", filepath.Join(s.folder, "no NVML"))
 	Isolate(t)
 	t.Cleanup(func() { s.Calls(t) })
 	return s
@@ -63,6 +64,17 @@ func (s *StandIn) Lose(t testing.TB, device int) (restore func()) {
 // Fill has another program take all of a device's free memory, until the function that it returns is called.
 func (s *StandIn) Fill(t testing.TB, device int) (restore func()) {
 	return s.set(t, "full", device, "")
+}
+
+// Share has another program run kernels on a device, until the function that it returns is called.
+func (s *StandIn) Share(t testing.TB, device int) (restore func()) {
+	return s.set(t, "shared", device, "")
+}
+
+// Throttle holds a device at a percentage of its clock, until the function that it returns is
+// called. The reason that NVML gives is idle, setting, cap, hardware, heat, brake, or none.
+func (s *StandIn) Throttle(t testing.TB, device, percent int, reason string) (restore func()) {
+	return s.set(t, "throttled", device, fmt.Sprint(percent, " ", reason))
 }
 
 func (s *StandIn) set(t testing.TB, state string, device int, value string) (restore func()) {

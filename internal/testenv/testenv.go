@@ -110,7 +110,9 @@ func CUDAInclude(t testing.TB) string {
 	return folder
 }
 
-// Isolate gives the test its own device locks, so that it waits for no other tuner.
+// Isolate gives the test its own device locks, and turns the watch for
+// disturbances off, so that it waits neither for another tuner nor for a quiet machine.
 func Isolate(t testing.TB) {
+	t.Setenv("AUTOTUNE_PATIENCE", "off")
 	t.Setenv("AUTOTUNE_LOCK_DIR", t.TempDir())
 }

@@ -23,7 +23,17 @@ type Backend interface {
 	Run(*Call) error
 	// Sample times calls. It may leave their writes on the device.
 	Sample(*Call, Ask) ([]float64, error)
+	// Look tells how the device has been since the samples that followed the last look.
+	Look() (Reading, error)
 	Close()
+}
+
+// Reading is the state of a device.
+type Reading struct {
+	// Reference is the seconds that a fixed kernel takes, or 0 if that would say nothing now.
+	Reference float64
+	// Trouble spoils samples. A Remark is about something that slows them all alike.
+	Trouble, Remark string
 }
 
 // Call is one call of a program, with every argument worked out.
@@ -44,6 +54,8 @@ type Buffer struct {
 	Slab, Start, Bytes int64
 	// Resident content is what earlier calls left on the device: it is not sent there again.
 	Resident bool
+	// Scratch is the schedule's own, and no part of the problem.
+	Scratch bool
 }
 
 // Guarded is the buffer's range in its slab, with both guard zones.

@@ -30,17 +30,19 @@ type Config struct {
 }
 
 type runtimeFunctions struct {
-	Start  func(threads int32) int32                                 `c:"autotune_start"`
-	Run    func(c *call)                                             `c:"autotune_run"`
-	Sample func(c *call, cold, batch, count int64, seconds *float64) `c:"autotune_sample"`
+	Start     func(threads int32) int32                                 `c:"autotune_start"`
+	Run       func(c *call)                                             `c:"autotune_run"`
+	Sample    func(c *call, cold, batch, count int64, seconds *float64) `c:"autotune_sample"`
+	Reference func() float64                                            `c:"autotune_reference"`
 }
 
 type device struct {
-	runtime runtimeFunctions
-	library *native.Library // held, or the collector would close its file
-	cold    int64
-	slabs   map[int64][]byte
-	modules map[int]*native.Library
+	runtime  runtimeFunctions
+	library  *native.Library // held, or the collector would close its file
+	cold     int64
+	slabs    map[int64][]byte
+	modules  map[int]*native.Library
+	queueing queueing
 }
 
 // Open starts the thread pool, which lasts as long as the process.
@@ -61,6 +63,7 @@ func Open(config Config) (backend.Backend, error) {
 	if errno := d.runtime.Start(int32(config.Threads)); errno != 0 {
 		return nil, fmt.Errorf("starting %d threads: %w", config.Threads, syscall.Errno(errno))
 	}
+	d.queueing.watch(config.Threads)
 	return d, nil
 }
 
@@ -94,6 +97,7 @@ func (d *device) Unload(module int) error {
 func (d *device) Run(request *backend.Call) error {
 	c, err := d.translate(request)
 	if err == nil {
+		d.queueing.end() // what went before a check has no bearing on the samples after it
 		d.runtime.Run(c)
 	}
 	return err
@@ -113,6 +117,7 @@ func (d *device) Sample(request *backend.Call, ask backend.Ask) ([]float64, erro
 		warmUp = 1
 	}
 	seconds := make([]float64, warmUp+ask.Samples)
+	d.queueing.begin()
 	d.runtime.Sample(c, d.cold, int64(batch), int64(len(seconds)), &seconds[0])
 	return seconds[warmUp:], nil
 }

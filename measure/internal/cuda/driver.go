@@ -20,7 +20,7 @@ import (
 type (
 	status  int32   // CUresult
 	address uint64  // CUdeviceptr
-	handle  uintptr // a context, module, function, stream or event
+	handle  uintptr // a context, module, function, stream, event or graph
 )
 
 // driver holds the symbols that the macros of cuda.h choose. The exception is
@@ -66,6 +66,13 @@ type driver struct {
 	EventDestroy      func(event handle) status                             `c:"cuEventDestroy_v2"`
 	EventRecord       func(event, stream handle) status                     `c:"cuEventRecord"`
 	EventElapsedTime  func(milliseconds *float32, start, end handle) status `c:"cuEventElapsedTime"`
+
+	BeginCapture     func(stream handle, mode int32) status                      `c:"cuStreamBeginCapture_v2"`
+	EndCapture       func(stream handle, graph *handle) status                   `c:"cuStreamEndCapture"`
+	GraphDestroy     func(graph handle) status                                   `c:"cuGraphDestroy"`
+	GraphInstantiate func(executable *handle, graph handle, flags uint64) status `c:"cuGraphInstantiateWithFlags"`
+	GraphLaunch      func(executable, stream handle) status                      `c:"cuGraphLaunch"`
+	GraphExecDestroy func(executable handle) status                              `c:"cuGraphExecDestroy"`
 }
 
 // Constants of cuda.h.
@@ -81,6 +88,7 @@ const (
 
 	functionMaxDynamicShared = 8
 	hostAllocDeviceMap       = 2
+	captureThreadLocal       = 1
 
 	invalidValue status = 1
 	outOfMemory  status = 2

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/autotune/autotune/measure/internal/backend"
@@ -10,6 +11,7 @@ type module struct {
 	handle    handle
 	functions map[string]handle
 	hasRun    bool
+	batch     *batch
 }
 
 // launch is ready to be queued.
@@ -17,6 +19,17 @@ type launch struct {
 	backend.Launch
 	function handle
 	params   []unsafe.Pointer
+}
+
+// bind works out the parameters, given where the call's buffers are.
+func (l *launch) bind(buffers []address) {
+	l.params = nil
+	for _, arg := range l.Args {
+		if arg.IsBuffer {
+			arg.Bits = uint64(buffers[arg.Buffer])
+		}
+		l.params = append(l.params, unsafe.Pointer(&arg.Bits))
+	}
 }
 
 func (d *device) Load(id int, code []byte) error {
@@ -31,7 +44,7 @@ func (d *device) Load(id int, code []byte) error {
 func (d *device) Unload(id int) error {
 	m := d.modules[id]
 	delete(d.modules, id)
-	return d.check("unloading a cubin", d.ModuleUnload(m.handle))
+	return cmp.Or(d.dropBatch(m), d.check("unloading a cubin", d.ModuleUnload(m.handle)))
 }
 
 func (d *device) Run(call *backend.Call) error {
@@ -70,7 +83,7 @@ func (d *device) wait() error {
 }
 
 func (d *device) prepare(call *backend.Call) ([]launch, error) {
-	launches := make([]launch, len(call.Launches))
+	launches, addresses := make([]launch, len(call.Launches)), d.addresses(call)
 	for i, l := range call.Launches {
 		function, err := d.function(d.modules[call.Module], l)
 		if err != nil {
@@ -82,12 +95,7 @@ func (d *device) prepare(call *backend.Call) ([]launch, error) {
 			}
 		}
 		launches[i] = launch{Launch: l, function: function}
-		for _, arg := range l.Args {
-			if arg.IsBuffer {
-				arg.Bits = uint64(d.addressOf(call.Buffers[arg.Buffer]))
-			}
-			launches[i].params = append(launches[i].params, unsafe.Pointer(&arg.Bits))
-		}
+		launches[i].bind(addresses)
 	}
 	return launches, nil
 }

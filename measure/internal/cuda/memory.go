@@ -36,7 +36,7 @@ func (d *device) blameShortage(err error, wanted uint64) error {
 	if fault, ok := errors.AsType[*backend.Fault](err); !ok || fault.Kind != backend.OutOfMemory || d.MemGetInfo(&free, &total) != 0 {
 		return err
 	}
-	own := d.flushBytes
+	own := d.flushBytes + d.setsBytes
 	for _, m := range d.slabs {
 		own += uint64(len(m.host))
 	}
@@ -55,6 +55,14 @@ func (d *device) Detach(slab int64) error {
 
 func (d *device) addressOf(b backend.Buffer) address {
 	return d.slabs[b.Slab].device + address(b.Start)
+}
+
+func (d *device) addresses(call *backend.Call) []address {
+	addresses := make([]address, len(call.Buffers))
+	for i, b := range call.Buffers {
+		addresses[i] = d.addressOf(b)
+	}
+	return addresses
 }
 
 // guarded is the part of a slab that holds a buffer and its guard zones.

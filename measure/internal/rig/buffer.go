@@ -70,7 +70,9 @@ func (r *Rig) Release(buffers ...*Buffer) {
 }
 
 func (b *Buffer) describe() backend.Buffer {
-	return backend.Buffer{Name: b.name, Slab: b.slab.Offset, Start: b.start, Bytes: int64(len(b.Data)), Resident: b.resident}
+	return backend.Buffer{
+		Name: b.name, Slab: b.slab.Offset, Start: b.start, Bytes: int64(len(b.Data)), Resident: b.resident, Scratch: b.kind >= scratch,
+	}
 }
 
 func (b *Buffer) guards() (before, after, pattern []byte) {

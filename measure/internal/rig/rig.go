@@ -73,6 +73,9 @@ func (r *Rig) Sample(ctx context.Context, c *Call, limit time.Duration, ask back
 	return seconds, c.inspectGuards()
 }
 
+// Look takes a reading of the device. No program is to blame for its errors.
+func (r *Rig) Look(ctx context.Context) (backend.Reading, error) { return r.client.Look(ctx) }
+
 // prepare gives the worker whatever it lacks for a call.
 func (r *Rig) prepare(ctx context.Context, c *Call) error {
 	if err := r.client.Start(ctx); err != nil {

@@ -1,5 +1,5 @@
-// Package timing decides how many samples to take, and in what order. It knows
-// nothing of devices: a source of samples is a function.
+// Package timing decides how many samples to take, in what order, and which to take
+// again. It knows nothing of devices: samples and readings come from functions.
 package timing
 
 import (
@@ -20,12 +20,15 @@ type Rule struct {
 	Precision float64
 	// Best, if set, is a time in seconds to beat. A binary that clearly does not is cut off.
 	Best float64
+	// Patience is how long to wait for a disturbance to end, and no waiting goes past the Deadline, if set.
+	Patience time.Duration
+	Deadline time.Time
 }
 
 // The defaults for one candidate among many, and for those that may win.
 var (
-	Search   = Rule{MinSamples: 3, MaxSamples: 100, Budget: 100 * time.Millisecond, Precision: 0.02}
-	Finalist = Rule{MinSamples: 10, MaxSamples: 400, Budget: 500 * time.Millisecond, Precision: 0.005}
+	Search   = Rule{MinSamples: 3, MaxSamples: 100, Budget: 100 * time.Millisecond, Precision: 0.02, Patience: 2 * time.Second}
+	Finalist = Rule{MinSamples: 10, MaxSamples: 400, Budget: 500 * time.Millisecond, Precision: 0.005, Patience: 15 * time.Second}
 )
 
 // Or fills r's zero fields from defaults.
@@ -34,6 +37,7 @@ func (r Rule) Or(defaults Rule) Rule {
 	r.MinSamples = min(cmp.Or(max(r.MinSamples, 0), defaults.MinSamples), r.MaxSamples)
 	r.Budget = cmp.Or(max(r.Budget, 0), defaults.Budget)
 	r.Precision = cmp.Or(r.Precision, defaults.Precision)
+	r.Patience = cmp.Or(r.Patience, defaults.Patience)
 	return r
 }
 
@@ -53,24 +57,43 @@ const (
 
 // Series gathers the samples of one binary.
 type Series struct {
-	Source  func(backend.Ask) ([]float64, error)
+	Source func(backend.Ask) ([]float64, error)
+	Fault  *backend.Fault
+	// Pace is the usual time of the reference kernel when the first quiet samples were taken, or 0.
+	Pace float64
+	progress
+
+	estimate  float64 // seconds for a call
+	perSample time.Duration
+	closed    bool
+	trouble   string
+}
+
+// progress is what a disturbance takes back.
+type progress struct {
 	Samples []float64
 	CutOff  bool
-	Fault   *backend.Fault
-
-	estimate  float64       // seconds for a call
-	spent     time.Duration // on Samples, preparations included
-	perSample time.Duration
+	spent   time.Duration // on Samples, preparations included
+	spoiled int           // of Samples
 }
 
 // Take returns n samples without adding them to the series.
 func (s *Series) Take(n int, warmUp bool) ([]float64, error) {
 	if s.estimate == 0 {
-		if _, err := s.ask(1, false); err != nil {
+		if _, err := s.calibrate(); err != nil {
 			return nil, err
 		}
 	}
 	return s.ask(n, s.estimate < shortCall || warmUp && s.estimate < longCall)
+}
+
+// calibrate asks twice for a short call: alone, much of its time is the timer's, and a batch sized by that is too small.
+func (s *Series) calibrate() ([]float64, error) {
+	first, err := s.ask(1, false)
+	if err != nil || s.estimate >= shortCall {
+		return first, err
+	}
+	return s.ask(1, false)
 }
 
 func (s *Series) ask(n int, warmUp bool) ([]float64, error) {
@@ -82,7 +105,11 @@ func (s *Series) ask(n int, warmUp bool) ([]float64, error) {
 	for i := range samples {
 		samples[i] = max(samples[i], shortestTime)
 	}
-	s.estimate, s.perSample = slices.Min(samples), time.Since(start)/time.Duration(n)
+	// The estimate sizes batches, which should not change with the noise.
+	if least := slices.Min(samples); s.estimate == 0 || least < 0.9*s.estimate {
+		s.estimate = least
+	}
+	s.perSample = time.Since(start) / time.Duration(n)
 	return samples, nil
 }
 
@@ -112,26 +139,9 @@ func (s *Series) absorb(err error) error {
 	return err
 }
 
-// Interleave samples the series in turns, so that a drift of the machine touches
-// all alike, until every one has enough. A series that faults drops out.
-func Interleave(all []*Series, rule Rule) error {
-	for round := 0; slices.ContainsFunc(all, func(s *Series) bool { return !s.ended(rule) && !s.enough(rule) }); round++ {
-		for i := range all {
-			s := all[(i+round)%len(all)] // none always goes first
-			if s.ended(rule) {
-				continue
-			}
-			if err := s.absorb(s.turn(rule, len(all) > 1)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 func (s *Series) turn(rule Rule, shared bool) error {
 	if s.estimate == 0 {
-		first, err := s.ask(1, false)
+		first, err := s.calibrate()
 		if err == nil && s.estimate >= longCall {
 			s.add(first, rule)
 		}
@@ -160,7 +170,8 @@ func (s *Series) add(samples []float64, rule Rule) {
 }
 
 func (s *Series) ended(rule Rule) bool {
-	return s.Fault != nil || s.CutOff || len(s.Samples) >= rule.MaxSamples || s.spent >= rule.Budget && len(s.Samples) >= rule.MinSamples
+	return s.Fault != nil || s.CutOff || s.closed || len(s.Samples) >= rule.MaxSamples ||
+		s.spent >= rule.Budget && len(s.Samples) >= rule.MinSamples
 }
 
 // enough distrusts a tight interval from too short a stretch of time, as neighbouring samples share their noise.

@@ -30,7 +30,7 @@ func noisy(seconds, noise float64, rng *rand.Rand) *Series {
 
 func interleave(t *testing.T, rule Rule, all ...*Series) {
 	t.Helper()
-	if err := Interleave(all, rule); err != nil {
+	if err := Interleave(all, rule, nil, nil); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -109,7 +109,7 @@ func TestFaultEndsOneSeriesAndOtherErrorsEndAll(t *testing.T) {
 			t.Errorf("fault %v, samples %v", bad.Fault, good.Samples)
 		}
 		lost := errors.New("lost")
-		if err := Interleave([]*Series{failing(lost)}, Search); !errors.Is(err, lost) {
+		if err := Interleave([]*Series{failing(lost)}, Search, nil, nil); !errors.Is(err, lost) {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -54,8 +54,9 @@ type Client struct {
 func NewClient(config Config, arena *os.File) *Client { return &Client{config: config, arena: arena} }
 
 // Start makes sure that a worker runs and has the device open. Its errors are the context's or backend.ErrUnavailable.
-func (c *Client) Start(ctx context.Context) error {
-	err := c.start(ctx)
+func (c *Client) Start(ctx context.Context) error { return unusable(ctx, c.start(ctx)) }
+
+func unusable(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -147,6 +148,15 @@ func (c *Client) Unload(module int) {
 func (c *Client) Call(ctx context.Context, limit time.Duration, call *backend.Call, ask backend.Ask) ([]float64, error) {
 	r, err := c.call(ctx, limit, request{Call: call, Ask: ask})
 	return r.Seconds, blame(err, limit)
+}
+
+// Look takes a reading of the device. Its errors are those of Start.
+func (c *Client) Look(ctx context.Context) (backend.Reading, error) {
+	if err := c.Start(ctx); err != nil {
+		return backend.Reading{}, err
+	}
+	r, err := c.call(ctx, choreLimit, request{Look: true})
+	return r.Reading, unusable(ctx, err)
 }
 
 func (c *Client) call(ctx context.Context, limit time.Duration, q request) (reply, error) {

@@ -44,6 +44,7 @@ type request struct {
 	Detach   *arena.Extent
 	Load     *Module
 	Unload   int
+	Look     bool
 	Call     *backend.Call // timed if Ask has samples
 	Ask      backend.Ask
 }
@@ -51,6 +52,7 @@ type request struct {
 type reply struct {
 	System  cuda.System
 	Seconds []float64
+	Reading backend.Reading
 	Fault   *backend.Fault
 	Trouble string
 	// Passing trouble is backend.ErrUnavailable.
@@ -80,6 +82,8 @@ func (s *server) Handle(_ context.Context, q request) (r reply) {
 		err = s.device.Load(q.Load.ID, q.Load.Code)
 	case q.Unload != 0:
 		err = s.device.Unload(q.Unload)
+	case q.Look:
+		r.Reading, err = s.device.Look()
 	case q.Ask.Samples > 0:
 		r.Seconds, err = s.device.Sample(q.Call, q.Ask)
 	default:

@@ -158,6 +158,7 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
   QUEUED_CALL("");
   HANDLE(s, stream, STREAM);
   REQUIRE(on_device(to, bytes) && on_device(from, bytes), CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(to + bytes <= from || from + bytes <= to, CUDA_ERROR_INVALID_VALUE);
   memcpy((void *)to, (void *)from, bytes);
   return 0;
 }
@@ -177,8 +178,14 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   return 0;
 }
 
+// A busy process has the device for a slice of time, before this one's work starts.
+static CUresult await_turn(void) {
+  if (device_is("shared", own_device)) nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+  return 0;
+}
+
 CUresult cuStreamDestroy(CUstream stream) { QUEUED_CALL(""); HANDLE(s, stream, STREAM); s->kind = FREED; return 0; }
-CUresult cuStreamSynchronize(CUstream stream) { WAITING_CALL(); HANDLE(s, stream, STREAM); synchronizations++; return 0; }
+CUresult cuStreamSynchronize(CUstream stream) { WAITING_CALL(); HANDLE(s, stream, STREAM); synchronizations++; return await_turn(); }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
   QUEUED_CALL("");
@@ -210,7 +217,9 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
   HANDLE(last, end, EVENT);
   REQUIRE(first->recorded_in && first->milliseconds < last->milliseconds && last->recorded_in <= synchronizations, CUDA_ERROR_NOT_READY);
   *milliseconds = getenv("AUTOTUNE_STANDIN_MILLISECONDS") ? atof(getenv("AUTOTUNE_STANDIN_MILLISECONDS")) : last->milliseconds - first->milliseconds;
+  *milliseconds *= 100.0f / clock_of(own_device).percent;
   return 0;
 }
 
 #include "launch.h"
+#include "graph.h"

@@ -37,6 +37,11 @@ template <class T, class... Rest> struct Unpack<T, Rest...> {
 };
 template <class... T> void call(void (*kernel)(T...)) { Unpack<T...>::call(kernel); }
 
+template <class... T> constexpr int count(void (*)(T...)) { return sizeof...(T); }
+namespace device {
+extern "C" __attribute__((visibility("default"))) const int parameter_count = count(KERNEL);
+}
+
 extern "C" __attribute__((visibility("default"))) void run(const unsigned *shape, void **given, int (*onDevice)(const void *)) {
   using namespace device;
   static const shim::Kernel kernel = {[](const shim::Argument *) { call(KERNEL); }};

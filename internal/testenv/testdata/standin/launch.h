@@ -46,7 +46,7 @@ static int mentions(const char *path, const char *before, const char *name, cons
 }
 
 // Builds a function for the host, unless an earlier process has.
-static void *host_function(const struct resource *f) {
+static void *host_function(struct resource *f) {
   char library[4400], draft[4500], *command;
   snprintf(library, sizeof library, "%s.%s.so", f->module->text, f->text);
   snprintf(draft, sizeof draft, "%s.%d", library, getpid());
@@ -58,10 +58,13 @@ static void *host_function(const struct resource *f) {
     free(command);
   }
   void *handle = f->module->library = dlopen(library, RTLD_NOW);
-  return handle ? dlsym(handle, "run") : NULL;
+  if (!handle) return NULL;
+  f->parameter_count = *(int *)dlsym(handle, "parameter_count");
+  return dlsym(handle, "run");
 }
 
 static int is_gate(const struct resource *f) { return !strcmp(f->text, "autotune_gate"); }
+static int is_timers(const struct resource *f) { return is_gate(f) || !strcmp(f->text, "autotune_reference"); }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   WAITING_CALL();
@@ -70,7 +73,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
   struct resource *f = create((struct resource){
       .kind = FUNCTION, .module = m, .text = strdup(name), .dynamic_shared_limit = STATIC_SHARED,
       .needs_dynamic_shared = mentions(m->text, "arena_", name, "[]")});
-  REQUIRE(is_gate(f) || (f->run = host_function(f)), CUDA_ERROR_UNKNOWN);
+  REQUIRE(is_timers(f) || (f->run = host_function(f)), CUDA_ERROR_UNKNOWN);
   *function = (CUfunction)f;
   return 0;
 }
@@ -85,14 +88,25 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 
 static int is_device_memory(const void *address) { return on_device((CUdeviceptr)address, 1); }
 
+// A launch, with a copy of its arguments. The tuner gives each of them eight bytes.
+enum { MOST_PARAMETERS = 512 };
+struct node { const struct resource *function; unsigned shape[6]; uint64_t values[MOST_PARAMETERS]; };
+
+static void run_node(struct node *node) {
+  void *params[MOST_PARAMETERS];
+  for (int i = 0; i < MOST_PARAMETERS; i++) params[i] = &node->values[i];
+  node->function->run(node->shape, params, is_device_memory);
+}
+
 // A process of its own turns a kernel's crash into the error that a GPU would report.
-static void run_apart(const struct resource *f, const unsigned *shape, void **params) {
+static void run_apart(struct node *nodes, int count) {
+  if (sticky) return;
   pid_t parent = getpid(), child = fork();
   if (child < 0) abort();
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
-    if (getppid() == parent) f->run(shape, params, is_device_memory);
+    for (int i = 0; i < count && getppid() == parent; i++) run_node(&nodes[i]);
     _exit(0);
   }
   int status;
@@ -111,7 +125,7 @@ static CUresult launch_gate(void **params) {
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
                         unsigned block_z, unsigned shared_bytes, CUstream stream, void **params, void **extra) {
   HANDLE(f, function, FUNCTION);
-  QUEUED_CALL(f->text);
+  CONTEXT_CALL(f->text);
   HANDLE(s, stream, STREAM);
   REQUIRE(f->module->kind == MODULE && !extra, CUDA_ERROR_INVALID_VALUE);
   REQUIRE(grid_x && grid_y && grid_z && grid_y <= 65535 && grid_z <= 65534, CUDA_ERROR_INVALID_VALUE);
@@ -121,6 +135,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   REQUIRE(!gated() || (f->launched && ++queued_behind_gate < QUEUE_DEPTH), CUDA_ERROR_UNKNOWN);
   f->launched = 1;
   if (is_gate(f)) return launch_gate(params);
-  if (!sticky) run_apart(f, (unsigned[]){grid_x, grid_y, grid_z, block_x, block_y, block_z}, params);
+  if (is_timers(f)) return 0;
+  struct node node = {f, {grid_x, grid_y, grid_z, block_x, block_y, block_z}};
+  for (int i = 0; i < f->parameter_count; i++) node.values[i] = *(uint64_t *)params[i];
+  if (!capture) return run_apart(&node, 1), 0;
+  capture->nodes = realloc(capture->nodes, ++capture->node_count * sizeof node);
+  capture->nodes[capture->node_count - 1] = node;
   return 0;
 }

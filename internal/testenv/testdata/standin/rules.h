@@ -7,7 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum kind { FREED, DEVICE_MEMORY, HOST_MEMORY, MAPPED_MEMORY, MODULE, FUNCTION, STREAM, EVENT };
+#include "state.h"
+
+enum kind { FREED, DEVICE_MEMORY, HOST_MEMORY, MAPPED_MEMORY, MODULE, FUNCTION, STREAM, EVENT, GRAPH, EXECUTABLE };
 
 // Every handle points to one of these.
 static struct resource {
@@ -19,6 +21,8 @@ static struct resource {
   void *library;  // a module's host build
   void (*run)(const unsigned *shape, void **params, int (*is_device_memory)(const void *));
   int needs_dynamic_shared, dynamic_shared_limit, launched;
+  struct node *nodes;  // a graph's launches
+  int node_count, parameter_count;
   double milliseconds;
   long recorded_in;  // the number of synchronizations before an event was recorded, plus one
 } resources[1 << 16];
@@ -29,6 +33,8 @@ static int devices[64], device_count;  // those that were there at cuInit, by or
 static __thread int context_is_current;
 static CUresult sticky;  // a kernel's fault, which no later call gets past
 static volatile unsigned *gate;  // the flags of a gate kernel in the stream
+
+static struct resource *capture;  // the graph that launches now go to
 
 static int gated(void) { return gate && !gate[0]; }
 
@@ -44,13 +50,6 @@ static void trace(const char *format, ...) {
 }
 
 static int setting(const char *name, int fallback) { return getenv(name) ? atoi(getenv(name)) : fallback; }
-
-// A test changes a device's state, for the processes that already run too, by making a file.
-static int device_is(const char *state, int device) {
-  char path[4096];
-  snprintf(path, sizeof path, "%s/%s.%d", FOLDER, state, device);
-  return access(path, F_OK) == 0;
-}
 
 // A context does not come back with its device.
 static int context_is_lost(void) {
@@ -73,18 +72,22 @@ static CUresult injected(const char *function) {
 #define TRACED(detail) \
   trace("%s%s%s%s", __func__, *detail ? " " : "", detail, gated() ? " (gated)" : ""); \
   CUresult failure = injected(__func__); \
-  if (failure) return failure
+  if (failure) return capture = NULL, failure
 
 #define DEVICE_CALL(device) \
   TRACED(""); \
   REQUIRE(initialized, CUDA_ERROR_NOT_INITIALIZED); \
   if (device < 0 || device >= device_count) return CUDA_ERROR_INVALID_DEVICE
 
-// A call that only queues work.
-#define QUEUED_CALL(detail) \
+#define CONTEXT_CALL(detail) \
   TRACED(detail); \
   REQUIRE(retained && context_is_current, CUDA_ERROR_INVALID_CONTEXT); \
   if (context_is_lost()) return sticky
+
+// A call that only queues work. The stand-in can capture nothing but launches.
+#define QUEUED_CALL(detail) \
+  CONTEXT_CALL(detail); \
+  REQUIRE(!capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
 
 // A call that may wait for the device, which never comes to rest behind a closed gate.
 #define WAITING_CALL() \

@@ -1,4 +1,5 @@
 // The CPU runtime: a thread pool, and the timing loop around it.
+#define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -203,6 +204,39 @@ void autotune_sample(const struct call *call, int64_t cold, int64_t batch, int64
   pool.call = NULL;
 }
 
+// Independent chains keep a core's units busy, so that a neighbour on its other hardware thread shows too.
+static void reference_task(void *const *args, int64_t task, void *scratch) {
+  uint64_t a = task, b = 1, c = 2, d = 3;
+  for (int i = 0; i < 2048; i++) {
+    a = a * 3 + 1, b = b * 5 + 1, c = c * 9 + 1, d = d * 3 + 1;
+    __asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d));
+  }
+}
+
+// Gives the seconds that the pool takes for a fixed piece of arithmetic: the least of a few tries, once all are awake.
+double autotune_reference(void) {
+  static const struct call no_scratch;
+  pool.call = &no_scratch;
+  int64_t least = INT64_MAX;
+  for (int64_t began = now(), tries = 0; tries < 3;) {
+    int awake = !pool.sleepers;
+    int64_t start = now();
+    run_launch((struct launch){reference_task, NULL, 16 * threads});
+    int64_t end = now();
+    if (end - start < least) least = end - start;
+    tries += awake || end - began > AWAKE_NS;
+  }
+  pool.call = NULL;
+  return 1e-9 * least;
+}
+
+// look.go finds the pool's threads by this name.
+static void name_thread(pthread_t thread) {
+#ifdef __linux__
+  pthread_setname_np(thread, "autotune-pool");
+#endif
+}
+
 static void say(const char *text) { (void)!write(2, text, strlen(text)); }
 
 // Stands in for Go's handler, which would blame its own code at great length.
@@ -242,7 +276,9 @@ int autotune_start(int count) {
   for (intptr_t i = 1; i < count && !error; i++) {
     pthread_t thread;
     error = pthread_create(&thread, &attributes, helper, (void *)i);
+    if (!error) name_thread(thread);
   }
+  name_thread(pthread_self());
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
   pthread_attr_destroy(&attributes);
   return error;
