@@ -9,12 +9,18 @@ import (
 	"github.com/autotune/autotune/workloads"
 )
 
-// BenchmarkTrial shows what a trial costs beside its kernel, and what a call of the smallest kernel costs.
+// BenchmarkTrial shows what a trial costs beside its kernel, with and without the watch
+// for disturbances, and what a call of the smallest kernel costs.
 func BenchmarkTrial(b *testing.B) {
 	testenv.CC(b)
 	testenv.Isolate(b)
-	for _, n := range []int64{16, 1 << 24} {
-		b.Run(fmt.Sprint("n=", n), func(b *testing.B) {
+	for _, test := range []struct {
+		n        int64
+		patience string
+	}{{16, "off"}, {16, "0"}, {1 << 24, "off"}, {1 << 24, "0"}} {
+		b.Run(fmt.Sprintf("n=%d/patience=%s", test.n, test.patience), func(b *testing.B) {
+			b.Setenv("AUTOTUNE_PATIENCE", test.patience)
+			n, disturbed := test.n, 0.0
 			device := must(measure.Open(b.Context(), measure.Options{Device: "cpu"}))
 			defer device.Close()
 			g := must(workloads.Parse(b.Context(), "test.star", []byte(doubling), map[string]string{"n": fmt.Sprint(n)}))
@@ -24,8 +30,12 @@ func BenchmarkTrial(b *testing.B) {
 			binary := must(device.Build(b.Context(), (&bench{device: device}).program(xToY(fixed(n)), fixed(16), body)))
 			result := must(s.Trial(b.Context(), binary, measure.Timing{}))
 			for b.Loop() {
-				result = must(s.Trial(b.Context(), binary, measure.Timing{}))
+				if result = must(s.Trial(b.Context(), binary, measure.Timing{})); result.Disturbed != "" {
+					disturbed++
+				}
 			}
+			b.ReportMetric(disturbed/float64(b.N), "disturbed/op")
+			b.ReportMetric(result.Pace*1e9, "ns/reference")
 			b.ReportMetric(result.Time.Median*1e9, "ns/call")
 			b.ReportMetric(float64(result.Time.Count), "samples")
 		})
