@@ -14,6 +14,9 @@ func (s *Space) problem(options Options) search.Problem {
 	for _, knob := range s.knobs {
 		problem.Numbers = append(problem.Numbers, knob.numbers())
 	}
+	if after, err := s.point(options.After); err == nil && options.After != nil {
+		problem.After = after
+	}
 	if options.Features != nil {
 		problem.Features = func(p grid.Point) []float64 { return options.Features(s.schedule(p)) }
 	}

@@ -27,6 +27,8 @@ type Options struct {
 	// Priors warm-start the model with results from related problems: other sizes, devices or versions.
 	// Each list holds one problem's results. Their scales may differ, and their schedules need not be valid here.
 	Priors [][]Result
+	// After makes a search that goes through the space in order start behind this schedule, and come round to the others last.
+	After Schedule
 }
 
 // A Search proposes valid schedules, never the same one twice. The same seed and the same calls

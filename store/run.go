@@ -45,6 +45,8 @@ type Run struct {
 	State         RunState
 	BudgetSeconds *float64 `db:"budget_s"`
 	UsedSeconds   float64  `db:"used_s"`
+	// WaitedSeconds is the part of UsedSeconds in which no device could be had.
+	WaitedSeconds float64 `db:"waited_s"`
 }
 
 // BeginRun records the start of r, and fills in its ID, UID, start and state.
@@ -85,18 +87,26 @@ func charge(tx *sqlx.Tx, run int64) error {
 	return err
 }
 
+const selectRuns = `SELECT id, uid, name, kind, command, strategy, seed, host, revision, git_commit, git_parents,
+	git_branch, git_date, git_subject, git_dirty, started_at, state, budget_s, used_s, waited_s FROM runs `
+
 // Run reads the run with the given id.
 func (s *Store) Run(id int64) (Run, error) {
 	var r Run
-	err := s.db.Get(&r, `SELECT id, uid, name, kind, command, strategy, seed, host, revision, git_commit, git_parents,
-		git_branch, git_date, git_subject, git_dirty, started_at, state, budget_s, used_s FROM runs WHERE id = ?`, id)
+	err := s.db.Get(&r, selectRuns+`WHERE id = ?`, id)
 	return r, err
 }
 
-// UnfinishedTime is the time that runs of command have used since one last finished.
+// RunsOfKind lists the runs of one kind, the last to start first.
+func (s *Store) RunsOfKind(kind string) (runs []Run, err error) {
+	err = s.db.Select(&runs, selectRuns+`WHERE kind = ? ORDER BY started_at DESC, id DESC`, kind)
+	return runs, err
+}
+
+// UnfinishedTime is the time that runs of command have used since one last finished, waits left out.
 func (s *Store) UnfinishedTime(command string) (time.Duration, error) {
 	var seconds float64
-	err := s.db.Get(&seconds, `SELECT total(used_s) FROM runs WHERE command = ?1
+	err := s.db.Get(&seconds, `SELECT total(max(used_s - waited_s, 0)) FROM runs WHERE command = ?1
 		AND id > (SELECT coalesce(max(id), 0) FROM runs WHERE command = ?1 AND state = ?2)`, command, Finished)
 	return time.Duration(seconds * float64(time.Second)), err
 }

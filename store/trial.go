@@ -155,16 +155,6 @@ func (s *Store) Trials(study int64) iter.Seq2[Trial, error] {
 	}
 }
 
-// Digest gives about 2n of a study's trials, stale ones or the others, fastest
-// first: the n fastest, and an even spread of the rest and the failures.
-func (s *Store) Digest(study int64, stale bool, n int) (trials []Trial, err error) {
-	err = s.db.Select(&trials, selectTrials+`WHERE id IN (SELECT id FROM (
-			SELECT id, row_number() OVER (ORDER BY time_us NULLS LAST, id) AS place, count(*) OVER () AS total
-			FROM trials WHERE study_id = ?1 AND stale = ?2
-		) WHERE place <= ?3 OR place % ((total - 1) / ?3 + 1) = 0) ORDER BY trials.time_us NULLS LAST, id`, study, stale, n)
-	return trials, err
-}
-
 // Samples reads the samples behind a trial's time.
 func (s *Store) Samples(t Trial) (samples Samples, err error) {
 	err = s.db.Get(&samples, `SELECT samples_us FROM trials WHERE id = ?`, t.Original())
@@ -173,8 +163,7 @@ func (s *Store) Samples(t Trial) (samples Samples, err error) {
 
 // Tally counts a study's trials that are not stale, and gives the id of the newest.
 func (s *Store) Tally(study int64) (count int, newest int64, err error) {
-	err = s.db.QueryRow(`SELECT count(*), coalesce(max(id), 0) FROM trials WHERE study_id = ? AND stale = 0`, study).Scan(&count, &newest)
-	return count, newest, err
+	return s.TallyAfter(study, 0)
 }
 
 // firstTrial gives nil if no trial matches.

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Accounts say where a run's wall-clock time, in seconds, and its memory went.
+// Accounts say where a run's wall-clock time, in seconds, and its memory went. The times of several devices add up.
 type Accounts struct {
 	Search    float64 `json:"search_s"`
 	Lowering  float64 `json:"lowering_s"`
@@ -19,7 +19,7 @@ type Accounts struct {
 	Reference float64 `json:"reference_s"`
 	Compiling float64 `json:"compiling_s"`
 	Measuring float64 `json:"measuring_s"`
-	Waiting   float64 `json:"waiting_s"` // for another tuner to leave the device
+	Waiting   float64 `json:"waiting_s"` // for another tuner, a lost device, a full disk or a locked database
 	Total     float64 `json:"total_s"`
 	// OwnShare is the part of Total that went to search, lowering and storing.
 	OwnShare float64 `json:"own_share"`
@@ -35,9 +35,17 @@ func spend(account *float64) func() {
 	return func() { *account += time.Since(started).Seconds() }
 }
 
+func (a *Accounts) add(b Accounts) {
+	a.Search, a.Lowering, a.Storing = a.Search+b.Search, a.Lowering+b.Lowering, a.Storing+b.Storing
+	a.Reference, a.Compiling, a.Measuring = a.Reference+b.Reference, a.Compiling+b.Compiling, a.Measuring+b.Measuring
+	a.Waiting, a.TensorBytes = a.Waiting+b.Waiting, max(a.TensorBytes, b.TensorBytes)
+}
+
 func (a *Accounts) close(started time.Time) {
 	a.Total = time.Since(started).Seconds()
-	a.OwnShare = (a.Search + a.Lowering + a.Storing) / a.Total
+	if own := a.Search + a.Lowering + a.Storing; own > 0 {
+		a.OwnShare = own / max(a.Total, own+a.Reference+a.Compiling+a.Measuring+a.Waiting)
+	}
 	a.PeakBytes = peakBytes()
 }
 

@@ -191,7 +191,7 @@ func (t *turn) spendLastTrial(ctx context.Context, ranked []*store.Trial) error 
 	case twin != nil && t.bySchedule[keyOf(twin)] == nil && t.problem.Space.Check(twin) == nil:
 		last = append(last, twin)
 	case !t.outOfTime:
-		last = t.ask(1)
+		last = t.ask(ctx, 1)
 	}
 	if len(last) == 0 {
 		return nil

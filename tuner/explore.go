@@ -26,9 +26,9 @@ func (t *turn) explore(ctx context.Context) error {
 		if t.outOfTime = t.Budget > 0 && time.Now().After(t.searchEnds()); t.outOfTime {
 			return nil
 		}
-		batch := t.ask(min(t.batchSize(), t.room()-1))
+		batch := t.ask(ctx, min(t.batchSize(), t.room()-1))
 		if len(batch) == 0 {
-			return nil
+			return ctx.Err()
 		}
 		if err := t.tryInTime(ctx, batch); err != nil || t.outOfTime {
 			return err
@@ -49,9 +49,26 @@ func (t *turn) batchSize() int {
 
 func (t *turn) room() int { return cmp.Or(t.Trials, math.MaxInt) - t.count }
 
-func (t *turn) ask(n int) []space.Schedule {
+// ask gives up to n schedules without a trial. It gives none if the space is spent or the time is up.
+func (t *turn) ask(ctx context.Context, n int) []space.Schedule {
 	defer spend(&t.accounts.Search)()
-	return t.search.Ask(n)
+	if valid, exact := t.problem.Space.Count(); t.partial && exact && valid.IsInt64() && valid.Int64() == int64(t.count) {
+		return nil
+	}
+	for ctx.Err() == nil {
+		proposed := t.search.Ask(n)
+		fresh, err := t.untried(proposed)
+		if err != nil {
+			return proposed // try meets the error again, and reports it
+		}
+		if len(fresh) > 0 || len(proposed) == 0 {
+			return fresh
+		}
+		if t.outOfTime = t.Budget > 0 && time.Now().After(t.searchEnds()); t.outOfTime {
+			break
+		}
+	}
+	return nil
 }
 
 // searchEnds leaves time for the race and the final, but never most of the turn.
@@ -66,9 +83,13 @@ func (t *turn) tryInTime(ctx context.Context, batch []space.Schedule) error {
 	if t.Budget == 0 {
 		return t.try(ctx, ctx, batch...)
 	}
-	inTime, cancel := context.WithDeadline(ctx, t.searchEnds())
+	searchEnds := t.searchEnds()
+	inTime, cancel := context.WithDeadline(ctx, searchEnds)
 	defer cancel()
-	err := t.try(ctx, inTime, batch...)
+	// A trial may outlast its turn, but must not take the run's last final with it.
+	beforeFinal, cancel := context.WithDeadline(ctx, t.deadline.Add(searchEnds.Sub(t.ends)/3))
+	defer cancel()
+	err := t.try(beforeFinal, inTime, batch...)
 	if t.outOfTime = errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil; t.outOfTime {
 		return nil
 	}
@@ -78,9 +99,11 @@ func (t *turn) tryInTime(ctx context.Context, batch []space.Schedule) error {
 // try lowers and builds a batch on all cores, and only then times it, one at a
 // time. When inTime ends, the measurement under way is the last.
 func (t *turn) try(ctx, inTime context.Context, schedules ...space.Schedule) error {
-	if err := t.openSession(ctx); err != nil {
+	schedules, err := t.untried(schedules)
+	if err := cmp.Or(err, t.openSession(ctx)); err != nil {
 		return err
 	}
+	defer spend(&t.searching)()
 	t.announce("searching")
 	lowered := spend(&t.accounts.Lowering)
 	batch, err := lowerAll(inTime, t.problem.Candidates, schedules, nil)
@@ -99,7 +122,7 @@ func (t *turn) try(ctx, inTime context.Context, schedules ...space.Schedule) err
 		if err := cmp.Or(t.measure(ctx, c), ctx.Err()); err != nil {
 			return err
 		}
-		if err := t.commit(c); err != nil {
+		if err := t.commit(ctx, c); err != nil {
 			return err
 		}
 	}
@@ -150,11 +173,12 @@ func (t *turn) measure(ctx context.Context, c *candidate) error {
 	return err
 }
 
-func (t *turn) commit(c *candidate) error {
+func (t *turn) commit(ctx context.Context, c *candidate) error {
 	c.trial.RunID, c.trial.StudyID = t.record.ID, t.study.ID
-	stored := spend(&t.accounts.Storing)
-	err := t.db.AddTrial(&c.trial, c.source)
-	stored()
+	err := t.persist(ctx, func() error {
+		defer spend(&t.accounts.Storing)()
+		return t.db.AddTrial(&c.trial, c.source)
+	})
 	if err != nil {
 		return err
 	}

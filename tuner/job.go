@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/autotune/autotune/report"
@@ -20,20 +19,34 @@ type job struct {
 	problem   *Problem
 	study     store.Study
 	outcome   Outcome
-	outOfTime bool // its last turn ended with trials still to do
+	place     int   // on the board
+	tallied   int64 // the newest trial that outcome.Trials counts
+	outOfTime bool  // its last turn ended with trials still to do
+	done      bool  // it needs no more turns
+	prospect
+	retryAt time.Time // until then others go first, as an outage cut its last turn short
 }
 
 func newJob(r *run, p *Problem) (*job, error) {
 	defer spend(&r.accounts.Storing)()
-	j := &job{run: r, problem: p, outcome: Outcome{Problem: p.Problem}, study: store.Study{
+	j := &job{run: r, problem: p, study: store.Study{
 		Problem: p.Problem, Version: p.Version, Environment: environmentOf(r.device.Info()), DataHash: p.DataHash,
 		DefaultSchedule: keyOf(p.Default), Generator: p.Generator, LastRunID: r.record.ID, Goal: r.Goal,
 	}}
-	err := r.db.OpenStudy(&j.study)
-	if err == nil {
-		j.outcome.Trials, _, err = r.db.Tally(j.study.ID)
+	j.outcome = Outcome{Problem: p.Problem, Device: r.name, Weight: cmp.Or(p.Weight, 1)}
+	if err := r.db.OpenStudy(&j.study); err != nil {
+		return nil, err
 	}
-	return j, err
+	return j, j.tally()
+}
+
+// tally counts the trials that have come since it last did.
+func (j *job) tally() error {
+	more, newest, err := j.db.TallyAfter(j.study.ID, j.tallied)
+	if err == nil {
+		j.outcome.Trials, j.tallied = j.outcome.Trials+more, newest
+	}
+	return err
 }
 
 // keyOf is a schedule's stored form. Equal schedules have equal keys.
@@ -88,12 +101,11 @@ func (p *Problem) empty() bool {
 // standing also reports whether the last final took every trial into account.
 func (j *job) standing() (standing store.Standing, current bool, err error) {
 	defer spend(&j.accounts.Storing)()
-	var newest int64
-	if j.outcome.Trials, newest, err = j.db.Tally(j.study.ID); err != nil {
+	if err := j.tally(); err != nil {
 		return standing, false, err
 	}
 	standing, err = j.db.Standing(j.study, j.problem.Deterministic)
-	return standing, standing.LastTrialID >= newest, err
+	return standing, standing.LastTrialID >= j.tallied, err
 }
 
 // conclude reads the outcome from the database, as best and report will. Where
@@ -114,105 +126,26 @@ func (j *job) conclude() error {
 // eligible reports whether a trial may win this run.
 func (j *job) eligible(t store.Trial) bool { return j.problem.allows(t) && j.Goal.Admits(t) }
 
-// markStale lowers the stored schedules again if the code generator may have
-// changed, so that only those whose source is still the same are reused.
-func (j *job) markStale(ctx context.Context) error {
-	if j.study.Generator == j.problem.Generator {
-		return nil
-	}
-	var trials []store.Trial
-	for trial, err := range j.db.Trials(j.study.ID) {
-		if err != nil {
-			return err
-		}
-		trials = append(trials, trial)
-	}
-	lowered := spend(&j.accounts.Lowering)
-	stale := make([]bool, len(trials))
-	err := inParallel(ctx, len(trials), func(i int) error {
-		schedule, err := report.ScheduleOf(trials[i])
-		if err == nil {
-			stale[i] = lower(j.problem.Candidates, schedule, nil).trial.SourceHash != trials[i].SourceHash
-		}
-		return err
-	})
-	lowered()
-	if err != nil {
-		return err
-	}
-	changes, lost := map[int64]bool{}, 0
-	for i, trial := range trials {
-		if stale[i] != trial.Stale {
-			if changes[trial.ID] = stale[i]; stale[i] {
-				lost++
-			}
-		}
-	}
-	if lost > 0 {
-		j.notify("%s: %d stored schedules now give another source, so their times no longer count", j.problem.Workload, lost)
-	}
-	if err := j.db.MarkStale(j.study.ID, j.problem.Generator, changes); err != nil {
-		return err
-	}
-	j.study.Generator = j.problem.Generator
-	j.outcome.Trials, _, err = j.db.Tally(j.study.ID)
-	return err
-}
-
 // turn holds what a job needs only while it has the device.
 type turn struct {
 	*job
 	share time.Duration
 	ends  time.Time
 	ledger
+	partial bool // the ledger and the search know only some of the stored trials
 	search  *space.Search
 	session Session
 	timed   int           // trials of this turn
 	timing  time.Duration // and what they took
 }
 
-// resume tells the search what the database knows.
-func (t *turn) resume() error {
-	defer spend(&t.accounts.Search)()
-	priors, err := t.priors()
-	if err != nil {
-		return err
-	}
-	if len(priors) > 0 && t.outcome.WarmStart == nil && (t.Trials == 0 || t.outcome.Trials < t.Trials) {
-		t.outcome.WarmStart = priors.Names()
-		t.notify("%s: warm start from %s", t.problem.Workload, strings.Join(priors.Names(), "; "))
-	}
-	options := space.Options{Seed: uint64(t.Seed), Objectives: t.Goal.Objectives, Limits: t.Goal.Limits, Priors: priors.Results()}
-	if described, ok := t.problem.Candidates.(describer); ok {
-		options.Features = described.Features
-	}
-	t.ledger = newLedger(t.Goal)
-	if t.search, err = space.NewSearch(t.problem.Space, t.Strategy, options); err != nil {
-		return err
-	}
-	for trial, err := range t.db.Trials(t.study.ID) {
-		if err != nil || trial.Stale {
-			return err
-		}
-		schedule, err := report.ScheduleOf(trial)
-		if err != nil {
-			return err
-		}
-		t.learn(trial, schedule)
-	}
-	return nil
-}
-
-func (t *turn) learn(trial store.Trial, schedule space.Schedule) {
-	trial.Samples, trial.Message = nil, firstLine(trial.Message)
-	t.enter(&trial, t.problem.allows(trial), trial.Schedule == t.study.DefaultSchedule)
-	t.search.Tell(space.Result{Schedule: schedule, Failed: trial.Status != store.OK, Metrics: trial.Metrics()})
-}
-
 // openSession is put off until something must be timed, as the reference is costly.
 func (t *turn) openSession(ctx context.Context) (err error) {
 	if t.session != nil {
 		return nil
+	}
+	if err := t.recordLimits(ctx); err != nil {
+		return err
 	}
 	t.announce("computing the reference")
 	defer spend(&t.accounts.Reference)()
@@ -232,9 +165,7 @@ func (t *turn) end() {
 }
 
 func (t *turn) announce(activity string) {
-	if t.Progress != nil {
-		t.Progress(Progress{Problem: t.problem, Activity: activity, Done: t.count, Total: t.total(), BestUS: t.bestTime()})
-	}
+	t.board.show(t.run, Progress{Problem: t.problem, Activity: activity, Done: t.count, Total: t.total(), BestUS: t.bestTime()})
 }
 
 // total is the number of trials that the turn will end at, or 0 if that is not known.

@@ -5,6 +5,9 @@
 // raced against each other, and a last round times the leader, the default and
 // the leader's twin side by side, to give figures that selection has not biased.
 //
+// Problems take turns on a device, and a budget goes to those that promise the
+// most for it. Each device has a goroutine of its own.
+//
 // The database is the only state, so calling [Tune] again resumes. [Check],
 // [Compile] and [Run] serve the commands of the same names.
 package tuner
@@ -13,8 +16,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -32,7 +33,9 @@ type Options struct {
 	// Budget or the end of an exhaustive search is the limit, or else DefaultTrials.
 	Trials int
 	// Budget is shared among the problems. An interrupted Command goes on with what it left.
-	Budget   time.Duration
+	Budget time.Duration
+	// Until, unless it is zero, ends the run even if some of the Budget is left.
+	Until    time.Time
 	Strategy string
 	Seed     int64
 	// Goal is stored with each problem, and picks its winner from then on.
@@ -41,7 +44,7 @@ type Options struct {
 	NoWarmStart bool
 	// Name and Command are stored with the run.
 	Name, Command string
-	// Progress and Notify may be nil. They are called from one goroutine.
+	// Progress and Notify may be nil. No two calls overlap.
 	Progress func(Progress)
 	Notify   func(message string)
 }
@@ -49,6 +52,8 @@ type Options struct {
 // Progress is the state of the problem that is being tuned.
 type Progress struct {
 	Problem *Problem
+	// Device names the device, if the run has several.
+	Device string
 	// Activity says what is going on, and is empty when the problem is left.
 	Activity string
 	// Total is 0 if only time limits the trials.
@@ -58,17 +63,23 @@ type Progress struct {
 
 // Summary is what a run achieved.
 type Summary struct {
-	Run         string            `json:"run"`
-	Environment store.Environment `json:"environment"`
-	Interrupted bool              `json:"interrupted"`
-	Outcomes    []Outcome         `json:"problems"`
-	Accounts    Accounts          `json:"accounts"`
+	Run string `json:"run"`
+	// Environment is that of the first device, and Devices has each one's by name.
+	Environment store.Environment            `json:"environment"`
+	Devices     map[string]store.Environment `json:"devices"`
+	Interrupted bool                         `json:"interrupted"`
+	Outcomes    []Outcome                    `json:"problems"`
+	Accounts    Accounts                     `json:"accounts"`
 }
 
 // Outcome is how one problem stands after a run.
 type Outcome struct {
 	store.Problem
-	Trials int `json:"trials"`
+	Device string  `json:"device,omitempty"`
+	Weight float64 `json:"weight,omitempty"`
+	// Seconds is what this run spent on it.
+	Seconds float64 `json:"seconds"`
+	Trials  int     `json:"trials"`
 	// New counts this run's trials, and Failed those of them that did not pass.
 	New          int            `json:"new_trials"`
 	Failed       int            `json:"failed_trials"`
@@ -82,42 +93,38 @@ type Outcome struct {
 	Error string `json:"error,omitempty"`
 }
 
-// run is the state that a call of Tune shares among its problems.
-type run struct {
-	Options
-	db       *store.Store
-	device   Device
-	record   store.Run
-	accounts Accounts
-	deadline time.Time // zero without a budget
+// An Assignment is a device and the problems to tune on it.
+type Assignment struct {
+	// Name is the device as the user would name it, such as cuda:1.
+	Name     string
+	Device   Device
+	Problems []*Problem
 }
 
 // Tune tunes the problems on the device. Cancelling ctx ends it early without an
 // error. With an error, the summary, if there is one, holds the results so far.
 func Tune(ctx context.Context, db *store.Store, device Device, problems []*Problem, options Options) (*Summary, error) {
-	started := time.Now()
-	r := &run{Options: options, db: db, device: device}
-	if err := r.begin(ctx); err != nil {
+	return TuneAll(ctx, db, []Assignment{{Name: device.Info().Kind, Device: device, Problems: problems}}, nil, options)
+}
+
+// TuneAll is Tune for one or more devices. Refused holds what could not be made a problem, for the record.
+func TuneAll(ctx context.Context, db *store.Store, assignments []Assignment, refused []Outcome, options Options) (*Summary, error) {
+	if len(assignments) == 0 {
+		return nil, errors.New("there is no device to tune on")
+	}
+	defer db.Hurry()()
+	defer boundGarbage(0)() // turns on several devices may restore the setting in any order
+	c := newCampaign(db, assignments, refused, options)
+	if err := c.begin(ctx); err != nil {
 		return nil, err
 	}
-	jobs, err := r.open(problems)
+	err := c.open(ctx)
+	stop := c.board.keepPosted()
 	if err == nil {
-		err = r.work(ctx, jobs)
+		err = c.work(ctx)
 	}
-	summary := &Summary{Run: r.record.Name, Environment: environmentOf(device.Info()), Interrupted: ctx.Err() != nil}
-	state := store.Finished
-	if summary.Interrupted {
-		state, err = store.Interrupted, nil
-	} else if err != nil {
-		state = store.Failed
-	}
-	for _, j := range jobs {
-		err = cmp.Or(err, j.conclude())
-		summary.Outcomes = append(summary.Outcomes, j.outcome)
-	}
-	r.accounts.close(started)
-	summary.Accounts = r.accounts
-	return summary, cmp.Or(err, db.EndRun(r.record.ID, state, r.accounts))
+	stop()
+	return c.end(ctx, err)
 }
 
 // Validate refuses options that no run could follow.
@@ -132,93 +139,11 @@ func (o Options) Validate() error {
 	return err
 }
 
-func (r *run) begin(ctx context.Context) error {
-	if err := cmp.Or(r.Validate(), CheckGoal(r.Goal, r.device)); err != nil {
-		return err
+// WithDefaults fills in the strategy, and the trials where nothing else bounds a run.
+func (o Options) WithDefaults() Options {
+	o.Strategy = cmp.Or(strings.ToLower(strings.TrimSpace(o.Strategy)), space.DefaultStrategy)
+	if o.Trials == 0 && o.Budget == 0 && o.Until.IsZero() && o.Strategy != "exhaustive" {
+		o.Trials = DefaultTrials
 	}
-	r.Strategy = cmp.Or(strings.ToLower(strings.TrimSpace(r.Strategy)), space.DefaultStrategy)
-	if r.Trials == 0 && r.Budget == 0 && r.Strategy != "exhaustive" {
-		r.Trials = DefaultTrials
-	}
-	r.record = newRecord(ctx, r.Options)
-	if r.Budget > 0 && r.Command != "" {
-		used, err := r.db.UnfinishedTime(r.Command)
-		if err != nil {
-			return err
-		}
-		if used > 0 {
-			r.Budget = max(r.Budget-used, time.Nanosecond)
-			r.notify("resuming an unfinished run, with %s of its budget left", r.Budget.Round(time.Second))
-		}
-	}
-	defer spend(&r.accounts.Storing)()
-	return r.db.BeginRun(&r.record)
-}
-
-func (r *run) open(problems []*Problem) (jobs []*job, err error) {
-	for _, p := range problems {
-		j, err := newJob(r, p)
-		if err != nil {
-			return jobs, err
-		}
-		jobs = append(jobs, j)
-	}
-	return jobs, nil
-}
-
-// work gives each problem an equal share of the time that is left when its turn
-// comes. If the last ones end early, those that ran out of time get another turn.
-func (r *run) work(ctx context.Context, jobs []*job) error {
-	waited := spend(&r.accounts.Waiting)
-	release, err := r.device.Lock(ctx)
-	waited()
-	if err != nil {
-		return err
-	}
-	defer release()
-	if r.Budget == 0 {
-		return r.pass(ctx, jobs)
-	}
-	r.deadline = time.Now().Add(r.Budget)
-	// The least tuned go first, so that short runs in a row starve no problem.
-	waiting := slices.SortedStableFunc(slices.Values(jobs), func(a, b *job) int { return cmp.Compare(a.outcome.Trials, b.outcome.Trials) })
-	for {
-		before := len(waiting)
-		if err := r.pass(ctx, waiting); err != nil {
-			return err
-		}
-		waiting = slices.DeleteFunc(waiting, func(j *job) bool { return !j.outOfTime })
-		if len(waiting) == before || len(waiting) == 0 || time.Until(r.deadline) < r.Budget/5 {
-			return nil
-		}
-	}
-}
-
-func (r *run) pass(ctx context.Context, jobs []*job) error {
-	for i, j := range jobs {
-		var share time.Duration
-		if r.Budget > 0 {
-			if share = time.Until(r.deadline) / time.Duration(len(jobs)-i); share <= 0 && i > 0 {
-				r.notify("the budget ran out before %d of the problems had their turn", len(jobs)-i)
-				return nil
-			}
-		}
-		err := j.takeTurn(ctx, share)
-		var lost *store.WriteError
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case errors.As(err, &lost):
-			return err
-		case err != nil:
-			j.outcome.Error, j.outOfTime = err.Error(), false
-		}
-	}
-	return nil
-}
-
-func (r *run) notify(format string, args ...any) {
-	if r.Notify != nil {
-		r.Notify(fmt.Sprintf(format, args...))
-	}
+	return o
 }

@@ -19,6 +19,7 @@ type Problem struct {
 	Numbers  [][]float64                // by axis, the value at each position; nil for an axis of mere names
 	Features func(grid.Point) []float64 // optional
 	Priors   [][]Trial                  // from related problems; their points need not be valid
+	After    grid.Point                 // optional: where listing starts, to come round to the earlier points last
 }
 
 // A Trial is a point and what it measured.
@@ -51,7 +52,7 @@ type Engine struct {
 	trials  []Trial
 	pending []grid.Point    // the latest proposals that have not been told
 	told    map[string]bool // has every point asked or told; true once told
-	cursor  grid.Point      // no point up to this one is fresh
+	cursor  grid.Point      // how far listing has come
 	spent   bool
 }
 
@@ -61,7 +62,7 @@ func New(name string, problem Problem, seed uint64) *Engine {
 	if !known {
 		return nil
 	}
-	e := &Engine{Problem: problem, rng: rand.New(rand.NewPCG(seed, 0x9e3779b97f4a7c15)), told: map[string]bool{}}
+	e := &Engine{Problem: problem, rng: rand.New(rand.NewPCG(seed, 0x9e3779b97f4a7c15)), told: map[string]bool{}, cursor: problem.After}
 	e.ordered = orderedPositions(problem)
 	e.suggest = start(e)
 	return e
@@ -111,9 +112,9 @@ func (e *Engine) randomPoint() grid.Point {
 
 func (e *Engine) nextInOrder() grid.Point {
 	for !e.spent {
-		e.cursor = e.Grid.Next(e.cursor)
-		e.spent = e.cursor == nil
-		if !e.spent && e.fresh(e.cursor) {
+		if e.cursor = e.Grid.Next(e.cursor); e.cursor == nil {
+			e.spent, e.After = e.After == nil, nil
+		} else if e.fresh(e.cursor) {
 			return e.cursor
 		}
 	}
