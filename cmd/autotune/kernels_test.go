@@ -60,7 +60,7 @@ func (u *user) expectVerdicts(arguments string, passing int, complaints map[int]
 
 func TestTheCExampleFromTuningToExport(t *testing.T) {
 	u := userWithExamples(t)
-	const tune = "tune gemm.json --set problem_size_x=2 --budget 1s --trials "
+	const tune = "tune gemm.json --set problem_size_x=2 --trials "
 	u.run(tune+"2", "New trials: 2")
 	u.run(tune+"3", "New trials: 1")
 	u.saveFloats("a.npy", []int64{2, 2}, 1, 2, 3, 4)
