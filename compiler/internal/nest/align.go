@@ -12,7 +12,7 @@ import (
 // sweepAligned is c.sweep for one row of stores. Streaming stores must be aligned, so
 // where rows start anywhere, it does the ends under masks and whole cache lines between.
 func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows span, body func(span) stmts) stmts {
-	if len(stores) == 0 || b.config[schedule.Stream] == 0 || c.Lanes == 1 || rows.Tile > 1 || len(b.copies) > 0 {
+	if len(stores) == 0 || b.config[schedule.Stream] == 0 || c.Lanes == 1 || rows.Tile > 1 || len(b.copies) > 0 || b.Chunk(b.config) > 0 {
 		return c.sweep(body)
 	}
 	to, first, end := stores[0].To, zero, c.axis.Extent
@@ -28,16 +28,37 @@ func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows spa
 	line := cacheLine / int64(to.Buffer.Elem.Bytes())
 	bindings, end = bind(bindings, "end", tidy(end))
 	bindings, start := bind(bindings, "aligned", plus(first, horner(ceilDiv(index[0], line), line, minus(zero, index[0]))))
-	bindings, steps := bind(bindings, "steps", by(ir.FloorDiv, ir.Apply(ir.Max, minus(end, start), zero), c.Step()))
-	masked := func(from, limit *ir.Expr) stmts {
-		edge := c
-		edge.Tile, edge.axis.Extent = 1, limit
-		return loop("edge", ir.Serial, ceilDiv(minus(limit, from), c.Lanes), func(i *ir.Expr) stmts {
-			return body(span{edge, zero, horner(i, c.Lanes, from), true})
-		})
+	// What is left after the whole steps goes line by line, if a step is longer than that.
+	lines := c
+	lines.Tile = min(c.Tile, max(line/c.Lanes, 1))
+	out, done := slices.Concat(bindings, b.prefetchEnd(to, at, c, rows, end), c.masked(first, ir.Apply(ir.Min, start, end), body)), start
+	for _, run := range slices.Compact([]cursor{c, lines}) {
+		var steps *ir.Expr
+		from := done
+		out, steps = bind(out, "steps", by(ir.FloorDiv, ir.Apply(ir.Max, minus(end, from), zero), run.Step()))
+		if run != c {
+			run.unroll = 1
+		}
+		out = append(out, run.repeat(steps, func(step *ir.Expr) stmts { return body(span{run, step, horner(step, run.Step(), from), false}) })...)
+		done = horner(steps, run.Step(), from)
 	}
-	whole := unrolled(c.axis.Var.Name+"_step", steps, c.unroll, func(step *ir.Expr) stmts {
-		return body(span{c, step, horner(step, c.Step(), start), false})
+	return stmts{&ir.Block{Body: append(out, c.masked(done, end, body)...)}}
+}
+
+// masked visits the elements between from and limit, one vector at a time.
+func (c cursor) masked(from, limit *ir.Expr, body func(span) stmts) stmts {
+	c.Tile, c.axis.Extent = 1, limit
+	return loop("edge", ir.Serial, ceilDiv(minus(limit, from), c.Lanes), func(i *ir.Expr) stmts {
+		return body(span{c, zero, horner(i, c.Lanes, from), true})
 	})
-	return stmts{&ir.Block{Body: slices.Concat(bindings, masked(first, ir.Apply(ir.Min, start, end)), whole, masked(horner(steps, c.Step(), start), end))}}
+}
+
+// prefetchEnd asks for the line in which the next row's stores end. That one cannot
+// stream, and while it missed the cache every store behind it would wait.
+func (b *builder) prefetchEnd(to ir.Access, at point, c cursor, rows span, end *ir.Expr) stmts {
+	bindings, index := at.with(b.Y, plus(rows.origin, ir.Int(1))).with(c.axis, end).compute(nil, to.Index[0])
+	if len(bindings) > 0 || index[0].ReadsMemory() {
+		return nil
+	}
+	return stmts{&ir.Prefetch{From: to.Buffer.At(index[0])}}
 }

@@ -160,7 +160,11 @@ func (b *builder) tiles(at point, body func(*tile) stmts) stmts {
 	case b.config[schedule.XOuter] != 0:
 		return b.x.sweep(func(x span) stmts { return b.y.sweep(func(y span) stmts { return visit(y, x) }) })
 	}
+	var stores []fuse.Store
+	if last := b.sweeps[len(b.sweeps)-1]; len(last.Inner) == 0 {
+		stores = last.Stores
+	}
 	return b.y.sweep(func(y span) stmts {
-		return b.sweepAligned(b.x, b.sweeps[0].Stores, at, y, func(x span) stmts { return visit(y, x) })
+		return b.sweepAligned(b.x, stores, at, y, func(x span) stmts { return visit(y, x) })
 	})
 }

@@ -125,7 +125,7 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 		at = t.readCopies(c)
 	}
 	at, saved := t.useKept(number, c, at)
-	if t.GPU && !t.Contraction {
+	if !t.Contraction {
 		roots = append(slices.Clip(roots), chosenByData(roots)...)
 	}
 	for _, s := range saved {
@@ -139,7 +139,7 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 }
 
 // chosenByData lists the loads under a choice that data makes. As roots they are made for all
-// lanes alike, in one wide access, where a branch would scatter them.
+// lanes alike, in one wide access, where a branch would scatter them and a mask would make them wait for the choice.
 func chosenByData(roots []*ir.Expr) (loads []*ir.Expr) {
 	data := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load || e.Op == ir.Random }, roots...)
 	ir.WalkShared(func(e *ir.Expr) {

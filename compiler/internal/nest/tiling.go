@@ -35,7 +35,6 @@ type element struct {
 
 // sweep visits the block's whole steps, which need no guard, and then the partial step at the end of the axis, if it has that.
 func (c cursor) sweep(body func(span) stmts) stmts {
-	name := c.axis.Var.Name + "_step"
 	whole := by(ir.FloorDiv, c.axis.Extent, c.Step())
 	first, apart, count, ownsEnd := zero, ir.Int(1), whole, ir.True
 	if c.Strided && c.Steps > 1 {
@@ -54,7 +53,7 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 	case c.Steps == 1 && !count.IsInt(1):
 		out = when(less(c.block, whole), visit(zero))
 	default:
-		out = unrolled(name, count, c.unroll, visit)
+		out = c.repeat(count, visit)
 	}
 	rest := by(ir.Mod, c.axis.Extent, c.Step())
 	if rest.IsInt(0) {
@@ -68,6 +67,19 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 		end.Tile = (n-1)/(c.Threads*c.Lanes) + 1
 	}
 	return append(out, when(ir.All(ownsEnd, tidy(less(zero, rest))), stmts{&ir.Block{Body: body(end)}})...)
+}
+
+// repeat visits count steps, unrolled. With Streams, the copies work through separate parts of them.
+func (c cursor) repeat(count *ir.Expr, visit func(step *ir.Expr) stmts) stmts {
+	name := c.axis.Var.Name + "_step"
+	if !c.Streams || c.unroll == 1 {
+		return unrolled(name, count, c.unroll, visit)
+	}
+	part := by(ir.FloorDiv, count, c.unroll)
+	main := loop(name, ir.Serial, part, func(trip *ir.Expr) stmts {
+		return loop("stream", ir.Unrolled, ir.Int(c.unroll), func(i *ir.Expr) stmts { return visit(plus(ir.Apply(ir.Mul, i, part), trip)) })
+	})
+	return append(main, loop(name, ir.Serial, by(ir.Mod, count, c.unroll), func(i *ir.Expr) stmts { return visit(horner(part, c.unroll, i)) })...)
 }
 
 // guarded visits all of the block's steps with one body, which has guards unless every step is whole.

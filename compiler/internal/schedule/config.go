@@ -29,6 +29,7 @@ const (
 	Pipeline
 	Halo
 	GridStride
+	Streams
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -79,6 +80,7 @@ var descriptions = [knobCount]Description{
 	Pipeline:    {Name: "pipeline", Min: 1, Max: 8, Help: "shared buffers for each operand that cp.async can copy; 1 copies through registers"},
 	Halo:        {Name: "halo", Max: 1, Switch: true, Help: "copy a stencil's input, with its halo, to shared memory"},
 	GridStride:  {Name: "grid_stride", Max: 1, Switch: true, Help: "a block's steps lie a whole grid apart, and not side by side"},
+	Streams:     {Name: "streams", Max: 1, Switch: true, Help: "unrolled steps lie far apart, so that more cache misses are in flight"},
 }
 
 // Describe says what k is called and does.

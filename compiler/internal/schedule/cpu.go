@@ -32,6 +32,9 @@ func (p *Plan) offerCPU(o *offers) {
 		o[BlockX] = ladder(max(min(x/16, 1024), 16), 1<<20, x)
 		o[TileY] = clipped(y, 1, 2, 3, 4, 8)
 	}
+	if p.Along && p.onePass() || p.Pointwise() && p.Y.Size <= 1 {
+		o[Streams] = both
+	}
 	if p.chunkable() {
 		o[SplitK] = append(ladder(4, 1024, k), ceilPower(k))
 		if p.Contraction {
@@ -84,6 +87,9 @@ func (p *Plan) preferCPU(c *Config) {
 		if p.outputs() < p.Processors {
 			c[BlockX] = max(taskElements, ceilPower(p.X.Size/256))
 		}
+		if p.onePass() && p.X.Size >= taskElements/4 {
+			c[Unroll], c[Streams] = 4, 1
+		}
 		p.spread(c, 4*p.Processors, 1, BlockY)
 	case len(p.Operands) > 0:
 		c[BlockX], c[BlockY] = 128, 128
@@ -112,6 +118,7 @@ func (p *Plan) spread(c *Config, blocks, floor int64, knobs ...Knob) {
 
 func (p *Plan) cpuAdvice() []Rule {
 	return []Rule{
+		advise("only unrolled steps are streams", []Knob{Streams, Unroll}, func(c Config) bool { return c[Streams] == 0 || c[Unroll] > 1 }),
 		advise("the tile is near the size of the register file", []Knob{ThreadX, Vector, TileY}, func(c Config) bool {
 			return p.TilingX(c).Tile*c[TileY] <= p.VectorRegisters
 		}),

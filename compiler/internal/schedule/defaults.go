@@ -46,8 +46,11 @@ func (p *Plan) fitted(c Config, minimal bool) Config {
 			c[knob] = max(min(c[knob], ceilPower(size)), 1)
 		}
 	}
-	c[BlockX] = max(c[BlockX], min(p.TilingX(c).Step(), ceilPower(p.X.Size)))
+	c[BlockX] = max(min(c[BlockX], p.accurateBlock(c)), min(p.TilingX(c).Step(), ceilPower(p.X.Size)))
 	c[BlockY] = max(c[BlockY], min(p.TilingY(c).Step(), ceilPower(p.Y.Size)))
+	if c[Unroll] == 1 {
+		c[Streams] = 0
+	}
 	if p.Parts(c) == 1 {
 		c[Combine] = CombineLaunch
 	}

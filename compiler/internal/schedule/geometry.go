@@ -10,6 +10,7 @@ type Tiling struct {
 	Steps                int64 // in a block; 0 means that one block has the whole axis
 	Tile, Threads, Lanes int64
 	Strided              bool // the Steps are outside the blocks
+	Streams              bool // unrolled Steps lie far apart
 }
 
 // Step is the number of elements that a block covers at once.
@@ -51,7 +52,7 @@ func (t Tiling) sharing(block int64, axis fuse.Axis) Tiling {
 func (p *Plan) TilingX(c Config) Tiling {
 	t := Tiling{Tile: c[TileX], Threads: c[ThreadX], Lanes: c[Vector], Strided: c[GridStride] != 0 && (p.Along || p.Pointwise())}
 	if !p.GPU {
-		t.Tile, t.Threads = ceilDiv(c[ThreadX], c[Vector]), 1
+		t.Tile, t.Threads, t.Streams = ceilDiv(c[ThreadX], c[Vector]), 1, c[Streams] != 0
 	}
 	if p.Along {
 		return t.sharing(c[BlockX], p.X)

@@ -3,6 +3,10 @@ package schedule
 import (
 	"fmt"
 	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
 // Rule limits the configurations of a kernel. It reads no knob outside Knobs.
@@ -77,5 +81,18 @@ func (p *Plan) advice() []Rule {
 	return []Rule{
 		advise("block_x holds a step", xKnobs, func(c Config) bool { return c[BlockX] >= min(p.TilingX(c).Step(), p.X.Size) }),
 		advise("block_y holds a step", yKnobs, func(c Config) bool { return c[BlockY] >= min(p.TilingY(c).Step(), p.Y.Size) }),
+		advise("a long sum is cut, as rounding errors grow with it", xKnobs, func(c Config) bool { return c[BlockX] <= p.accurateBlock(c) }),
 	}
+}
+
+// maxSerialTerms is the most that one accumulator should add up in turn.
+const maxSerialTerms = 1024
+
+// accurateBlock is the most of a row that one block should sum. A row that cannot be cut so short is cut as short as it can be.
+func (p *Plan) accurateBlock(c Config) int64 {
+	rounds := func(r fuse.Reduction) bool { return r.Fold == ir.Add && r.Result.Elem == graph.F32 }
+	if !p.Along || !p.onePass() || !slices.ContainsFunc(p.Sweeps[0].Reductions, rounds) {
+		return maxBlock
+	}
+	return max(ceilPower(maxSerialTerms*p.TilingX(c).Step()), ceilPower(p.X.Size>>12))
 }

@@ -62,16 +62,17 @@ func scheduleWith(c *Compiler, rng *rand.Rand, knob string, plain space.Value) (
 	return s, found
 }
 
-func TestCUDAKnobsAgreeWithTheReference(t *testing.T) {
+func TestKnobsAgreeWithTheReference(t *testing.T) {
 	families := []struct {
-		knob           string
+		knob, target   string
 		plain          space.Value
 		shapes, dtypes []string
 	}{
-		{"tensor_cores", space.Bool(false), productShapes, []string{"f16", "bf16"}},
-		{"pipeline", space.Int(1), productShapes, []string{"f32", "bf16", "f32", "f64"}},
-		{"halo", space.Bool(false), stencilShapes, []string{"f32", "f16"}},
-		{"grid_stride", space.Bool(false), streamShapes, []string{"f32", "bf16"}},
+		{"tensor_cores", "cuda:sm_90", space.Bool(false), productShapes, []string{"f16", "bf16"}},
+		{"pipeline", "cuda:sm_90", space.Int(1), productShapes, []string{"f32", "bf16", "f32", "f64"}},
+		{"halo", "cuda:sm_90", space.Bool(false), stencilShapes, []string{"f32", "f16"}},
+		{"grid_stride", "cuda:sm_90", space.Bool(false), streamShapes, []string{"f32", "bf16"}},
+		{"streams", "cpu:avx2", space.Bool(false), []string{streamShapes[0], streamShapes[2]}, []string{"f32", "bf16"}},
 	}
 	sizes := []int{5, 16, 18, 24, 33, 40, 64, 72}
 	for _, family := range families {
@@ -82,7 +83,7 @@ func TestCUDAKnobsAgreeWithTheReference(t *testing.T) {
 				rng := rand.New(rand.NewPCG(uint64(seed), 2))
 				size := func() int { return sizes[rng.IntN(len(sizes))] }
 				source := shaped(family.shapes[seed%len(family.shapes)], family.dtypes[rng.IntN(len(family.dtypes))], size(), size(), size())
-				g, o := parse(t, source), options("cuda:sm_90")
+				g, o := parse(t, source), options(family.target)
 				o.Symbolic = rng.IntN(6) == 0
 				c := must(New(g, o))
 				s, found := scheduleWith(c, rng, family.knob, family.plain)
@@ -146,6 +147,18 @@ func TestSimulatorCatchesABrokenPipeline(t *testing.T) {
 		broken := &ir.Module{Params: m.Params, Body: ir.Rewrite(m.Body, spoil)}
 		if err := moduleAgrees(c, broken, g, cases); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a fault that says %q", err, want)
+		}
+	}
+}
+
+func TestNoScheduleOnOfferAddsUpALongSumInTurn(t *testing.T) {
+	c := compilerFor(t, builtin(t, "sum", nil), "cpu:avx2")
+	if err := c.Space().Check(c.Default()); err != nil {
+		t.Error(err)
+	}
+	for s := range c.Space().All() {
+		if terms := s["block_x"].Int() / s["thread_x"].Int(); terms > 1024 {
+			t.Fatalf("%s gives one accumulator %d terms", s, terms)
 		}
 	}
 }
