@@ -15,7 +15,7 @@ import (
 // OpenReadOnly opens an existing database, and changes and creates nothing. An older
 // format is read from an upgraded private copy, so that queries know only the current one.
 func OpenReadOnly(path string) (*Store, error) {
-	s, format, err := inspect(path)
+	s, format, err := inspect(path, otherDatabase)
 	if err != nil || format == currentFormat {
 		return s, err
 	}
@@ -25,10 +25,7 @@ func OpenReadOnly(path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = private.restore(s); err == nil {
-		err = private.transact(migrate)
-	}
-	if err == nil {
+	if err = private.upgradeFrom(s); err == nil {
 		_, err = private.db.Exec("PRAGMA query_only = 1")
 	}
 	if err != nil {
@@ -36,6 +33,13 @@ func OpenReadOnly(path string) (*Store, error) {
 		return nil, fmt.Errorf("cannot read the database %s, of format %d, through a temporary copy: %w; check that TMPDIR has room", path, format, err)
 	}
 	return private, nil
+}
+
+func (s *Store) upgradeFrom(from *Store) error {
+	if err := s.restore(from); err != nil {
+		return err
+	}
+	return s.transact(migrate)
 }
 
 // restore replaces the content of s with one consistent state of from.
@@ -57,9 +61,30 @@ func (s *Store) restore(from *Store) error {
 	})
 }
 
-// inspect opens a database for reading in the format that it has.
-func inspect(path string) (*Store, int, error) {
-	empty := fmt.Errorf("%w in %s: run `autotune tune` first, or name another file with --db", ErrEmpty, path)
+// Copy writes one consistent state of a database, which may be in use, to a new
+// file. The copy has the current format, and is a single file.
+func Copy(from, to string) error {
+	source, _, err := inspect(from, otherDatabase)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	s, err := connect(to, "mode=rwc")
+	if err != nil {
+		return err
+	}
+	s.writable = true
+	if err := errors.Join(s.upgradeFrom(source), s.Close()); err != nil {
+		return fmt.Errorf("cannot copy the database %s to %s: %w", from, to, err)
+	}
+	return nil
+}
+
+const otherDatabase = "name another file with --db"
+
+// inspect opens a database for reading in the format that it has. Its errors end in the remedy.
+func inspect(path, remedy string) (*Store, int, error) {
+	empty := fmt.Errorf("%w in %s: run `autotune tune` first, or %s", ErrEmpty, path, remedy)
 	info, err := os.Stat(path)
 	switch {
 	case path == "":
@@ -67,16 +92,17 @@ func inspect(path string) (*Store, int, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, 0, empty
 	case err != nil:
-		return nil, 0, fmt.Errorf("cannot open the database: %w; name another file with --db", err)
+		return nil, 0, fmt.Errorf("cannot open the database: %w; %s", err, remedy)
 	case !info.Mode().IsRegular():
-		return nil, 0, fmt.Errorf("the database %s is not a file: give --db a file, such as results/autotune.db", path)
-	case info.Size() == 1: // SQLite would take it for empty
-		return nil, 0, fmt.Errorf("cannot use the database %s: %w", path, errForeign)
+		return nil, 0, fmt.Errorf("the database %s is not a file, such as results/autotune.db: %s", path, remedy)
 	}
-	s, format, err := connectReader(path)
+	s, format, err := (*Store)(nil), 0, errForeign
+	if info.Size() != 1 { // SQLite would take a single byte for an empty file
+		s, format, err = connectReader(path)
+	}
 	switch {
 	case err != nil:
-		return nil, 0, fmt.Errorf("cannot use the database %s: %w", path, err)
+		return nil, 0, fmt.Errorf("cannot use the database %s: %w; %s", path, err, remedy)
 	case format == 0:
 		_ = s.Close()
 		return nil, 0, empty

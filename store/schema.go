@@ -22,8 +22,8 @@ const (
 var migrations embed.FS
 
 var (
-	errForeign = errors.New("it is not an autotune database, and was left untouched; name another file with --db")
-	errNewer   = errors.New("it was left untouched; upgrade autotune, or name another file with --db")
+	errForeign = errors.New("it is not an autotune database, and was left untouched")
+	errNewer   = errors.New("it was left untouched, and needs a newer autotune")
 )
 
 // formatOf gives 0 for a database without a schema, and refuses one that this release cannot read.
@@ -35,7 +35,7 @@ func formatOf(db sqlx.Queryer) (int, error) {
 	case hasCode(err, sqlite3.SQLITE_NOTADB):
 		return 0, errForeign
 	case err != nil:
-		return 0, fmt.Errorf("%w; it was left untouched, so repair it or name another file with --db", err)
+		return 0, fmt.Errorf("%w; it was left untouched", err)
 	case application == applicationID && format > currentFormat:
 		return 0, fmt.Errorf("it has format %d and this release reads up to format %d, so %w", format, currentFormat, errNewer)
 	case objects == 0 && (application == 0 || application == applicationID):

@@ -38,7 +38,7 @@ type Store struct {
 // Open opens the database for writing. It creates the file and its folder where
 // they are missing, and brings an older format up to date.
 func Open(path string) (*Store, error) {
-	old, _, err := inspect(path)
+	old, _, err := inspect(path, otherDatabase)
 	if err == nil {
 		err = old.Close()
 	}
@@ -164,4 +164,6 @@ func hasCode(err error, code int) bool {
 	return errors.As(err, &failure) && failure.Code()&0xff == code
 }
 
-func now() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000Z") }
+func now() string { return dateOf(time.Now()) }
+
+func dateOf(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }

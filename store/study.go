@@ -155,7 +155,7 @@ func (s *Store) Studies() (studies []Study, err error) {
 	err = s.db.Select(&studies, `SELECT study_id, workload, sizes, types, graph_hash, origin, bytes, flops, compute_bound,
 			target, device, identity, threads, driver, compiler, flags, method, cache, data_hash, default_schedule, generator, last_run_id, goal
 		FROM study_details d WHERE EXISTS (SELECT 1 FROM trials t WHERE t.study_id = d.study_id AND stale = 0)
-		ORDER BY last_run_id DESC, study_id DESC`)
+		ORDER BY (SELECT started_at FROM runs WHERE id = last_run_id) DESC, last_run_id DESC, study_id DESC`)
 	return studies, err
 }
 
