@@ -83,6 +83,11 @@ scale: build
 fixture: build
 	store/testdata/record.sh bin/autotune
 
+# tune --slurm on a real Slurm of one node, which runs on loopback for as long as the tests do.
+.PHONY: slurm-check
+slurm-check:
+	internal/slurm/testdata/cluster.sh go test -count 1 -v -run OnSlurm ./cmd/autotune
+
 # A folder to copy to a GPU machine: see docs/gpu-check.md. GOARCH=arm64 builds it for Arm.
 gpu-check:
 	mkdir -p $(GPU_CHECK)

@@ -32,7 +32,7 @@ const settleGenerators = `CREATE TEMP TABLE mixed AS SELECT id FROM shared WHERE
 
 // settleTies keeps same_as pointing at a trial that was measured, where the two sides measured different ones of a tie.
 const settleTies = `UPDATE main.trials AS t SET same_as = nullif(original.same_as, t.id) FROM main.trials original
-	WHERE t.study_id IN (SELECT id FROM shared) AND original.id = t.same_as AND original.same_as NOT NULL`
+	WHERE t.study_id IN (SELECT id FROM shared) AND original.id = t.same_as AND original.same_as != original.id`
 
 // A claim is one side's last final of a study that both have.
 type claim struct {

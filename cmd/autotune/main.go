@@ -79,6 +79,7 @@ Exit status: 0 done, 1 a check failed, 2 the command or its input was wrong.`,
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
 	common := newCommon(root)
+	root.AddCommand(mergeCommand(common), pruneCommand(common))
 	root.AddCommand(
 		listCommand(common), doctorCommand(common), tuneCommand(common), bestCommand(common), spaceCommand(common),
 		compileCommand(common), checkCommand(common), runCommand(common), reportCommand(common), exportCommand(common),

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -25,6 +24,7 @@ func tuneCommand(c *common) *cobra.Command {
 		options tuner.Options
 		knobs   []string
 		shard   shardFlag
+		cluster slurmFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "tune [WORKLOAD...]",
@@ -38,7 +38,7 @@ func tuneCommand(c *common) *cobra.Command {
   autotune tune rowsum --strategy exhaustive --knob registerize=on`,
 		ValidArgsFunction: completeWorkloads,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return tune(cmd.Context(), c, args, knobs, shard.Shard, options)
+			return tune(cmd, c, args, knobs, shard.Shard, &cluster, options)
 		},
 	}
 	flags := cmd.Flags()
@@ -55,10 +55,12 @@ func tuneCommand(c *common) *cobra.Command {
 	flags.Var(&shard, "shard", "tune only part I, from 0, of N parts of the problems")
 	c.goal.add(cmd, "time", "none")
 	c.addDeterministic(cmd)
+	cluster.add(cmd, c)
 	return cmd
 }
 
-func tune(ctx context.Context, c *common, names, knobs []string, shard tuner.Shard, options tuner.Options) (err error) {
+func tune(cmd *cobra.Command, c *common, names, knobs []string, shard tuner.Shard, cluster *slurmFlags, options tuner.Options) (err error) {
+	ctx := cmd.Context()
 	options.Goal, err = store.ParseGoal(c.goal.objectives, c.goal.limits)
 	if err := cmp.Or(err, options.Validate()); err != nil {
 		return err
@@ -66,6 +68,9 @@ func tune(ctx context.Context, c *common, names, knobs []string, shard tuner.Sha
 	loaded, err := c.load(ctx, names)
 	if err != nil {
 		return err
+	}
+	if cluster.on {
+		return cluster.submit(cmd, c, names, loaded)
 	}
 	loaded = shard.Keep(loaded)
 	device, err := measure.Open(ctx, c.deviceOptions())
