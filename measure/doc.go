@@ -26,5 +26,5 @@ type SetupError = setup.Error
 type CompileError = build.Error
 
 // ErrUnavailable matches, with [errors.Is], the errors that waiting may cure: a device
-// that is lost, or memory that other programs hold. A session that gave one can be used again.
+// that is lost, memory that other programs hold, or a full disk. A session that gave one can be used again.
 var ErrUnavailable = backend.ErrUnavailable

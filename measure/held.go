@@ -27,7 +27,7 @@ type Held struct {
 func (s *Session) Hold(ctx context.Context, b *Binary) (*Held, Result, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	h, err := s.hold(ctx, b)
+	h, err := twiceIfKilled(s, func() (*Held, error) { return s.hold(ctx, b) })
 	if err != nil {
 		return nil, Result{}, err
 	}
@@ -134,6 +134,9 @@ func (h *Held) judge(ctx context.Context, err error) error {
 	var fault *backend.Fault
 	if !errors.As(err, &fault) {
 		return err
+	}
+	if h.session.excuses(fault) {
+		return errKilled
 	}
 	h.result.Status, h.result.Detail = faultStatus[fault.Kind], fault.Detail
 	return h.session.rig.Restart(ctx)

@@ -169,3 +169,36 @@ func hangInKernelAndCompiler(t *testing.T, folder string) {
 	go func() { _, _ = toolchain.Build(t.Context(), b.program(nil, fixed(1), "stall")) }()
 	must(b.session(measure.SessionOptions{}).Verify(t.Context(), binary))
 }
+
+func TestAKilledWorkerIsTheSchedulesFaultOnlyTheSecondTime(t *testing.T) {
+	b := cpuBench(t, doubling)
+	const die = "int raise(int), mkdir(const char *, unsigned); if (i == 0 && %s) raise(9);" + double
+	once := func(condition string) string {
+		return fmt.Sprintf(die, fmt.Sprintf("%s && mkdir(%q, 0700) == 0", condition, filepath.Join(t.TempDir(), "killed")))
+	}
+	binaries := b.doublers(once("1"), "static int calls;"+once("calls++ == 5"), fmt.Sprintf(die, "1"))
+	s := b.session(measure.SessionOptions{})
+	b.try(s, binaries[0], measure.StatusOK, "")
+	b.try(s, binaries[1], measure.StatusOK, "") // while it is timed
+	b.try(s, binaries[2], measure.StatusCrash, "killed")
+}
+
+func TestAKilledCompilerOrAFullDiskIsNoCompileError(t *testing.T) {
+	cc, folder := testenv.CC(t), t.TempDir()
+	script := fmt.Sprintf(`#!/bin/sh
+if grep -qs victim kernel.c && mkdir '%s/killed' 2>/dev/null; then kill -9 $$; fi
+if grep -qs no_room kernel.c; then echo 'kernel.so: No space left on device'; exit 1; fi
+exec '%s' "$@"
+`, folder, cc)
+	if err := os.WriteFile(filepath.Join(folder, "cc.sh"), []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("AUTOTUNE_CC", filepath.Join(folder, "cc.sh"))
+	b := cpuBench(t, doubling)
+	b.doublers("int victim;")
+	must(os.Stat(filepath.Join(folder, "killed")))
+	_, err := b.device.Build(t.Context(), b.program(nil, fixed(1), "int no_room;"))
+	if !errors.Is(err, measure.ErrUnavailable) || !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), "TMPDIR") {
+		t.Errorf("got %v", err)
+	}
+}

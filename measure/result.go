@@ -19,7 +19,7 @@ const (
 
 var faultStatus = map[backend.FaultKind]Status{
 	backend.Unloadable: StatusCompileError, backend.Crashed: StatusCrash, backend.OutOfMemory: StatusCrash,
-	backend.Hung: StatusTimeout, backend.Wrong: StatusWrong,
+	backend.Killed: StatusCrash, backend.Hung: StatusTimeout, backend.Wrong: StatusWrong,
 }
 
 // Result is what became of a binary. Only one that is OK has samples.

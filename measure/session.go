@@ -50,6 +50,8 @@ type Session struct {
 	outputs []*Tensor
 	fastest time.Duration // of the calls that gave a right answer
 	warm    bool
+	// killedBefore is set while work is done again for a worker that was killed.
+	killedBefore bool
 }
 
 // placedCase is a case whose inputs are where kernels reach them. All cases share their outputs.
@@ -188,6 +190,10 @@ func (s *Session) cheapToCheck() bool {
 func (s *Session) time(ctx context.Context, binaries []*Binary, rule Timing, checkAfter bool) ([]Result, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	return twiceIfKilled(s, func() ([]Result, error) { return s.timeOnce(ctx, binaries, rule, checkAfter) })
+}
+
+func (s *Session) timeOnce(ctx context.Context, binaries []*Binary, rule Timing, checkAfter bool) ([]Result, error) {
 	all := make([]*Held, len(binaries))
 	var right []*timing.Series
 	for i, b := range binaries {

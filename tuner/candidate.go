@@ -128,6 +128,7 @@ func (c *candidate) take(result measure.Result) {
 		return
 	}
 	c.trial.Status, c.trial.Timing, c.trial.CutOff, c.trial.MaxError = store.OK, timingOf(result), result.CutOff, new(result.MaxError)
+	c.trial.Disturbed = result.Disturbed != ""
 }
 
 func hashOf(parts ...string) string {

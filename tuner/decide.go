@@ -37,7 +37,7 @@ func (t *turn) decide(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ranked, err := t.race(ctx, t.contenders(incumbent))
+	ranked, err := t.qualify(ctx, incumbent)
 	if err != nil {
 		return err
 	}
@@ -51,15 +51,44 @@ func (t *turn) decide(ctx context.Context) error {
 		if len(field) == 0 {
 			return nil
 		}
-		results, err := t.retime(ctx, field, measure.Timing{MinSamples: fewestSamples, Budget: t.timeForEach(len(field), 300*time.Millisecond)})
+		final, err := t.retime(ctx, field, measure.Timing{
+			MinSamples: fewestSamples, Budget: t.timeForEach(len(field), 300*time.Millisecond), Deadline: t.deadlineAfter(0.5),
+		})
 		if err != nil {
 			return err
 		}
-		if len(results) == len(field) {
-			defer spend(&t.accounts.Storing)()
-			return t.db.AddFinal(t.record.ID, t.study.ID, t.placings(results))
+		if len(final.results) == len(field) {
+			return t.storeFinal(final, max(len(ranked), 1))
 		}
 	}
+}
+
+// qualify gives disturbed trials their second chance and holds the race, and does both
+// once more if the race shows that the device's pace has changed.
+func (t *turn) qualify(ctx context.Context, incumbent *store.Trial) (ranked []*store.Trial, err error) {
+	for range 2 {
+		if err := t.giveSecondChances(ctx); err != nil {
+			return nil, err
+		}
+		pace := t.pace
+		if ranked, err = t.race(ctx, t.contenders(incumbent)); err != nil || pace == 0 || t.pace == pace {
+			break
+		}
+	}
+	return ranked, err
+}
+
+// storeFinal leaves out a final that a neighbour decided among its favourites, so that the next turn or run holds it again.
+func (t *turn) storeFinal(final heat, favourites int) error {
+	if final.misleads(favourites) {
+		t.notify("%s: the final was disturbed (%s), so earlier times stand; tune again to hold it", t.problem.Workload, final.disturbance)
+		return nil
+	}
+	if final.disturbance != "" {
+		t.notify("%s: the final was disturbed (%s), so its times are too high", t.problem.Workload, final.disturbance)
+	}
+	defer spend(&t.accounts.Storing)()
+	return t.db.AddFinal(t.record.ID, t.study.ID, t.placings(final.results))
 }
 
 // fastest is the winner but for the goal. It joins the final, which so still holds if the goal is dropped.
@@ -98,18 +127,19 @@ func (t *turn) raceSize() int {
 	if t.count >= 100 {
 		return min(t.count/2, mostContenders)
 	}
-	return max(t.count/6, 3)
+	return max(t.count/4, 3)
 }
 
-// contenders are the leaders that are not clearly slower than the third, the last
-// winner, and the default unless it is far behind: it was timed first, on the coldest device.
+// contenders are the leaders that neither noise nor unseen drift rules out, the fastest of the trials
+// that are still disturbed, the last winner, and the default unless it is far behind: it was timed
+// first, on the coldest device.
 func (t *turn) contenders(incumbent *store.Trial) (contenders []*store.Trial) {
 	size := t.raceSize()
 	if t.Budget > 0 && t.timed > 0 {
 		size = min(size, int(time.Until(t.ends)/(3*t.trialCost()+1))-finalSize/2)
 	}
 	for i, leader := range t.leaders[:min(max(size, 1), len(t.leaders))] {
-		if i == 0 || !leader.CutOff && !t.leaders[min(i, 2)].Beats(leader.Timing) {
+		if i == 0 || leader.Low <= measure.Drift*t.bestTime() || !leader.CutOff && !t.leaders[min(i, 2)].Beats(leader.Timing) {
 			contenders = append(contenders, leader)
 		}
 	}
@@ -117,7 +147,8 @@ func (t *turn) contenders(incumbent *store.Trial) (contenders []*store.Trial) {
 	if failed(baseline) || baseline.Median > 2*t.bestTime() {
 		baseline = nil
 	}
-	for _, guest := range passing([]*store.Trial{incumbent, baseline}) {
+	suspects := t.suspects()
+	for _, guest := range passing(append(suspects[:min(max(size, 1), len(suspects))], incumbent, baseline)) {
 		if t.eligible(*guest) && !slices.ContainsFunc(contenders, func(c *store.Trial) bool { return c.Original() == guest.Original() }) {
 			contenders = append(contenders, guest)
 		}
@@ -129,20 +160,26 @@ func (t *turn) contenders(incumbent *store.Trial) (contenders []*store.Trial) {
 // thirds after each. It returns the leader and the runner-up.
 func (t *turn) race(ctx context.Context, field []*store.Trial) ([]*store.Trial, error) {
 	pooled := map[int64][]float64{}
-	for heat := 0; len(field) > 1; heat++ {
-		results, err := t.retime(ctx, field, measure.Timing{
-			MinSamples: fewestSamples, MaxSamples: 30 << heat,
-			Budget: t.timeForEach(2*len(field), 100*time.Millisecond<<heat), Precision: 0.002,
+	for n := 0; len(field) > 1; n++ {
+		h, err := t.retime(ctx, field, measure.Timing{
+			MinSamples: fewestSamples, MaxSamples: 30 << n, Precision: 0.002,
+			Budget: t.timeForEach(2*len(field), 100*time.Millisecond<<n), Deadline: t.deadlineAfter(0.25),
 		})
 		if err != nil {
 			return nil, err
 		}
+		field = slices.DeleteFunc(field, failed)
+		if h.misleads(len(field)) {
+			if n == 0 {
+				slices.SortStableFunc(field, func(a, b *store.Trial) int { return cmp.Compare(a.Median, b.Median) })
+			}
+			return field[:min(2, len(field))], nil
+		}
 		medians := map[int64]float64{}
-		for _, r := range results {
+		for _, r := range h.results {
 			pooled[r.Trial.ID] = append(pooled[r.Trial.ID], r.Samples...)
 			medians[r.Trial.ID] = measure.Summarize(pooled[r.Trial.ID]).Median
 		}
-		field = slices.DeleteFunc(field, failed)
 		slices.SortStableFunc(field, func(a, b *store.Trial) int { return cmp.Compare(medians[a.ID], medians[b.ID]) })
 		if len(field) <= 6 {
 			return field[:min(2, len(field))], nil

@@ -155,12 +155,9 @@ func (t *turn) measure(ctx context.Context, c *candidate) error {
 	}
 	defer spend(&t.accounts.Measuring)()
 	started := time.Now()
-	var timing measure.Timing
-	if len(t.Goal.Objectives) < 2 && t.Goal.Lead() == space.Time { // otherwise slow kernels may be wanted too
-		timing.Best = t.bestTime() / 1e6
-	}
-	result, err := t.session.Trial(ctx, c.binary, timing)
+	result, err := t.session.Trial(ctx, c.binary, t.trialTiming())
 	t.timed, t.timing = t.timed+1, t.timing+time.Since(started)
+	err = cmp.Or(err, t.followPace(result.Pace))
 	if c.take(result); err != nil || c.trial.Status != store.OK || !t.wantsEnergy() {
 		return err
 	}

@@ -19,10 +19,11 @@ type job struct {
 	problem   *Problem
 	study     store.Study
 	outcome   Outcome
-	place     int   // on the board
-	tallied   int64 // the newest trial that outcome.Trials counts
-	outOfTime bool  // its last turn ended with trials still to do
-	done      bool  // it needs no more turns
+	pace      float64 // of the device, when its trials were timed
+	place     int     // on the board
+	tallied   int64   // the newest trial that outcome.Trials counts
+	outOfTime bool    // its last turn ended with trials still to do
+	done      bool    // it needs no more turns
 	prospect
 	retryAt time.Time // until then others go first, as an outage cut its last turn short
 }

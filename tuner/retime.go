@@ -12,29 +12,31 @@ import (
 
 // retime times each distinct code of the field once, interleaved. It disqualifies
 // the trials that fail, and gives the others' results in the field's order.
-func (t *turn) retime(ctx context.Context, field []*store.Trial, timing measure.Timing) (results []store.Result, err error) {
+func (t *turn) retime(ctx context.Context, field []*store.Trial, timing measure.Timing) (h heat, err error) {
 	if err := t.openSession(ctx); err != nil {
-		return nil, err
+		return h, err
 	}
 	t.announce("timing the best again")
 	binaries, places, err := t.rebuild(ctx, field)
 	if err != nil {
-		return nil, err
+		return h, err
 	}
 	measured := spend(&t.accounts.Measuring)
 	fresh, err := t.session.Retime(ctx, binaries, timing)
 	measured()
 	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return nil, err
+		return h, err
 	}
+	var pace float64
 	for _, trial := range field {
 		if result := fresh[places[trial.Original()]]; result.Status == measure.StatusOK {
-			results = append(results, store.Result{Trial: *trial, Timing: timingOf(result), Fresh: true})
+			h.results = append(h.results, store.Result{Trial: *trial, Timing: timingOf(result), Fresh: true})
+			h.disturbance, pace = cmp.Or(h.disturbance, result.Disturbed), cmp.Or(pace, result.Pace)
 		} else if err := t.reject(trial, result); err != nil {
-			return nil, err
+			return h, err
 		}
 	}
-	return results, nil
+	return h, t.followPace(pace)
 }
 
 func (t *turn) reject(trial *store.Trial, result measure.Result) error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/autotune/autotune/measure/internal/backend"
 	"github.com/autotune/autotune/measure/internal/native"
 )
 
@@ -51,9 +52,8 @@ func (a *Arena) Alloc(size int64) (*Slab, error) {
 	for _, slab := range a.live {
 		held += slab.Length
 	}
-	if total := physicalMemory(); size < 0 || size > total-held {
-		return nil, fmt.Errorf("%w: %d MiB more do not fit beside %d MiB of tensors in this machine's %d MiB",
-			ErrTooLarge, uint64(size)>>20, held>>20, total>>20)
+	if err := checkRoom(size, held, physicalMemory(), native.AvailableMemory()); err != nil {
+		return nil, err
 	}
 	page := int64(smallPage)
 	if size >= hugeFrom {
@@ -71,6 +71,17 @@ func (a *Arena) Alloc(size int64) (*Slab, error) {
 	slab := &Slab{extent, mapping}
 	a.live = append(a.live, slab)
 	return slab, nil
+}
+
+// checkRoom blames other programs for a shortage only if the tensors would take at most half the machine.
+func checkRoom(size, held, total, available int64) error {
+	switch {
+	case size >= 0 && size <= min(total-held, available):
+		return nil
+	case size >= 0 && size <= total/2-held:
+		return backend.Unavailablef("other programs hold the machine's memory, and leave %d MiB where %d are needed", available>>20, size>>20)
+	}
+	return fmt.Errorf("%w: %d MiB more do not fit beside %d MiB of tensors in this machine's %d MiB", ErrTooLarge, uint64(size)>>20, held>>20, total>>20)
 }
 
 // Free gives a slab's memory back to the system.

@@ -120,6 +120,7 @@ const (
 	Hung
 	Wrong
 	OutOfMemory
+	Killed // by another process or the system, so perhaps for no fault of the program
 )
 
 // Fault is a failure that the program is to blame for. Every other error is the machine's.
@@ -143,4 +144,4 @@ type unavailable struct{ error }
 func (u unavailable) Unwrap() []error { return []error{u.error, ErrUnavailable} }
 
 // Unavailablef returns an error that is ErrUnavailable.
-func Unavailablef(format string, args ...any) error { return unavailable{fmt.Errorf(format, args...)} }
+func Unavailablef(format string, args ...any) error { return &unavailable{fmt.Errorf(format, args...)} }

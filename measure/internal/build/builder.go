@@ -5,6 +5,7 @@ package build
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 	"syscall"
@@ -67,7 +68,9 @@ type result struct {
 	Output
 	Version  nvrtcVersion
 	Rejected bool   // the source is at fault, and Log says how
+	Killed   bool   // from outside, so Rejected may not be the source's fault
 	Trouble  string // the machine is at fault
+	DiskFull bool
 }
 
 type builder struct{ nvrtc *nvrtc }
@@ -78,7 +81,7 @@ func (b *builder) Handle(ctx context.Context, j job) result {
 	start := time.Now()
 	r, err := b.compile(ctx, j)
 	if err != nil {
-		r.Trouble = err.Error()
+		r.Trouble, r.DiskFull = err.Error(), errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 	}
 	r.Elapsed = time.Since(start)
 	return r

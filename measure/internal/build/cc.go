@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -76,6 +77,9 @@ func (j job) ccArguments() []string {
 	return slices.Concat(j.CC[1:], input, flags, options)
 }
 
+// killedPass is how gcc, its linker's wrapper and clang say that one of their own processes was killed.
+var killedPass = regexp.MustCompile(`Killed signal terminated program|terminated with signal 9 |unable to execute command: Killed`)
+
 // runCC compiles in a folder of its own, which also takes the compiler's temporary files.
 func runCC(ctx context.Context, j job) (r result, err error) {
 	folder, err := os.MkdirTemp("", "autotune-build-")
@@ -99,9 +103,10 @@ func runCC(ctx context.Context, j job) (r result, err error) {
 	case err == nil:
 		r.Code, err = os.ReadFile(filepath.Join(folder, "kernel.so"))
 	case strings.Contains(r.Log, "No space left on device") || strings.Contains(r.Log, "quota exceeded"):
-		err = fmt.Errorf("the disk that holds %s is full: free some space or set TMPDIR", os.TempDir())
+		err = syscall.ENOSPC
 	case errors.As(err, &exit):
 		r.Rejected, r.Log, err = true, cmp.Or(r.Log, err.Error()), nil
+		r.Killed = child.Killed(exit.ProcessState) || killedPass.MatchString(r.Log)
 	}
 	return r, err
 }

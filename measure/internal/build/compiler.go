@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/autotune/autotune/measure/internal/backend"
 	"github.com/autotune/autotune/measure/internal/child"
+	"github.com/autotune/autotune/measure/internal/native"
 )
 
 // Compiler is one compiler with its flags. Goroutines may share it.
@@ -49,8 +53,13 @@ func (c *Compiler) CompileUnit(ctx context.Context, unit Unit) (Output, error) {
 	source := unit.Source
 	unit.Source += "\n"
 	r, err := c.run(ctx, unit, c.limits.Time)
+	if wasKilled(r, err) {
+		r, err = c.run(ctx, unit, c.limits.Time)
+	}
 	var died *child.DiedError
 	switch {
+	case wasKilled(r, err) && native.MemoryIsShort():
+		return Output{}, backend.Unavailablef("the compiler was killed: the machine is short of memory")
 	case errors.Is(err, child.ErrTimeout):
 		return Output{}, &Error{Log: fmt.Sprintf("the compiler was cut off after %v", c.limits.Time), Source: source, TimedOut: true}
 	case errors.As(err, &died):
@@ -59,6 +68,12 @@ func (c *Compiler) CompileUnit(ctx context.Context, unit Unit) (Output, error) {
 		return Output{}, &Error{Log: r.Log, Source: source}
 	}
 	return r.Output, err
+}
+
+// wasKilled is true of a compile that the system may have ended for another program's greed.
+func wasKilled(r result, err error) bool {
+	died, _ := errors.AsType[*child.DiedError](err)
+	return r.Killed || died != nil && died.Killed
 }
 
 // probe checks that the compiler can build anything at all.
@@ -79,13 +94,15 @@ func (c *Compiler) run(ctx context.Context, unit Unit, limit time.Duration) (r r
 	process := c.takeIdle()
 	if process == nil {
 		if process, err = child.Start[job, result](role); err != nil {
-			return r, err
+			return r, backend.Unavailablef("%w", err)
 		}
 	}
 	j := c.job
 	j.Unit = unit
 	r, err = process.Call(ctx, limit, j)
-	if err == nil && r.Trouble != "" {
+	if r.DiskFull {
+		err = backend.Unavailablef("cannot compile in %s (%w): free some space or set TMPDIR", os.TempDir(), syscall.ENOSPC)
+	} else if err == nil && r.Trouble != "" {
 		err = errors.New(r.Trouble)
 	}
 	if err != nil || r.Rejected { // NVRTC may keep what it allocated before it gave up

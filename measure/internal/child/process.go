@@ -21,6 +21,7 @@ var ErrTimeout = errors.New("no answer in time")
 type DiedError struct {
 	State  string // such as "signal: killed"
 	Output string // the start of what it printed
+	Killed bool   // by SIGKILL
 }
 
 func (e *DiedError) Error() string {
@@ -110,7 +111,13 @@ func (p *Process[Request, Reply]) Call(ctx context.Context, limit time.Duration,
 	if err := p.AwaitExit(ctx); err != nil {
 		return none, err
 	}
-	return none, &DiedError{State: p.cmd.ProcessState.String(), Output: p.output.String()}
+	return none, &DiedError{State: p.cmd.ProcessState.String(), Output: p.output.String(), Killed: Killed(p.cmd.ProcessState)}
+}
+
+// Killed reports whether SIGKILL ended a process.
+func Killed(state *os.ProcessState) bool {
+	status, ok := state.Sys().(syscall.WaitStatus)
+	return ok && status.Signal() == syscall.SIGKILL
 }
 
 // await counts the limit down in short steps, so that a spell of being suspended

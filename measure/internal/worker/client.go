@@ -115,6 +115,9 @@ func (c *Client) Attach(ctx context.Context, slab arena.Extent, readOnly bool) e
 	}
 	c.attached[slab.Offset] = true
 	_, err := c.call(ctx, choreLimit, request{Attach: &attachment{slab, readOnly}})
+	if _, died := errors.AsType[*child.DiedError](err); died || errors.Is(err, child.ErrTimeout) {
+		return unusable(ctx, err)
+	}
 	return err
 }
 
@@ -173,6 +176,8 @@ func blame(err error, limit time.Duration) error {
 	switch {
 	case errors.Is(err, child.ErrTimeout):
 		return backend.Faultf(backend.Hung, "still running after %v", limit.Round(time.Millisecond))
+	case errors.As(err, &died) && died.Killed:
+		return backend.Faultf(backend.Killed, "the worker was killed, perhaps for taking too much memory")
 	case errors.As(err, &died):
 		return backend.Faultf(backend.Crashed, "the worker %v", died)
 	}
