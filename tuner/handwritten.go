@@ -85,7 +85,7 @@ func (w *Workload) data(ctx context.Context) (map[string]*tensor.Tensor, error) 
 // newSession works out the right answers. Special asks for NaN and infinities too, of which a user's own kernel promises nothing.
 func (w *Workload) newSession(ctx context.Context, device *measure.Device, seed int64, special bool) (*measure.Session, error) {
 	inputs, err := w.data(ctx)
-	options := measure.SessionOptions{Seed: seed, Inputs: inputs, Special: special && w.Kernel == nil}
+	options := measure.SessionOptions{Seed: seed, Inputs: inputs, Special: special && w.Kernel == nil, Timeout: w.Timeout}
 	if err == nil && w.Kernel != nil {
 		if options.Answers, err = w.Kernel.Answers(ctx, inputs); err == nil {
 			options.Baseline, err = w.buildBaseline(ctx, device, options.Answers)

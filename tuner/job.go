@@ -166,7 +166,9 @@ func (t *turn) end() {
 }
 
 func (t *turn) announce(activity string) {
-	t.board.show(t.run, Progress{Problem: t.problem, Activity: activity, Done: t.count, Total: t.total(), BestUS: t.bestTime()})
+	t.board.show(t.run, Progress{
+		Problem: t.problem, Namesakes: t.namesakes[t.problem.Workload] > 1, Activity: activity, Done: t.count, Total: t.total(), BestUS: t.bestTime(),
+	})
 }
 
 // total is the number of trials that the turn will end at, or 0 if that is not known.

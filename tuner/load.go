@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/handwritten"
 	"github.com/autotune/autotune/internal/suggest"
 	"github.com/autotune/autotune/internal/tensor"
-	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/workloads"
 )
 
@@ -30,6 +30,8 @@ type Workload struct {
 	Inputs map[string]*tensor.Tensor
 	// Weight becomes that of its Problem.
 	Weight float64
+	// Timeout, unless it is 0, is how long a call may take before it counts as hung.
+	Timeout time.Duration
 	// settings are the sizes, types and scalars that the user gave or the data decided.
 	settings map[string]string
 }
@@ -194,5 +196,5 @@ func (w *Workload) arguments(ctx context.Context) ([]*tensor.Tensor, error) {
 		}
 		arguments = append(arguments, value)
 	}
-	return arguments, verify.CheckIndices(w.Graph, arguments)
+	return arguments, nil
 }

@@ -58,10 +58,14 @@ func NewProblems(loaded []*Workload, target compiler.Target, limits Limits) ([]*
 		if i < 0 {
 			problems = append(problems, p)
 		} else if problems[i].GraphHash != p.GraphHash {
-			return nil, fmt.Errorf("%s and %s differ, but their results would both be called %s: rename one file", problems[i].Origin, p.Origin, p.Workload)
+			return nil, errSameName(problems[i], p)
 		}
 	}
 	return problems, narrow(problems, limits.Knobs)
+}
+
+func errSameName(p, q *Problem) error {
+	return fmt.Errorf("%s and %s differ, but their results would both be called %s: rename one file", p.Origin, q.Origin, q.Workload)
 }
 
 // ReadT1Space gives the space of a T1 description, narrowed as by Limits.Knobs.

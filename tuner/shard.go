@@ -32,15 +32,32 @@ func (s Shard) Keep(loaded []*Workload) []*Workload {
 		return loaded
 	}
 	weights, names := weigh(loaded)
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
-	loads := make([]float64, min(s.Count, len(names)))
-	kept := map[string]bool{}
+	owners := balance(weights, names, min(s.Count, len(names)), nil)
+	return slices.DeleteFunc(slices.Clone(loaded), func(w *Workload) bool { return owners[w.label()] != s.Index })
+}
+
+// balance gives each name, the heaviest first, to the lightest of n parts. A name with a home
+// stays there unless that has its share already, so an earlier answer given as homes is repeated.
+func balance(weights map[string]float64, names []string, n int, homes map[string]int) (owners map[string]int) {
+	names = slices.SortedFunc(slices.Values(names), func(a, b string) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
+	var total float64
 	for _, name := range names {
-		lightest := slices.Index(loads, slices.Min(loads))
-		loads[lightest] += weights[name]
-		kept[name] = lightest == s.Index
+		total += weights[name]
 	}
-	return slices.DeleteFunc(slices.Clone(loaded), func(w *Workload) bool { return !kept[w.label()] })
+	owners, loads := map[string]int{}, make([]float64, n)
+	var homeless []string
+	for _, name := range names {
+		if home, has := homes[name]; has && loads[home] < total/float64(n) {
+			owners[name], loads[home] = home, loads[home]+weights[name]
+		} else {
+			homeless = append(homeless, name)
+		}
+	}
+	for _, name := range homeless {
+		lightest := slices.Index(loads, slices.Min(loads))
+		owners[name], loads[lightest] = lightest, loads[lightest]+weights[name]
+	}
+	return owners
 }
 
 // CountProblems counts the distinct problems, which is the most shards that all have work.

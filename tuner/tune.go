@@ -52,6 +52,8 @@ type Options struct {
 // Progress is the state of the problem that is being tuned.
 type Progress struct {
 	Problem *Problem
+	// Namesakes says that other problems on the device have the same workload.
+	Namesakes bool
 	// Device names the device, if the run has several.
 	Device string
 	// Activity says what is going on, and is empty when the problem is left.

@@ -15,23 +15,26 @@ import (
 // run is the work on one device, where problems take turns.
 type run struct {
 	Options
-	db       *store.Store
-	name     string
-	device   Device
-	problems []*Problem
-	jobs     []*job
-	record   store.Run
-	board    *board
-	place    int // on the board
-	accounts Accounts
-	deadline time.Time // zero without a budget
-	turns    int
-	outage   outage
-	failure  error // what ended it early
+	db        *store.Store
+	name      string
+	device    Device
+	problems  []*Problem
+	jobs      []*job
+	namesakes map[string]int // the problems of each workload
+	record    store.Run
+	board     *board
+	place     int // on the board
+	accounts  Accounts
+	deadline  time.Time // zero without a budget
+	turns     int
+	outage    outage
+	failure   error // what ended it early
 }
 
 func (r *run) open(ctx context.Context) error {
+	r.namesakes = map[string]int{}
 	for _, p := range r.problems {
+		r.namesakes[p.Workload]++
 		var j *job
 		err := r.persist(ctx, func() (err error) {
 			if j, err = newJob(r, p); err == nil && r.Budget > 0 {

@@ -15,6 +15,7 @@ import (
 	"github.com/autotune/autotune/report"
 	"github.com/autotune/autotune/store"
 	"github.com/autotune/autotune/tuner"
+	"github.com/autotune/autotune/tuner/plan"
 	"github.com/autotune/autotune/workloads"
 )
 
@@ -31,14 +32,15 @@ func newCommon(root *cobra.Command) *common {
 	c := &common{set: pairs{example: "rows=512"}, in: pairs{example: "x=x.npy"}}
 	flags := root.PersistentFlags()
 	flags.StringVar(&c.db, "db", "results/autotune.db", "the database `FILE`")
-	flags.StringVar(&c.device, "device", "auto", "the `DEVICE`: auto, cpu or cuda[:N]")
+	flags.StringVar(&c.device, "device", "auto", "the `DEVICE`: auto, cpu, cuda[:N], or for tune cuda:all")
 	flags.Var(&c.set, "set", "sizes, types and scalars, as in rows=512,cols=768")
 	flags.Var(&c.threads, "threads", "threads on the CPU (default all cores)")
 	flags.BoolVar(&c.json, "json", false, "print JSON, alone on standard output")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
-		c.device, c.cache = strings.ToLower(c.device), strings.ToLower(c.cache)
-		if c.device != "auto" && c.device != "cpu" && c.kind() != "cuda" {
-			return fmt.Errorf("unknown device %q: use auto, cpu, cuda or cuda:N", c.device)
+		c.cache = strings.ToLower(c.cache)
+		var err error
+		if c.device, err = plan.ParseDevice(c.device); err != nil {
+			return err
 		}
 		if c.cache != "" && c.cache != string(measure.Cold) && c.cache != string(measure.Warm) {
 			return fmt.Errorf("unknown cache mode %q: use cold or warm", c.cache)
@@ -69,8 +71,10 @@ func (c *common) addSelection(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.cache, "cache", "", "only results timed with a cold or a warm cache (default the last tuned)")
 }
 
+func (c *common) settings() tuner.Settings { return tuner.Settings{Set: c.set.values, In: c.in.values} }
+
 func (c *common) load(ctx context.Context, names []string) ([]*tuner.Workload, error) {
-	loaded, err := tuner.Load(ctx, names, tuner.Settings{Set: c.set.values, In: c.in.values})
+	loaded, err := tuner.Load(ctx, names, c.settings())
 	if c.device == "auto" && err == nil && slices.ContainsFunc(loaded, func(w *tuner.Workload) bool { return w.DeviceKind() == "cpu" }) {
 		c.device = "cpu" // a kernel in C runs nowhere else
 	}

@@ -12,32 +12,44 @@ import (
 	"github.com/autotune/autotune/tuner"
 )
 
-// progress shows a bar on a terminal, and plain lines elsewhere.
+// progress shows a bar on a terminal, and plain lines elsewhere or for several devices.
 type progress struct {
-	bar     *progressbar.ProgressBar
-	last    tuner.Progress
+	bar *progressbar.ProgressBar
+	// lines holds the last one of each device.
+	lines map[string]progressLine
+}
+
+type progressLine struct {
+	tuner.Progress
 	printed time.Time
 }
 
+func newProgress() *progress { return &progress{lines: map[string]progressLine{}} }
+
 func (p *progress) show(now tuner.Progress) {
-	switch {
+	switch last := p.lines[now.Device]; {
 	case now.Activity == "":
 		if p.bar != nil {
 			_ = p.bar.Exit()
 			p.bar = nil
 		}
 		note(describe(now))
-	case isTerminal(os.Stderr):
+	case isTerminal(os.Stderr) && now.Device == "":
 		p.draw(now)
-	case now.BestUS != p.last.BestUS || now.Problem != p.last.Problem || time.Since(p.printed) > 10*time.Second:
+	case now.BestUS != last.BestUS || now.Problem != last.Problem || time.Since(last.printed) > 10*time.Second:
 		note(describe(now) + ", " + now.Activity)
-		p.printed = time.Now()
+		p.lines[now.Device] = progressLine{now, time.Now()}
 	}
-	p.last = now
 }
 
 func describe(now tuner.Progress) string {
 	text := fmt.Sprintf("%s: %d", now.Problem.Workload, now.Done)
+	if now.Namesakes {
+		text = fmt.Sprintf("%s %s: %d", now.Problem.Workload, now.Problem.Settings(), now.Done)
+	}
+	if now.Device != "" {
+		text = now.Device + ": " + text
+	}
 	if now.Total > 0 {
 		text += fmt.Sprintf("/%d", max(now.Total, now.Done))
 	}
