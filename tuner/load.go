@@ -34,6 +34,8 @@ type Workload struct {
 	Timeout time.Duration
 	// settings are the sizes, types and scalars that the user gave or the data decided.
 	settings map[string]string
+	// text is the workload file.
+	text string
 }
 
 // Settings are what the user says about workloads. Each name applies to those
@@ -68,6 +70,9 @@ func Load(ctx context.Context, names []string, settings Settings) ([]*Workload, 
 
 // expand loads the workloads that one name stands for.
 func expand(ctx context.Context, name string, set map[string]string, files map[string]*tensor.Tensor) ([]*Workload, error) {
+	if workloads.IsModel(name) {
+		return loadModel(ctx, name, set, files)
+	}
 	w, err := load(ctx, name, set, files)
 	return []*Workload{w}, err
 }
@@ -156,7 +161,7 @@ func load(ctx context.Context, name string, set map[string]string, files map[str
 func (w *Workload) reload(ctx context.Context) error {
 	opened, err := workloads.Open(ctx, w.Origin, w.settings)
 	if err == nil {
-		w.Graph, w.Kernel = opened.Graph, opened.Kernel
+		w.Graph, w.Kernel, w.text = opened.Graph, opened.Kernel, opened.Text
 	}
 	return err
 }

@@ -4,6 +4,8 @@
 // the program builds the graph. A file that is not built in runs first in a child process with capped memory and
 // time, so a careless one is refused instead of taking its caller down. The child is the calling program itself,
 // which this package takes over before main starts.
+//
+// An ONNX model is cut into such files: see OpenModel.
 package workloads
 
 import (
@@ -67,6 +69,8 @@ type Kernel = handwritten.Kernel
 type Workload struct {
 	Graph  *graph.Graph
 	Kernel *Kernel
+	// Text is the file that it was read from.
+	Text string
 }
 
 // Load builds and validates the graph of a built-in workload or of a file.
@@ -94,6 +98,12 @@ func graphOnly(w *Workload, err error) (*graph.Graph, error) {
 func Open(ctx context.Context, nameOrPath string, set map[string]string) (*Workload, error) {
 	if src, ok := Source(nameOrPath); ok {
 		return run(ctx, language.File{Path: nameOrPath + extension, Text: string(src), Set: set})
+	}
+	if IsModel(nameOrPath) {
+		return nil, fmt.Errorf("%s is a whole model, and this takes one workload: give a fusion as %[1]s/NAME, which `autotune fusions` lists", nameOrPath)
+	}
+	if isFusion(nameOrPath) {
+		return openFusion(ctx, nameOrPath, set)
 	}
 	file, err := os.Open(nameOrPath)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -123,7 +133,7 @@ func parse(ctx context.Context, filename string, src []byte, set map[string]stri
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", filename, err)
 		}
-		return &Workload{kernel.Graph, kernel}, language.CheckSettings(kernel.Graph.Name(), set, settable)
+		return &Workload{kernel.Graph, kernel, text}, language.CheckSettings(kernel.Graph.Name(), set, settable)
 	}
 	file := language.File{Path: filename, Text: text, Set: set}
 	if err := sandbox.Rehearse(ctx, file); err != nil {
@@ -137,7 +147,7 @@ func run(ctx context.Context, file language.File) (*Workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workload{Graph: g}
+	w := &Workload{Graph: g, Text: file.Text}
 	if declaration != nil {
 		if w.Kernel, err = handwritten.New(*declaration); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Path, err)
