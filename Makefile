@@ -108,4 +108,4 @@ tools: .tools/main/.installed .tools/nvrtc12/.installed .tools/nvcc/.installed .
 	$(call install,nvcc,cuda-version=13.2 cuda-nvcc cuda-cudart-dev cuda-cudart-static)
 
 .tools/torch/.installed:
-	$(call install,torch,python=3.12 pytorch-cpu=2.13 numpy gxx)
+	$(call install,torch,python=3.11 pytorch-cpu=2.13 numpy gxx onnx=1.22 onnxscript)

@@ -66,7 +66,7 @@ func (w *Workload) hash() string {
 // generatorID changes whenever a schedule may give another program. A kernel's launch and constraints are in its definition.
 func (w *Workload) generatorID() string {
 	if w.Kernel != nil {
-		return hashOf(buildID(), w.definition())
+		return hashOf(buildID(), w.text)
 	}
 	return buildID()
 }

@@ -32,6 +32,8 @@ type Workload struct {
 	Weight float64
 	// Timeout, unless it is 0, is how long a call may take before it counts as hung.
 	Timeout time.Duration
+	// Notes are for the user. The first fusion of a model has those of the model.
+	Notes []string
 	// settings are the sizes, types and scalars that the user gave or the data decided.
 	settings map[string]string
 	// text is the workload file.

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/space/t1"
 	"github.com/autotune/autotune/store"
-	"github.com/autotune/autotune/workloads"
 )
 
 // Problem is something to tune: a space of schedules, and the way to their programs.
@@ -95,7 +93,7 @@ func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Probl
 	p := &Problem{
 		Problem: w.Problem(),
 		Version: store.Version{
-			GraphHash: w.hash(), Origin: w.Origin, Definition: w.definition(),
+			GraphHash: w.hash(), Origin: w.Origin, Definition: w.text,
 			Bytes: work.Bytes, Flops: work.Flops, ComputeBound: work.ComputeBound,
 		},
 		Subject: w, DataHash: w.dataHash(), Candidates: full, Generator: w.generatorID(),
@@ -159,15 +157,6 @@ func (w *Workload) Problem() store.Problem {
 		p.Types[name] = elem.String()
 	}
 	return p
-}
-
-// definition is empty if the text cannot be read a second time, as from a pipe.
-func (w *Workload) definition() string {
-	text, builtIn := workloads.Source(w.Origin)
-	if info, err := os.Stat(w.Origin); !builtIn && err == nil && info.Mode().IsRegular() {
-		text, _ = os.ReadFile(w.Origin)
-	}
-	return strings.ToValidUTF8(string(text), "\uFFFD")
 }
 
 func (w *Workload) dataHash() string {

@@ -75,6 +75,11 @@ func (c *common) settings() tuner.Settings { return tuner.Settings{Set: c.set.va
 
 func (c *common) load(ctx context.Context, names []string) ([]*tuner.Workload, error) {
 	loaded, err := tuner.Load(ctx, names, c.settings())
+	for _, w := range loaded {
+		for _, line := range w.Notes {
+			note(line)
+		}
+	}
 	if c.device == "auto" && err == nil && slices.ContainsFunc(loaded, func(w *tuner.Workload) bool { return w.DeviceKind() == "cpu" }) {
 		c.device = "cpu" // a kernel in C runs nowhere else
 	}
@@ -117,6 +122,9 @@ func query[T any](c *common, names []string, read func(*store.Store, report.Sele
 		return result, err
 	}
 	defer db.Close()
+	if names, err = tuner.StoredNames(context.Background(), db, names, c.set.values); err != nil {
+		return result, err
+	}
 	return read(db, report.Selection{
 		Workloads: names, Set: c.set.values, Kind: c.kind(), Threads: int(c.threads), Cache: c.cache, Deterministic: c.deterministic,
 		Objectives: c.goal.objectives, Limits: c.goal.limits, Notify: note,
@@ -124,6 +132,9 @@ func query[T any](c *common, names []string, read func(*store.Store, report.Sele
 }
 
 func oneWorkload(cmd *cobra.Command, args []string) error {
+	if len(args) == 1 && workloads.IsModel(args[0]) {
+		return fmt.Errorf("%s takes one workload, and %s is a whole model: give one of its fusions as %[2]s/NAME; `autotune fusions` lists them", cmd.Name(), args[0])
+	}
 	if len(args) == 1 {
 		return nil
 	}

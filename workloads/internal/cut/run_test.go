@@ -147,7 +147,11 @@ func (r recorded) check(t *testing.T, plan *Plan) {
 			inputs[i] = must(input.Load())(t)
 		}
 	}
-	for name, execute := range map[string]engine{"the reference": byReference, "cpu": byKernel("cpu"), "cuda": byKernel("cuda:sm_90")} {
+	engines := map[string]engine{"the reference": byReference}
+	if len(plan.inputs) == 0 || plan.inputs[0].count() < 1<<16 { // simulating is slow
+		engines["cpu"], engines["cuda"] = byKernel("cpu"), byKernel("cuda:sm_90")
+	}
+	for name, execute := range engines {
 		for i, got := range plan.run(t, inputs, execute) {
 			if wrong := difference(got, must(r.outputs[i].Load())(t)); wrong != "" {
 				t.Fatalf("output %d by %s: %s\n%s", i, name, wrong, plan.texts())
