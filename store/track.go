@@ -168,3 +168,9 @@ func (s *Store) File(hash string) (content []byte, err error) {
 	err = s.db.Get(&content, `SELECT content FROM files WHERE hash = ?`, hash)
 	return content, err
 }
+
+// BinaryOf gives the file that has a kernel's machine code, or nothing if there is none yet.
+func (s *Store) BinaryOf(kernel string) (hash string, err error) {
+	err = s.db.Get(&hash, `SELECT coalesce(max(binary_hash), '') FROM snapshots WHERE kernel = ?`, kernel)
+	return hash, err
+}

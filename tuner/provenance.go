@@ -59,18 +59,33 @@ func newRecord(ctx context.Context, o Options) store.Run {
 	return record
 }
 
+// NewRun describes a run of another kind than tune, in the working directory.
+func NewRun(ctx context.Context, kind, name, command string) store.Run {
+	record := newRecord(ctx, Options{Name: name, Command: command})
+	record.Kind = kind
+	return record
+}
+
 // describeGit is empty without git, a repository or a commit.
 func describeGit(ctx context.Context) store.Git {
 	git := func(args ...string) string {
 		output, _ := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks"}, args...)...).Output()
 		return strings.TrimSuffix(string(output), "\n")
 	}
-	head := strings.Split(git("log", "-1", "--no-show-signature", "--format=%H%x00%P%x00%cI%x00%s"), "\x00")
-	if len(head) != 4 {
+	head := strings.Split(git("log", "-1", "--no-show-signature", "--format=%H%x00%cI%x00%s"), "\x00")
+	if len(head) != 3 {
 		return store.Git{}
 	}
+	// The log of a shallow clone hides the parents, but the commit itself has them.
+	header, _, _ := strings.Cut(git("cat-file", "commit", head[0]), "\n\n")
+	var parents []string
+	for line := range strings.SplitSeq(header, "\n") {
+		if parent, is := strings.CutPrefix(line, "parent "); is {
+			parents = append(parents, parent)
+		}
+	}
 	return store.Git{
-		Commit: head[0], Parents: head[1], Date: head[2], Subject: head[3],
+		Commit: head[0], Parents: strings.Join(parents, " "), Date: head[1], Subject: strings.ToValidUTF8(head[2], "\uFFFD"),
 		Branch: git("symbolic-ref", "--quiet", "--short", "HEAD"),
 		Dirty:  git("status", "--porcelain", "--untracked-files=no") != "",
 	}

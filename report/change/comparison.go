@@ -51,13 +51,15 @@ type Side struct {
 	// TimeUS is the median of Samples, which are those that the ratio rests on.
 	TimeUS  float64       `json:"time_us,omitempty"`
 	Samples store.Samples `json:"-"`
+	// Tracked are the samples that were taken with the snapshot.
+	Tracked store.Samples `json:"-"`
 }
 
 func sideOf(s *store.Snapshot) *Side {
 	if s == nil {
 		return nil
 	}
-	return &Side{RevisionOf(s.Run), s.Status, s.Choice, json.RawMessage(s.Schedule), s.Median, s.Samples}
+	return &Side{RevisionOf(s.Run), s.Status, s.Choice, json.RawMessage(s.Schedule), s.Median, s.Samples, s.Samples}
 }
 
 // Row is the comparison of one problem on one device.

@@ -2,6 +2,7 @@ package change
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,13 @@ func NewLineage() *Lineage { return &Lineage{map[string]int{}, map[string]string
 // Add appends a commit, which must come after its parent.
 func (l *Lineage) Add(commit, parent string) {
 	l.place[commit], l.parent[commit] = len(l.place)+1, parent
+}
+
+// EndAt drops the commits that come after one.
+func (l *Lineage) EndAt(commit string) {
+	if end := l.place[commit]; end > 0 {
+		maps.DeleteFunc(l.place, func(_ string, place int) bool { return place > end })
+	}
 }
 
 // Has reports whether a run's commit is in the graph.

@@ -27,6 +27,13 @@ func (s *Series) Name() string { return nameOf(s.Problem) }
 // Where is the device and how it was used.
 func (s *Series) Where() string { return deviceOf(s.Environment) }
 
+// History is what the command of that name gives.
+type History struct {
+	Threshold float64   `json:"threshold"`
+	Series    []*Series `json:"workloads"`
+	Notes     []string  `json:"notes,omitempty"`
+}
+
 // Point is a tracked commit.
 type Point struct {
 	Revision
@@ -214,23 +221,4 @@ func (j *Judge) mark(series *Series, kind Kind, from, p *Point, row *Row) error 
 	c.From, c.Since, c.Changed = from.index, from.Revision, cause.Changed()
 	series.Changes = append(series.Changes, c)
 	return nil
-}
-
-// Hunt is what bisect found for one workload.
-type Hunt struct {
-	// Overall compares GOOD with BAD, and Row the culprit with its parent.
-	Overall *Row      `json:"overall"`
-	Culprit *Revision `json:"culprit"`
-	Row     *Row      `json:"comparison,omitempty"`
-	// Suspects are the commits that remain if some could not be tested.
-	Suspects []Revision `json:"suspects,omitempty"`
-	Probes   []Probe    `json:"probes"`
-}
-
-// Probe is a commit that bisect tried. Its ratio is over GOOD.
-type Probe struct {
-	Revision
-	Outcome string `json:"outcome"` // good, bad or skipped
-	*Ratio
-	Note string `json:"note,omitempty"`
 }
