@@ -84,6 +84,7 @@ Exit status: 0 done, 1 a check failed, 2 the command or its input was wrong.`,
 		listCommand(common), fusionsCommand(common), doctorCommand(common), tuneCommand(common), statusCommand(common), bestCommand(common), spaceCommand(common),
 		compileCommand(common), checkCommand(common), runCommand(common), reportCommand(common), exportCommand(common),
 		replayCommand(common), importCommand(common),
+		trackCommand(common), compareCommand(common), historyCommand(common), bisectCommand(common),
 	)
 	return root
 }
