@@ -27,8 +27,8 @@ func TestReadingCommandsLeaveAnOlderDatabaseAsItIs(t *testing.T) {
 	must(t, os.Chmod(u.path("old/a.db"), 0o444))
 	before := u.read("old/a.db")
 	for line, want := range map[string]string{
-		"best": "saxpy", "report --out page": "index.html", "export --out kernels": "kernels", "prune --dry-run": "",
-		"tune sum --slurm --dry-run": "sbatch",
+		"best": "saxpy", "report --out page": "index.html", "export --out kernels": "kernels", "prune --dry-run": "", "status": "example",
+		"tune saxpy --set n=64 --dry-run": "saxpy", "tune sum --slurm --dry-run": "sbatch",
 	} {
 		u.run(line+" --db old/a.db", want)
 	}
@@ -65,10 +65,16 @@ func TestASlurmDryRunShowsBothJobsAndWritesNothing(t *testing.T) {
 	u := newUser(t)
 	u.run("tune sum saxpy --set n=64 --budget=1h --slurm --shards 8 --partition gpu --gpus h100:2 --time 2h --sbatch --mem=4G --dry-run",
 		"--array=0-1", "--partition=gpu", "--gres=gpu:h100:2", "--time=120", "--mem=4G", "--dependency=afterany:",
-		"tune '--set=n=64' '--budget=1h' \\\n", `--shard "$SLURM_ARRAY_TASK_ID"/2`, "-- sum saxpy\n", "autotune merge --db")
+		"tune --set=n=64 --budget=1h0m0s \\\n", `--shard "$SLURM_ARRAY_TASK_ID"/2`, "-- sum saxpy\n", "autotune merge --db")
 	if files, _ := os.ReadDir(u.dir); len(files) > 0 {
 		t.Errorf("it wrote %v", files)
 	}
+}
+
+func TestAPlansEndTimeIsSettledWhenItIsSubmitted(t *testing.T) {
+	u := newUser(t)
+	u.write("night.toml", "until = '07:00'\nthreads = 3\n[[workload]]\nname = 'sum'\nsizes = { n = [64, 128, 256] }\n")
+	u.run("tune --plan night.toml --slurm --dry-run", "--array=0-2", "--cpus-per-task=3", "--plan=night.toml --until=2", "T07:00:00")
 }
 
 func TestMistakesWithDatabasesAndSlurmAreExplained(t *testing.T) {

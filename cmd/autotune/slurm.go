@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -88,43 +90,55 @@ func (s *slurmFlags) checkpointed(cmd *cobra.Command, c *common, tune func() err
 	return err
 }
 
-func (s *slurmFlags) submit(cmd *cobra.Command, c *common, names []string, loaded []*tuner.Workload) (err error) {
-	r := s.request
-	r.Workloads, r.Database, r.CPUs = names, c.db, int(c.threads)
-	problems := tuner.CountProblems(loaded)
-	if r.Shards = min(problems, int(s.shards)); s.shards == 0 {
-		r.Shards = min(problems, defaultShards)
-	} else if r.Shards < int(s.shards) {
-		note(fmt.Sprintf("a problem is never split, so the array has only %d of the %d tasks", r.Shards, s.shards))
+func (t *tuning) submit(cmd *cobra.Command, names []string, work *tuner.Work) error {
+	if len(work.Workloads) == 0 {
+		return cmp.Or(work.Refusals(), errors.New("there is no problem to tune, so nothing was submitted"))
 	}
-	if c.kind() == "cuda" && r.GPUs == "" {
-		note("without --gpus, Slurm may give the tasks no GPU")
-	}
-	if r.Flags, err = s.tuneFlags(cmd); err != nil {
+	request, err := t.slurmRequest(cmd, names, tuner.CountProblems(work.Workloads))
+	if err != nil {
 		return err
 	}
-	submission, err := slurm.Prepare(r)
-	dryRun, _ := cmd.Flags().GetBool("dry-run")
-	if err == nil && !dryRun {
+	submission, err := slurm.Prepare(request)
+	if err == nil && !t.dryRun {
 		err = submission.Submit()
 	}
 	switch {
 	case err != nil:
 		return err
-	case c.json:
-		return printJSON(submission)
-	case dryRun:
+	case t.json:
+		err = printJSON(submission)
+	case t.dryRun:
 		printScripts(submission)
 	default:
 		printSubmitted(submission)
 	}
-	return nil
+	return errors.Join(err, work.Refusals())
 }
 
-// tuneFlags gives the flags that each task gets, as they were typed.
+func (t *tuning) slurmRequest(cmd *cobra.Command, names []string, problems int) (r slurm.Request, err error) {
+	r = t.cluster.request
+	r.Workloads, r.Database, r.CPUs = names, t.db, int(t.threads)
+	if r.Shards = min(problems, cmp.Or(int(t.cluster.shards), defaultShards)); r.Shards < int(t.cluster.shards) {
+		note(fmt.Sprintf("a problem is never split, so the array has only %d of the %d tasks", r.Shards, t.cluster.shards))
+	}
+	if r.GPUs == "" && slices.ContainsFunc(t.where.Devices, func(device string) bool { return strings.HasPrefix(device, "cuda") }) {
+		note("without --gpus, Slurm may give the tasks no GPU")
+	}
+	r.Flags, err = t.cluster.tuneFlags(cmd)
+	// A time of day is settled now, or a task that starts after it would run until the next day's.
+	if t.options.Budget > 0 {
+		r.Flags = append(r.Flags, "--budget="+t.options.Budget.String())
+	}
+	if !t.options.Until.IsZero() {
+		r.Flags = append(r.Flags, "--until="+t.options.Until.Format(time.RFC3339))
+	}
+	return r, err
+}
+
+// tuneFlags gives the flags that each task gets as they were typed.
 func (s *slurmFlags) tuneFlags(cmd *cobra.Command) (words []string, err error) {
 	err = cmd.Flags().ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
-		if s.own.Lookup(flag.Name) == nil && !slices.Contains([]string{"db", "json", "dry-run"}, flag.Name) {
+		if s.own.Lookup(flag.Name) == nil && !slices.Contains([]string{"db", "json", "dry-run", "budget", "until"}, flag.Name) {
 			words = append(words, "--"+flag.Name+"="+value)
 		}
 		return nil

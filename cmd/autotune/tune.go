@@ -73,8 +73,7 @@ func (t *tuning) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	if t.cluster.on {
-		noteRefusals(work)
-		return t.cluster.submit(cmd, t.common, names, work.Workloads)
+		return t.submit(cmd, names, work)
 	}
 	if work.Keep(t.shard.Shard); len(work.Workloads) == 0 {
 		note("there is no problem to tune in shard " + t.shard.Shard.String())
