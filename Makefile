@@ -72,6 +72,12 @@ ifeq ($(PYTHON),$(TOOLS)/torch/bin/python)
 endif
 	bin/bench -python "$(PYTHON)" $(BENCH)
 
+# Ten runs beside a busy process, on a machine that is otherwise quiet. NEIGHBOUR holds flags (-help lists them).
+.PHONY: neighbour
+neighbour:
+	go build -o bin/neighbour ./bench/neighbour
+	bin/neighbour $(NEIGHBOUR)
+
 # best, resume and report at a million trials. SCALE holds flags (-help lists them).
 .PHONY: scale
 scale: build

@@ -20,6 +20,8 @@ const (
 	recovery = 3 * time.Millisecond
 	// repayment is the time that may be lost for each second that is not.
 	repayment = 0.5
+	// A run that has done little yet may lose only this, and twice what it has done.
+	firstCredit = 5 * time.Second
 	// worthSaying is the loss from which the user is told.
 	worthSaying = 500 * time.Millisecond
 )
@@ -35,6 +37,7 @@ type Watch struct {
 
 	spell  time.Time     // when the present disturbance began
 	debt   time.Duration // lost, and not yet made up for by useful time
+	useful time.Duration // in all, until the time below
 	repaid time.Time
 	said   map[string]bool
 }
@@ -44,6 +47,7 @@ type Look func() (backend.Reading, error)
 
 // judge says what disturbs the device, if anything does.
 func (w *Watch) judge(look Look) (trouble string, err error) {
+	w.repaid = cmp.Or(w.repaid, time.Now())
 	r, err := look()
 	for start := time.Now(); err == nil && r.Trouble == "" && w.slow(r) && time.Since(start) < recovery; {
 		r, err = look()
@@ -82,10 +86,10 @@ func (w *Watch) record(reference float64) {
 // a disturbance that has lasted, with a device that is hardly ever quiet, or at the deadline.
 func (w *Watch) writeOff(span time.Duration, trouble string, rule Rule) bool {
 	now := time.Now()
-	useful := now.Sub(cmp.Or(w.repaid, now)) - span
-	w.debt, w.repaid = max(0, w.debt-time.Duration(repayment*float64(max(useful, 0)))), now
+	useful := max(0, now.Sub(w.repaid)-span)
+	w.debt, w.useful, w.repaid = max(0, w.debt-time.Duration(repayment*float64(useful))), w.useful+useful, now
 	lasted := !w.spell.IsZero() && now.Sub(w.spell) >= rule.Patience
-	if lasted || w.debt >= 2*rule.Patience || !rule.Deadline.IsZero() && now.Add(span).After(rule.Deadline) {
+	if lasted || w.debt >= min(2*rule.Patience, firstCredit+2*w.useful) || !rule.Deadline.IsZero() && now.Add(span).After(rule.Deadline) {
 		return false
 	}
 	if w.debt += span; w.debt >= worthSaying {

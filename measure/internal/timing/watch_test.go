@@ -159,3 +159,16 @@ func TestADeviceThatIsHardlyEverQuietLosesABoundedShareOfItsTime(t *testing.T) {
 		}
 	})
 }
+
+func TestAShortRunOnABusyDeviceIsNotHeldUpForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, start := simulated(func() float64 { return 1e-3 }), time.Now()
+		busy := func() (backend.Reading, error) { return backend.Reading{Trouble: "a neighbour"}, nil }
+		if err := Interleave([]*Series{s}, Finalist, &Watch{Notify: func(string) {}}, busy); err != nil || s.Disturbed() != "a neighbour" {
+			t.Fatalf("got %v, disturbed by %q", err, s.Disturbed())
+		}
+		if took := time.Since(start); took < firstCredit || took > firstCredit+2*time.Second {
+			t.Errorf("it took %v", took)
+		}
+	})
+}
