@@ -94,11 +94,19 @@ fixture: build
 slurm-check:
 	internal/slurm/testdata/cluster.sh go test -count 1 -v -run OnSlurm ./cmd/autotune
 
+# What gpu-check does with exports, on the CPU. Unlike the tests, it takes torch.compile through Inductor.
+.PHONY: export-check
+export-check: build
+	rm -rf results/export-check
+	PATH="$$PATH:$(dir $(PYTHON))" CXX="$(dir $(PYTHON))g++" "$(PYTHON)" bench/exports/check.py --autotune bin/autotune --device cpu --out results/export-check
+
 # A folder to copy to a GPU machine: see docs/gpu-check.md. GOARCH=arm64 builds it for Arm.
 gpu-check:
 	mkdir -p $(GPU_CHECK)
 	GOOS=linux go build -ldflags '-s -w' -o $(GPU_CHECK)/ ./cmd/autotune ./bench
 	install -m 755 bench/gpu-check.sh $(GPU_CHECK)/run
+	mkdir -p $(GPU_CHECK)/exports
+	cp bench/exports/check.py bench/exports/launcher.cpp workloads/examples/fir.* $(GPU_CHECK)/exports/
 	@echo "Copy $(GPU_CHECK) to a machine with a GPU, and start its 'run' there."
 
 tools: .tools/main/.installed .tools/nvrtc12/.installed .tools/nvcc/.installed .tools/torch/.installed
