@@ -100,6 +100,21 @@ export-check: build
 	rm -rf results/export-check
 	PATH="$$PATH:$(dir $(PYTHON))" CXX="$(dir $(PYTHON))g++" "$(PYTHON)" bench/exports/check.py --autotune bin/autotune --device cpu --out results/export-check
 
+# All of ONNX's operator cases, and more models from both of PyTorch's exporters. Prints the counts.
+.PHONY: models
+models: .tools/torch/.installed .tools/dynamo/.installed
+	set -o pipefail; AUTOTUNE_TEST_PYTHON="$(TOOLS)/torch/bin/python" AUTOTUNE_TEST_DYNAMO="$(TOOLS)/dynamo/bin/python" \
+		go test -count 1 -v ./workloads/internal/cut | grep -Ev '^=== |^    --- PASS|: refused '
+
+# Release archives in dist/. check-dist installs them, and the last commit through `go install`, and tunes with each.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
+.PHONY: dist check-dist
+dist:
+	.ci/dist $(PLATFORMS)
+
+check-dist: dist
+	.ci/check-dist
+
 # A folder to copy to a GPU machine: see docs/gpu-check.md. GOARCH=arm64 builds it for Arm.
 gpu-check:
 	mkdir -p $(GPU_CHECK)
@@ -122,4 +137,8 @@ tools: .tools/main/.installed .tools/nvrtc12/.installed .tools/nvcc/.installed .
 	$(call install,nvcc,cuda-version=13.2 cuda-nvcc cuda-cudart-dev cuda-cudart-static)
 
 .tools/torch/.installed:
-	$(call install,torch,python=3.11 pytorch-cpu=2.13 numpy gxx onnx=1.22 onnxscript)
+	$(call install,torch,python=3.11 pytorch-cpu=2.13 numpy gxx onnx=1.22)
+
+# PyTorch's newer ONNX exporter needs an onnxscript that suits it.
+.tools/dynamo/.installed:
+	$(call install,dynamo,python=3.12 pytorch-cpu=2.10 onnx=1.21 onnxscript=0.5.6)

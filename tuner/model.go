@@ -3,7 +3,6 @@ package tuner
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -46,7 +45,7 @@ func StoredNames(ctx context.Context, db *store.Store, names []string, set map[s
 		model, uncut := workloads.OpenModel(ctx, name, set)
 		studies, err := db.LatestStudies(func(study store.Study) bool {
 			if uncut != nil {
-				return filepath.Base(filepath.Dir(study.Origin)) == filepath.Base(name)
+				return strings.HasPrefix(study.Workload, workloads.FusionPrefix(name))
 			}
 			return slices.ContainsFunc(model.Fusions, func(f workloads.Fusion) bool { return f.Name == study.Workload })
 		})

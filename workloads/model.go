@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -88,6 +89,12 @@ func (m *Model) hasDimensions(set map[string]string) bool {
 
 var notInName = regexp.MustCompile(`[^\pL\pN]+`)
 
+// FusionPrefix starts the name of every fusion of the model at path.
+func FusionPrefix(path string) string {
+	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	return fmt.Sprintf("%.40s-", cmp.Or(notInName.ReplaceAllString(stem, "_"), "model"))
+}
+
 func cutModel(ctx context.Context, path string, set map[string]string) (*Model, error) {
 	file, err := onnx.Open(path)
 	if err != nil {
@@ -99,9 +106,8 @@ func cutModel(ctx context.Context, path string, set map[string]string) (*Model, 
 		return nil, err
 	}
 	m := &Model{Path: path, Dimensions: plan.Dimensions, Fusions: []Fusion{}, LeftOut: append([]LeftOut{}, plan.LeftOut...)}
-	prefix := notInName.ReplaceAllString(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "_")
 	for _, f := range plan.Fusions {
-		name := fmt.Sprintf("%.40s_%s", prefix, f.Name)
+		name := FusionPrefix(path) + f.Name
 		m.Fusions = append(m.Fusions, Fusion{name, filepath.Join(path, name+extension), len(f.Nodes), f.Nodes, f.Operators, f.Text})
 	}
 	return m, nil

@@ -75,11 +75,7 @@ func (c *common) settings() tuner.Settings { return tuner.Settings{Set: c.set.va
 
 func (c *common) load(ctx context.Context, names []string) ([]*tuner.Workload, error) {
 	loaded, err := tuner.Load(ctx, names, c.settings())
-	for _, w := range loaded {
-		for _, line := range w.Notes {
-			note(line)
-		}
-	}
+	noteModels(loaded)
 	if c.device == "auto" && err == nil && slices.ContainsFunc(loaded, func(w *tuner.Workload) bool { return w.DeviceKind() == "cpu" }) {
 		c.device = "cpu" // a kernel in C runs nowhere else
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/autotune/autotune/tuner"
 	"github.com/autotune/autotune/workloads"
 )
 
@@ -50,6 +51,14 @@ A model acts as a folder: every command takes one fusion as MODEL.onnx/NAME.`,
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write a workload file for each fusion in this `DIR`")
 	return cmd
+}
+
+func noteModels(loaded []*tuner.Workload) {
+	for _, w := range loaded {
+		for _, line := range w.Notes {
+			note(line)
+		}
+	}
 }
 
 func printFusions(model *workloads.Model) {

@@ -65,7 +65,8 @@ func newRoot() *cobra.Command {
 		Use:   "autotune",
 		Short: "Find the fastest schedules of tensor kernels on a GPU or the CPU",
 		Long: `Autotune turns a workload into many kernels, checks each against a reference, times
-it, and keeps the results in a database. WORKLOAD is a built-in name or a .star file.
+it, and keeps the results in a database. WORKLOAD is a built-in name, a .star file,
+or an .onnx model, which stands for its fusions.
 
 Exit status: 0 done, 1 a check failed, 2 the command or its input was wrong.`,
 		Example: `  autotune tune softmax matmul
@@ -86,5 +87,6 @@ Exit status: 0 done, 1 a check failed, 2 the command or its input was wrong.`,
 		replayCommand(common), importCommand(common),
 		trackCommand(common), compareCommand(common), historyCommand(common), bisectCommand(common),
 	)
+	addCompletion(root)
 	return root
 }

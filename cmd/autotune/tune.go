@@ -72,6 +72,7 @@ func (t *tuning) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
+	noteModels(work.Workloads)
 	if t.cluster.on {
 		return t.submit(cmd, names, work)
 	}

@@ -9,8 +9,11 @@ import (
 	"github.com/autotune/autotune/internal/testenv"
 )
 
-// long is set by `make models`.
-var long = os.Getenv("AUTOTUNE_ALL_MODELS") != ""
+// `make models` names a Python with PyTorch's newer exporter, and so asks for the long forms of these tests.
+var (
+	dynamoPython = os.Getenv("AUTOTUNE_TEST_DYNAMO")
+	long         = dynamoPython != ""
+)
 
 // installedData finds the test data of the onnx package, which lies beside the Python that has PyTorch.
 func installedData(t *testing.T, pattern string) []string {
@@ -39,7 +42,7 @@ func TestEachOperatorCaseIsRightOrRefusedByName(t *testing.T) {
 	counts := map[string]int{}
 	paths := installedData(t, "*/*/model.onnx")
 	for i, path := range paths {
-		if !long && i%4 != 0 {
+		if !long && i%8 != 0 {
 			continue
 		}
 		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {

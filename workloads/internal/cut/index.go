@@ -11,7 +11,7 @@ import (
 var indexOperators = map[string]func(*call) *value{
 	"Slice": (*call).slice, "Pad": (*call).padNode, "Trilu": (*call).triangle, "Resize": (*call).resize, "Upsample": (*call).resize,
 	"Concat": func(c *call) *value { return c.concat(c.all(), c.axis(c.int("axis", 1), c.in(0).rank())) },
-	"Gather": (*call).gather, "GatherElements": (*call).gatherElements, "GatherND": (*call).gatherND,
+	"Gather": (*call).gather, "GatherElements": (*call).gatherElements, "GatherND": (*call).gatherND, "RotaryEmbedding": (*call).rotary,
 }
 
 // strided views count elements of x along one axis.
@@ -174,16 +174,14 @@ func wrapped(index string, extent int64) string {
 }
 
 func (c *call) gather() *value {
-	x, indices := c.in(0), c.in(1)
-	axis := c.axis(c.int("axis", 0), x.rank())
-	n, shape := x.shape[axis], slices.Concat(x.shape[:axis], indices.shape, x.shape[axis+1:])
-	if indices.isConstant() && indices.count() == 1 {
-		return c.reshape(c.strided(x, axis, int64(c.axis(c.scalar(1).Int(0), int(n))), 1, 1), shape)
-	}
-	return c.lookUp(x, indices, axis, shape)
+	return c.lookUp(c.in(0), c.in(1), c.axis(c.int("axis", 0), c.in(0).rank()))
 }
 
-func (c *call) lookUp(x, indices *value, axis int, shape []int64) *value {
+func (c *call) lookUp(x, indices *value, axis int) *value {
+	n, shape := x.shape[axis], slices.Concat(x.shape[:axis], indices.shape, x.shape[axis+1:])
+	if indices.isConstant() && indices.count() == 1 {
+		return c.reshape(c.strided(x, axis, int64(c.axis(c.data(indices).Int(0), int(n))), 1, 1), shape)
+	}
 	return c.compute(gather, shape, func(index []string) string {
 		end := axis + indices.rank()
 		return at(x, slices.Concat(index[:axis], []string{wrapped(at(indices, index[axis:end]...), x.shape[axis])}, index[end:])...)

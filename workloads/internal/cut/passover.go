@@ -11,7 +11,7 @@ import (
 
 // shapeKeepers are operators whose first output has the type and shape of their first input.
 var shapeKeepers = strings.Fields(`Acos Acosh Asin Asinh Atan Atanh BatchNormalization Clip CumSum CumProd Dropout Hardmax
-	MeanVarianceNormalization ReverseSequence RotaryEmbedding Scatter ScatterElements ScatterND TensorScatter Trilu`)
+	MeanVarianceNormalization ReverseSequence Scatter ScatterElements ScatterND TensorScatter Trilu`)
 
 // passOver gives the outputs of a node that is left out, so that what follows it can still be translated. Their shapes
 // come from the model if it declares them, and otherwise from the operator's rule.

@@ -163,10 +163,11 @@ func (t *translator) evaluate(g *graph.Graph, operands []*value) (*tensor.Tensor
 	return result.Outputs[0].Want, nil
 }
 
-// within keeps the test data for operand to a range, if v is made by a step.
-func (v *value) within(operand *value, lo, hi any) *value {
-	if v.step != nil {
-		v.step.ranges = map[*value]string{operand: fmt.Sprintf("(%v, %v)", lo, hi)}
+// within keeps the test data for operand to a range, if v is made by a step and the operand's type holds the range.
+func (v *value) within(operand *value, lo float64, hi int64) *value {
+	holds := operand.dtype.IsFloat() || operand.dtype.Bytes() >= 4 && lo == math.Trunc(lo) && hi <= math.MaxInt32
+	if v.step != nil && holds && lo < float64(hi) {
+		v.step.ranges = map[*value]string{operand: fmt.Sprintf("(%v, %d)", lo, hi)}
 	}
 	return v
 }

@@ -79,7 +79,7 @@ class UNet(nn.Module):  # type: ignore[misc]
 
 
 def images(batch: int, _: int) -> Tensor:
-    return torch.randn(batch, 3, 20, 24)
+    return torch.randn(batch, 3, 10, 14)
 
 
 def sequences(batch: int, length: int) -> Tensor:
