@@ -113,7 +113,7 @@ func (d *Device) setWatch(notify func(string)) (err error) {
 	if d.patience, err = time.ParseDuration(cmp.Or(strings.ToLower(setting), "1h")); err != nil || d.patience < 0 {
 		return &SetupError{Problem: fmt.Sprintf("%s is %q", variable, setting), Fix: "give a time such as 5s, 0 never to wait for a quiet device, or off"}
 	}
-	d.watch = &timing.Watch{Notify: func(message string) { notify(fmt.Sprintf("on %s, %s", d.info.Name, message)) }}
+	d.watch = timing.NewWatch(func(message string) { notify(fmt.Sprintf("on %s, %s", d.info.Name, message)) })
 	return nil
 }
 

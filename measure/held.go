@@ -164,6 +164,7 @@ func (h *Held) conclude(ctx context.Context, checkAgain bool) error {
 		return err
 	}
 	h.result.Samples, h.result.CutOff, h.result.Time = h.samples.Samples, h.samples.CutOff, Summarize(h.samples.Samples)
-	h.result.Disturbed, h.result.Pace = h.samples.Disturbed(), h.samples.Pace
+	disturbance := h.samples.Disturbed()
+	h.result.Disturbed, h.result.Drifted, h.result.Pace = disturbance.Cause, disturbance.Drifted, h.samples.Pace
 	return nil
 }

@@ -32,6 +32,8 @@ type Result struct {
 	Time     Summary
 	// Disturbed says what spoiled the samples, if no quiet moment came for them. Such a time is too high.
 	Disturbed string
+	// Drifted says that the device was only slower, so that times taken in turns can still be compared.
+	Drifted bool
 	// Pace is the time that the device's reference kernel usually took back then, or 0 if
 	// that is not known. Results whose paces differ by more than Drift cannot be compared.
 	Pace   float64

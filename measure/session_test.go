@@ -43,6 +43,7 @@ func TestInPlaceCallsAlwaysSeeTheOriginalInput(t *testing.T) {
 
 func TestAtomicSumStaysRightWhenTimedManyTimes(t *testing.T) {
 	onEachDevice(t, `output("y", input("x", f32, [120]).sum())`, func(b *bench) {
+		b.Setenv("AUTOTUNE_STANDIN_MILLISECONDS", "0.1") // so that a GPU's calls are batched
 		ones := tensor.Of(graph.F32, []int64{120}, slices.Repeat([]float64{1}, 120)...)
 		s := b.session(measure.SessionOptions{Inputs: map[string]*measure.Tensor{"x": ones}})
 		total := floats("total", compiler.RoleScratch, fixed(1))

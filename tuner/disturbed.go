@@ -21,7 +21,10 @@ const (
 
 // trialTiming cuts slow kernels off, unless the goal may want them too.
 func (t *turn) trialTiming() measure.Timing {
-	timing := measure.Timing{Deadline: t.deadlineAfter(0.5)}
+	var timing measure.Timing
+	if t.Budget > 0 {
+		timing.Deadline = t.searchEnds()
+	}
 	if len(t.Goal.Objectives) < 2 && t.Goal.Lead() == space.Time {
 		timing.Best = t.bestTime() / 1e6
 	}
@@ -144,13 +147,14 @@ func (t *turn) timeAgain(ctx context.Context, trial *store.Trial, binary *measur
 type heat struct {
 	results     []store.Result
 	disturbance string
+	unfair      bool // it may have touched some more than others
 }
 
 // misleads reports whether the first n results say more about a neighbour than about their
 // trials, whose own times, all from a quiet device, are then the better evidence.
 func (h heat) misleads(n int) bool {
 	results := h.results[:min(n, len(h.results))]
-	return h.disturbance != "" &&
+	return h.unfair &&
 		!slices.ContainsFunc(results, func(r store.Result) bool { return r.Trial.Disturbed }) &&
 		slices.ContainsFunc(results, func(r store.Result) bool { return r.Median > measure.Drift*measure.Drift*r.Trial.Median })
 }

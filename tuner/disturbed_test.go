@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/autotune/autotune/internal/testenv"
 	"github.com/autotune/autotune/measure"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/store"
@@ -148,5 +149,28 @@ func TestADeviceThatIsNeverQuietStillGivesAWinnerAndSaysWhy(t *testing.T) {
 	o := n.run()
 	if !o.Winner.Fresh || o.Winner.Median <= 0 || !n.anyDisturbed() || !n.told("(a neighbour), so its times are too high") || n.clock > 40 {
 		t.Errorf("after %.0f s the winner is %+v, and the user was told %q", n.clock, o.Winner, n.notices)
+	}
+}
+
+func TestARunOnAGPUThatStaysAt58PercentEndsAndSaysWhy(t *testing.T) {
+	driver := testenv.StandInDriver(t)
+	driver.WithNVML(t)
+	driver.Throttle(t, 0, 58, "heat")
+	t.Setenv("AUTOTUNE_PATIENCE", "100ms")
+	var notices []string
+	notify := func(message string) { notices = append(notices, message) }
+	device, err := measure.Open(t.Context(), measure.Options{Device: "cuda", Notify: notify})
+	must(t, err)
+	defer device.Close()
+	loaded, err := Load(t.Context(), []string{"saxpy"}, Settings{Set: map[string]string{"n": "64"}})
+	must(t, err)
+	problems, err := NewProblems(loaded, device.Info().Target, Limits{})
+	must(t, err)
+	d := newScript(t)
+	summary, err := Tune(t.Context(), d.db, Hardware{device}, problems, Options{Trials: 1, Notify: notify})
+	must(t, err)
+	winner, said := summary.Outcomes[0].Winner, strings.Join(notices, "\n")
+	if winner == nil || winner.Low <= 0 || !d.trials()[0].Disturbed || strings.Count(said, "58% of its top, 1160 of 2000 MHz, because of heat") != 2 {
+		t.Errorf("the winner is %+v, and the user was told:\n%s", winner, said)
 	}
 }

@@ -32,6 +32,7 @@ func (t *turn) retime(ctx context.Context, field []*store.Trial, timing measure.
 		if result := fresh[places[trial.Original()]]; result.Status == measure.StatusOK {
 			h.results = append(h.results, store.Result{Trial: *trial, Timing: timingOf(result), Fresh: true})
 			h.disturbance, pace = cmp.Or(h.disturbance, result.Disturbed), cmp.Or(pace, result.Pace)
+			h.unfair = h.unfair || result.Disturbed != "" && !result.Drifted
 		} else if err := t.reject(trial, result); err != nil {
 			return h, err
 		}

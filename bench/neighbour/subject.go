@@ -109,7 +109,7 @@ func (s *subject) retimeAll(ctx context.Context) (map[string]float64, error) {
 	}
 	seconds := map[string]float64{}
 	for i, r := range results {
-		if problem := cmp.Or(r.Detail, r.Disturbed); problem != "" {
+		if problem := cmp.Or(r.Detail, r.Disturbed); problem != "" && !r.Drifted {
 			return nil, fmt.Errorf("no verdict without a quiet time for every schedule: %s", problem)
 		}
 		seconds[names[i]] = r.Time.Median

@@ -48,8 +48,8 @@ type stretch struct {
 
 	began  time.Time
 	before []progress
-	// lingering is the trouble of the last look, which may have gone on for part of this stretch.
-	lingering string
+	// lingering is what the last look saw, which may have gone on for part of this stretch.
+	lingering Disturbance
 }
 
 func (s *stretch) wanting() bool {
@@ -74,17 +74,17 @@ func (s *stretch) settle() error {
 	}
 	trouble := cmp.Or(seen, s.lingering)
 	s.lingering = seen
-	again := trouble != "" && s.watch.writeOff(time.Since(s.began), trouble, s.rule)
+	again := trouble.Cause != "" && s.watch.writeOff(time.Since(s.began), trouble, s.rule)
 	for i, series := range s.all {
 		switch before := s.before[i]; {
 		case len(series.Samples) == len(before.Samples):
 		case again:
 			series.progress = before
-		case trouble == "":
+		case trouble.Cause == "":
 			series.Pace = cmp.Or(series.Pace, s.watch.usual)
 		default:
-			if series.spoil(before, trouble, s.rule); series.Disturbed() != "" {
-				s.watch.sayOnce("marked", trouble+": times taken meanwhile are too high, and are marked")
+			if series.spoil(before, trouble, s.rule); series.Disturbed().Cause != "" {
+				s.watch.sayOnce("marked", trouble.Cause+": times taken meanwhile are too high, and are marked")
 			}
 		}
 	}
@@ -93,18 +93,20 @@ func (s *stretch) settle() error {
 }
 
 // spoil ends a series with the quiet samples that it had before, if those will do. Otherwise the new ones count.
-func (s *Series) spoil(before progress, trouble string, rule Rule) {
+func (s *Series) spoil(before progress, trouble Disturbance, rule Rule) {
 	if before.spoiled == 0 && len(before.Samples) >= max(rule.MinSamples, rule.MaxSamples/4) {
 		s.progress, s.closed = before, true
 		return
 	}
-	s.spoiled, s.trouble = s.spoiled+len(s.Samples)-len(before.Samples), trouble
+	if s.spoiled += len(s.Samples) - len(before.Samples); s.trouble.Cause == "" || s.trouble.Drifted {
+		s.trouble = trouble
+	}
 }
 
 // Disturbed says what spoiled the samples, if it touched enough of them to move the median.
-func (s *Series) Disturbed() string {
+func (s *Series) Disturbed() Disturbance {
 	if 4*s.spoiled < len(s.Samples) {
-		return ""
+		return Disturbance{}
 	}
 	return s.trouble
 }

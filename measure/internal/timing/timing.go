@@ -66,7 +66,7 @@ type Series struct {
 	estimate  float64 // seconds for a call
 	perSample time.Duration
 	closed    bool
-	trouble   string
+	trouble   Disturbance
 }
 
 // progress is what a disturbance takes back.
