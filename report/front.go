@@ -1,9 +1,12 @@
 package report
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
+	"github.com/autotune/autotune/report/internal/survey"
+	"github.com/autotune/autotune/report/internal/units"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/store"
 )
@@ -25,23 +28,19 @@ func frontOf(db *store.Store, study store.Study, deterministic bool) (*Front, er
 	if len(study.Goal.Objectives) < 2 {
 		return nil, nil
 	}
-	trials, err := currentTrials(db, study, deterministic)
+	s, err := survey.Read(db, study, deterministic)
 	if err != nil {
 		return nil, err
 	}
-	var results []space.Result
-	for _, t := range trials {
-		if study.Goal.Admits(t) {
-			result, err := ResultOf(t)
-			if err != nil {
-				return nil, err
-			}
-			results = append(results, result)
-		}
-	}
 	front := &Front{Objectives: study.Goal.Objectives, Points: []TradeOff{}}
-	for _, result := range space.Front(results, front.Objectives, nil) {
-		front.Points = append(front.Points, TradeOff{Schedule: result.Schedule, Metrics: result.Metrics})
+	for _, row := range s.GoalFront() {
+		point := TradeOff{Schedule: s.Schedule(row), Metrics: map[string]float64{}}
+		for _, m := range s.Metrics {
+			if !math.IsNaN(m.At(row)) {
+				point.Metrics[m.Name] = m.At(row)
+			}
+		}
+		front.Points = append(front.Points, point)
 	}
 	return front, nil
 }
@@ -65,8 +64,7 @@ func amount(metric string, value float64) string {
 	case strings.HasSuffix(metric, "_bytes"):
 		return Bytes(int64(value))
 	case metric == store.Energy:
-		u := unitFor(value, energyUnits)
-		return significant(value/u.size) + " " + u.name
+		return units.Joules.Format(value)
 	}
 	return strconv.FormatFloat(value, 'g', 3, 64)
 }

@@ -2,169 +2,78 @@ package report
 
 import (
 	"bytes"
-	_ "embed"
-	"errors"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
 	"html/template"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
+	"io/fs"
 
-	"github.com/autotune/autotune/store"
+	"github.com/autotune/autotune/report/internal/units"
 )
 
-//go:embed page.html
-var pageText string
+const pageName = "index.html"
 
-var page = template.Must(template.New("page").Funcs(template.FuncMap{
-	"time": Time, "interval": Interval, "schedule": scheduleText,
-	"settings": func(list string) []string { return strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) },
-}).Parse(pageText))
+// The page's markup, style and scripts. The scripts share one scope, and start once all have run.
+//
+//go:embed page
+var pageFiles embed.FS
 
-// section is the part of the page about one problem and device.
-type section struct {
-	Name       string // of its anchor and its plots
-	Study      store.Study
-	Survey     *survey
-	Failures   []*failures
-	Winner     *Winner
-	Provenance Provenance
-	Source     string
-	Commands   []string
-	Costs      [2]cost
-	Front      []frontRow
-	Finalists  []finalistRow
-	Fastest    []store.Trial // of imported results, which have no plot
+var pageTemplate = template.Must(template.ParseFS(pageFiles, "page/index.html"))
+
+// overview is what the page reads when it opens. A problem's details are parsed only when it is shown.
+type overview struct {
+	Problems  []*summary  `json:"problems"`
+	Rooflines []*roofline `json:"rooflines"`
+	Histories []*history  `json:"histories"`
+	// Files lists what lies beside the page and is about all problems.
+	Files     []string                        `json:"files"`
+	Multiples map[units.Unit][]units.Multiple `json:"multiples"`
 }
 
-type frontRow struct {
-	Trial store.Trial
-	Costs [2]string
-	Note  string
+// embedded gives a value as JSON for a script element. It holds no "<", so no text can end the element.
+func embedded(value any) (template.JS, error) {
+	text, err := json.Marshal(value)
+	return template.JS(text), err
 }
 
-type finalistRow struct {
-	Result store.Result
-	Note   string
-}
-
-// Write draws the selected problems' Pareto fronts into dir, as SVG and PNG, and
-// puts an index.html beside them. It returns the page's path.
-func Write(db *store.Store, selection Selection, dir string) (string, error) {
-	studies, err := selection.studies(db)
+func renderPage(o overview, details map[string]template.JS) ([]byte, error) {
+	o.Multiples = units.Multiples
+	data, err := embedded(o)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if len(studies) == 0 {
-		return "", errors.New("nothing to report, as the database has no trials: run `autotune tune` first")
+	style, err := joinFiles("page/*.css")
+	if err != nil {
+		return nil, err
 	}
-	var sections []*section
-	for _, study := range studies {
-		s, err := writeSection(db, study, selection.Deterministic, dir)
+	script, err := joinFiles("page/*.js")
+	if err != nil {
+		return nil, err
+	}
+	script = "'use strict';\n" + script
+	digest := sha256.Sum256([]byte(script))
+	size := len(data) + 2*len(script)
+	for _, text := range details {
+		size += len(text) + 1000
+	}
+	page := bytes.NewBuffer(make([]byte, 0, size))
+	err = pageTemplate.Execute(page, map[string]any{
+		"Problems": o.Problems, "Overview": data, "Details": details, "Style": template.CSS(style), "Script": template.JS(script),
+		"Policy": fmt.Sprintf("default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-%s'", base64.StdEncoding.EncodeToString(digest[:])),
+	})
+	return page.Bytes(), err
+}
+
+func joinFiles(pattern string) (joined string, err error) {
+	names, err := fs.Glob(pageFiles, pattern)
+	for _, name := range names {
+		text, err := pageFiles.ReadFile(name)
 		if err != nil {
 			return "", err
 		}
-		sections = append(sections, s)
+		joined += string(bytes.ReplaceAll(text, []byte("\r"), nil)) + "\n" // a browser would drop it, and then the digest would be wrong
 	}
-	var html bytes.Buffer
-	if err := page.Execute(&html, sections); err != nil {
-		return "", err
-	}
-	return filepath.Join(dir, "index.html"), writeFile(dir, "index.html", html.Bytes())
-}
-
-func writeSection(db *store.Store, study store.Study, deterministic bool, dir string) (*section, error) {
-	standing, err := db.Standing(study, deterministic)
-	if err != nil {
-		return nil, err
-	}
-	found, err := surveyStudy(db, study, deterministic)
-	if err != nil {
-		return nil, err
-	}
-	s := &section{Name: fileStem(study), Study: study, Survey: found, Failures: found.failures, Costs: found.costs}
-	if s.Winner, err = NewWinner(db, study, standing, deterministic); s.Winner == nil {
-		return s, err
-	}
-	if study.IsImported() {
-		const shown = 10
-		s.Fastest, err = db.Digest(study.ID, false, shown)
-		s.Fastest = slices.DeleteFunc(s.Fastest[:min(shown, len(s.Fastest))], func(t store.Trial) bool { return t.Status != store.OK })
-		return s, err
-	}
-	plots, err := newFigure(study, found, standing).render()
-	if err != nil {
-		return nil, err
-	}
-	found.points = nil
-	for extension, content := range plots {
-		if err := writeFile(dir, s.Name+extension, content); err != nil {
-			return nil, err
-		}
-	}
-	s.fillTables(standing)
-	source, err := db.Source(s.Winner.trial.SourceHash)
-	if err != nil {
-		return nil, err
-	}
-	s.Source, s.Commands = source.Text, reproduce(s.Winner)
-	s.Provenance, err = provenanceOf(db, s.Winner)
-	return s, err
-}
-
-func (s *section) fillTables(standing store.Standing) {
-	roles := func(matches func(store.Trial) bool) (notes []string) {
-		if matches(standing.Winner.Trial) {
-			notes = append(notes, "winner")
-		}
-		if standing.Default != nil && matches(standing.Default.Trial) {
-			notes = append(notes, "default")
-		}
-		return notes
-	}
-	for _, t := range s.Survey.front {
-		notes := roles(func(other store.Trial) bool { return other.Original() == t.Original() })
-		row := frontRow{Trial: t, Note: strings.Join(notes, ", ")}
-		for i, amount := range s.Survey.point(t).costs {
-			if row.Costs[i] = strconv.FormatInt(amount, 10); s.Costs[i].bytes {
-				row.Costs[i] = Bytes(amount)
-			}
-		}
-		s.Front = append(s.Front, row)
-	}
-	for _, r := range standing.Finalists {
-		notes := roles(func(other store.Trial) bool { return other.ID == r.Trial.ID })
-		if !slices.Contains(notes, "winner") && r.Ties(*standing.Winner) {
-			notes = append(notes, "tie")
-		}
-		s.Finalists = append(s.Finalists, finalistRow{Result: r, Note: strings.Join(notes, ", ")})
-	}
-}
-
-// reproduce gives the commands that print the winner's source and that time it again.
-func reproduce(w *Winner) []string {
-	workload := []string{w.study.Origin}
-	if strings.HasPrefix(w.study.Origin, "-") {
-		workload[0] = "./" + workload[0]
-	}
-	if settings := w.Settings(); settings != "" {
-		workload = append(workload, "--set", settings)
-	}
-	device := []string{"--device", "cuda"}
-	threads := []string{}
-	if !w.IsCUDA() {
-		device[1], threads = "cpu", []string{"--threads", strconv.Itoa(w.Threads)}
-	}
-	compile := slices.Concat([]string{"autotune", "compile"}, workload, threads,
-		[]string{"--target", w.Target, "--schedule", w.Schedule.String(), "--emit", "source"})
-	tune := slices.Concat([]string{"autotune", "tune"}, workload, device, threads, []string{"--cache", w.Cache, "--db", "again.db"})
-	for setting := range strings.SplitSeq(w.Schedule.String(), ",") {
-		tune = append(tune, "--knob", setting)
-	}
-	return []string{ShellCommand(compile...), ShellCommand(tune...)}
-}
-
-func scheduleText(t store.Trial) (string, error) {
-	schedule, err := ScheduleOf(t)
-	return schedule.String(), err
+	return joined, err
 }

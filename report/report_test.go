@@ -4,18 +4,13 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"image/png"
 	"maps"
-	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"gonum.org/v1/plot"
 
 	"github.com/autotune/autotune/store"
 )
@@ -143,96 +138,6 @@ func TestSelection(t *testing.T) {
 		if got := fmt.Sprint(names, err); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
-	}
-}
-
-func TestTheFrontIsWhatNoOtherPointDominates(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	s := &survey{costs: cudaCosts}
-	for i := range 400 {
-		trial := passing("", 1+random.Float64(), random.Int64N(20), random.Int64N(20))
-		trial.ID = int64(i + 1)
-		s.add(trial)
-	}
-	front, tied, dominated := s.classify()
-	for _, p := range s.points {
-		undominated := !slices.ContainsFunc(s.points, func(q point) bool {
-			return q != p && q.time <= p.time && q.costs[0] <= p.costs[0] && q.costs[1] <= p.costs[1]
-		})
-		if slices.Contains(front, p) != undominated {
-			t.Errorf("%+v: undominated is %v, but the front disagrees", p, undominated)
-		}
-	}
-	if len(tied) == 0 || len(front)+len(tied)+len(dominated) != len(s.points) {
-		t.Errorf("%d on the front, %d tied and %d dominated", len(front), len(tied), len(dominated))
-	}
-}
-
-func TestAxesHoldTheirDataAndHaveTicks(t *testing.T) {
-	counts := [][]float64{{0}, {5}, {32, 32}, {32, 33}, {0, 64}, {0, 4, 1 << 33}, {16, 255}, {1000, 1001}, {1, 1e12}, {3000, 24000}}
-	times := [][]float64{{0.004}, {7, 7}, {999.99, 1000.01}, {1.1, 8.9}, {0.5, 3e7}}
-	check := func(values []float64, units []unit) {
-		var to plot.Axis
-		a := fitAxis(values, units)
-		a.apply(&to, "x")
-		for _, v := range values {
-			if at := a.Normalize(to.Min, to.Max, v); !(at > 0 && at < 1) {
-				t.Errorf("%v: %v lies at %v", values, v, at)
-			}
-		}
-		ticks := to.Tick.Marker.Ticks(to.Min, to.Max)
-		if len(ticks) < min(len(slices.Compact(values)), 2) || len(ticks) > 9 {
-			t.Errorf("%v: ticks %v", values, ticks)
-		}
-		for _, tick := range ticks {
-			if at := a.Normalize(to.Min, to.Max, tick.Value); math.IsNaN(at) || at < -1e-9 || at > 1+1e-9 || len(tick.Label) > 15 {
-				t.Errorf("%v: tick %v lies at %v", values, tick, at)
-			}
-		}
-	}
-	for _, values := range counts {
-		check(slices.Clone(values), byteUnits)
-		check(values, nil)
-	}
-	for _, values := range times {
-		check(values, timeUnits)
-	}
-}
-
-func TestThePageShowsEverythingAndKeepsUsersTextAsText(t *testing.T) {
-	f := newFixture(t)
-	f.tuned("<script>it's", 8)
-	f.begin("alone", "cuda:sm_90", 1)
-	f.add(passing(scheduleOf(0, true), 5, 32, 0))
-	f.begin("hopeless", "cpu:avx2", 1)
-	f.add(store.Trial{Schedule: scheduleOf(0, true), Status: "crash", Message: "SIGSEGV"})
-	dir := t.TempDir()
-	_, err := Write(f.db, Selection{}, dir)
-	must(t, err)
-	files := readAll(t, dir)
-	page := files["index.html"]
-	for _, want := range []string{
-		"&lt;script&gt;", "5.00x", "1.50x", "&lt;b&gt;y[3]", "SIGSEGV", "No schedule passed", "if (a &lt;b &amp;&amp; c)", "Registers per thread",
-		"Code size", "abc123", `compile &#39;&lt;script&gt;it&#39;\&#39;&#39;s.star&#39; --set n=8`, "may be a lucky one",
-	} {
-		if !strings.Contains(page, want) {
-			t.Errorf("the page lacks %q", want)
-		}
-	}
-	links := regexp.MustCompile(`(?:href|src)="([^#"][^"]*)"`).FindAllStringSubmatch(page, -1)
-	for _, link := range links {
-		content := files[link[1]]
-		if _, err := png.Decode(strings.NewReader(content)); err != nil && !strings.Contains(content, "Pareto front</text>") {
-			t.Errorf("%s is no plot", link[1])
-		}
-	}
-	for name, content := range files {
-		if strings.Contains(content, "<script") {
-			t.Errorf("%s holds a script", name)
-		}
-	}
-	if len(links) != 6 || len(files) != 5 {
-		t.Errorf("%d links to %d files, want two plots for each of two problems", len(links), len(files))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/autotune/autotune/report/internal/units"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/store"
 )
@@ -77,13 +78,21 @@ func (w *Winner) Rate() string {
 		return "-"
 	}
 	if w.study.ComputeBound {
-		return significant(w.GFLOPS) + " GFLOP/s"
+		return units.Significant(w.GFLOPS) + " GFLOP/s"
 	}
-	return significant(w.GBPerSecond) + " GB/s"
+	return units.Significant(w.GBPerSecond) + " GB/s"
 }
 
 // NewWinner describes the winner of a standing, and gives nil if it has none.
 func NewWinner(db *store.Store, study store.Study, standing store.Standing, deterministic bool) (*Winner, error) {
+	w, err := winnerWithoutFront(study, standing)
+	if w != nil && err == nil {
+		w.Front, err = frontOf(db, study, deterministic)
+	}
+	return w, err
+}
+
+func winnerWithoutFront(study store.Study, standing store.Standing) (*Winner, error) {
 	best := standing.Winner
 	if best == nil {
 		return nil, nil
@@ -100,9 +109,6 @@ func NewWinner(db *store.Store, study store.Study, standing store.Standing, dete
 	}
 	if study.Goal.Restricts() {
 		w.Goal = study.Goal.String()
-	}
-	if w.Front, err = frontOf(db, study, deterministic); err != nil {
-		return nil, err
 	}
 	if standing.Default != nil {
 		w.OverDefault = gain(*best, *standing.Default)

@@ -24,10 +24,6 @@ func (s *Store) RaiseLimits(study int64, l Limits) error {
 
 // Limits gives nil for a study whose limits were never measured.
 func (s *Store) Limits(study int64) (*Limits, error) {
-	var kept bool // format 1 has no such table, and is not migrated to be read
-	if err := s.db.Get(&kept, `SELECT count(*) > 0 FROM pragma_table_info('limits')`); err != nil || !kept {
-		return nil, err
-	}
 	var found []Limits
 	if err := s.db.Select(&found, `SELECT bytes_per_s, flops_per_s, arithmetic FROM limits WHERE study_id = ?`, study); err != nil || len(found) == 0 {
 		return nil, err

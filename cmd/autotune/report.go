@@ -14,7 +14,7 @@ func reportCommand(c *common) *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
 		Use:   "report [WORKLOAD...]",
-		Short: "Draw the Pareto fronts, and write an index.html",
+		Short: "Write a page on the results, with figures and CSV files beside it",
 		Example: `  autotune report
   autotune report softmax --out softmax-report`,
 		ValidArgsFunction: completeWorkloads,

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/autotune/autotune/internal/spreadsheet"
 )
 
 // A table is the data of a spreadsheet, without the titles, notes and empty rows around it.
@@ -102,7 +104,7 @@ func (t *table) unitIn(cells []string) float64 {
 func readCells(reader *csv.Reader) ([]string, error) {
 	cells, err := reader.Read()
 	for i := range cells {
-		if cells[i] = strings.TrimSpace(cells[i]); strings.HasPrefix(cells[i], "'") && looksLikeFormula(cells[i][1:]) {
+		if cells[i] = strings.TrimSpace(cells[i]); strings.HasPrefix(cells[i], "'") && spreadsheet.LooksLikeFormula(cells[i][1:]) {
 			cells[i] = cells[i][1:]
 		}
 	}

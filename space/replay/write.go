@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/autotune/autotune/internal/spreadsheet"
 	"github.com/autotune/autotune/space"
 )
 
@@ -48,16 +49,9 @@ func (r *Recording) CSV() ([]byte, error) {
 	return text.Bytes(), err
 }
 
-func looksLikeFormula(cell string) bool {
-	return strings.IndexAny(strings.TrimLeft(cell, " \t\r\n"), "=+-@'") == 0
-}
-
-// asText puts an apostrophe before what a spreadsheet would evaluate.
 func asText(cells ...string) []string {
 	for i, cell := range cells {
-		if looksLikeFormula(cell) {
-			cells[i] = "'" + cell
-		}
+		cells[i] = spreadsheet.Text(cell)
 	}
 	return cells
 }
