@@ -142,3 +142,18 @@ tools: .tools/main/.installed .tools/nvrtc12/.installed .tools/nvcc/.installed .
 # PyTorch's newer ONNX exporter needs an onnxscript that suits it.
 .tools/dynamo/.installed:
 	$(call install,dynamo,python=3.12 pytorch-cpu=2.10 onnx=1.21 onnxscript=0.5.6)
+
+	$(call install,torch,python=3.11 pytorch-cpu=2.13 numpy gxx onnx=1.22 onnxscript)
+
+# Kills a run at random moments, and checks after each kill that no trial was lost or doubled.
+KILLS ?= 100
+.PHONY: kills
+kills:
+	AUTOTUNE_KILLS=$(KILLS) go test -count 1 -timeout 0 -v -run TestKillsAtRandomMoments ./cmd/autotune
+
+# Tunes for SOAK, and fails if memory, descriptors, processes or temporary files grow.
+SOAK ?= 30m
+.PHONY: soak
+soak: build
+	go build -o bin/soak ./bench/soak
+	bin/soak -for $(SOAK)

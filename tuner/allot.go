@@ -92,7 +92,7 @@ func (r *run) next() (*job, time.Duration) {
 	jobs, left := r.unfinished(), time.Until(r.deadline)
 	if r.Budget > 0 && r.turns > 0 {
 		crumb := min(r.Budget/20, 2*time.Second)
-		jobs = slices.DeleteFunc(jobs, func(j *job) bool { return left <= 0 || !j.due && left <= max(2*j.overhead, crumb) })
+		jobs = slices.DeleteFunc(jobs, func(j *job) bool { return left <= 0 || !j.due && left <= max(j.overhead, crumb) })
 	}
 	if len(jobs) == 0 {
 		return nil, 0

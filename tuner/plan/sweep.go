@@ -49,6 +49,12 @@ func readWorkload(table map[string]any, folder string) (entries []Entry, err err
 		s, err := text(value)
 		return inFolder(folder, s), err
 	}
+	// In TOML, a key at the end of the file belongs to the table above it.
+	for _, name := range []string{"budget", "until", "trials", "threads", "cache", "strategy", "seed"} {
+		if _, misplaced := table[name]; misplaced {
+			return nil, fmt.Errorf("%s is a key of the whole plan: move it above the first [[workload]]", name)
+		}
+	}
 	err = readTable(table, []key{
 		{"name", into(&names, listOf(text))},
 		{"sizes", into(&sizes, sweep)},
@@ -66,8 +72,8 @@ func readWorkload(table map[string]any, folder string) (entries []Entry, err err
 		return nil, errors.New(`it has no name: add name = "softmax", or the path of a file`)
 	}
 	points, err := product(sizes, types, set)
-	if len(names)*len(points) > mostEntries {
-		return nil, errTooMany
+	if err != nil || len(names)*len(points) > mostEntries {
+		return nil, cmp.Or(err, errTooMany)
 	}
 	for _, name := range names {
 		if shared.Workload = name; !slices.Contains(workloads.Names(), name) {
@@ -77,7 +83,7 @@ func readWorkload(table map[string]any, folder string) (entries []Entry, err err
 			entries = append(entries, shared)
 		}
 	}
-	return entries, err
+	return entries, nil
 }
 
 func inFolder(folder, path string) string {
