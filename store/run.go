@@ -106,7 +106,8 @@ func (s *Store) RunsOfKind(kind string) (runs []Run, err error) {
 // UnfinishedTime is the time that runs of command have used since one last finished, waits left out.
 func (s *Store) UnfinishedTime(command string) (time.Duration, error) {
 	var seconds float64
-	err := s.db.Get(&seconds, `SELECT total(max(used_s - waited_s, 0)) FROM runs WHERE command = ?1
-		AND id > (SELECT coalesce(max(id), 0) FROM runs WHERE command = ?1 AND state = ?2)`, command, Finished)
+	// A merge leaves ids out of the order of time.
+	err := s.db.Get(&seconds, `SELECT total(max(used_s - waited_s, 0)) FROM runs r WHERE command = ?1 AND NOT EXISTS (
+		SELECT 1 FROM runs f WHERE f.command = ?1 AND f.state = ?2 AND (f.started_at, f.id) >= (r.started_at, r.id))`, command, Finished)
 	return time.Duration(seconds * float64(time.Second)), err
 }
