@@ -23,6 +23,11 @@ func (c *Compiler) assemble(m *ir.Module) (*Program, error) {
 	a := &assembler{module: m, program: &Program{Target: c.target, Deterministic: deterministic(m)}, positions: map[ir.Param]int{}}
 	if c.target.IsCUDA() {
 		a.program.Source, a.err = emit.CUDA(m)
+		for b := range ir.IntrinsicOperands(m.Body) {
+			if b.Swizzled {
+				a.program.Options = []string{"--gpu-architecture=sm_90a"}
+			}
+		}
 	} else {
 		a.program.Source, a.err = emit.C(m, c.target.Arch)
 	}

@@ -49,7 +49,8 @@ func TestDefaultCubinsHaveNoSpillsAndTheirWidestInstructions(t *testing.T) {
 	type build struct{ name, set, want string }
 	builds := []build{
 		{"matmul", "m=4096,n=4096,k=4096", wideCopy + " LDS.128 FFMA STG.E.128"},
-		{"matmul", "m=4096,n=4096,k=4096,dtype=bf16", wideCopy + " LDSM.16.M88.4 LDSM.16.MT88.4 HMMA.16816.F32.BF16"},
+		{"matmul", "m=4096,n=4096,k=4096,dtype=bf16", wideCopy + " HGMMA.64x256x16.F32.BF16"},
+		{"matmul", "dtype=bf16", wideCopy + " LDSM.16.M88.4 LDSM.16.MT88.4 HMMA.16816.F32.BF16"},
 		{"linear_relu", "m=1000,n=1000,k=1000,dtype=f16", wideCopy + " LDSM HMMA.16816.F32"},
 		{"conv2d", "dtype=bf16", wideCopy + " LDSM HMMA"},
 		{"softmax", "dtype=bf16", wideLoad + " STG.E.128"},

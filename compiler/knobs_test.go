@@ -122,6 +122,60 @@ func TestTensorCoresAreTheDefaultJustWhereTheyAreExact(t *testing.T) {
 	}
 }
 
+// Groups of warps need tiles too large for the schedules of the other tests to come upon.
+func TestWarpGroupsAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	tiles := []string{
+		"thread_x=16,thread_y=8,vector=4,tile_x=1,tile_y=8,warp_x=64", "thread_x=16,thread_y=8,vector=8,tile_x=1,tile_y=16,warp_x=128",
+		"thread_x=32,thread_y=8,vector=4,tile_x=1,tile_y=8,warp_x=64", "thread_x=32,thread_y=8,vector=2,tile_x=2,tile_y=16,warp_x=128",
+	}
+	for seed := range setting("AUTOTUNE_CASES", 100) / 8 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 3))
+		size := func(sizes ...int) int { return sizes[rng.IntN(len(sizes))] }
+		source := shaped(productShapes[seed%len(productShapes)], []string{"f16", "bf16"}[rng.IntN(2)], size(24, 66), size(18, 72, 136), size(33, 64, 328))
+		g := parse(t, source)
+		c := compilerFor(t, g, "cuda:sm_90")
+		s := parseSchedule(fmt.Sprintf("warp_groups=on,split_k=%d,%s", size(8, 64, 128), tiles[rng.IntN(len(tiles))]))
+		if _, offered := c.Default()["pipeline"]; offered {
+			s["pipeline"] = space.Int(int64(size(1, 2, 3, 4, 4, 5)))
+		}
+		if _, err := c.Complete(s); err != nil {
+			s["split_k"] = space.Int(8)
+		}
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Errorf("case %d: %v\n%s", seed, err, source)
+		}
+	}
+}
+
+func TestSimulatorCatchesBrokenWarpGroups(t *testing.T) {
+	g := parse(t, shaped(productShapes[0], "bf16", 64, 64, 384))
+	c, cases := compilerFor(t, g, "cuda:sm_90"), probes(t, g, verify.Options{})[:1]
+	m := must(c.lowerChecked(parseSchedule("warp_groups=on,warp_x=64,pipeline=4,block_k=512")))
+	if err := moduleAgrees(c, m, g, cases); err != nil {
+		t.Fatal(err)
+	}
+	for _, fault := range []struct {
+		old, spoiled ir.Intrinsic
+		want         string
+	}{
+		{ir.Intrinsic{Instruction: ir.AwaitProducts, Pending: 1}, ir.Intrinsic{Instruction: ir.AwaitProducts, Pending: 2}, "has not been awaited"},
+		{ir.Intrinsic{Instruction: ir.AwaitProducts}, ir.Intrinsic{Instruction: ir.AwaitProducts, Pending: 1}, "has not been awaited"},
+		{ir.Intrinsic{Instruction: ir.PublishTiles}, ir.Intrinsic{Instruction: ir.AwaitProducts, Pending: 9}, "not been published"},
+	} {
+		broken := ir.Rewrite(m.Body, func(s ir.Stmt) []ir.Stmt {
+			if i, ok := s.(*ir.Intrinsic); ok && i.Instruction == fault.old.Instruction && i.Pending == fault.old.Pending {
+				s = &fault.spoiled
+			}
+			return []ir.Stmt{s}
+		})
+		err := moduleAgrees(c, &ir.Module{Params: m.Params, Body: broken}, g, cases)
+		if err == nil || !strings.Contains(err.Error(), fault.want) && !strings.Contains(err.Error(), "no barrier") {
+			t.Errorf("%+v gave %v", fault, err)
+		}
+	}
+}
+
 func TestSimulatorCatchesABrokenPipeline(t *testing.T) {
 	g := parse(t, shaped(productShapes[0], "bf16", 64, 64, 256))
 	c, cases := compilerFor(t, g, "cuda:sm_90"), probes(t, g, verify.Options{})[:1]

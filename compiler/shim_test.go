@@ -16,6 +16,7 @@ import (
 func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 	testenv.Sanitizer(t, "address,undefined")
 	const wait, pipelined = `awaitcopies_u32<1>\(\);`, "pipeline=3,split_k=16"
+	const groups = "warp_groups=on,"
 	trials := []struct {
 		shape, dtype, schedule string
 		old, spoiled           string // a change to the text, which must show
@@ -24,6 +25,9 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 		{shape: compiler.ProductShapes[1], dtype: "f16", schedule: "pipeline=1"},
 		{shape: compiler.ProductShapes[1], dtype: "f32", schedule: "pipeline=2,split_k=8,unroll=1"},
 		{shape: compiler.StencilShapes[1], dtype: "f32", schedule: "halo=on,unroll=1"},
+		{shape: compiler.ProductShapes[0], dtype: "bf16", schedule: groups + "warp_x=64,pipeline=4,split_k=16"},
+		{shape: compiler.ProductShapes[1], dtype: "f16", schedule: groups + "pipeline=1,thread_x=32,thread_y=4,tile_y=16,warp_x=128"},
+		{compiler.ProductShapes[0], "bf16", groups + "warp_x=64,pipeline=2", `index >> 3 & 56`, "0"},
 		{compiler.ProductShapes[0], "bf16", pipelined, wait, "awaitcopies_u32<2>();"},
 		{compiler.ProductShapes[0], "bf16", pipelined, wait + `\s*__syncthreads\(\);`, "__syncthreads(); awaitcopies_u32<1>();"},
 	}

@@ -106,7 +106,7 @@ func mainFile(programs []*compiler.Program) string {
 				shared = fmt.Sprintf("device::program%d::arena_%s, sizeof device::program%[1]d::arena_%[2]s", i, k.Name)
 			}
 			if k.SharedBytes > compiler.StaticSharedLimit {
-				fmt.Fprintf(&text, "__align__(16) unsigned char arena_%s[%d];\n", k.Name, k.SharedBytes)
+				fmt.Fprintf(&text, "__align__(1024) unsigned char arena_%s[%d];\n", k.Name, k.SharedBytes)
 			}
 			fmt.Fprintf(&table, "  {device::program%d::call__%s, %s},\n", i, k.Name, shared)
 		}

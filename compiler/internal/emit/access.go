@@ -11,7 +11,11 @@ func (p *printer) element(a ir.Access) code {
 	if a.Buffer.Memory == ir.Register {
 		return name
 	}
-	return atom(name.text + "[" + p.expr(a.Offset()).text + "]")
+	index := p.expr(a.Offset())
+	if a.Buffer.Swizzled {
+		index = call("swizzle_u32", index)
+	}
+	return atom(name.text + "[" + index.text + "]")
 }
 
 // valueType is the type that a loads.

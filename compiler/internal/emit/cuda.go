@@ -2,6 +2,7 @@ package emit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
@@ -20,10 +21,14 @@ func CUDA(m *ir.Module) (string, error) {
 func (p *printer) cudaKernel(arguments []ir.Param) {
 	if l := p.launch; l.SharedBytes > 0 || len(p.sharedAllocs()) > 0 {
 		p.names.of[arena{}] = "arena_" + l.Name
+		alignment := 16
+		if slices.ContainsFunc(p.sharedAllocs(), func(a *ir.Alloc) bool { return a.Buffer.Swizzled }) {
+			alignment = ir.SwizzleAlignment
+		}
 		if l.SharedBytes > staticSharedLimit {
-			p.line("extern __shared__ __align__(16) u8 arena_%s[];\n", l.Name)
+			p.line("extern __shared__ __align__(%d) u8 arena_%s[];\n", alignment, l.Name)
 		} else {
-			p.line("__shared__ __align__(16) u8 arena_%s[%d];\n", l.Name, max(l.SharedBytes, 1))
+			p.line("__shared__ __align__(%d) u8 arena_%s[%d];\n", alignment, l.Name, max(l.SharedBytes, 1))
 		}
 	}
 	head := `extern "C" __global__ void `

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/autotune/autotune/compiler/internal/ir"
@@ -14,9 +15,9 @@ func (p *printer) intrinsic(s *ir.Intrinsic) {
 		args = append(args, prefix("&", p.element(a)))
 	}
 	switch s.Instruction {
-	case ir.CommitCopies:
+	case ir.CommitCopies, ir.PublishTiles:
 		p.line("%s_u32();", op)
-	case ir.AwaitCopies:
+	case ir.AwaitCopies, ir.AwaitProducts:
 		p.line("%s_u32<%d>();", op, s.Pending)
 	case ir.CopyAsync:
 		from, present := s.Operands[1], ir.True
@@ -24,6 +25,9 @@ func (p *printer) intrinsic(s *ir.Intrinsic) {
 			present = from.Mask
 		}
 		p.line("%s;", p.helper(op, stored(from.Buffer, from.Lanes), append(args, p.expr(present))...))
+	case ir.StartProducts:
+		name := fmt.Sprintf("%s_%s_f32x%d<%t, %t>", op, s.Operands[1].Buffer.Elem, s.Operands[0].Lanes, s.Transposed[0], s.Transposed[1])
+		p.line("%s;", call(name, args...))
 	default:
 		p.line("%s;", p.helper(op, stored(s.Operands[1].Buffer, 1), args...))
 	}

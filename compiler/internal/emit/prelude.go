@@ -23,6 +23,7 @@ import (
 //	$op    the operation             $self  the helper's whole name
 //	$V     its type, as f32x8        $A     the second type
 //	$T     the element, as f32       $N     the lanes, and $x their suffix, as x8
+//	$D     twice the lanes           $+1    the lanes plus one, and so on
 //	$I $U  signed and unsigned integers of the same layout
 //	$H     the type of half the lanes  $W     the same bytes as 64-bit words
 //	$M     the mask of a masked access
@@ -43,7 +44,7 @@ var (
 	// word leaves out what follows a digit or a dot, as in 1e5f or cvt.f32.
 	word       = regexp.MustCompile(`[.\w]+`)
 	helperName = regexp.MustCompile(`^(?:([a-z]+)_)?(?:(` + typePattern + `)_)?(` + typePattern + `)$`)
-	variable   = regexp.MustCompile(`\$(libm\(\w+\)|self|least|most|bits|op|[A-Zx])`)
+	variable   = regexp.MustCompile(`\$(libm\(\w+\)|self|least|most|bits|op|[A-Zx]|\+[1-3])`)
 	eachLane   = regexp.MustCompile(`\$<([^>]*)>`)
 )
 
@@ -178,7 +179,7 @@ func (t *target) instance(name string) instance {
 		target: t, lanes: lanes,
 		tags: set(fmt.Sprintf("%s %s %s %s %dbit %dB from:%s", elem, x, kind, size, bits, bytes, otherElem)),
 		values: map[string]string{
-			"op": op, "self": name, "V": elem + x, "A": other, "T": elem, "N": strconv.Itoa(lanes), "x": x,
+			"op": op, "self": name, "V": elem + x, "A": other, "T": elem, "N": strconv.Itoa(lanes), "x": x, "D": strconv.Itoa(2 * lanes),
 			"I": fmt.Sprint("i", bits, x), "U": fmt.Sprint("u", bits, x), "M": fmt.Sprint("i", max(bits, 32), x),
 			"W": "u64" + laneSuffix(bytes/8), "H": elem + laneSuffix(lanes/2), "B": strconv.Itoa(bytes), "bits": strconv.Itoa(bits), "least": least, "most": most,
 			"S": map[int]string{8: "b", 16: "w", 32: "d", 64: "q"}[bits], "P": map[int]string{32: "ps", 64: "pd"}[bits],
@@ -205,6 +206,9 @@ func (i instance) expand(text string) string {
 	text = variable.ReplaceAllStringFunc(text, func(match string) string {
 		if op, ok := strings.CutPrefix(match, "$libm("); ok {
 			return i.target.libm(strings.TrimSuffix(op, ")"), i.values["T"])
+		}
+		if more, err := strconv.Atoi(match[1:]); err == nil {
+			return strconv.Itoa(i.lanes + more)
 		}
 		return i.values[match[1:]]
 	})

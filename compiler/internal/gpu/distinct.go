@@ -50,7 +50,7 @@ func (seen definitions) buffer(b *ir.Buffer, scope []ir.Stmt) (*ir.Buffer, []ir.
 		return b, scope
 	}
 	fresh := ir.NewBuffer(b.Name, b.Elem, b.Memory, b.Shape...)
-	fresh.Lanes, fresh.Zeroed, fresh.Volatile = b.Lanes, b.Zeroed, b.Volatile
+	fresh.Lanes, fresh.Traits = b.Lanes, b.Traits
 	return fresh, replaceBuffers(scope, map[*ir.Buffer]*ir.Buffer{b: fresh})
 }
 

@@ -63,7 +63,10 @@ func (a *arena) list(body []ir.Stmt, live []span) []ir.Stmt {
 }
 
 func (a *arena) firstFit(b *ir.Buffer, live []span) *ir.Alloc {
-	alloc := &ir.Alloc{Buffer: b}
+	alloc, alignment := &ir.Alloc{Buffer: b}, a.alignment
+	if b.Swizzled {
+		alignment = ir.SwizzleAlignment
+	}
 	if _, constant := b.ConstLen(); !constant {
 		a.refuse(describe(alloc), "a shared array needs a constant size")
 	}
@@ -73,6 +76,6 @@ func (a *arena) firstFit(b *ir.Buffer, live []span) *ir.Alloc {
 			a.size = max(a.size, spanOf(alloc).end)
 			return alloc
 		}
-		alloc.Offset = (live[blocker].end + a.alignment - 1) / a.alignment * a.alignment
+		alloc.Offset = (live[blocker].end + alignment - 1) / alignment * alignment
 	}
 }

@@ -23,13 +23,19 @@ type Buffer struct {
 	Shape  []*Expr // empty for a single element
 	Memory Memory
 	Lanes  int // above 1 for a Register that holds a vector
+	Traits
 
+	id uint64
+}
+
+// Traits are what a buffer keeps when a pass reshapes it.
+type Traits struct {
 	// Zeroed marks a Global temporary that the launcher clears once and that every launch leaves cleared.
 	Zeroed bool
 	// Volatile marks a Global buffer that blocks of one launch pass values through.
 	Volatile bool
-
-	id uint64
+	// Swizzled marks a Shared buffer of 16-bit tiles, whose elements lie at Swizzle of their indices.
+	Swizzled bool
 }
 
 // NewBuffer returns a buffer distinct from all others.

@@ -19,12 +19,33 @@ const (
 	LoadTransposed
 	// MultiplyMatrices (4 f32 sums, 8 of A, 4 of B) is mma.m16n8k16: it adds A times B to the sums.
 	MultiplyMatrices
+	// StartProducts (N/2 f32 sums, A, B) is wgmma on sm_90: four neighbouring warps start adding A times B to their sums.
+	// A names the first row of one tile and B that of N/TileSide tiles. Until it is awaited, all three are in use.
+	StartProducts
+	// AwaitProducts waits for all that the thread has started but the latest Pending.
+	AwaitProducts
+	// PublishTiles lets StartProducts see, after the next barrier, what the thread has stored and awaited.
+	PublishTiles
 )
+
+const (
+	// TileSide is the rows, and the 16-bit elements in a row, of a tile in a Swizzled buffer.
+	TileSide = 64
+	// SwizzleAlignment is the bytes after which the pattern repeats.
+	SwizzleAlignment = 1024
+)
+
+// Swizzle shuffles the 16-byte pieces of each row of a tile, so that those of a column lie in different banks.
+func Swizzle(index int64) int64 { return index ^ index/TileSide%8*8 }
+
+// Awaits reports whether the instruction takes a count in place of operands.
+func (i Instruction) Awaits() bool { return i == AwaitCopies || i == AwaitProducts }
 
 // Instructions gives the name of each instruction.
 var Instructions = map[Instruction]string{
 	CopyAsync: "copy_async", CommitCopies: "commit_copies", AwaitCopies: "await_copies",
 	LoadMatrices: "load_matrices", LoadTransposed: "load_transposed", MultiplyMatrices: "multiply_matrices",
+	StartProducts: "start_products", AwaitProducts: "await_products", PublishTiles: "publish_tiles",
 }
 
 // Intrinsic is an instruction of sm_80 and later that works on memory, and not on values.
@@ -33,12 +54,14 @@ type Intrinsic struct {
 	Instruction Instruction
 	Operands    []Access
 	Pending     int
+	// Transposed says, for A and B of StartProducts, that the tile's rows run across the reduced axis.
+	Transposed [2]bool
 }
 
 func (*Intrinsic) stmt() {}
 
 func (s *Intrinsic) mapOperands(f func(Access) Access) *Intrinsic {
-	mapped := &Intrinsic{s.Instruction, make([]Access, len(s.Operands)), s.Pending}
+	mapped := &Intrinsic{s.Instruction, make([]Access, len(s.Operands)), s.Pending, s.Transposed}
 	for i, a := range s.Operands {
 		mapped.Operands[i] = f(a)
 	}

@@ -31,7 +31,7 @@ func operandsFit(s *ir.Intrinsic) bool {
 		return operands[i].Buffer.Memory == memory && operands[i].Buffer.Elem == elem && operands[i].Lanes == lanes
 	}
 	if len(operands) < 2 {
-		return len(operands) == 0 && s.Pending >= 0 && (s.Instruction == ir.CommitCopies || s.Instruction == ir.AwaitCopies)
+		return len(operands) == 0 && s.Pending >= 0 && (s.Instruction.Awaits() || s.Instruction == ir.CommitCopies || s.Instruction == ir.PublishTiles)
 	}
 	elem, lanes := operands[1].Buffer.Elem, operands[1].Lanes
 	half, bytes := elem != elem.Computed(), lanes*elem.Bytes()
@@ -42,6 +42,10 @@ func operandsFit(s *ir.Intrinsic) bool {
 		return len(operands) == 2 && half && is(0, ir.Private, elem, 8) && is(1, ir.Shared, elem, 8)
 	case ir.MultiplyMatrices:
 		return len(operands) == 3 && half && is(0, ir.Private, graph.F32, 4) && is(1, ir.Private, elem, 8) && is(2, ir.Private, elem, 4)
+	case ir.StartProducts:
+		sums := operands[0].Lanes
+		tiles := func(i int) bool { return is(i, ir.Shared, elem, ir.TileSide) && operands[i].Buffer.Swizzled }
+		return len(operands) == 3 && half && is(0, ir.Private, graph.F32, sums) && sums%32 == 0 && sums <= 128 && tiles(1) && tiles(2)
 	}
 	return false
 }

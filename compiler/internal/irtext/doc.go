@@ -43,6 +43,7 @@
 //	fence
 //	prefetch X[i]
 //	copy_async(S[i:+4], X[j:+4])   any intrinsic; await_copies(1) has a count
+//	start_products(C[0:+32], A[0:+64], B[0:+64] transposed)   where A and B are declared swizzled
 //	call f(&X, &Y, n + 1)
 //	launch name grid(4) block(32, 2) shared 1024 narrow {...}
 //

@@ -249,4 +249,6 @@ func (p *parser) shape(b *ir.Buffer) {
 	p.flags(b)
 }
 
-func (p *parser) flags(b *ir.Buffer) { b.Zeroed, b.Volatile = p.accept("zeroed"), p.accept("volatile") }
+func (p *parser) flags(b *ir.Buffer) {
+	b.Traits = ir.Traits{Zeroed: p.accept("zeroed"), Volatile: p.accept("volatile"), Swizzled: p.accept("swizzled")}
+}

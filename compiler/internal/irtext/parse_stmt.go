@@ -221,13 +221,16 @@ func (p *parser) intrinsic(instruction ir.Instruction) ir.Stmt {
 	s := &ir.Intrinsic{Instruction: instruction}
 	p.expect("(")
 	p.commas(")", func() {
-		if instruction == ir.AwaitCopies {
+		if instruction.Awaits() {
 			s.Pending = int(p.expr().as(graph.Index).Int)
 			return
 		}
 		a := p.access()
 		if a.Mask != nil && a.Mask.Op == ir.Splat { // a copy has one mask for all lanes
 			a.Mask = a.Mask.Args[0]
+		}
+		if i := len(s.Operands) - 1; i == 0 || i == 1 {
+			s.Transposed[i] = p.accept("transposed")
 		}
 		s.Operands = append(s.Operands, a)
 	})

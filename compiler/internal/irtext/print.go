@@ -66,7 +66,7 @@ func (p *printer) bufferType(b *ir.Buffer) string {
 	if b.Memory != ir.Register || len(b.Shape) > 0 {
 		text += "[" + p.exprs(b.Shape, graph.Index) + "]"
 	}
-	return text + when(b.Zeroed, " zeroed") + when(b.Volatile, " volatile")
+	return text + when(b.Zeroed, " zeroed") + when(b.Volatile, " volatile") + when(b.Swizzled, " swizzled")
 }
 
 func (p *printer) list(body []ir.Stmt) {
@@ -148,10 +148,10 @@ func (p *printer) assignment(to ir.Access, sign string, value *ir.Expr) string {
 
 func (p *printer) intrinsic(s *ir.Intrinsic) string {
 	var args []string
-	for _, a := range s.Operands {
-		args = append(args, p.access(a))
+	for i, a := range s.Operands {
+		args = append(args, p.access(a)+when(i > 0 && s.Transposed[i-1], " transposed"))
 	}
-	return ir.Instructions[s.Instruction] + "(" + strings.Join(args, ", ") + when(s.Instruction == ir.AwaitCopies, fmt.Sprint(s.Pending)) + ")"
+	return ir.Instructions[s.Instruction] + "(" + strings.Join(args, ", ") + when(s.Instruction.Awaits(), fmt.Sprint(s.Pending)) + ")"
 }
 
 func (p *printer) call(s *ir.Call) string {

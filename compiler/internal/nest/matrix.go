@@ -20,21 +20,21 @@ const (
 // warpTile is the part of a step that one warp multiplies on the tensor cores.
 type warpTile struct {
 	*tile
-	lane, top, left *ir.Expr
-	down, across    int64      // in squares
+	lane, top, left *ir.Expr   // the corner is that of its team
+	down, across    int64      // in squares, which lie a team's square apart going down
 	products        *ir.Buffer // perLane for each square
 }
 
 // multiply computes the tile's sums on the tensor cores. They reach the threads that own them
 // through shared memory, so that what follows is the same as for any tile, and its stores coalesce.
 func (t *tile) multiply(sums *ir.Buffer) stmts {
-	height, width := t.WarpRows(t.config), t.config[schedule.WarpX]
-	warp, warpsAcross := by(ir.FloorDiv, t.thread(), schedule.WarpSize), t.x.Step()/width
-	w := warpTile{tile: t, down: height / fragment, across: width / fragment}
+	height, width := t.TeamRows(t.config), t.config[schedule.WarpX]
+	team, teamsAcross := by(ir.FloorDiv, t.thread(), t.config.Team()), t.x.Step()/width
+	w := warpTile{tile: t, down: height / t.config.MatrixSide(), across: width / fragment}
 	var body stmts
 	body, w.lane = bind(body, "lane", by(ir.Mod, t.thread(), schedule.WarpSize))
-	body, w.top = bind(body, "warp_top", horner(by(ir.FloorDiv, warp, warpsAcross), height, zero))
-	body, w.left = bind(body, "warp_left", horner(by(ir.Mod, warp, warpsAcross), width, zero))
+	body, w.top = bind(body, "warp_top", horner(by(ir.FloorDiv, team, teamsAcross), height, zero))
+	body, w.left = bind(body, "warp_left", horner(by(ir.Mod, team, teamsAcross), width, zero))
 	count := ir.Int(w.down * w.across * perLane)
 	w.products = ir.NewBuffer("products", graph.F32, ir.Private, count)
 	body = append(append(body, &ir.Alloc{Buffer: w.products}), loop("entry", ir.Unrolled, count, func(i *ir.Expr) stmts {
@@ -46,7 +46,12 @@ func (t *tile) multiply(sums *ir.Buffer) stmts {
 	for _, s := range t.copies {
 		operands = append(operands, &ir.Alloc{Buffer: s.buffer})
 	}
-	operands = append(operands, over(t.sweeps[0].Lead, ir.Serial, t.at, func(at point) stmts { return t.stagedChunks(at, w.accumulateChunk) })...)
+	operands = append(operands, over(t.sweeps[0].Lead, ir.Serial, t.at, func(at point) stmts {
+		if t.config[schedule.WarpGroups] != 0 {
+			return w.groupChunks(at)
+		}
+		return t.stagedChunks(at, w.accumulateChunk)
+	})...)
 	return append(body, &ir.Block{Body: operands}, &ir.Block{Body: w.handOver(sums)})
 }
 
@@ -107,10 +112,11 @@ func (w warpTile) load(s staged, depth *ir.Expr) (stmts, *ir.Buffer) {
 func (w warpTile) handOver(sums *ir.Buffer) stmts {
 	pitch := w.SumsPitch(w.config)
 	shared := ir.NewBuffer("sums", graph.F32, ir.Shared, ir.Int(w.y.Step()*pitch))
-	corner := horner(plus(w.top, by(ir.FloorDiv, w.lane, 4)), pitch, horner(by(ir.Mod, w.lane, 4), 2, w.left))
+	inTeam := by(ir.FloorDiv, by(ir.Mod, w.thread(), w.config.Team()), schedule.WarpSize)
+	corner := horner(plus(horner(inTeam, fragment, w.top), by(ir.FloorDiv, w.lane, 4)), pitch, horner(by(ir.Mod, w.lane, 4), 2, w.left))
 	put := w.halves(func(row, half, first *ir.Expr) stmts {
 		return loop("lower", ir.Unrolled, ir.Int(2), func(lower *ir.Expr) stmts {
-			position := horner(horner(row, 2, lower), quarter*pitch, horner(half, quarter, corner))
+			position := horner(horner(row, w.config.MatrixSide()/quarter, lower), quarter*pitch, horner(half, quarter, corner))
 			return loop("pair", ir.Vector, ir.Int(2), func(i *ir.Expr) stmts {
 				return stmts{store(shared.At(plus(position, i)), w.products.At(horner(lower, 2, plus(first, i))).Load())}
 			})

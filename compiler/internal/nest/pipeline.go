@@ -19,27 +19,29 @@ func (t *tile) stagedChunks(at point, compute func(run cursor) stmts) stmts {
 
 // pipeline keeps the copies of later runs in flight, in a ring of buffers. Each trip has one
 // barrier, which both publishes the run that has arrived and frees the buffer of the last one.
-// Every trip commits a group, if only an empty one, so that the count to wait for stays the same.
 func (t *tile) pipeline(at point, compute func(run cursor) stmts) stmts {
 	buffers, count := t.config[schedule.Pipeline], t.chunkCount()
-	start := func(chunk *ir.Expr) (body stmts) {
-		run := t.chunk(chunk)
-		for _, s := range t.copies {
-			if s.Buffers > 1 {
-				body = append(body, t.fill(s, at, &run, by(ir.Mod, chunk, buffers))...)
-			}
-		}
-		return append(when(tidy(less(chunk, count)), body), &ir.Intrinsic{Instruction: ir.CommitCopies})
-	}
+	start := func(chunk *ir.Expr) stmts { return t.startCopies(at, chunk) }
 	barrier := stmts{&ir.Barrier{}}
 	trips := loop(t.K().Var.Name+"_chunk", ir.Serial, count, func(chunk *ir.Expr) stmts {
 		run := t.chunk(chunk)
-		body := stmts{&ir.Intrinsic{Instruction: ir.AwaitCopies, Pending: int(buffers - 2)}, &ir.Barrier{}}
+		body := stmts{await(ir.AwaitCopies, buffers-2), &ir.Barrier{}}
 		body, t.slot = bind(body, "slot", by(ir.Mod, chunk, buffers))
 		return slices.Concat(body, start(plus(chunk, ir.Int(buffers-1))), t.fillShared(at, &run), compute(run))
 	})
 	// The barriers at both ends keep the ring apart from whatever else has its bytes.
 	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(buffers-1), start), trips, barrier)
+}
+
+// startCopies commits a group even past the last run, so that the count to wait for stays the same.
+func (t *tile) startCopies(at point, chunk *ir.Expr) (body stmts) {
+	run := t.chunk(chunk)
+	for _, s := range t.copies {
+		if s.Buffers > 1 {
+			body = append(body, t.fill(s, at, &run, by(ir.Mod, chunk, s.Buffers))...)
+		}
+	}
+	return append(when(tidy(less(chunk, t.chunkCount())), body), &ir.Intrinsic{Instruction: ir.CommitCopies})
 }
 
 // source is the memory of a plain operand at a point, masked where that is not valid.

@@ -76,7 +76,11 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 			minor := horner(column, lanes, lane)
 			here, inSlow := slow.locate(at, major)
 			here, inFast := fast.locate(here, minor)
-			return s.buffer.At(horner(slot, s.layout.Len, horner(major, slow.stride, horner(minor, fast.stride, zero)))), here, ir.All(inSlow, inFast)
+			position := horner(major, slow.stride, horner(minor, fast.stride, zero))
+			if s.buffer.Swizzled {
+				position = plus(t.inTiles(s, major, horner(column, lanes, zero)), lane)
+			}
+			return s.buffer.At(horner(slot, s.layout.Len, position)), here, ir.All(inSlow, inFast)
 		}
 		if s.Buffers > 1 {
 			to, here, valid := place(zero)

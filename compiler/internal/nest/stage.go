@@ -32,6 +32,7 @@ func (b *builder) allocateCopies() {
 			layout := b.Layout(operand, b.config)
 			name := fuse.Loads(operand.Value)[0].Buffer.Name + "_tile"
 			buffer := ir.NewBuffer(name, b.CopyType(operand, b.config), ir.Shared, ir.Int(b.CopyLen(operand, b.config)))
+			buffer.Swizzled = b.config[schedule.WarpGroups] != 0
 			b.copies = append(b.copies, staged{operand, b.Copy(operand, b.config), layout, buffer})
 			if b.config[schedule.TensorCores] == 0 {
 				b.shared = append(b.shared, &ir.Alloc{Buffer: buffer})

@@ -14,7 +14,7 @@ func Flatten(body []ir.Stmt) []ir.Stmt {
 			if old := s.Buffer; len(old.Shape) > 1 {
 				if flat[old] == nil {
 					flat[old] = ir.NewBuffer(old.Name, old.Elem, old.Memory, (*prove.Scope)(nil).Simplify(old.Len()))
-					flat[old].Zeroed, flat[old].Volatile = old.Zeroed, old.Volatile
+					flat[old].Traits = old.Traits
 				}
 				return []ir.Stmt{&ir.Alloc{Buffer: flat[old], Offset: s.Offset}}
 			}

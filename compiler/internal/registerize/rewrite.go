@@ -216,6 +216,6 @@ func (r *rewriter) alloc(out []ir.Stmt, alloc *ir.Alloc) []ir.Stmt {
 		return append(out, alloc)
 	}
 	b := ir.NewBuffer(old.Name, old.Elem, old.Memory, shape...)
-	b.Zeroed, b.Volatile, r.resized[old] = old.Zeroed, old.Volatile, b
+	b.Traits, r.resized[old] = old.Traits, b
 	return append(out, &ir.Alloc{Buffer: b, Offset: alloc.Offset})
 }

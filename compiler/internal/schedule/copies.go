@@ -121,6 +121,10 @@ func (p *Plan) mayPipeline(c Config) bool {
 	return slices.ContainsFunc(p.Operands, func(o Operand) bool { return p.asynchronous(o, c) })
 }
 
+func (p *Plan) allAsynchronous(c Config) bool {
+	return !slices.ContainsFunc(p.Operands, func(o Operand) bool { return !p.asynchronous(o, c) })
+}
+
 // Pipelined reports whether c copies some operand asynchronously.
 func (p *Plan) Pipelined(c Config) bool {
 	return c[Pipeline] > 1 && slices.ContainsFunc(p.Operands, func(o Operand) bool { return p.Copy(o, c).Buffers > 1 })

@@ -172,7 +172,7 @@ func (p *Plan) sharedBytes(c Config) (bytes int64) {
 	for _, operand := range p.Operands {
 		bytes += c[operand.Switch] * (p.CopyLen(operand, c)*int64(p.CopyType(operand, c).Bytes()) + cacheLine)
 	}
-	bytes = max(bytes, c[TensorCores]*4*y.Step()*p.SumsPitch(c))
+	bytes = max(bytes+c[WarpGroups]*ir.SwizzleAlignment, c[TensorCores]*4*y.Step()*p.SumsPitch(c))
 	for _, s := range p.Stencils {
 		rows, cols := p.Window(s, c)
 		bytes += c[Halo] * (rows*cols*int64(s.Buffer.Elem.Computed().Bytes()) + cacheLine)

@@ -18,6 +18,8 @@ const (
 
 	// ampere is the first capability with mma.m16n8k16 and cp.async.
 	ampere = 80
+	// hopper is the only one with wgmma.
+	hopper = 90
 )
 
 // findMatrices notes the type of a sum of products whose two factors are exact in one 16-bit type.
@@ -70,32 +72,48 @@ func (p *Plan) CopyType(operand Operand, c Config) graph.DType {
 func (p *Plan) Depth(c Config) int64 {
 	depth := p.Chunk(c) * fuse.Points(p.Sweeps[0].Trail)
 	if c[TensorCores] != 0 {
-		return roundUp(depth, Fragment)
+		return roundUp(depth, c.MatrixSide())
 	}
 	return depth
 }
 
-// WarpRows is the height of a warp's tile, which shares the block's evenly; 0 if there is none of whole fragments.
-func (p *Plan) WarpRows(c Config) int64 {
-	cols, rows, warps := p.TilingX(c).Step(), p.TilingY(c).Step(), threads(c)/WarpSize
-	if threads(c)%WarpSize != 0 || c[WarpX]%Fragment != 0 || cols%c[WarpX] != 0 || warps%(cols/c[WarpX]) != 0 {
+// MatrixSide is the side of the squares that the tensor cores take.
+func (c Config) MatrixSide() int64 {
+	if c[WarpGroups] != 0 {
+		return ir.TileSide
+	}
+	return Fragment
+}
+
+// Team is the number of threads that multiply such squares together: a warp for every 16 rows.
+func (c Config) Team() int64 { return c.MatrixSide() / Fragment * WarpSize }
+
+// TeamRows is the height of a team's tile, which shares the block's evenly; 0 if there is none of whole squares.
+func (p *Plan) TeamRows(c Config) int64 {
+	cols, rows, teams := p.TilingX(c).Step(), p.TilingY(c).Step(), threads(c)/c.Team()
+	if threads(c)%c.Team() != 0 || c[WarpX]%c.MatrixSide() != 0 || cols%c[WarpX] != 0 || teams%(cols/c[WarpX]) != 0 {
 		return 0
 	}
-	down := warps / (cols / c[WarpX])
-	if rows%(down*Fragment) != 0 {
+	down := teams / (cols / c[WarpX])
+	if rows%(down*c.MatrixSide()) != 0 {
 		return 0
 	}
 	return rows / down
 }
 
-// matrixLayout keeps the order of the source, since ldmatrix can transpose.
+// matrixLayout keeps the order of the source, since the tensor cores can transpose. For groups, the strides are those within a tile.
 func (p *Plan) matrixLayout(operand Operand, c Config) Layout {
 	axis, width := p.Y, p.TilingY(c).Step()
 	if operand.AlongX {
 		axis, width = p.X, p.TilingX(c).Step()
 	}
 	points, depth := fuse.Points(p.Sweeps[0].Trail), p.Depth(c)
-	if operand.Contiguous == axis.Var {
+	switch {
+	case c[WarpGroups] != 0 && operand.along == axis.Var:
+		return Layout{X: 1, Y: 1, K: points * ir.TileSide, Len: depth * width}
+	case c[WarpGroups] != 0:
+		return Layout{X: ir.TileSide, Y: ir.TileSide, K: points, Len: depth * width}
+	case operand.Contiguous == axis.Var:
 		return Layout{X: 1, Y: 1, K: points * (width + MatrixPad), Len: depth * (width + MatrixPad)}
 	}
 	return Layout{X: depth + MatrixPad, Y: depth + MatrixPad, K: points, Len: width * (depth + MatrixPad)}
@@ -109,6 +127,9 @@ func (p *Plan) offerMatrices(o *offers) {
 	o[TensorCores], o[WarpX], o[Pad], o[Unroll], o[Vector] = []int64{1}, []int64{16, 32, 64}, []int64{0}, []int64{1}, []int64{2, 4, 8}
 	o[ThreadX], o[ThreadY], o[TileY] = []int64{8, 16, 32}, []int64{4, 8, 16}, []int64{2, 4, 8, 16}
 	o[SplitK] = clipped(min(p.K().Size, max(256/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 16, 32, 64, 128)
+	if p.Capability == hopper {
+		o[WarpGroups], o[WarpX] = both, append(o[WarpX], 128, 256)
+	}
 }
 
 // preferMatrices gives the tile of a plain product to four warps, two by two.
@@ -122,20 +143,35 @@ func (p *Plan) preferMatrices(c *Config) {
 	if points := fuse.Points(p.Sweeps[0].Trail); points > 1 {
 		c[SplitK] = max(256/ceilPower(points), 1)
 	}
+	if c[TileY] == 16 && p.Capability == hopper && p.allAsynchronous(*c) {
+		p.preferGroups(c)
+	}
+}
+
+// preferGroups gives two groups 64 rows each, of a tile twice as wide if enough of those remain.
+func (p *Plan) preferGroups(c *Config) {
+	c[WarpGroups], c[ThreadX], c[ThreadY], c[TileX], c[TileY] = 1, 16, 16, 8/c[Vector], 8
+	if p.X.Size > 128 && p.outputs() >= p.Processors<<16 {
+		c[ThreadX], c[ThreadY], c[TileY], c[Pipeline] = 32, 8, 16, 4
+	}
+	c[WarpX] = p.TilingX(*c).Step()
 }
 
 func (p *Plan) matrixRules() []Rule {
 	if !p.matrices {
 		return nil
 	}
-	tile := slices.Concat(stepKnobs, []Knob{ThreadY, TileY, WarpX, TensorCores})
+	tile := slices.Concat(stepKnobs, []Knob{ThreadY, TileY, WarpX, TensorCores, WarpGroups})
 	return []Rule{
 		{Name: "tensor_cores needs stage_x and stage_y", Knobs: []Knob{TensorCores, StageX, StageY},
 			Holds: func(c Config) bool { return c[TensorCores] <= min(c[StageX], c[StageY]) }},
-		{Name: "with tensor_cores, whole warps share the block's tile in parts warp_x wide, whose sides are multiples of 16", Knobs: tile,
-			Holds: func(c Config) bool { return c[TensorCores] == 0 || p.WarpRows(c) > 0 }},
-		advise("a chunk fills a fragment", []Knob{TensorCores, SplitK}, func(c Config) bool {
-			return c[TensorCores] == 0 || c[SplitK] >= p.K().Size || c[SplitK]*fuse.Points(p.Sweeps[0].Trail) >= Fragment
+		{Name: "with tensor_cores, whole warps share the block's tile in parts warp_x wide, whose sides are multiples of 16 (warp_groups: 64)", Knobs: tile,
+			Holds: func(c Config) bool { return c[TensorCores] == 0 || p.TeamRows(c) > 0 }},
+		{Name: "warp_groups needs tensor_cores", Knobs: []Knob{TensorCores, WarpGroups},
+			Holds: func(c Config) bool { return c[WarpGroups] <= c[TensorCores] }},
+		advise("one warp has at most 64 columns", []Knob{WarpGroups, WarpX}, func(c Config) bool { return c[WarpGroups] != 0 || c[WarpX] <= 64 }),
+		advise("a chunk fills a fragment", []Knob{TensorCores, WarpGroups, SplitK}, func(c Config) bool {
+			return c[TensorCores] == 0 || c[SplitK] >= p.K().Size || c[SplitK]*fuse.Points(p.Sweeps[0].Trail) >= c.MatrixSide()
 		}),
 	}
 }

@@ -38,7 +38,7 @@ func (p *Plan) partKnobs() []Knob {
 
 func (p *Plan) sharedKnobs() []Knob {
 	if p.GPU && p.Scores == nil {
-		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, Pipeline, Halo})
+		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, WarpGroups, Pipeline, Halo})
 	}
 	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Combine})
 }

@@ -32,7 +32,7 @@ func (p *Plan) Transforms(c Config) string {
 		fmt.Fprintf(&out, "  copy asynchronously, through %d buffers\n", c[Pipeline])
 	}
 	if c[TensorCores] != 0 {
-		fmt.Fprintf(&out, "  multiply on tensor cores, %d x %d for each warp\n", p.WarpRows(c), c[WarpX])
+		fmt.Fprintf(&out, "  multiply on tensor cores, %d x %d for every %d threads\n", p.TeamRows(c), c[WarpX], c.Team())
 	}
 	for _, s := range p.Stencils {
 		if rows, cols := p.Window(s, c); c[Halo] != 0 {

@@ -10,10 +10,20 @@ import (
 // inFlight owns the cells that an asynchronous copy may write at any moment.
 const inFlight = math.MaxUint32
 
-// copyQueue holds a block's unfinished copies, each as the function that completes it.
-type copyQueue struct {
+// queue holds a block's unfinished copies or products, each as the function that completes it.
+type queue struct {
 	open   []func()
 	groups [][]func()
+}
+
+func (q *queue) commit() { q.groups, q.open = append(q.groups, q.open), nil }
+
+func (q *queue) await(pending int) {
+	for ; len(q.groups) > pending; q.groups = q.groups[1:] {
+		for _, complete := range q.groups[0] {
+			complete()
+		}
+	}
 }
 
 func (c *compiler) intrinsic(s *ir.Intrinsic) step {
@@ -28,20 +38,22 @@ func (c *compiler) intrinsic(s *ir.Intrinsic) step {
 		return c.loadMatrices(s)
 	case ir.MultiplyMatrices:
 		return c.multiplyMatrices(s)
+	case ir.StartProducts:
+		return c.startProducts(s)
 	}
 	return func(active []int64) {
 		if len(active) != vm.threads {
 			fail(Invalid, "%s runs %s without the rest of its block", vm.who(active[0]), ir.Instructions[s.Instruction])
 		}
-		q := &vm.copies
-		if s.Instruction == ir.CommitCopies {
-			q.groups, q.open = append(q.groups, q.open), nil
-			return
-		}
-		for ; len(q.groups) > s.Pending; q.groups = q.groups[1:] {
-			for _, complete := range q.groups[0] {
-				complete()
-			}
+		switch s.Instruction {
+		case ir.CommitCopies:
+			vm.copies.commit()
+		case ir.AwaitCopies:
+			vm.copies.await(s.Pending)
+		case ir.AwaitProducts:
+			vm.products.await(s.Pending)
+		case ir.PublishTiles:
+			vm.unpublished = false
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (vm *machine) runGrid(body step, blockIndex, threadIndex []variable) {
 			blockIndex[axis].take(1)[0] = index
 		}
 		vm.order.startBlock(vm.block)
-		vm.copies = copyQueue{}
+		vm.copies, vm.products = queue{}, queue{}
 		body(all)
 	}
 }

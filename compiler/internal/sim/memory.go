@@ -25,7 +25,8 @@ type memory struct {
 	span       int64    // cells in an element
 	owners     []uint32 // the generation that last wrote each cell; nil if all are initialised
 	generation uint32
-	history    []history // made when a kernel that writes the buffer first touches it
+	users      map[int64]int // of sums, by their first position: the products not yet awaited
+	history    []history     // made when a kernel that writes the buffer first touches it
 }
 
 // arena is the shared memory of a launch.

@@ -93,9 +93,10 @@ type machine struct {
 	block       int64
 	threads     int
 
-	generation uint32 // counts executed allocations
-	order      ordering
-	copies     copyQueue
+	generation       uint32 // counts executed allocations
+	order            ordering
+	copies, products queue
+	unpublished      bool // a swizzled buffer has been written since the last PublishTiles
 }
 
 // hostThread is the list of active threads outside a launch.

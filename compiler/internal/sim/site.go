@@ -88,6 +88,9 @@ func (s *site) touch(active []int64) []int64 {
 
 // record checks the access against what came before, and adds it to that.
 func (s *site) record(active, positions []int64) {
+	if s.buffer.Swizzled && s.action == writes {
+		s.vm.unpublished = true
+	}
 	if s.mayRace {
 		s.checkRaces(active, positions)
 	}
@@ -167,7 +170,12 @@ func (s *site) outside(active []int64, k int) {
 		s.vm.who(active[i]), s.action, s.buffer.Name, tensor.FormatIndex(index), tensor.FormatIndex(s.Shape))
 }
 
-func (s *site) address(position int64) int64 { return s.base + position*int64(s.Type.Bytes()) }
+func (s *site) address(position int64) int64 {
+	if s.buffer.Swizzled {
+		position = ir.Swizzle(position)
+	}
+	return s.base + position*int64(s.Type.Bytes())
+}
 
 func (s *site) checkAlignment(active, positions []int64) {
 	size := int64(s.lanes * s.Type.Bytes())
@@ -195,7 +203,7 @@ func (s *site) checkInitialised(active, positions []int64) {
 func (s *site) uninitialised(thread, position int64, owner uint32) {
 	reason := "which has not been written since it was allocated"
 	if owner == inFlight {
-		reason = "whose asynchronous copy has not been awaited"
+		reason = "whose asynchronous copy or product has not been awaited"
 	} else if owner > s.generation {
 		reason = "whose bytes a later shared buffer has overwritten"
 	}

@@ -20,6 +20,12 @@ void awaitCopies(int pending);
 void loadMatrices(unsigned short *fragment, const unsigned short *row, bool transposed);
 void multiplyMatrices(float *sums, const unsigned short *left, const unsigned short *right, float (*widen)(unsigned short));
 
+unsigned sharedAddress(const void *p);
+void startProducts(float *sums, int columns, unsigned long long left, unsigned long long right, bool leftTransposed, bool rightTransposed,
+                   float (*widen)(unsigned short));
+void commitProducts();
+void awaitProducts(int pending);
+
 // Argument is a tensor or a scalar, and turns into whichever the kernel declares.
 struct Argument {
   void *data;

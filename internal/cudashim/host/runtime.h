@@ -20,7 +20,8 @@ struct Thread {
   int line, partner;
   unsigned members;
   unsigned long long sent, received;
-  int copies, groups;  // in flight, and committed
+  int copies, groups;           // in flight, and committed
+  int products, productGroups;  // likewise
 };
 
 Thread threads[blockLimit], *running;
@@ -52,6 +53,7 @@ unsigned long long shuffle(unsigned members, unsigned long long value, int partn
 }
 
 #include "sm80.h"
+#include "sm90.h"
 
 // A fiber serves one thread after another, so a kernel that never waits needs just one.
 void serveThreads() {

@@ -92,7 +92,7 @@ INLINE $T $self($T a, $T b) {
 
 //: widen f16 cuda
 INLINE f32 $self($T h) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   f32 x;
   asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h));
   return x;
@@ -103,7 +103,7 @@ INLINE f32 $self($T h) {
 
 //: narrow f16 cuda
 INLINE $T $self(f32 x) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   $T h;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x));
   return h;

@@ -2,7 +2,7 @@
 
 //: copyasync 16B cuda
 INLINE void $self($T *to, const $T *from, bool present) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
                :: "r"((u32)__cvta_generic_to_shared(to)), "l"(from), "r"(present ? 16 : 0) : "memory");
 #else
@@ -12,7 +12,7 @@ INLINE void $self($T *to, const $T *from, bool present) {
 
 //: copyasync 4B,8B cuda
 INLINE void $self($T *to, const $T *from, bool present) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   asm volatile("cp.async.ca.shared.global [%0], [%1], $B, %2;"
                :: "r"((u32)__cvta_generic_to_shared(to)), "l"(from), "r"(present ? $B : 0) : "memory");
 #else
@@ -22,7 +22,7 @@ INLINE void $self($T *to, const $T *from, bool present) {
 
 //: commitcopies cuda
 INLINE void $self() {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   asm volatile("cp.async.commit_group;" ::: "memory");
 #else
   shim::commitCopies();
@@ -31,7 +31,7 @@ INLINE void $self() {
 
 //: awaitcopies cuda
 template <int pending> INLINE void $self() {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   asm volatile("cp.async.wait_group %0;" :: "n"(pending) : "memory");
 #else
   shim::awaitCopies(pending);
@@ -40,7 +40,7 @@ template <int pending> INLINE void $self() {
 
 //: loadmatrices cuda
 INLINE void $self($T *fragment, const $T *row) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   u32 r[4];
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"((u32)__cvta_generic_to_shared(row)) : "memory");
@@ -52,7 +52,7 @@ INLINE void $self($T *fragment, const $T *row) {
 
 //: loadtransposed cuda
 INLINE void $self($T *fragment, const $T *row) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   u32 r[4];
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"((u32)__cvta_generic_to_shared(row)) : "memory");
@@ -64,7 +64,7 @@ INLINE void $self($T *fragment, const $T *row) {
 
 //: multiplymatrices cuda
 INLINE void $self(f32 *sums, const $T *left, const $T *right) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   const u32 *a = (const u32 *)left, *b = (const u32 *)right;
   asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.$T.$T.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])

@@ -19,7 +19,7 @@ INLINE float plainwiden_f16(f16 h) {
 }
 
 INLINE float widen_f16(f16 h) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   float x;
   asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h));
   return x;

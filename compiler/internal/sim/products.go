@@ -1,0 +1,119 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+const (
+	groupSize = 4 * warpSize
+	tileLen   = ir.TileSide * ir.TileSide
+)
+
+// startProducts reads its operands both now and when it is awaited, and nothing may read its sums between.
+// The fragments are those of "Matrix Fragments for wgmma.mma_async.m64nNk16" in the PTX manual.
+func (c *compiler) startProducts(s *ir.Intrinsic) step {
+	vm, sums := c.vm, c.site(firstOf(s.Operands[0]), writes)
+	count := s.Operands[0].Lanes
+	left, right := c.tiles(s.Operands[1], 1, s.Transposed[0]), c.tiles(s.Operands[2], 2*count/ir.TileSide, s.Transposed[1])
+	if sums.users == nil {
+		sums.users = map[int64]int{}
+	}
+	finish := func(threads, own, a, b []int64) {
+		rows, cols := left.read(threads, a), right.read(threads, b)
+		values := make([]word, len(own))
+		sums.read(values, own)
+		for i, value := range values {
+			thread, entry := i/count, i%count
+			row := rows[(thread/warpSize*16+thread%warpSize/4+entry/2%2*8)*ir.TileSide:]
+			col := cols[(entry/4*8+thread%4*2+entry%2)*ir.TileSide:]
+			sum := toFloat(value)
+			for k := range ir.TileSide {
+				sum += row[k] * col[k]
+			}
+			values[i] = toWord(sum)
+		}
+		if sums.users[own[0]]--; sums.users[own[0]] == 0 {
+			for _, p := range own {
+				sums.owners[p] = sums.generation
+			}
+		}
+		sums.write(own, values)
+	}
+	return func(active []int64) {
+		switch {
+		case len(active) != vm.threads || len(active)%groupSize != 0:
+			fail(BadShuffle, "%s starts products without whole groups of four warps", vm.who(active[0]))
+		case vm.unpublished:
+			fail(Race, "%s starts products of tiles that have not been published", vm.who(active[0]))
+		}
+		for threads := range slices.Chunk(slices.Clone(active), groupSize) {
+			a, b, own := left.locate(threads), right.locate(threads), sums.occupy(threads, count)
+			sums.users[own[0]]++
+			vm.products.open = append(vm.products.open, func() { finish(threads, own, a, b) })
+		}
+		vm.products.commit()
+	}
+}
+
+// occupy puts count elements of each thread in flight, from the one that the site names, and gives their positions.
+func (s *site) occupy(threads []int64, count int) (positions []int64) {
+	for i, first := range s.locate(threads) {
+		if first+int64(count) > s.length {
+			s.outside(threads, i)
+		}
+		for entry := range int64(count) {
+			p := threads[i]*s.length + first + entry
+			if owner := s.owners[p]; owner != s.generation && owner != inFlight {
+				s.uninitialised(threads[i], p, owner)
+			}
+			positions, s.owners[p] = append(positions, p), inFlight
+		}
+	}
+	return positions
+}
+
+// tiles is an operand of a product. Each thread of a group counts as reading an even share of it.
+type tiles struct {
+	first, shares *site
+	transposed    bool
+}
+
+func (c *compiler) tiles(a ir.Access, count int, transposed bool) tiles {
+	first := c.site(firstOf(a), reads)
+	shares := *first
+	shares.lanes = count * tileLen / groupSize
+	return tiles{first, &shares, transposed}
+}
+
+func (t tiles) locate(threads []int64) []int64 {
+	starts, positions := t.first.locate(threads), make([]int64, t.shares.lanes*groupSize)
+	switch start := starts[0]; {
+	case slices.Min(starts) != slices.Max(starts) || t.first.address(start)%ir.SwizzleAlignment != 0:
+		fail(Misaligned, "the group of %s does not agree on an aligned tile of %s", t.first.vm.who(threads[0]), t.first.buffer.Name)
+	case start+int64(len(positions)) > t.first.length:
+		t.first.outside(threads, 0)
+	}
+	for i := range positions {
+		positions[i] = starts[0] + int64(i)
+	}
+	t.shares.record(threads, positions)
+	return positions
+}
+
+// read gives the values with the reduced axis innermost.
+func (t tiles) read(threads, positions []int64) []float64 {
+	t.shares.record(threads, positions)
+	words, values := make([]word, len(positions)), make([]float64, len(positions))
+	t.shares.read(words, positions)
+	for i, w := range words {
+		if t.transposed {
+			i = i/tileLen*tileLen + i%ir.TileSide*ir.TileSide + i%tileLen/ir.TileSide
+		}
+		values[i] = toFloat(w)
+	}
+	return values
+}
+
+func firstOf(a ir.Access) ir.Access { return a.Buffer.At(a.Index...) }
