@@ -75,6 +75,15 @@ func Configure(ctx context.Context, config *report.Config, w *Workload, options 
 	return c, c.borrowSchedule(lowering)
 }
 
+// Program lowers the schedule.
+func (c *Configured) Program() (*compiler.Program, error) {
+	lowering, err := c.Workload.generator(compiler.Options{Target: c.Target})
+	if err != nil {
+		return nil, err
+	}
+	return lowering.Lower(c.Schedule)
+}
+
 func (c *Configured) warn(format string, args ...any) {
 	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
 }
