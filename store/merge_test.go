@@ -289,3 +289,22 @@ func TestADamagedInputAddsNothing(t *testing.T) {
 		t.Errorf("got %v and %v", err, dumpOf(t, all.Store))
 	}
 }
+
+func TestOfTwoGPUsOfOneModelTheLaterYieldsToAClearlyFaster(t *testing.T) {
+	for _, c := range []struct {
+		laterUS         float64
+		generator, want string
+	}{{15, "", "first"}, {10.1, "", "second"}, {8, "", "second"}, {15, "another build", "second"}} {
+		f := temporaryFixture(t)
+		tune := func(identity, generator string, us float64) {
+			f.study.Identity, f.study.Generator = identity, generator
+			f.newRun()
+			f.final(f.add(`{"a":1}`, us), us)
+		}
+		tune("first", "", 10)
+		tune("second", c.generator, c.laterUS)
+		if studies, err := f.LatestStudies(nil); err != nil || len(studies) != 1 || studies[0].Identity != c.want {
+			t.Errorf("%+v: got %+v, %v", c, studies, err)
+		}
+	}
+}

@@ -160,3 +160,20 @@ func TestAFailedMigrationLeavesNothing(t *testing.T) {
 		t.Errorf("format %d, %v; want a new file", format, err)
 	}
 }
+
+func TestADatabaseInAFolderThatIsNotWritableCanBeRead(t *testing.T) {
+	for _, journal := range []string{"DELETE", "WAL"} {
+		path := restore(t, 1)
+		execute(t, path, "PRAGMA journal_mode = "+journal)
+		must(t, errors.Join(os.Chmod(path, 0o444), os.Chmod(filepath.Dir(path), 0o555)))
+		t.Cleanup(func() { _ = os.Chmod(filepath.Dir(path), 0o755) })
+		s, err := OpenReadOnly(path)
+		must(t, err)
+		count, _, err := s.Tally(1)
+		must(t, errors.Join(err, s.Close()))
+		merged, err := Merge(filepath.Join(t.TempDir(), "all.db"), []string{path})
+		if err != nil || count != 3 || merged[0].Trials != 3 {
+			t.Errorf("%s: read %d trials, and merged %+v, %v", journal, count, merged, err)
+		}
+	}
+}

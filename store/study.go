@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -157,22 +156,4 @@ func (s *Store) Studies() (studies []Study, err error) {
 		FROM study_details d WHERE EXISTS (SELECT 1 FROM trials t WHERE t.study_id = d.study_id AND stale = 0)
 		ORDER BY (SELECT started_at FROM runs WHERE id = last_run_id) DESC, last_run_id DESC, study_id DESC`)
 	return studies, err
-}
-
-// LatestStudies gives, for each problem and device, the study that was tuned
-// last among those that have trials and that keep accepts. A nil keep accepts all.
-func (s *Store) LatestStudies(keep func(Study) bool) ([]Study, error) {
-	studies, err := s.Studies()
-	if keep != nil {
-		studies = slices.DeleteFunc(studies, func(study Study) bool { return !keep(study) })
-	}
-	slices.SortStableFunc(studies, compareSubjects)
-	return slices.CompactFunc(studies, func(a, b Study) bool { return compareSubjects(a, b) == 0 }), err
-}
-
-func compareSubjects(a, b Study) int {
-	return cmp.Or(
-		cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Settings(), b.Settings()),
-		cmp.Compare(a.Device, b.Device), cmp.Compare(a.Threads, b.Threads), cmp.Compare(a.DeviceLabel(), b.DeviceLabel()),
-	)
 }
