@@ -143,8 +143,6 @@ tools: .tools/main/.installed .tools/nvrtc12/.installed .tools/nvcc/.installed .
 .tools/dynamo/.installed:
 	$(call install,dynamo,python=3.12 pytorch-cpu=2.10 onnx=1.21 onnxscript=0.5.6)
 
-	$(call install,torch,python=3.11 pytorch-cpu=2.13 numpy gxx onnx=1.22 onnxscript)
-
 # Kills a run at random moments, and checks after each kill that no trial was lost or doubled.
 KILLS ?= 100
 .PHONY: kills
