@@ -15,7 +15,6 @@ import (
 
 // detail is the part of the page about one problem. Its lists refer to trials by their numbers.
 type detail struct {
-	Goal     string      `json:"goal"`
 	Imported bool        `json:"imported"`
 	Warnings []string    `json:"warnings"`
 	Facts    [][2]string `json:"facts"`
@@ -99,9 +98,6 @@ func (p *problem) detail(db *store.Store) (*detail, error) {
 	d := &detail{
 		Imported: p.study.IsImported(), Warnings: p.warnings(), Metrics: p.Metrics, Axes: p.axes(), Knobs: p.knobDetails(),
 		Importances: p.importances, PairChart: p.pairChart(), Progress: p.progressChart(nil), Lead: p.study.Goal.Lead(), Finalists: p.finalistRows(),
-	}
-	if p.study.Goal.Restricts() {
-		d.Goal = p.study.Goal.String()
 	}
 	for _, row := range p.shown {
 		d.Trials = append(d.Trials, p.trialRow(row))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/autotune/autotune/report/internal/survey"
+	"github.com/autotune/autotune/report/internal/units"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/store"
 )
@@ -17,6 +18,7 @@ type summary struct {
 	Workload string `json:"workload"`
 	Settings string `json:"settings"`
 	Device   string `json:"device"`
+	Goal     string `json:"goal"` // unless it is speed alone
 	Trials   int    `json:"trials"`
 	Failed   int    `json:"failed"`
 	// Best is nil if no trial may win.
@@ -39,6 +41,7 @@ type best struct {
 	Samples  int     `json:"samples"`
 	Fresh    bool    `json:"fresh"`
 	Rate     string  `json:"rate"`
+	Energy   string  `json:"energy"`
 	// Changes are its settings that the default schedule does not have.
 	Changes []string `json:"changes"`
 	// Speedup and DefaultSeconds are 0 if the default has no time.
@@ -56,6 +59,9 @@ func (p *problem) summary() *summary {
 		ID: p.id, Workload: p.study.Workload, Settings: p.study.Settings(), Device: p.study.DeviceLabel(),
 		Trials: len(p.Trials), Failed: p.failed(), Best: p.best(), Registerization: p.tally, Knobs: []string{},
 		study: p.study, ceiling: p.ceiling, pairs: p.shownPairs(),
+	}
+	if p.study.Goal.Restricts() {
+		s.Goal = p.study.Goal.String()
 	}
 	if c := p.convergence; c != nil {
 		s.Convergence = &survey.Convergence{Verdict: c.Verdict, Reason: c.Reason, Settled: c.Settled} // without its hold on a column
@@ -77,6 +83,9 @@ func (p *problem) best() *best {
 	b := &best{
 		Seconds: w.Median / 1e6, Time: Time(w.Median), Interval: Interval(w.Timing), Samples: w.Count, Fresh: w.Fresh,
 		Rate: w.Rate(), OverDefault: w.OverDefault.String(), Changes: []string{}, Limit: whyNoLimit(p.study),
+	}
+	if w.EnergyJ != nil {
+		b.Energy = units.Joules.Format(*w.EnergyJ)
 	}
 	if g := w.OverDefault; g != nil {
 		b.Speedup, b.DefaultSeconds = g.Speedup, g.BaselineUS/1e6

@@ -9,7 +9,7 @@ function chart(description, height = 320) {
     const width = canvas.clientWidth;
     if (width > 0 && width !== drawnWidth && series.length > 0) replace(canvas, drawChart({...description, series}, drawnWidth = width, height));
   }).observe(canvas);
-  return html('figure.chart', description.title && html('figcaption', description.title) || null, canvas, legendOf(series));
+  return html('figure.chart', description.title && html('figcaption', description.title), canvas, legendOf(series));
 }
 
 function drawChart(description, width, height) {

@@ -8,9 +8,9 @@ function fill(node, properties, children) {
   return replace(node, children);
 }
 
-// replace takes nested lists, and passes over null, undefined and false.
+// replace takes nested lists, and passes over null, undefined, false and the empty string.
 function replace(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter(child => child != null && child !== false));
+  node.replaceChildren(...children.flat(Infinity).filter(child => child != null && child !== false && child !== ''));
   return node;
 }
 

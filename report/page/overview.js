@@ -51,7 +51,8 @@ function overDefault(best) {
 }
 
 function problemCell(p) {
-  return html('span.name', html('a', {href: `#${p.id}`}, html('b', p.workload)), html('span.small.quiet', p.settings.replaceAll(',', ', ')));
+  return html('span.name', html('a', {href: `#${p.id}`}, html('b', p.workload)), html('span.small.quiet', p.settings.replaceAll(',', ', ')),
+    p.goal && html('span.small.quiet', p.goal));
 }
 
 function timeCell({best}) {

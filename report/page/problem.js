@@ -80,13 +80,14 @@ function problemHeadline(problem) {
   return html('section',
     html('div.row.apart', html('h2.title', summary.workload, html('span.quiet', ' ', summary.settings.replaceAll(',', ', '))),
       others.length > 1 && choice('Problem', others, problem.id, go)),
-    html('p.quiet', summary.device, problem.goal && ` · goal: ${problem.goal}`),
+    html('p.quiet', summary.device, summary.goal && ` · goal: ${summary.goal}`),
     problem.warnings.map(warning => html('p.notice', warning)),
     best && html('div.tiles',
       tile('Best time', best.time, `${best.interval} from ${count(best.samples, 'sample')}`, best.fresh && ', timed again after the search'),
       best.speedup ? tile('Over the default schedule', overDefault(best), `which takes ${format(best.defaultSeconds, 's')}`)
         : tile('Over the default schedule', 'unknown', 'no default has a time'),
       limitTile(best),
+      best.energy && tile('Energy', best.energy, 'for one call'),
       tile('The search', summary.convergence?.verdict, `${count(summary.trials, 'trial')}, ${summary.failed.toLocaleString('en')} failed`)),
     winner && html('p', problem.scheduleOf(winner, problem.baseline), problem.baseline && html('span.small.quiet', ' Bold differs from the default.')),
     fileLinks(problem.files, stem => stem.endsWith('-search') ? 'Convergence and knobs' : 'Pareto front'));
