@@ -202,3 +202,28 @@ exec '%s' "$@"
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestABuilderThatIsSlowToStopStillRemovesItsFolder(t *testing.T) {
+	cc, folder, temporary := testenv.CC(t), t.TempDir(), t.TempDir()
+	// The sleep is out of reach of the kill, and keeps the builder waiting for the end of its output.
+	script := fmt.Sprintf("#!/bin/sh\nif grep -qs stall kernel.c; then '%s' sh -c \"echo $$ >'%s/cc'; sleep 1\" & wait; fi\nexec '%s' \"$@\"\n",
+		testenv.Tool(t, "setsid"), folder, cc)
+	if err := os.WriteFile(filepath.Join(folder, "cc.sh"), []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("AUTOTUNE_CC", filepath.Join(folder, "cc.sh"))
+	t.Setenv("TMPDIR", temporary)
+	b := cpuBench(t, doubling)
+	ctx, cancel := context.WithCancel(t.Context())
+	outcome := make(chan error)
+	go func() {
+		_, err := b.device.Build(ctx, b.program(nil, fixed(1), "stall"))
+		outcome <- err
+	}()
+	awaitPID(t, filepath.Join(folder, "cc"))
+	cancel()
+	if err := <-outcome; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	eventually(t, "the temporary files went", func() bool { return len(must(os.ReadDir(temporary))) == 0 })
+}

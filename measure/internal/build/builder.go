@@ -8,6 +8,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -73,7 +74,10 @@ type result struct {
 	DiskFull bool
 }
 
-type builder struct{ nvrtc *nvrtc }
+type builder struct {
+	nvrtc *nvrtc
+	files sync.Mutex // held while a compile has a folder
+}
 
 func (b *builder) Handle(ctx context.Context, j job) result {
 	limit := uint64(j.MemoryBytes)
@@ -89,6 +93,8 @@ func (b *builder) Handle(ctx context.Context, j job) result {
 
 func (b *builder) compile(ctx context.Context, j job) (r result, err error) {
 	if j.NVRTC == "" {
+		b.files.Lock()
+		defer b.files.Unlock()
 		return runCC(ctx, j)
 	}
 	if b.nvrtc == nil {
@@ -101,5 +107,8 @@ func (b *builder) compile(ctx context.Context, j job) (r result, err error) {
 	}
 	return b.nvrtc.compile(j.Unit, j.Flags)
 }
+
+// Tidy waits for a cancelled compile to remove its folder, and lets no other begin.
+func (b *builder) Tidy() { b.files.Lock() }
 
 func (*builder) Close() {}

@@ -96,6 +96,7 @@ func (c *Compiler) run(ctx context.Context, unit Unit, limit time.Duration) (r r
 		if process, err = child.Start[job, result](role); err != nil {
 			return r, backend.Unavailablef("%w", err)
 		}
+		process.Tidies = true
 	}
 	j := c.job
 	j.Unit = unit

@@ -30,6 +30,9 @@ func (e *DiedError) Error() string {
 
 // Process is the parent's side of a child. It serves one goroutine at a time.
 type Process[Request, Reply any] struct {
+	// Tidies says that the child is a Tidier, which Stop leaves to finish.
+	Tidies bool
+
 	cmd               *exec.Cmd
 	requests, replies *os.File
 	encoder           *gob.Encoder
@@ -165,7 +168,11 @@ func (p *Process[Request, Reply]) Stop() {
 	}
 	p.stopped = true
 	p.requests.Close()
-	if !p.waitExit(cleanUpTime + 100*time.Millisecond) {
+	switch {
+	case p.waitExit(cleanUpTime + 100*time.Millisecond):
+	case p.Tidies:
+		time.AfterFunc(time.Minute, func() { _ = p.cmd.Process.Kill() })
+	default:
 		_ = p.cmd.Process.Kill()
 		p.waitExit(cleanUpTime)
 	}

@@ -33,6 +33,12 @@ type Handler[Request, Reply any] interface {
 	Close()
 }
 
+// A Tidier is a Handler with work that must be finished before the child ends, however long that takes.
+type Tidier interface {
+	// Tidy is called after Handle's context has ended, and perhaps while Handle still runs.
+	Tidy()
+}
+
 // Serve returns at once unless this process was started in the role, and then it
 // never does. Call it from init, so that tests and users' programs need no set-up.
 func Serve[Request, Reply any](role string, handler Handler[Request, Reply]) {
@@ -53,6 +59,9 @@ func Serve[Request, Reply any](role string, handler Handler[Request, Reply]) {
 		receive(requests)
 		cancel()
 		time.Sleep(cleanUpTime)
+		if tidier, ok := handler.(Tidier); ok {
+			tidier.Tidy()
+		}
 		os.Exit(1)
 	}()
 	replies := gob.NewEncoder(os.NewFile(replyFD, "replies"))
