@@ -31,13 +31,13 @@ left() { echo $((seconds * $1 / 100 - SECONDS)); }
 
 # step NAME PERCENT COMMAND... runs a command until that share of the time is gone, and notes how it ended.
 step() {
-	local name=$1 limit status=0 log=logs/${1// /-}.log
+	local name=$1 start=$SECONDS limit status=0 log=logs/${1// /-}.log
 	limit=$(left "$2")
 	shift 2
 	((limit > 0)) || { note "$name" "FAILED: no time was left"; return 1; }
 	timeout --kill-after 3 "$limit" "$@" </dev/null 2>&1 | tee "$out/$log" || status=$?
 	case $status in
-	0) note "$name" ok ;;
+	0) note "$name" "ok, in $((SECONDS - start)) s" ;;
 	124 | 137) note "$name" "FAILED: out of time, see $log" ;;
 	*) note "$name" "FAILED: status $status, see $log" ;;
 	esac
@@ -79,26 +79,33 @@ if ! step doctor 8 "${autotune[@]}" doctor; then
 	finish
 fi
 
-echo "Verifying sampled schedules..."
-if [[ $device == cpu ]]; then
-	verify verify 20 "--quick --samples 2"
-else
-	verify verify 14 "--samples 6"
-fi
-sanitizer=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer)
-if [[ $device == cpu || -z $sanitizer ]]; then
-	note compute-sanitizer "skipped: it needs a GPU, and to be on the path"
-else
-	sanitize=("$sanitizer" --target-processes all --error-exitcode 1 --tool)
-	verify memcheck 20 "--quick --samples 3 --seed 1" "${sanitize[@]}" memcheck
-	verify racecheck 26 "--quick --samples 2 --seed 2" "${sanitize[@]}" racecheck
-fi
+bench=("$here/bench" -suite gpu -device "$device" -python "$python" -out "$out" -db "$out/autotune.db" -workloads "$workloads" -set "$set" -threads 0)
 
-echo "Tuning at the default sizes..."
-step tune 40 "${autotune[@]}" tune "${names[@]}" ${set:+--set "$set"} --trials "$trials" --budget "$((seconds / 14 + 1))s" >/dev/null
+echo "Verifying sampled schedules and exports..."
+(
+	if [[ $device == cpu ]]; then
+		verify verify 24 "--quick --samples 2"
+	else
+		verify verify 16 "--samples 6"
+	fi
+	sanitizer=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer)
+	if [[ $device == cpu || -z $sanitizer ]]; then
+		note compute-sanitizer "skipped: it needs a GPU, and to be on the path"
+	else
+		sanitize=("$sanitizer" --target-processes all --error-exitcode 1 --tool)
+		verify memcheck 22 "--quick --samples 3 --seed 1" "${sanitize[@]}" memcheck
+		verify racecheck 28 "--quick --samples 2 --seed 2" "${sanitize[@]}" racecheck
+	fi
+) &
+if "$python" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' 2>/dev/null; then
+	step exports 28 env AUTOTUNE_PATIENCE=off "$python" "$here/exports/check.py" --device "$device" --out "$out/exports" >/dev/null &
+	step torch.compile 28 "${bench[@]}" -precompile
+else
+	note exports "skipped: it needs a Python with PyTorch"
+fi
+wait
 
 echo "Tuning at GPU sizes, and timing beside PyTorch..."
-step bench 95 "$here/bench" -suite gpu -device "$device" -python "$python" -out "$out" -db "$out/autotune.db" \
-	-workloads "$workloads" -set "$set" -threads 0 -trials "$trials" -limit "$(left 92)s"
+step bench 97 "${bench[@]}" -trials "$trials" -limit "$(left 95)s"
 step report 99 "${autotune[@]}" report
 finish

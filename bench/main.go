@@ -31,7 +31,7 @@ type options struct {
 	threads                                       []int
 	budget, awkwardBudget, limit                  time.Duration
 	trials                                        int
-	awkward                                       bool
+	awkward, precompile                           bool
 }
 
 var errIncomplete = errors.New("some measurements failed: they are listed under the tables")
@@ -67,6 +67,7 @@ func parseOptions(args []string) (*options, error) {
 	flags.BoolVar(&o.awkward, "awkward", true, "compare awkward sizes with round ones")
 	flags.DurationVar(&o.awkwardBudget, "awkward-budget", 0, "tuning time for each size of that comparison (default a third of -budget)")
 	flags.DurationVar(&o.limit, "limit", 0, "stop after this long, and give no workload over a third of it")
+	flags.BoolVar(&o.precompile, "precompile", false, "only fill the cache of torch.compile, on several cores; it times nothing")
 	names := flags.String("workloads", "", "only these, as in softmax,matmul")
 	peers := flags.String("peers", "plain,eager,compile", "what to compare with")
 	threads := flags.String("threads", "1,0", "thread counts on the CPU; 0 is all cores")
@@ -131,6 +132,9 @@ func run(ctx context.Context, o *options) error {
 	}
 	if err := os.MkdirAll(o.out, 0o755); err != nil {
 		return err
+	}
+	if o.precompile {
+		return precompile(ctx, o, tasks)
 	}
 	page, err := os.Create(filepath.Join(o.out, "bench.md"))
 	if err != nil {

@@ -40,15 +40,20 @@ type reply struct {
 	PageFaults            int `json:"page_faults"`
 }
 
+// newPeer expects peerFiles in folder.
+func (o *options) newPeer(folder string, threads int) *peer {
+	return &peer{
+		python: o.python, script: filepath.Join(folder, "peer", "peer.py"), log: filepath.Join(o.out, "pytorch.log"),
+		settings: arguments{"device": strings.ToLower(o.device), "threads": threads},
+	}
+}
+
 // startTorch says which PyTorch there is, or why there is none.
 func (b *bench) startTorch(ctx context.Context) string {
 	if !slices.Contains(b.peers, eager) && !slices.Contains(b.peers, compiled) {
 		return "not asked for"
 	}
-	p := &peer{
-		python: b.python, script: filepath.Join(b.folder, "peer", "peer.py"), log: filepath.Join(b.out, "pytorch.log"),
-		settings: arguments{"device": strings.ToLower(b.device), "threads": b.machine.Info().Threads},
-	}
+	p := b.newPeer(b.folder, b.machine.Info().Threads)
 	version, err := "", os.CopyFS(b.folder, peerFiles)
 	if err == nil {
 		version, err = p.start(ctx)

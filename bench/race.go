@@ -45,8 +45,9 @@ type race struct {
 	sessions []*measure.Session
 }
 
+// open times short kernels one call at a time, as PyTorch's are.
 func (r *race) open(ctx context.Context, g *graph.Graph, inputs map[string]*measure.Tensor) (*measure.Session, error) {
-	session, err := r.machine.NewSession(ctx, g, measure.SessionOptions{Inputs: inputs, Timeout: time.Minute})
+	session, err := r.machine.NewSession(ctx, g, measure.SessionOptions{Inputs: inputs, Timeout: time.Minute, SingleCalls: true})
 	if err == nil {
 		r.sessions = append(r.sessions, session)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
+	"sync"
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
@@ -69,15 +71,31 @@ func (b *bench) measureTask(ctx context.Context, t task) (*row, error) {
 		ctx, cancel = context.WithTimeout(ctx, b.limit/3)
 		defer cancel()
 	}
-	if result.Ours.Tuning, err = b.tune(ctx, t.main, b.budget); err != nil {
+	r := &race{machine: b.machine}
+	defer r.close()
+	track := sync.OnceValues(func() (track, error) { return r.lay(ctx, t.main) })
+	if b.onGPU() { // the processor can work out the reference meanwhile, and disturb nothing
+		go func() { _, _ = track() }()
+	}
+	result.Ours.Tuning, err = b.tune(ctx, t.main, b.budget, b.trialsFor(result.Ours.Work))
+	laid, trackErr := track()
+	if err := cmp.Or(err, trackErr); err != nil {
 		return result, err
 	}
 	var failures []error
 	if tuned := result.Ours.Tuning; tuned.Failed > 0 {
 		failures = append(failures, fmt.Errorf("%d schedules failed; the first was %s", tuned.Failed, tuned.FirstFailure))
 	}
-	failures = append(failures, b.tuneAwkward(ctx, t, result), b.compare(ctx, result))
+	failures = append(failures, b.tuneAwkward(ctx, t, result), b.compare(ctx, r, laid, result))
 	return result, errors.Join(failures...)
+}
+
+// trialsFor gives products on a GPU more, as their spaces are far larger and their trials cheaper to check.
+func (b *bench) trialsFor(w work) int {
+	if b.onGPU() && w.ComputeBound && b.trials > 1 {
+		return 3 * b.trials
+	}
+	return b.trials
 }
 
 func (b *bench) newWinner(g *graph.Graph) (w *winner, err error) {
@@ -103,7 +121,7 @@ func (b *bench) tuneAwkward(ctx context.Context, t task, result *row) (err error
 		}
 		w, err := b.newWinner(g)
 		if err == nil {
-			w.Tuning, err = b.tune(ctx, g, b.awkwardBudget)
+			w.Tuning, err = b.tune(ctx, g, b.awkwardBudget, b.trials)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("at %s: %w", w.Settings, err)
@@ -117,26 +135,25 @@ func (b *bench) tuneAwkward(ctx context.Context, t task, result *row) (err error
 }
 
 // compare times the winner in one race with everything that it is compared with.
-func (b *bench) compare(ctx context.Context, result *row) error {
-	r := &race{machine: b.machine}
-	defer r.close()
-	g := result.Ours.graph
-	inputs := randomInputs(g)
-	session, binary, err := r.enterWinner(ctx, result.Ours, inputs)
+func (b *bench) compare(ctx context.Context, r *race, on track, result *row) error {
+	binary, err := r.enterWinner(ctx, on.session, result.Ours)
 	if err != nil {
 		return err
 	}
 	var failures []error
 	if b.torch != nil {
-		failures = append(failures, b.enterTorch(ctx, r, result, binary, inputs))
+		failures = append(failures, b.enterTorch(ctx, r, result, binary, on.inputs))
 	}
 	if slices.Contains(b.peers, plain) {
-		result.Plain, err = r.enterPlain(ctx, session, g)
+		result.Plain, err = r.enterPlain(ctx, on.session, result.Ours.graph)
 		failures = append(failures, err)
 	}
 	for _, w := range []*winner{result.Round, result.Awkward} {
 		if w != nil && w != result.Ours {
-			_, _, err := r.enterWinner(ctx, w, nil)
+			session, err := r.open(ctx, w.graph, nil)
+			if err == nil {
+				_, err = r.enterWinner(ctx, session, w)
+			}
 			failures = append(failures, err)
 		}
 	}
@@ -145,22 +162,26 @@ func (b *bench) compare(ctx context.Context, result *row) error {
 	return errors.Join(append(failures, err, r.run(ctx))...)
 }
 
-func (r *race) enterWinner(ctx context.Context, w *winner, inputs map[string]*tensor.Tensor) (session *measure.Session, binary *measure.Binary, err error) {
-	schedule, err := w.compiler.Complete(w.Tuning.Best.Schedule)
-	if err != nil {
-		return nil, nil, err
-	}
-	program, err := w.compiler.Lower(schedule)
-	if err != nil {
-		return nil, nil, err
-	}
-	if session, err = r.open(ctx, w.graph, inputs); err == nil {
-		w.Time, binary, err = r.enter(ctx, session, r.machine, program, "autotune")
-	}
-	return session, binary, err
+// A track is the data that every side of a row is given, and a session that knows the answers.
+type track struct {
+	inputs  map[string]*tensor.Tensor
+	session *measure.Session
 }
 
-// randomInputs are the data that every side of a row is given.
+func (r *race) lay(ctx context.Context, g *graph.Graph) (t track, err error) {
+	t.inputs = randomInputs(g)
+	t.session, err = r.open(ctx, g, t.inputs)
+	return t, err
+}
+
+func (r *race) enterWinner(ctx context.Context, session *measure.Session, w *winner) (binary *measure.Binary, err error) {
+	program, err := w.compiler.Lower(w.Tuning.Best.Schedule)
+	if err == nil {
+		w.Time, binary, err = r.enter(ctx, session, r.machine, program, "autotune")
+	}
+	return binary, err
+}
+
 func randomInputs(g *graph.Graph) map[string]*tensor.Tensor {
 	rng, inputs := rand.New(rand.NewPCG(1, 2)), map[string]*tensor.Tensor{}
 	for _, v := range g.Inputs() {

@@ -40,7 +40,7 @@ type accounts struct {
 	TensorBytes int64   `json:"tensor_bytes"`
 }
 
-func (b *bench) tune(ctx context.Context, g *graph.Graph, budget time.Duration) (*tuning, error) {
+func (b *bench) tune(ctx context.Context, g *graph.Graph, budget time.Duration, trials int) (*tuning, error) {
 	args := []string{"tune", g.Name(), "--json", "--db", b.db, "--device", b.device, "--set", spellSettings(g)}
 	if !b.onGPU() {
 		args = append(args, "--threads", strconv.Itoa(b.machine.Info().Threads))
@@ -48,8 +48,8 @@ func (b *bench) tune(ctx context.Context, g *graph.Graph, budget time.Duration) 
 	if budget > 0 {
 		args = append(args, "--budget", budget.String())
 	}
-	if b.trials > 0 {
-		args = append(args, "--trials", strconv.Itoa(b.trials))
+	if trials > 0 {
+		args = append(args, "--trials", strconv.Itoa(trials))
 	}
 	var log bytes.Buffer
 	cmd := exec.CommandContext(ctx, b.autotune, args...)

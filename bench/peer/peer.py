@@ -159,6 +159,11 @@ class Server:
         self.answer = [self._read(value) for value in outputs]
         return {"error": self.problem.error(self.answer)}
 
+    def precompile(self, workload: str, inputs: list[Message]) -> Message:
+        values = [self._read(value) for value in inputs]
+        Problem(workload, values, self.clock).compiled(next(filter(torch.is_tensor, values)))[1]()
+        return {}
+
     def prepare(self, side: str) -> Message:
         choose = {"eager": self.problem.fastest_eager, "compile": self.problem.compiled}[side]
         way, call = choose(self.answer[0])
@@ -175,8 +180,10 @@ class Server:
         return {"seconds": seconds, "page_faults": page_faults() - before}
 
     def _read(self, value: Message) -> Any:
-        if "file" not in value:
+        if "scalar" in value:
             return value["scalar"]
+        if "shape" in value:
+            return torch.rand(value["shape"], device=self.device).to(TYPES[value["type"]])
         return torch.from_numpy(np.load(value["file"])).to(self.device, TYPES[value["type"]], copy=True)
 
 
