@@ -109,7 +109,9 @@ func decodeConfig(from io.Reader) (*Config, error) {
 		return nil, err
 	}
 	// The format goes first, since a later one may give any field another shape.
-	var header struct{ Format int }
+	var header struct {
+		Format int `json:"format"`
+	}
 	switch err := jsonfile.Decode([]byte(text), &header); {
 	case err != nil:
 		return nil, err

@@ -154,17 +154,21 @@ func lookUpFold[V any](in map[string]V, name string) (value V, ok bool) {
 
 // atSizesOf gives the workload the sizes and types of the one entry that agrees with all that the user set.
 func (w *Workload) atSizesOf(ctx context.Context, entries []*report.Exported) (*Workload, error) {
-	current := report.Exported{Winner: &report.Winner{Problem: w.Problem()}}
+	current := w.Problem()
 	fitting := map[string]map[string]string{}
 	for _, e := range entries {
-		if remoteness(e.Problem, current.Problem) == 0 {
+		if remoteness(e.Problem, current) == 0 {
 			return w, nil
 		}
 		settings, agrees := map[string]string{}, true
-		for name, value := range current.Set() {
+		for name, value := range w.Set() {
+			_, isSize := current.Sizes[name]
+			_, isType := current.Types[name]
+			if !isSize && !isType {
+				continue
+			}
 			tuned, known := lookUpFold(e.Set(), name)
 			_, given := w.settings[name]
-			_, isType := current.Types[name]
 			// Files of the declared type leave no setting behind, but they do decide it.
 			given = given || isType && w.hasTensors()
 			agrees, settings[name] = agrees && known && (!given || tuned == value), tuned
@@ -219,11 +223,31 @@ func resolve(lowering generator, partial space.Schedule) (space.Schedule, error)
 	return lowering.Complete(resolved)
 }
 
+// offeredPart leaves out the knobs that lowering does not have, and names them.
+func offeredPart(lowering generator, schedule space.Schedule) (kept space.Schedule, gone []string) {
+	offered, kept := lowering.Default(), space.Schedule{}
+	for _, name := range slices.Sorted(maps.Keys(schedule)) {
+		if _, ok := lookUpFold(offered, name); ok {
+			kept[name] = schedule[name]
+		} else {
+			gone = append(gone, name)
+		}
+	}
+	return kept, gone
+}
+
 func (c *Configured) takeSchedule(lowering generator) (err error) {
-	if c.Schedule, err = resolve(lowering, c.Entry.Schedule); err != nil {
+	from, schedule := c.Entry.Provenance, c.Entry.Schedule
+	// In a config that this very build wrote for this workload, an unknown knob can only be a slip.
+	if from.Revision != "" && (from.Revision != Revision() || from.GraphHash != c.Workload.hash()) {
+		var gone []string
+		if schedule, gone = offeredPart(lowering, schedule); len(gone) > 0 {
+			c.warn("warning: the config's schedule for %s has knobs that no longer exist, and are ignored: %s", c.Entry.Label(), strings.Join(gone, ", "))
+		}
+	}
+	if c.Schedule, err = resolve(lowering, schedule); err != nil {
 		return fmt.Errorf("the config's schedule for %s does not fit (%w): correct it, or tune and export again", c.Entry.Label(), err)
 	}
-	from := c.Entry.Provenance
 	if from.SourceHash == "" {
 		return nil
 	}
@@ -248,7 +272,8 @@ func (c *Configured) borrowSchedule(lowering generator) (err error) {
 		return fmt.Errorf("the config has no %s, and a handwritten kernel is known to be right only where it was tuned (%s): tune these sizes, and export again",
 			asked, c.Entry.Settings())
 	}
-	if c.Schedule, err = resolve(lowering, c.Entry.Schedule); err != nil || lower(lowering, c.Schedule, problem.Sizes).source == nil {
+	lent, _ := offeredPart(lowering, c.Entry.Schedule)
+	if c.Schedule, err = resolve(lowering, lent); err != nil || lower(lowering, c.Schedule, problem.Sizes).source == nil {
 		c.Schedule = lowering.Default()
 		c.warn("%s was not tuned for %s, and the schedule of %s does not fit it, so it gets the default", asked, c.Target, c.Entry.Label())
 	} else if !c.Tuned {

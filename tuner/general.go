@@ -121,8 +121,7 @@ func (e *exporter) generalKernel(ctx context.Context, f *family) (*generalKernel
 	if err != nil {
 		return nil, err
 	}
-	lent := maps.Clone(f.schedule)
-	maps.DeleteFunc(lent, func(name string, _ space.Value) bool { _, offered := c.Default()[name]; return !offered })
+	lent, _ := offeredPart(c, f.schedule)
 	schedules := []space.Schedule{c.Default()}
 	if complete, err := c.Complete(lent); err == nil && !maps.Equal(complete, schedules[0]) {
 		schedules = slices.Insert(schedules, 0, complete)
