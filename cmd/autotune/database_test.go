@@ -32,6 +32,11 @@ func TestReadingCommandsLeaveAnOlderDatabaseAsItIs(t *testing.T) {
 	} {
 		u.run(line+" --db old/a.db", want)
 	}
+	for _, line := range []string{"history", "compare example example"} {
+		if stdout, stderr, _ := u.try(line + " --db old/a.db"); !strings.Contains(stdout+stderr, "track") {
+			t.Errorf("%s does not say that nothing was tracked: %s%s", line, stdout, stderr)
+		}
+	}
 	u.run("merge old/a.db", "old/a.db")
 	if files, _ := os.ReadDir(u.path("old")); u.read("old/a.db") != before || len(files) != 1 {
 		t.Errorf("the database or its folder changed: %v", files)

@@ -66,20 +66,25 @@ func (p pruning) print(db string, olderThan age) {
 		verb = "Would free"
 	}
 	for _, item := range p.Files {
-		fmt.Printf("%s %s: %s (%s)\n", verb, megabytes(item.Bytes), item.Path, item.Kind)
+		fmt.Printf("%s %s: %s (%s)\n", verb, diskSpace(item.Bytes), item.Path, item.Kind)
 	}
 	if p.Timings > 0 {
-		fmt.Printf("%s %s: the raw samples of %d timings\n", verb, megabytes(p.SampleBytes), p.Timings)
+		fmt.Printf("%s %s: the raw samples of %d timings\n", verb, diskSpace(p.SampleBytes), p.Timings)
 	}
 	if p.BytesAfter < p.BytesBefore {
-		fmt.Printf("%s went from %s to %s.\n", db, megabytes(p.BytesBefore), megabytes(p.BytesAfter))
+		fmt.Printf("%s went from %s to %s.\n", db, diskSpace(p.BytesBefore), diskSpace(p.BytesAfter))
 	}
 	if p.Timings == 0 && len(p.Files) == 0 {
 		fmt.Printf("There are no samples or cached builds to free with --older-than %s.\n", olderThan.text)
 	}
 }
 
-func megabytes(bytes int64) string { return fmt.Sprintf("%.2f MB", float64(bytes)/1e6) }
+func diskSpace(bytes int64) string {
+	if bytes < 1e6 {
+		return fmt.Sprintf("%.1f kB", float64(bytes)/1e3)
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
+}
 
 // age is a flag for a time that may be 0, or in days or weeks.
 type age struct {

@@ -20,8 +20,8 @@ type Item struct {
 	Bytes int64  `json:"bytes"`
 }
 
-// Temporary folders with these names live for minutes, so one that is a day old was left by a kill.
-var shortLived = []string{"autotune-build-", "autotune-shim-", "autotune-merge-"}
+// Temporary folders with these names are busy while they live, so one that has lain still for a day was left by a kill.
+var shortLived = []string{"autotune-build-", "autotune-shim-", "autotune-merge-", "autotune-duel-", "autotune-bisect-"}
 
 // Find lists the user's own items in which nothing has changed since a time.
 func Find(database string, before time.Time) []Item {

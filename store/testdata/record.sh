@@ -9,6 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 "$autotune" tune saxpy --set n=64 --trials 3 --device cpu --threads 1 --name example >/dev/null
+"$autotune" track --device cpu --threads 1 --samples 8 --name tracked >/dev/null
 
 query() { sqlite3 results/autotune.db "$1"; }
 query "UPDATE runs SET host = 'example'"
