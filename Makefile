@@ -104,7 +104,7 @@ export-check: build
 .PHONY: models
 models: .tools/torch/.installed .tools/dynamo/.installed
 	set -o pipefail; AUTOTUNE_TEST_PYTHON="$(TOOLS)/torch/bin/python" AUTOTUNE_TEST_DYNAMO="$(TOOLS)/dynamo/bin/python" \
-		go test -count 1 -v ./workloads/internal/cut | grep -Ev '^=== |^    --- PASS|: refused '
+		go test -count 1 -timeout 0 -v ./workloads/internal/cut | grep -Ev '^=== |^    --- PASS|: refused '
 
 # Release archives in dist/. check-dist installs them, and the last commit through `go install`, and tunes with each.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64

@@ -73,7 +73,7 @@ func linkLive(steps []*step, kept map[*value]bool) []*step {
 
 // reclassify decides between storing a step and leaving it to its readers, now that they are known.
 func (s *step) reclassify(kept map[*value]bool) {
-	x, scales := s.operands[0], s.node.Operator == "Mul" || s.node.Operator == "Div"
+	x := s.operands[0]
 	readBy := func(kind class) bool {
 		return !slices.ContainsFunc(s.readers, func(reader *step) bool { return reader.class != kind })
 	}
@@ -82,9 +82,15 @@ func (s *step) reclassify(kept map[*value]bool) {
 		s.class = pointwise // stored in the new order, so that the reshape after it is free
 	case s.class == view && kept[s.result]:
 		s.class = gather
-	case s.class == pointwise && len(s.operands) == 1 && x.is(alias, view) && !kept[s.result] && readBy(product) && scales:
+	case s.class == pointwise && s.scales() && x.is(alias, view) && !kept[s.result] && readBy(product):
 		s.class = view // the scale of a query or a key
 	}
+}
+
+// scales reports whether s multiplies or divides its first operand by one constant.
+func (s *step) scales() bool {
+	varies := func(v *value) bool { return !v.isConstant() || v.count() > 1 }
+	return (s.node.Operator == "Mul" || s.node.Operator == "Div") && !slices.ContainsFunc(s.operands[1:], varies)
 }
 
 // host is the group that s can join, if any.

@@ -24,6 +24,11 @@ func (p *Plan) outline() string {
 	return strings.Join(titles, " ")
 }
 
+func (f *Fusion) kernels(t *testing.T) int {
+	c := compilerFor(t, f.graph(t), "cuda:sm_90")
+	return strings.Count("\n"+must(c.Explain(c.Default(), "transforms"))(t), "\nkernel ")
+}
+
 // checkExports takes cases of testdata/export.py, each with the calls that it should be cut into, or "" for any.
 func checkExports(t *testing.T, python string, cases map[string]string) {
 	folder, names := t.TempDir(), slices.Sorted(maps.Keys(cases))
@@ -39,6 +44,11 @@ func checkExports(t *testing.T, python string, cases map[string]string) {
 			}
 			if want := cases[name]; want != "" && plan.outline() != want {
 				t.Errorf("want the calls %s", want)
+			}
+			for _, f := range plan.Fusions {
+				if n := f.kernels(t); n != 1 && strings.HasPrefix(name, "block") {
+					t.Errorf("the compiler makes %d kernels of\n%s", n, f.Text)
+				}
 			}
 			r.check(t, plan)
 		})

@@ -37,10 +37,14 @@ func byReference(t *testing.T, g *graph.Graph, inputs []*tensor.Tensor) (outputs
 	return outputs
 }
 
+func compilerFor(t *testing.T, g *graph.Graph, target string) *compiler.Compiler {
+	return must(compiler.New(g, compiler.Options{Target: must(compiler.ParseTarget(target))(t)}))(t)
+}
+
 // byKernel simulates the kernels of the default schedule.
 func byKernel(target string) engine {
 	return func(t *testing.T, g *graph.Graph, inputs []*tensor.Tensor) []*tensor.Tensor {
-		c := must(compiler.New(g, compiler.Options{Target: must(compiler.ParseTarget(target))(t)}))(t)
+		c := compilerFor(t, g, target)
 		outputs, _, err := c.Simulate(c.Default(), inputs, 0, 0)
 		return must(outputs, err)(t)
 	}

@@ -39,7 +39,7 @@ func (v *value) is(classes ...class) bool {
 	return v.step != nil && slices.Contains(classes, v.step.class)
 }
 
-// behind follows v back through steps of these classes, which have one operand.
+// behind follows v back through steps of these classes, by their first operands.
 func (v *value) behind(classes ...class) *value {
 	for v.is(classes...) {
 		v = v.step.operands[0]

@@ -15,11 +15,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+WIDTH = 56
+
 
 class Block(nn.Module):  # type: ignore[misc]
     """A transformer block with attention written out."""
 
-    def __init__(self, width: int = 24, heads: int = 3) -> None:
+    def __init__(self, width: int = WIDTH, heads: int = 2) -> None:
         super().__init__()
         self.heads = heads
         self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
@@ -44,8 +46,8 @@ class CausalBlock(Block):
 class Language(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
-        self.words, self.places = nn.Embedding(50, 24), nn.Embedding(32, 24)
-        self.layers = nn.Sequential(CausalBlock(), CausalBlock(), nn.LayerNorm(24), nn.Linear(24, 50, bias=False))
+        self.words, self.places = nn.Embedding(50, WIDTH), nn.Embedding(32, WIDTH)
+        self.layers = nn.Sequential(CausalBlock(), CausalBlock(), nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 50, bias=False))
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.layers(self.words(tokens) + self.places(torch.arange(tokens.shape[1])))[:, -1].log_softmax(-1)
@@ -69,7 +71,9 @@ def convnet() -> nn.Module:
 class UNet(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
-        self.down = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1, padding_mode="reflect"), nn.GroupNorm(2, 8), nn.SiLU(), nn.AvgPool2d(2))
+        self.down = nn.Sequential(
+            nn.Conv2d(3, 8, 3, padding=1, padding_mode="reflect"), nn.GroupNorm(2, 8), nn.SiLU(), nn.AvgPool2d(2)
+        )
         self.up, self.last = nn.ConvTranspose2d(8, 4, 4, 2, 1), nn.Conv2d(23, 4, 1)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -78,22 +82,31 @@ class UNet(nn.Module):  # type: ignore[misc]
         return functional.pixel_shuffle(self.last(torch.cat([x, self.up(low), *resized], 1)), 2)
 
 
+def encoder() -> nn.Module:
+    return nn.Sequential(nn.TransformerEncoderLayer(WIDTH, 2, 48, batch_first=True))
+
+
 def images(batch: int, _: int) -> Tensor:
     return torch.randn(batch, 3, 10, 14)
 
 
 def sequences(batch: int, length: int) -> Tensor:
-    return torch.randn(batch, length, 24)
+    return torch.randn(batch, length, WIDTH)
 
 
 MODELS: dict[str, tuple[Callable[[], nn.Module], Callable[[int, int], Tensor]]] = {
     "block": (Block, sequences),
-    "encoder": (lambda: nn.Sequential(nn.TransformerEncoderLayer(24, 3, 48, batch_first=True)), lambda _, __: sequences(3, 7)),
+    "encoder": (encoder, lambda _, __: sequences(2, 27)),
     "language": (Language, lambda batch, length: torch.randint(50, (batch, length))),
     "convnet": (convnet, images),
     "unet": (UNet, images),
 }
-DYNAMIC = {"block": {0: "batch", 1: "length"}, "language": {0: "batch", 1: "length"}, "convnet": {0: "batch"}, "unet": {0: "batch"}}
+DYNAMIC = {
+    "block": {0: "batch", 1: "length"},
+    "language": {0: "batch", 1: "length"},
+    "convnet": {0: "batch"},
+    "unet": {0: "batch"},
+}
 
 
 def export(folder: Path, name: str, exporter: str, opset: str) -> None:
@@ -107,8 +120,10 @@ def export(folder: Path, name: str, exporter: str, opset: str) -> None:
     axes = DYNAMIC.get(name, {})
     dynamic = {"dynamic_shapes": [axes]} if exporter == "dynamo" else {"dynamic_axes": {"x": axes}}
     path = folder / "model.onnx"
-    torch.onnx.export(model, (sample(2, 5),), path, input_names=["x"], opset_version=int(opset), dynamo=exporter == "dynamo", **dynamic)
-    x = sample(3, 7)
+    torch.onnx.export(
+        model, (sample(3, 5),), path, input_names=["x"], opset_version=int(opset), dynamo=exporter == "dynamo", **dynamic
+    )
+    x = sample(2, 27)
     for stem, value in (("input", x), ("output", model(x))):
         onnx.save_tensor(onnx.numpy_helper.from_array(value.detach().numpy()), folder / "test_data_set_0" / f"{stem}_0.pb")
 
