@@ -52,8 +52,13 @@ func Node(operator, inputs, outputs string, attributes ...[]byte) []byte {
 	return field(1, words(1, inputs), words(2, outputs), text(4, operator[dot+1:]), text(7, operator[:max(dot, 0)]), slices.Concat(attributes...))
 }
 
-// Int is an attribute.
-func Int(name string, n int) []byte { return field(5, text(1, name), integer(3, n)) }
+// Int is an attribute. Like a proto3 writer, it leaves out a 0.
+func Int(name string, n int) []byte {
+	if n == 0 {
+		return field(5, text(1, name), integer(20, 2))
+	}
+	return field(5, text(1, name), integer(20, 2), integer(3, n))
+}
 
 // Reference is an attribute within a function that stands for one of the call.
 func Reference(name, to string) []byte { return field(5, text(1, name), text(21, to)) }

@@ -220,7 +220,7 @@ output("same", (p == q).sum()); output("inside", ((p >= 0) & (p < 1)).sum())`), 
 
 func TestSettingsOverrideSizesTypesAndScalars(t *testing.T) {
 	const text = `output("y", (a * input("w", i64, [n], range=(0, 2 * n))).astype(dtype("out", f32)))`
-	g, err := run(text, map[string]string{"n": " 2", "a": "-2", "out": "bf16"})
+	g, err := run(text, map[string]string{"n": " 2", "a": "-2", "out": "BF16"})
 	if err != nil {
 		t.Fatal(err)
 	}

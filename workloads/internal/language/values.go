@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -33,7 +34,7 @@ func (t *elementType) Unpack(v starlark.Value) error {
 }
 
 func parseType(name, spelled string) (graph.DType, error) {
-	if t, ok := graph.ParseDType(name); ok && t != graph.Index {
+	if t, ok := graph.ParseDType(strings.ToLower(name)); ok && t != graph.Index {
 		return t, nil
 	}
 	return 0, fmt.Errorf("%s is not a type; use f16, bf16, f32, f64, i8, u8, i32, i64 or boolean", spelled)

@@ -121,6 +121,12 @@ func (d *decoder) attribute(message []byte, into map[string]*Attribute) {
 			a.Reference = f.text()
 		}
 	}
+	// Writers that follow proto3 leave out a number that is 0, and give only its type.
+	if kind, _ := d.child(message, 20); kind.number == 1 && a.Floats == nil {
+		a.Floats = []float64{0}
+	} else if kind.number == 2 && a.Ints == nil {
+		a.Ints = []int64{0}
+	}
 }
 
 func (d *decoder) declaration(message []byte) Declaration {
