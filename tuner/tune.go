@@ -72,6 +72,8 @@ type Summary struct {
 	Interrupted bool                         `json:"interrupted"`
 	Outcomes    []Outcome                    `json:"problems"`
 	Accounts    Accounts                     `json:"accounts"`
+	// Notes is for a caller to repeat those of the workloads.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Outcome is how one problem stands after a run.

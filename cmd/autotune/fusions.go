@@ -53,11 +53,16 @@ A model acts as a folder: every command takes one fusion as MODEL.onnx/NAME.`,
 	return cmd
 }
 
-func noteModels(loaded []*tuner.Workload) {
+func modelNotes(loaded []*tuner.Workload) (notes []string) {
 	for _, w := range loaded {
-		for _, line := range w.Notes {
-			note(line)
-		}
+		notes = append(notes, w.Notes...)
+	}
+	return notes
+}
+
+func noteModels(loaded []*tuner.Workload) {
+	for _, line := range modelNotes(loaded) {
+		note(line)
 	}
 }
 

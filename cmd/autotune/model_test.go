@@ -22,7 +22,7 @@ func TestAModelFromTuningToExport(t *testing.T) {
 		t.Errorf("the layer runs twice and the softmax once, but the weights are %v", p)
 	}
 	stdout, stderr, status := u.try("tune net.onnx --set batch=4 --trials 1")
-	if status != 0 || !strings.Contains(stdout, dense) || !strings.Contains(stdout, softmax) || !strings.Contains(stderr, "left out: Atan") {
+	if status != 0 || !strings.Contains(stdout, dense) || !strings.Contains(stdout, softmax) || !strings.Contains(stdout, "left out: Atan") {
 		t.Fatalf("status %d\n%s%s", status, stdout, stderr)
 	}
 	u.run("tune parts/"+dense+".star --trials 1", "New trials: 0")

@@ -181,7 +181,7 @@ func (t *tuning) tune(ctx context.Context, assignments []tuner.Assignment, work 
 	if summary == nil {
 		return err
 	}
-	if t.json {
+	if summary.Notes = modelNotes(work.Workloads); t.json {
 		err = errors.Join(err, printJSON(summary))
 	} else {
 		printSummary(summary, t.db)

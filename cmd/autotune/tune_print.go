@@ -22,6 +22,9 @@ func printSummary(summary *tuner.Summary, db string) {
 		fmt.Printf("%s%s, %s cache\n", heading, environment.DeviceLabel(), environment.Cache)
 		printOutcomes(slices.DeleteFunc(slices.Clone(summary.Outcomes), func(o tuner.Outcome) bool { return o.Device != device }))
 	}
+	for _, line := range summary.Notes {
+		fmt.Println(line)
+	}
 	fresh := 0
 	for _, o := range summary.Outcomes {
 		fresh += o.New
