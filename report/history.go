@@ -64,14 +64,11 @@ func newHistory(series *change.Series) *history {
 func isWorse(c *change.Change) bool { return c.Kind == change.Broken || c.Ratio != nil && c.Value > 1 }
 
 func historyChart(series *change.Series) *figure.Chart {
-	const mostLabels = 6
 	c := &figure.Chart{X: figure.Axis{Name: "Commit"}, Y: figure.Axis{Name: "Time over the first commit's", Unit: units.Times}}
 	points := make([]figure.Point, len(series.Points))
 	var edges, passed, failed, better, worse []figure.Point
 	for i, p := range series.Points {
-		if c.X.Labels = append(c.X.Labels, ""); i%((len(points)-1)/mostLabels+1) == 0 {
-			c.X.Labels[i] = p.Label()
-		}
+		c.X.Labels = append(c.X.Labels, p.Label())
 		points[i] = figure.Point{X: float64(i), Y: cmp.Or(p.Level, 1), Tip: p.Title() + "\n" + string(p.Status)}
 		if p.Status == store.OK {
 			points[i].Tip = fmt.Sprintf("%s\n%.3f× the first commit's time\n%s on that day", p.Title(), p.Level, Time(p.TimeUS))

@@ -59,6 +59,8 @@ func exploresTheFront(b *browser) {
 	b.click("#pareto svg[role=img] .square")
 	b.wantExactly("#trial .source", "if (a <b && c) "+scheduleOf(0, true))
 	b.screenshot("clicked")
+	b.set("select[name=Show]", "within 4")
+	b.wantExactly("#pareto .legend span", "winner|front|winner timed again")
 }
 
 func sortsAndFilters(b *browser) {

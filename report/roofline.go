@@ -158,15 +158,21 @@ func arithmeticChart(problems []*summary) *figure.Chart {
 	return c
 }
 
-// bandwidthChart has traffic for its x, as the problems without contractions have no count of operations.
+// bandwidthChart puts the problems side by side, as those without contractions have no count of operations.
 func bandwidthChart(problems []*summary) *figure.Chart {
 	c := &figure.Chart{
 		Title: "Memory-bound problems",
-		X:     figure.Axis{Name: "Traffic of one call", Unit: units.Bytes, Scale: figure.Logarithmic},
-		Y:     figure.Axis{Name: "Bandwidth", Unit: units.BytesPerS},
+		X:     figure.Axis{Name: "Problems, by the traffic of one call"},
+		Y:     figure.Axis{Name: "Bandwidth", Unit: units.BytesPerS, Scale: figure.Linear},
 	}
-	traffic := func(s *summary) float64 { return float64(s.study.Bytes) }
-	addRates(c, problems, traffic, traffic)
+	slices.SortStableFunc(problems, func(a, b *summary) int { return cmp.Compare(a.study.Bytes, b.study.Bytes) })
+	places, floor := map[*summary]float64{}, []figure.Point{}
+	for i, s := range problems {
+		places[s], floor = float64(i), append(floor, figure.Point{X: float64(i) - 0.5}, figure.Point{X: float64(i) + 0.5})
+		c.X.Labels = append(c.X.Labels, Bytes(s.study.Bytes))
+	}
+	c.Add("", figure.Stem, floor...)
+	addRates(c, problems, func(s *summary) float64 { return places[s] }, func(s *summary) float64 { return float64(s.study.Bytes) })
 	return c
 }
 

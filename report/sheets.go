@@ -91,10 +91,13 @@ func (s sheets) addProblem(p *problem) {
 		if p.convergence != nil {
 			search = p.convergence.Verdict
 		}
-		add(s.winners, w.Median, w.Low, w.High, w.Fresh, orEmpty(b.DefaultSeconds*1e6), orEmpty(b.Speedup), w.OverDefault != nil && w.OverDefault.Tie,
+		add(s.winners, w.Median, w.Low, w.High, w.Fresh, orEmpty(b.DefaultSeconds*1e6), orEmpty(b.Speedup), b.Tie,
 			orEmpty(w.GBPerSecond), orEmpty(w.GFLOPS), orEmpty(b.OfLimit), b.Bound, len(p.Trials), p.failed(), search, w.Schedule)
 	}
 	for _, importance := range p.importances {
+		if len(importance.Effects) == 0 {
+			add(s.knobs, importance.Knob, 0, "", "", "")
+		}
 		for _, effect := range importance.Effects {
 			add(s.knobs, importance.Knob, importance.Share, space.ParseValue(effect.Value), effect.Trials, effect.Slowdown)
 		}

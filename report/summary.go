@@ -46,6 +46,7 @@ type best struct {
 	Changes []string `json:"changes"`
 	// Speedup and DefaultSeconds are 0 if the default has no time.
 	Speedup        float64 `json:"speedup"`
+	Tie            bool    `json:"tie"`
 	OverDefault    string  `json:"overDefault"`
 	DefaultSeconds float64 `json:"defaultSeconds"`
 	// OfLimit is its share of the device's limit, or 0 if that is not known. Limit gives the limit, or why there is none.
@@ -88,7 +89,7 @@ func (p *problem) best() *best {
 		b.Energy = units.Joules.Format(*w.EnergyJ)
 	}
 	if g := w.OverDefault; g != nil {
-		b.Speedup, b.DefaultSeconds = g.Speedup, g.BaselineUS/1e6
+		b.Speedup, b.Tie, b.DefaultSeconds = g.Speedup, g.Tie, g.BaselineUS/1e6
 	}
 	if c := p.ceiling; c != nil {
 		b.OfLimit, b.Rate, b.Limit, b.Bound = c.seconds/b.Seconds, c.rate(b.Seconds), c.String(), c.bound()

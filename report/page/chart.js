@@ -16,7 +16,7 @@ function drawChart(description, width, height) {
   const points = description.series.flatMap(s => s.points);
   const vertical = fitScale(description.y, points.map(point => point.y), 7);
   const tickWidth = 6.4 * Math.max(...vertical.ticks.map(tick => tick.label.length), 3);
-  const frame = {left: 32 + tickWidth, right: width - 14, top: 12, bottom: height - 44};
+  const frame = {left: 32 + tickWidth, right: width - 26, top: 12, bottom: height - 44};
   const horizontal = fitScale(description.x, points.map(point => point.x), Math.max(3, Math.floor((frame.right - frame.left) / 85)));
   const round = pixels => Math.round(10 * pixels) / 10;
   const xOf = value => round(frame.left + horizontal.place(value) * (frame.right - frame.left));

@@ -4,18 +4,25 @@ class Explorer {
   constructor(problem) {
     this.problem = problem;
     [this.x, this.y] = problem.axes.map(name => problem.metricIndex(name));
+    this.fastest = problem.trials.reduce((least, trial) => Math.min(least, trial.m[0]), Infinity);
+    this.reach = Infinity;
     this.chosen = problem.winner ?? problem.trials[0];
     [this.drawing, this.offers, this.inspector] = [html('div'), html('div'), html('div', {id: 'trial'})];
     const picker = (label, axis) => choice(label, problem.metrics.map((metric, i) => [i, metric.title]), this[axis], index => {
       this[axis] = Number(index);
       this.draw();
     });
+    const reaches = [[Infinity, 'all trials'], ...[4, 2, 1.25].map(reach => [reach, `within ${reach}× of the fastest`])];
+    const zoom = choice('Show', reaches, this.reach, reach => {
+      this.reach = Number(reach);
+      this.drawChart();
+    });
     const passed = problem.summary.trials - problem.summary.failed;
     this.element = section('pareto', 'What the Pareto front offers',
       html('p.quiet', 'Hover over a point for its schedule, and click it for its source and commands. The times are the search’s own.',
         problem.trials.length < passed && ` Of ${count(passed, 'passing trial')}, the page has ${problem.trials.length.toLocaleString('en')}: ` +
           'the fronts, the fastest, and an even sample of the rest.'),
-      html('div.columns', html('div', html('div.row', picker('Across', 'x'), picker('Up', 'y')), this.drawing, this.offers), this.inspector));
+      html('div.columns', html('div', html('div.row', picker('Across', 'x'), picker('Up', 'y'), zoom), this.drawing, this.offers), this.inspector));
     this.draw();
     this.choose(this.chosen);
   }
@@ -36,11 +43,12 @@ class Explorer {
 
   drawChart() {
     const {problem, x, y, trials, front} = this, {best} = problem.summary;
-    const points = list => list.filter(trial => trial?.m[x] != null && trial.m[y] != null).map(trial => problem.pointOf(trial, trial.m[x], trial.m[y]));
+    const isDrawn = trial => trial?.m[x] != null && trial.m[y] != null && trial.m[0] <= this.reach * this.fastest;
+    const points = list => list.filter(isDrawn).map(trial => problem.pointOf(trial, trial.m[x], trial.m[y]));
     const onFront = new Set(front), others = trials.filter(trial => !onFront.has(trial));
     const tied = new Set(others.filter(trial => !trial.same && isWithinNoise(trial, front, x, y)));
-    const across = trials.map(trial => trial.m[x]);
-    const fresh = best?.fresh && y === 0 && trials.length > 0 ? [Math.min(...across), Math.max(...across)].map(at => ({x: at, y: best.seconds})) : [];
+    const across = trials.filter(isDrawn).map(trial => trial.m[x]);
+    const fresh = best?.fresh && y === 0 && across.length > 0 ? [Math.min(...across), Math.max(...across)].map(at => ({x: at, y: best.seconds})) : [];
     const axis = ({title, unit}) => ({name: title, unit});
     replace(this.drawing, chart({x: axis(problem.metrics[x]), y: axis(problem.metrics[y]), series: [
       {name: 'winner timed again', mark: 'dashes', points: fresh},
@@ -55,8 +63,7 @@ class Explorer {
   }
 
   drawOffers() {
-    const {problem, x, y, front} = this;
-    const fastest = problem.trials.reduce((least, trial) => Math.min(least, trial.m[0]), Infinity);
+    const {problem, x, y, front, fastest} = this;
     const columns = [
       ...[...new Set([0, y, x])].map(i => metricColumn(problem, i)),
       {title: 'Over the fastest', key: 'slowdown', unit: '×', value: trial => trial.m[0] / fastest},

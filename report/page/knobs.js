@@ -3,22 +3,24 @@
 function importanceSection({importances}) {
   const title = 'Which knobs mattered';
   if (importances.length === 0) return section('knobs', title, html('p.quiet', 'Too few different schedules passed to tell.'));
+  const telling = importances.filter(i => i.effects.length > 0), idle = importances.filter(i => i.effects.length === 0);
   const columns = [
     {title: 'Knob', value: i => i.knob, cell: i => html('code', i.knob)},
-    {title: 'Explains', unit: '%', value: i => 100 * i.share, cell: i => [i.share >= 0.005 ? percent(i.share) : html('span.quiet', 'nothing'), meter(i.share)]},
+    {title: 'Explains', unit: '%', value: i => 100 * i.share, cell: i => [percent(i.share), meter(i.share)]},
     {title: 'Time with each value, over the best one', value: i => Math.max(...i.effects.map(e => e.slowdown)), cell: effectsCell},
   ];
   return section('knobs', title,
-    html('p.quiet', 'The share of the variance in log time that each knob explains, beyond chance and with the other knobs allowed for. ' +
-      'Effects that need two knobs together are not counted.'),
-    table('knobs', columns, importances, {pageRows: 12}));
+    html('p.quiet', 'The share of the variance in log time that each knob explains, with the others allowed for. ' +
+      `That leaves ${percent(1 - sum(telling.map(i => i.share)))} to noise, and to effects that need several knobs together.`),
+    telling.length > 0 && table('knobs', columns, telling, {pageRows: 12}),
+    idle.length > 0 && [html('h3', 'No effect that these trials can tell from chance'), chips(idle.map(i => i.knob))]);
 }
 
-function effectsCell({effects, share}) {
-  const most = 16, clearlySlower = 1.5, matters = share >= 0.02;
+function effectsCell({effects}) {
+  const most = 16, clearlySlower = 1.5;
   const worstShown = effects.map(e => e.slowdown).sort((a, b) => a - b)[most - 1] ?? Infinity;
   const shown = effects.filter(e => e.slowdown <= worstShown).slice(0, most);
-  const emphasis = e => !matters ? '' : e.slowdown === 1 ? '.strong' : e.slowdown >= clearlySlower ? '.bad' : '';
+  const emphasis = e => e.slowdown === 1 ? '.strong' : e.slowdown >= clearlySlower ? '.bad' : '';
   return html('span.chips',
     shown.map(e => html(`span.chip${emphasis(e)}`, {title: count(e.trials, 'trial')}, e.value, html('small', e.slowdown === 1 ? 'best' : times(e.slowdown)))),
     shown.length < effects.length && html('span.small.quiet', `and ${effects.length - shown.length} slower`));
@@ -41,7 +43,7 @@ function registerizationSection(problem) {
     problem.scheduleColumn(trialOf),
   ];
   return section('registerization', title,
-    html('p', tally.speedup > 0 && [html('b', tallyVerdict(tally)), tallyVerdict(tally) === 'tie' ? ' ' : ' in the geometric mean, '],
+    html('p', tally.speedup > 0 && (tallyVerdict(tally) === 'tie' ? html('b', 'A tie ') : [html('b', times(tally.speedup)), ' in the geometric mean, ']),
       `on ${count(tally.pairs, 'pair')} of schedules with no other difference: `,
       Object.entries(tally.verdicts).map(([verdict, n]) => `${n.toLocaleString('en')} ${verdict}`).join(', '), '.',
       problem.pairs.length < tally.pairs && ` The page has ${problem.pairs.length} of them.`),

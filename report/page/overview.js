@@ -2,17 +2,17 @@
 
 function winnersSection(problems) {
   const devices = [...new Set(problems.map(p => p.device))];
-  const fastest = Math.max(1, ...problems.map(p => p.best?.speedup ?? 0));
+  const fastest = Math.max(1, ...problems.map(p => gainOf(p.best)));
   const columns = [
     {title: 'Problem', value: p => `${p.workload} ${p.settings}`, cell: problemCell},
-    devices.length > 1 && {title: 'Device', value: p => p.device, cell: p => html('span.small.quiet', p.device)},
+    devices.length > 1 && {title: 'Device', value: p => p.device, cell: p => html('span.device.small.quiet', p.device)},
     {title: 'Best time', key: 'time', unit: 's', value: p => p.best?.seconds, cell: timeCell},
     {
       title: 'Over default', key: 'speedup', unit: '×', value: p => p.best?.speedup || null,
-      cell: p => p.best?.speedup ? [overDefault(p.best), meter(p.best.speedup / fastest)] : '–',
+      cell: p => p.best?.speedup ? [overDefault(p.best), meter(gainOf(p.best) / fastest)] : '–',
     },
     {title: 'Of the limit', key: 'limit', unit: '%', value: p => 100 * p.best?.ofLimit || null, cell: limitCell},
-    {title: 'Winner, where it differs from the default', value: p => p.best?.changes.join(' '), cell: p => p.best && changesCell(p.best.changes)},
+    {title: 'Winner’s changes to the default', value: p => p.best?.changes.join(' '), cell: p => p.best && changesCell(p.best.changes)},
     {title: 'Knobs that mattered', value: p => p.knobs.join(', '), cell: p => p.knobs.map(knob => html('code.small', knob))},
     {title: 'Registerization', unit: '×', value: p => p.registerization?.speedup || null, cell: p => tallyCell(p.registerization)},
     {title: 'Search', value: p => p.convergence?.verdict, cell: searchCell},
@@ -29,11 +29,12 @@ function headline(problems, devices) {
   const won = problems.filter(p => p.best), compared = won.filter(p => p.best.speedup), limited = won.filter(p => p.best.ofLimit);
   const mean = values => Math.exp(sum(values.map(Math.log)) / values.length);
   const extreme = (list, valueOf) => list.reduce((a, b) => valueOf(b) > valueOf(a) ? b : a);
-  const best = compared.length > 0 && extreme(compared, p => p.best.speedup), worst = limited.length > 0 && extreme(limited, p => -p.best.ofLimit);
+  const best = compared.length > 0 && extreme(compared, p => gainOf(p.best)), worst = limited.length > 0 && extreme(limited, p => -p.best.ofLimit);
   const trials = sum(problems.map(p => p.trials)), failed = sum(problems.map(p => p.failed));
   const changes = report.histories.flatMap(history => history.changes), worse = changes.filter(change => change.worse).length;
   return html('div.tiles',
-    best ? tile('Over the default schedules', times(mean(compared.map(p => p.best.speedup))), `geometric mean; most for ${best.workload}, ${times(best.best.speedup)}`)
+    best ? tile('Over the default schedules', times(mean(compared.map(p => gainOf(p.best)))),
+      best.best.tie ? 'no winner is clearly faster' : `geometric mean, with ties as 1; most for ${best.workload}, ${overDefault(best.best)}`)
       : tile('Over the default schedules', 'unknown', 'no default schedule has a time'),
     worst ? tile('Of the measured limits', percent(mean(limited.map(p => p.best.ofLimit))),
       `geometric mean of ${limited.length}; least for ${worst.workload}, ${percent(worst.best.ofLimit)}`)
@@ -44,6 +45,10 @@ function headline(problems, devices) {
       won.length < problems.length ? html('span.warn', `${count(problems.length - won.length, 'problem')} without a winner`) : `${percent(failed / trials)} of all`),
     report.histories.length > 0 ? tile('Across commits', count(worse, 'regression'), `of ${count(changes.length, 'change')} in ${report.histories.length} tracked`)
       : tile('Across commits', 'not tracked', 'see autotune track'));
+}
+
+function gainOf(best) {
+  return best?.tie ? 1 : best?.speedup ?? 0;
 }
 
 function overDefault(best) {
@@ -57,7 +62,7 @@ function problemCell(p) {
 
 function timeCell({best}) {
   if (!best) return html('span.warn', 'no winner');
-  return [html('b', best.time), html('span.small.quiet', best.interval, !best.fresh && ', not timed again')];
+  return [html('b', best.time), html('span.small.quiet', best.interval), !best.fresh && html('span.small.warn', 'not timed again')];
 }
 
 function limitCell({best}) {
@@ -67,9 +72,8 @@ function limitCell({best}) {
 }
 
 function changesCell(changes) {
-  const most = 6;
-  if (changes.length === 0) return html('span.small.quiet', 'the default itself');
-  return chips(changes.length > most + 1 ? [...changes.slice(0, most), `+${changes.length - most} more`] : changes);
+  const most = 4, listed = changes.length > most + 1 ? [...changes.slice(0, most), `+${changes.length - most}\u00a0more`] : changes;
+  return changes.length > 0 ? html('code.changes', {title: changes.join(' ')}, listed.join(' ')) : html('span.small.quiet', 'the default itself');
 }
 
 function tallyCell(tally) {
@@ -96,8 +100,8 @@ function rooflineSection(rooflines) {
   }
   show(rooflines[0].device);
   return section('roofline', ['Roofline', rooflines.length === 1 && html('span.quiet', ` of ${rooflines[0].device}`)],
-    html('p.quiet', 'Each limit was measured on the device, by a kernel that only multiplies, or only moves as many bytes as the problem does. ' +
-      'A problem that fits in a cache is held to that cache’s rate.'),
+    html('p.quiet', 'Limits are measured by kernels that only multiply, or only move as many bytes as the problem does, ' +
+      'so caches and launch costs count for both.'),
     rooflines.length > 1 && choice('Device', rooflines.map(r => [r.device, r.device]), rooflines[0].device, show),
     drawing);
 }

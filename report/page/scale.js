@@ -3,7 +3,7 @@
 // fitScale gives a title, ticks, and place(value), which runs from 0 to 1.
 function fitScale(axis, values, mostTicks) {
   if (axis.labels) {
-    const named = axis.labels.map((label, value) => ({value, label})).filter(tick => tick.label);
+    const named = axis.labels.map((label, value) => ({value, label}));
     const ticks = named.filter((_, i) => i % Math.ceil(named.length / mostTicks) === 0);
     return {title: axis.name, ticks, place: value => (value + 0.6) / (axis.labels.length + 0.2)};
   }

@@ -18,6 +18,8 @@ type fitted struct {
 	low, high   float64
 	logarithmic bool
 	shift       float64
+	// listed labels all have room, as they are one above the other.
+	listed bool
 }
 
 func (a Axis) fit(values []float64) fitted {
@@ -74,7 +76,7 @@ const mostTicks = 7
 
 func (f fitted) labelTicks() (ticks plot.ConstantTicks) {
 	for i, label := range f.Labels {
-		if label != "" {
+		if f.listed || i%((len(f.Labels)-1)/(mostTicks-1)+1) == 0 {
 			ticks = append(ticks, plot.Tick{Value: float64(i), Label: printable(label, 90)})
 		}
 	}

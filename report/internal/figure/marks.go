@@ -28,7 +28,7 @@ var glyphs = map[Mark]draw.GlyphStyle{
 	Winner: {Color: vermilion, Radius: 8, Shape: polygon{corners: 32, hollow: true}},
 	Up:     {Color: blue, Radius: 5, Shape: polygon{corners: 3, turn: math.Pi / 2}},
 	Down:   {Color: vermilion, Radius: 5, Shape: polygon{corners: 3, turn: -math.Pi / 2}},
-	Tick:   {Color: ink, Radius: 7, Shape: polygon{corners: 2, hollow: true}},
+	Tick:   {Color: vermilion, Radius: 7, Shape: polygon{corners: 2, hollow: true}},
 }
 
 var lines = map[Mark]draw.LineStyle{

@@ -113,11 +113,15 @@ func (c *Chart) plot() *plot.Plot {
 	var xs, ys []float64
 	for _, s := range c.Series {
 		for _, point := range s.Points {
-			xs, ys = append(xs, point.X), append(ys, point.Y)
+			if xs, ys = append(xs, point.X), append(ys, point.Y); s.Mark == Bar {
+				xs = append(xs, max(1.2*point.X, 1)) // room for its label
+			}
 		}
 	}
 	c.X.fit(xs).apply(&p.X)
-	c.Y.fit(ys).apply(&p.Y)
+	vertical := c.Y.fit(ys)
+	vertical.listed = true
+	vertical.apply(&p.Y)
 	p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = printable(c.Title, 90), lettering(11).Font, 6
 	for _, a := range []*plot.Axis{&p.X, &p.Y} {
 		a.Label.Text = printable(a.Label.Text, 70)

@@ -124,7 +124,7 @@ func TestNoiseIsNoImportance(t *testing.T) {
 	for i := range 60 {
 		trials = append(trials, passing(1+random.Float64(), `{"a":%d,"b":%d,"c":%d}`, i%4, i/4%3, i/12))
 	}
-	if got := surveyOf(t, store.Study{}, trials).Importances(); got[0].Share > 0.08 {
+	if got := surveyOf(t, store.Study{}, trials).Importances(); len(got) != 3 || got[0].Share > 0 {
 		t.Errorf("got %+v", got)
 	}
 }
