@@ -170,9 +170,9 @@ func (p *problem) finalistRows() (rows []finalistRow) {
 
 // addSources stores each distinct line once, as a problem's kernels have most of theirs in common. The winner's is always there.
 func (p *problem) addSources(db *store.Store, d *detail) error {
-	const perLine, perSource = 4, 1000 // bytes for a place in Lines, and as many as reading a source is worth
+	const perLine = 4 // bytes for a place in Lines
 	places, used := map[string]int{}, 0
-	for i := 0; i < len(p.shown) && used <= p.allowed.sourceBytes; i++ {
+	for i := 0; i < min(len(p.shown), p.allowed.sources) && used <= p.allowed.sourceBytes; i++ {
 		text, err := db.SourceText(p.Trials[p.shown[i]].ID)
 		if err != nil {
 			return err
@@ -183,7 +183,7 @@ func (p *problem) addSources(db *store.Store, d *detail) error {
 			}
 			d.Trials[i].Source = append(d.Trials[i].Source, places[line])
 		}
-		used += perSource + perLine*len(d.Trials[i].Source)
+		used += perLine * len(d.Trials[i].Source)
 	}
 	return nil
 }

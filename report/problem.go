@@ -8,7 +8,7 @@ import (
 )
 
 // allowance is one problem's share of the page.
-type allowance struct{ trials, sourceBytes int }
+type allowance struct{ trials, sources, sourceBytes int }
 
 // problem is all that the report finds out about one problem on one device.
 type problem struct {

@@ -17,11 +17,11 @@ import (
 
 // These bound the time that a report takes, and the size of its page.
 const (
-	// mostPlotted problems get files of their own, and as many histories and devices.
-	mostPlotted = 40
-	// The problems share the page's trials and bytes of source equally.
-	pageTrials, pageSourceBytes = 100_000, 16 << 20
-	leastTrials, mostTrials     = 40, 5000
+	// mostPlotted problems get files of their own, and as many histories and devices. Of very many problems, fewer do.
+	leastPlotted, mostPlotted, plottedTimesAll = 8, 40, 8000
+	// The problems share the page's trials and sources equally.
+	pageTrials, pageSources, pageSourceBytes = 100_000, 5000, 16 << 20
+	leastTrials, mostTrials                  = 40, 5000
 )
 
 // Write puts the report on the selected problems into dir: an index.html that needs no other
@@ -60,7 +60,7 @@ func (w *writer) write(studies []store.Study, histories []*history) error {
 		return err
 	}
 	n := max(len(studies), 1)
-	allowed := allowance{trials: min(max(pageTrials/n, leastTrials), mostTrials), sourceBytes: pageSourceBytes / n}
+	allowed := allowance{trials: min(max(pageTrials/n, leastTrials), mostTrials), sources: max(pageSources/n, 2), sourceBytes: pageSourceBytes / n}
 	plotted := w.toPlot(studies)
 	for _, study := range studies {
 		p, err := readProblem(w.db, study, w.selection.Deterministic, limits[study.ID], allowed)
@@ -86,13 +86,13 @@ func (w *writer) write(studies []store.Study, histories []*history) error {
 
 func (w *writer) toPlot(studies []store.Study) map[int64]bool {
 	latest := slices.SortedStableFunc(slices.Values(studies), func(a, b store.Study) int { return cmp.Compare(b.LastRunID, a.LastRunID) })
-	plotted := map[int64]bool{}
-	for _, study := range latest[:min(len(latest), mostPlotted)] {
+	plotted, n := map[int64]bool{}, min(max(plottedTimesAll/max(len(studies), 1), leastPlotted), mostPlotted)
+	for _, study := range latest[:min(len(latest), n)] {
 		plotted[study.ID] = true
 	}
-	if len(studies) > mostPlotted && w.selection.Notify != nil {
-		w.selection.Notify(fmt.Sprintf("the page has all %d problems, and the %d tuned last have files beside it; name workloads or --set for others'",
-			len(studies), mostPlotted))
+	if len(studies) > n && w.selection.Notify != nil {
+		w.selection.Notify(fmt.Sprintf("the page has all %d problems, and the %d tuned last have files beside it; to get another's, name it or use --set",
+			len(studies), n))
 	}
 	return plotted
 }

@@ -2,8 +2,8 @@ package figure
 
 import (
 	"bytes"
+	"image"
 	"image/color"
-	"image/png"
 	"slices"
 	"strings"
 	"unicode"
@@ -43,7 +43,7 @@ func (f Figure) Render() (map[string][]byte, error) {
 	}
 	_, err := vector.WriteTo(&svg)
 	if err == nil {
-		err = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&bitmap, raster.Image())
+		err = writePNG(&bitmap, raster.Image().(*image.RGBA))
 	}
 	if err == nil {
 		err = paper.document.Output(&pdf)
