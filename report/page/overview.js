@@ -2,18 +2,18 @@
 
 function winnersSection(problems) {
   const devices = [...new Set(problems.map(p => p.device))];
-  const fastest = Math.max(1, ...problems.map(p => gainOf(p.best)));
+  const fastest = Math.max(1.5, ...problems.map(p => gainOf(p.best)));
   const columns = [
     {title: 'Problem', value: p => `${p.workload} ${p.settings}`, cell: problemCell},
     devices.length > 1 && {title: 'Device', value: p => p.device, cell: p => html('span.device.small.quiet', p.device)},
     {title: 'Best time', key: 'time', unit: 's', value: p => p.best?.seconds, cell: timeCell},
     {
       title: 'Over default', key: 'speedup', unit: '×', value: p => p.best?.speedup || null,
-      cell: p => p.best?.speedup ? [overDefault(p.best), meter(gainOf(p.best) / fastest)] : '–',
+      cell: p => p.best?.speedup ? [overDefault(p.best), meter(Math.log(Math.max(gainOf(p.best), 1)) / Math.log(fastest))] : '–',
     },
     {title: 'Of the limit', key: 'limit', unit: '%', value: p => 100 * p.best?.ofLimit || null, cell: limitCell},
     {title: 'Winner’s changes to the default', value: p => p.best?.changes.join(' '), cell: p => p.best && changesCell(p.best.changes)},
-    {title: 'Knobs that mattered', value: p => p.knobs.join(', '), cell: p => p.knobs.map(knob => html('code.small', knob))},
+    {title: 'Top knobs', value: p => p.knobs.join(', '), cell: p => p.knobs.map(knob => html('code.small', knob))},
     {title: 'Registerization', unit: '×', value: p => p.registerization?.speedup || null, cell: p => tallyCell(p.registerization)},
     {title: 'Search', value: p => p.convergence?.verdict, cell: searchCell},
     {title: 'Failed', unit: '', value: p => p.failed, cell: p => html(p.failed ? 'b.warn' : 'span.quiet', p.failed.toLocaleString('en'))},

@@ -36,7 +36,9 @@ func (s *Survey) Convergence() *Convergence {
 	}
 	for _, row := range c.Records {
 		if c.Metric.At(row) <= best*(1+nearEnough) {
-			c.judge(row+1, len(s.Trials))
+			if c.judge(row+1, len(s.Trials)); s.study.IsImported() {
+				c.Reason += " The order is that of the imported file."
+			}
 			return c
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/autotune/autotune/report/internal/units"
@@ -194,14 +195,16 @@ func (s *Survey) Admitted(row int) bool {
 	})
 }
 
-// Spread picks at most n elements of a list at even steps.
+// Spread picks at most n elements of a list, one from each equal stretch. Even steps could
+// fall in with the order of an exhaustive search, and see only one value of a knob.
 func Spread[T any](list []T, n int) []T {
 	if len(list) <= n {
 		return list
 	}
-	picked := make([]T, n)
+	picked, random := make([]T, n), rand.New(rand.NewPCG(1, 1))
 	for i := range picked {
-		picked[i] = list[i*len(list)/n]
+		start, end := i*len(list)/n, (i+1)*len(list)/n
+		picked[i] = list[start+random.IntN(end-start)]
 	}
 	return picked
 }

@@ -118,6 +118,12 @@ func TestAKnobGetsNoCreditForItsCompany(t *testing.T) {
 	}
 }
 
+func TestASpreadSeesBothOfTwoValuesThatAlternate(t *testing.T) {
+	if got := Spread(slices.Repeat([]int{0, 1}, 20), 20); len(got) != 20 || slices.Min(got) == slices.Max(got) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestNoiseIsNoImportance(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	var trials []store.Trial
