@@ -9,8 +9,6 @@ import (
 func TestDefaultsCoalesceAndHaveNoBankConflicts(t *testing.T) {
 	// Shifted rows straddle sectors, and a bag's index is one word of its sector.
 	scattered := map[string]bool{"jacobi2d": true, "blur": true, "conv2d": true, "embedding_bag": true}
-	// Filling a tile meets a few conflicts where its rows hold 9 taps a channel, or 16-bit rows are transposed into f32.
-	conflicting := map[string]bool{"conv2d f32": true, "conv2d bf16": true, "attention bf16": true}
 	for _, name := range workloads.Names() {
 		for _, dtype := range []string{"f32", "bf16"} {
 			set := map[string]string{}
@@ -18,11 +16,7 @@ func TestDefaultsCoalesceAndHaveNoBankConflicts(t *testing.T) {
 				set["dtype"] = dtype
 			}
 			traffic, err := compilerFor(t, builtin(t, name, set), "cuda:sm_90").Traffic(nil)
-			allowed := int64(0)
-			if conflicting[name+" "+dtype] {
-				allowed = traffic.SharedRequests / 8
-			}
-			if err != nil || traffic.BankConflicts > allowed || !scattered[name] && min(traffic.LoadCoalescing, traffic.StoreCoalescing) < 1 {
+			if err != nil || traffic.BankConflicts > 0 || !scattered[name] && min(traffic.LoadCoalescing, traffic.StoreCoalescing) < 1 {
 				t.Errorf("%s in %s: %+v, error %v", name, dtype, traffic, err)
 			}
 		}

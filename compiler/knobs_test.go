@@ -30,6 +30,15 @@ output("y", compute([m, 2, n], lambda f, i, j: reduce_sum([k // 4 + 1, 3, 3], la
 		`a, b = input("a", t, [2, m, k + 64]), input("b", t, [2, k + 64, n])
 output("c", compute([m, n], lambda i, j: reduce_sum([2, k + 64], lambda h, r: a[h, i, r] * b[h, r, j])))`,
 	}
+	attentionShapes = []string{
+		`s = einsum("id,jd->ij", input("q", t, [m, k]), input("keys", t, [n, k])) * 0.25
+e = exp(s - s.max(axis=-1, keepdims=True))
+output("y", matmul(e / e.sum(axis=-1, keepdims=True), input("v", t, [n, 40])))`,
+		`s = matmul(input("q", t, [2, m, 16]), input("keys", t, [2, 16, n + k]))
+s = compute(s.shape, lambda h, i, j: where(j <= i, s[h, i, j], -1e4))
+e = exp(s - s.max(axis=-1, keepdims=True))
+output("y", matmul(e / e.sum(axis=-1, keepdims=True), input("v", t, [2, n + k, 16])))`,
+	}
 	stencilShapes = []string{
 		`x = input("x", t, [m + 2, n + 2])
 output("y", compute([m, n], lambda i, j: x[i, j + 1] + 2 * x[i + 1, j] + 3 * x[i + 1, j + 2] - x[i + 2, j + 1]))`,
@@ -70,6 +79,7 @@ func TestKnobsAgreeWithTheReference(t *testing.T) {
 	}{
 		{"tensor_cores", "cuda:sm_90", space.Bool(false), productShapes, []string{"f16", "bf16"}},
 		{"pipeline", "cuda:sm_90", space.Int(1), productShapes, []string{"f32", "bf16", "f32", "f64"}},
+		{"matrix_scores", "cuda:sm_90", space.Bool(false), attentionShapes, []string{"f16", "bf16"}},
 		{"halo", "cuda:sm_90", space.Bool(false), stencilShapes, []string{"f32", "f16"}},
 		{"grid_stride", "cuda:sm_90", space.Bool(false), streamShapes, []string{"f32", "bf16"}},
 		{"streams", "cpu:avx2", space.Bool(false), []string{streamShapes[0], streamShapes[2]}, []string{"f32", "bf16"}},
@@ -213,6 +223,17 @@ func TestNoScheduleOnOfferAddsUpALongSumInTurn(t *testing.T) {
 	for s := range c.Space().All() {
 		if terms := s["block_x"].Int() / s["thread_x"].Int(); terms > 1024 {
 			t.Fatalf("%s gives one accumulator %d terms", s, terms)
+		}
+	}
+}
+
+func TestShortLiteralRowsKeepTheirFusions(t *testing.T) {
+	norm := `x = input("x", f32, [4, 32, 24])
+c = x - x.mean(axis=2, keepdims=True)
+output("y", c * rsqrt((c * c).mean(axis=2, keepdims=True) + 1e-5))`
+	for _, source := range []string{norm, shaped(attentionShapes[1], "f32", 64, 32, 32)} {
+		if kernels := must(compilerFor(t, parse(t, source), "cuda:sm_90").Lower(nil)).Kernels; len(kernels) != 1 {
+			t.Errorf("%d kernels for\n%s", len(kernels), source)
 		}
 	}
 }

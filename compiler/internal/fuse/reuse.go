@@ -139,10 +139,24 @@ func window(reduction *graph.Expr) int {
 		}
 		points *= axis.Extent.Int
 	}
-	if points > maxWindow || containsKind(reduction.Args[0], graph.Reduce) {
+	if points > maxWindow || containsKind(reduction.Args[0], graph.Reduce) || points > maxShortRow && readsWholeRows(reduction) {
 		return 0
 	}
 	return int(points)
+}
+
+// maxShortRow is the longest row that is written out, as for the channels of a pixel.
+const maxShortRow = 4
+
+// readsWholeRows reports whether the reduced axes stand only as indices of their own, as in a norm or a product.
+func readsWholeRows(reduction *graph.Expr) bool {
+	whole := true
+	walkGraphExpr(reduction.Args[0], map[*graph.Expr]bool{}, func(e *graph.Expr) {
+		for _, arg := range e.Args {
+			whole = whole && (e.Kind == graph.Read || !slices.Contains(reduction.Axes, arg.Axis))
+		}
+	})
+	return whole
 }
 
 func containsKind(e *graph.Expr, kind graph.Kind) (found bool) {

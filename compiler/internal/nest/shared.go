@@ -67,10 +67,15 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 		lanes /= 2
 	}
 	width := s.stripWidth(fast, lanes)
-	return t.together(slow.capacity*fast.capacity/lanes, s.Source != nil, func(vector *ir.Expr) stmts {
+	whole := fast.capacity / lanes
+	return t.together(slow.capacity*max(whole, width), s.Source != nil, func(vector *ir.Expr) stmts {
+		needed := ir.True
+		if width > whole {
+			needed = less(by(ir.Mod, vector, width), ir.Int(whole))
+		}
 		place := func(lane *ir.Expr) (ir.Access, point, *ir.Expr) {
 			major, column := by(ir.FloorDiv, vector, width), by(ir.Mod, vector, width)
-			if width < fast.capacity/lanes {
+			if width < whole {
 				major, column = by(ir.Mod, major, slow.capacity), horner(by(ir.FloorDiv, major, slow.capacity), width, column)
 			}
 			minor := horner(column, lanes, lane)
@@ -84,15 +89,15 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 		}
 		if s.Buffers > 1 {
 			to, here, valid := place(zero)
-			return s.copyAsync(to, here, valid, int(lanes))
+			return when(needed, s.copyAsync(to, here, valid, int(lanes)))
 		}
-		return loop("lane", ir.Vector, ir.Int(lanes), func(lane *ir.Expr) stmts {
+		return when(needed, loop("lane", ir.Vector, ir.Int(lanes), func(lane *ir.Expr) stmts {
 			to, here, valid := place(lane)
 			if s.Source == nil {
 				return s.copyTo(to, here, valid)
 			}
 			return copyPlain(to, s.source(here, valid), lanes)
-		})
+		}))
 	})
 }
 
@@ -109,12 +114,16 @@ func copyPlain(to, from ir.Access, lanes int64) stmts {
 
 // stripWidth is the number of vectors that neighbouring threads take from one row of the source.
 // A copy that transposes goes on to the next row before its stores meet in a bank, but not before a sector is used up.
+// One that does not leaves a few threads idle, so that no pass through the banks spans two padded rows.
 func (s staged) stripWidth(fast edge, lanes int64) int64 {
 	const bankBytes, sectorBytes = 128, 32
 	whole, width := fast.capacity/lanes, int64(1)
 	stored, loaded := lanes*fast.stride*int64(s.buffer.Elem.Bytes()), lanes*int64(fuse.Loads(s.Value)[0].Buffer.Elem.Bytes())
 	for width*stored%bankBytes != 0 || width*loaded < sectorBytes {
 		width *= 2
+	}
+	if fast.stride == 1 && lanes > 1 && whole > width {
+		return (whole + width - 1) / width * width
 	}
 	if fast.stride == 1 || whole%width != 0 {
 		return whole

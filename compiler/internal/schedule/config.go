@@ -26,6 +26,7 @@ const (
 	Combine
 	TensorCores
 	WarpGroups
+	MatrixScores
 	WarpX
 	Pipeline
 	Halo
@@ -76,13 +77,14 @@ var descriptions = [knobCount]Description{
 	Prefetch: {Name: "prefetch", Max: 1 << 20, Help: "bytes to prefetch ahead of the loads, or 0"},
 	Combine: {Name: "combine", Max: 2, Labels: []string{"launch", "grid", "atomic"},
 		Help: "how a split reduction ends: in a second launch, in the last block to finish, or by atomic adds"},
-	TensorCores: {Name: "tensor_cores", Max: 1, Switch: true, Help: "multiply 16-bit operands with mma.sync, into f32 sums"},
-	WarpGroups:  {Name: "warp_groups", Max: 1, Switch: true, Help: "four warps multiply together with wgmma, straight from shared memory"},
-	WarpX:       {Name: "warp_x", Min: Fragment, Max: 256, Help: "columns that each warp or group has on the tensor cores; its rows follow from the block's tile"},
-	Pipeline:    {Name: "pipeline", Min: 1, Max: 8, Help: "shared buffers for each operand that cp.async can copy; 1 copies through registers"},
-	Halo:        {Name: "halo", Max: 1, Switch: true, Help: "copy a stencil's input, with its halo, to shared memory"},
-	GridStride:  {Name: "grid_stride", Max: 1, Switch: true, Help: "a block's steps lie a whole grid apart, and not side by side"},
-	Streams:     {Name: "streams", Max: 1, Switch: true, Help: "unrolled steps lie far apart, so that more cache misses are in flight"},
+	TensorCores:  {Name: "tensor_cores", Max: 1, Switch: true, Help: "multiply 16-bit operands with mma.sync, into f32 sums"},
+	WarpGroups:   {Name: "warp_groups", Max: 1, Switch: true, Help: "four warps multiply together with wgmma, straight from shared memory"},
+	MatrixScores: {Name: "matrix_scores", Max: 1, Switch: true, Help: "work out the scores of a running softmax on the tensor cores"},
+	WarpX:        {Name: "warp_x", Min: Fragment, Max: 256, Help: "columns that each warp or group has on the tensor cores; its rows follow from the block's tile"},
+	Pipeline:     {Name: "pipeline", Min: 1, Max: 8, Help: "shared buffers for each operand that cp.async can copy; 1 copies through registers"},
+	Halo:         {Name: "halo", Max: 1, Switch: true, Help: "copy a stencil's input, with its halo, to shared memory"},
+	GridStride:   {Name: "grid_stride", Max: 1, Switch: true, Help: "a block's steps lie a whole grid apart, and not side by side"},
+	Streams:      {Name: "streams", Max: 1, Switch: true, Help: "unrolled steps lie far apart, so that more cache misses are in flight"},
 }
 
 // Describe says what k is called and does.

@@ -64,6 +64,9 @@ func (p *Plan) offerGPU(o *offers) {
 	if p.matrices {
 		p.offerMatrices(o)
 	}
+	if p.Scores != nil && p.Scores.matrices {
+		o[MatrixScores] = both
+	}
 	if p.mayPipeline(p.stagingAll()) {
 		o[Pipeline] = []int64{1, 2, 3, 4}
 	}
@@ -134,7 +137,7 @@ func (p *Plan) preferContraction(c *Config) {
 	c[StageX], c[StageY], c[Pad], c[Unroll], c[Pipeline] = 1, 1, 4, max(8/ceilPower(points), 1), 3
 	switch {
 	case p.Scores != nil:
-		c[SplitK] = 64
+		c[SplitK], c[MatrixScores] = 64, 1
 		return
 	case p.matrices:
 		p.preferMatrices(c)

@@ -40,7 +40,7 @@ func (p *Plan) sharedKnobs() []Knob {
 	if p.GPU && p.Scores == nil {
 		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, WarpGroups, Pipeline, Halo})
 	}
-	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Combine})
+	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Combine, MatrixScores})
 }
 
 // Rules lists the kernel's limits, and then its advice.
@@ -54,7 +54,7 @@ func (p *Plan) Rules() []Rule {
 			Holds: func(c Config) bool { return p.sharedBytes(c) <= p.MaxSharedBytes }},
 	}
 	if p.GPU {
-		return slices.Concat(p.gpuLimits(), rules, p.matrixRules(), p.advice(), p.gpuAdvice())
+		return slices.Concat(p.gpuLimits(), rules, p.matrixRules(), p.scoresRules(), p.advice(), p.gpuAdvice())
 	}
 	rules = append(rules, Rule{Name: "thread_x is a multiple of vector", Knobs: []Knob{ThreadX, Vector},
 		Holds: func(c Config) bool { return c[ThreadX]%c[Vector] == 0 }})

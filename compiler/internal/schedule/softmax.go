@@ -14,6 +14,7 @@ func (p *Plan) planScores() {
 		s.Sweeps = append(s.Sweeps, s.sweep(phase))
 	}
 	s.findOperands()
+	s.findMatrices()
 	p.Scores, p.nodes = s, max(p.nodes, s.nodes)
 	p.Operands = slices.DeleteFunc(p.Operands, func(o Operand) bool { return o.Value == p.Kernel.Weight() })
 	p.Operands = append(p.Operands, Operand{Value: p.Kernel.Weight(), AlongY: true, Switch: Always})
@@ -34,7 +35,28 @@ func (p *Plan) ScoresConfig(c Config) Config {
 	if p.GPU {
 		c[SplitK], c[StageY] = 32, c[StageX]
 	}
+	if c[MatrixScores] != 0 {
+		c[TensorCores], c[SplitK], c[WarpX] = 1, 64, 2*Fragment
+		for _, width := range []int64{4 * Fragment, Fragment} {
+			if p.Scores.TeamRows(c) == 0 {
+				c[WarpX] = width
+			}
+		}
+	}
 	return c
+}
+
+func (p *Plan) scoresRules() []Rule {
+	if p.Scores == nil || !p.Scores.matrices {
+		return nil
+	}
+	return []Rule{{
+		Name:  "matrix_scores needs stage_x, and whole warps that share the block's tile in multiples of 16",
+		Knobs: slices.Concat(stepKnobs, []Knob{ThreadY, TileY, StageX, MatrixScores}),
+		Holds: func(c Config) bool {
+			return c[MatrixScores] == 0 || c[StageX] != 0 && p.Scores.TeamRows(p.ScoresConfig(c)) > 0
+		},
+	}}
 }
 
 // RowsPlan is the plan for phases that sweep the rows of the scores.

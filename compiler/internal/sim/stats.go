@@ -37,11 +37,12 @@ func (t Traffic) Efficiency() float64 {
 
 func (s *site) count(active, positions []int64) {
 	stats, size := &s.vm.stats, int64(s.lanes*s.Type.Bytes())
-	var space [warpSize]int64
+	var space, lanes [warpSize]int64
 	for len(active) > 0 {
 		n, addresses := nextWarp(active), space[:0]
 		for i := range n {
 			if p := positions[i*s.lanes]; p != masked {
+				lanes[len(addresses)] = active[i] % warpSize
 				addresses = append(addresses, s.address(p))
 			}
 		}
@@ -50,7 +51,7 @@ func (s *site) count(active, positions []int64) {
 		case len(addresses) == 0:
 		case s.buffer.Memory == ir.Shared:
 			stats.SharedRequests++
-			stats.BankConflicts += bankConflicts(addresses, size)
+			stats.BankConflicts += bankConflicts(addresses, lanes[:], size)
 		case s.action == reads:
 			stats.GlobalLoads.add(addresses, size)
 		default:
@@ -77,10 +78,15 @@ func (t *Traffic) add(addresses []int64, size int64) {
 	t.MinSectors += (bytes + sectorBytes - 1) / sectorBytes
 }
 
-// bankConflicts serves a warp in groups of threads that ask for 128 bytes in all.
+// bankConflicts serves a warp in groups of lanes that, if none is idle, ask for 128 bytes in all.
 // In one pass each bank gives one word, to any number of threads.
-func bankConflicts(addresses []int64, size int64) (extra int64) {
-	for group := range slices.Chunk(addresses, int(banks*bankBytes/max(size, bankBytes))) {
+func bankConflicts(addresses, lanes []int64, size int64) (extra int64) {
+	perGroup := banks * bankBytes / max(size, bankBytes)
+	for first, end := 0, 0; first < len(addresses); first = end {
+		for end < len(addresses) && lanes[end]/perGroup == lanes[first]/perGroup {
+			end++
+		}
+		group := addresses[first:end]
 		if slices.Max(group)/bankBytes-slices.Min(group)/bankBytes < banks {
 			continue
 		}
