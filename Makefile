@@ -115,6 +115,17 @@ dist:
 check-dist: dist
 	.ci/check-dist
 
+# Records this commit's kernels, and holds them against those of the last tracked one: see docs/tracking.md.
+TRACK ?= $(BUILTINS)
+.PHONY: track bench-tracking
+track: build
+	bin/autotune track $(TRACK)
+
+# False alarms and caught slow-downs on real timings, beside benchstat. TRACKING=-help lists the flags.
+bench-tracking:
+	go build -o bin/ ./bench/tracking golang.org/x/perf/cmd/benchstat
+	bin/tracking -benchstat bin/benchstat $(TRACKING)
+
 # A folder to copy to a GPU machine: see docs/gpu-check.md. GOARCH=arm64 builds it for Arm.
 gpu-check:
 	mkdir -p $(GPU_CHECK)

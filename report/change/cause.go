@@ -50,6 +50,9 @@ func explain(db *store.Store, old, next *store.Snapshot) (*Cause, error) {
 	both := func(name string, of func(*store.Snapshot) string) Fact { return fact(name, of(old), of(next)) }
 	c := &Cause{Resources: []Fact{}, Factors: []Fact{
 		both("workload", func(s *store.Snapshot) string {
+			if s.GraphHash == "" {
+				return string(s.Status)
+			}
 			return fmt.Sprintf("graph %.8s, arguments %.8s", s.GraphHash, s.ArgumentsHash)
 		}),
 		scheduleFact(old, next),
@@ -83,6 +86,9 @@ func explain(db *store.Store, old, next *store.Snapshot) (*Cause, error) {
 
 // scheduleFact leaves out the knobs that are the same, unless all are.
 func scheduleFact(old, next *store.Snapshot) Fact {
+	if old.GraphHash == "" || next.GraphHash == "" { // a workload that did not load has none
+		return Fact{Name: "schedule"}
+	}
 	var a, b space.Schedule
 	if json.Unmarshal([]byte(old.Schedule), &a) != nil || json.Unmarshal([]byte(next.Schedule), &b) != nil {
 		return fact("schedule", old.Schedule, next.Schedule)
@@ -139,12 +145,13 @@ func optionsOf(source store.Source) string {
 
 // workloadDiff compares the workload's own file line by line, and names the other files that differ.
 func workloadDiff(db *store.Store, old, next store.Recipe) (diff string, err error) {
+	if len(old.Files) == 0 || len(next.Files) == 0 {
+		return "", nil
+	}
 	var texts [2][]byte
 	for i, r := range []store.Recipe{old, next} {
-		if hash := r.Files[r.Origin]; hash != "" {
-			if texts[i], err = db.File(hash); err != nil {
-				return "", err
-			}
+		if texts[i], err = db.File(r.Files[r.Origin]); err != nil {
+			return "", err
 		}
 	}
 	if utf8.Valid(texts[0]) && utf8.Valid(texts[1]) {

@@ -21,7 +21,7 @@ const DefaultBudget = 8 * time.Second
 const (
 	// A round has at least minTurns and lasts shortRound, but a slow kernel's ends after longRound.
 	minTurns   = 3
-	shortRound = 20 * time.Millisecond
+	shortRound = 10 * time.Millisecond
 	longRound  = 150 * time.Millisecond
 	// spinTime is longer than a worker's idle threads stay awake.
 	spinTime = time.Millisecond

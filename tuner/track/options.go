@@ -36,7 +36,7 @@ type Options struct {
 	Threshold float64
 	// Budget ends each duel. With 0 that is DefaultBudget, or as soon after as there is an interval.
 	Budget time.Duration
-	// Stored keeps Compare and History from timing anything.
+	// Stored rules out duels.
 	Stored bool
 	// Command is stored with the run.
 	Command string

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/autotune/autotune/measure"
@@ -108,6 +109,9 @@ func (t *tracker) track(ctx context.Context, items []item) (_ *change.Comparison
 	if run.Commit == "" {
 		t.note("%v, so no commit is recorded: compare this run by its name, %s", cmp.Or(t.noRepo, errors.New("the repository has no commit yet")), run.Name)
 	}
+	if built := builtFrom(); t.isAutotune() && built != "" && run.Commit != "" && built != run.Commit {
+		t.note("this autotune was built at %s, so the kernels are that commit's: `make track` builds it first", change.Short(built))
+	}
 	for _, i := range items {
 		if err := t.take(ctx, i); err != nil {
 			return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", nameOf(i.Problem), err))
@@ -118,6 +122,18 @@ func (t *tracker) track(ctx context.Context, items []item) (_ *change.Comparison
 	}
 	rows, err := t.compare(ctx)
 	return &change.Comparison{New: change.RevisionOf(run), Threshold: t.Threshold, Confidence: change.Confidence, Rows: rows, Notes: t.notes}, err
+}
+
+// builtFrom is the commit of this program, if Go recorded it.
+func builtFrom() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return setting.Value
+			}
+		}
+	}
+	return ""
 }
 
 func (t *tracker) before(p store.Problem) change.Entry {

@@ -27,6 +27,12 @@ var lowerSource []byte
 
 var ownModule = regexp.MustCompile(`(?m)^module\s+github\.com/autotune/autotune\s*$`)
 
+// isAutotune reports whether the compiler itself changes with this repository.
+func (s site) isAutotune() bool {
+	module, _ := os.ReadFile(s.pathOf("go.mod")) // most repositories have none
+	return ownModule.Match(module)
+}
+
 // worktree is a scratch folder with the files of one commit at a time.
 type worktree struct {
 	site
@@ -55,8 +61,7 @@ func (w *worktree) checkOut(ctx context.Context, commit string) error {
 	if err := w.repo.CheckOut(ctx, commit, w.root, filepath.Join(w.scratch, "index")); err != nil {
 		return err
 	}
-	module, _ := os.ReadFile(w.pathOf("go.mod")) // most repositories have none
-	if w.lowerer = ""; !ownModule.Match(module) {
+	if w.lowerer = ""; !w.isAutotune() {
 		return nil
 	}
 	if w.lowerer = filepath.Join(w.scratch, "lower-"+commit); exists(w.lowerer) {

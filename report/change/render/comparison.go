@@ -141,7 +141,7 @@ func difference(f change.Fact, same string) string {
 func (d *document) bisection(b *change.Bisection) {
 	for _, hunt := range b.Hunts {
 		overall := hunt.Overall
-		d.heading("%s is %s at %s, against %s", overall.Name(), strings.TrimSuffix(fmt.Sprint(overall.Verdict, ", ", overall.Ratio), ", -"), b.Bad.Label(), b.Good.Label())
+		d.heading("%s from %s to %s: %s", overall.Name(), b.Good.Label(), b.Bad.Label(), strings.TrimSuffix(fmt.Sprint(overall.Verdict, ", ", overall.Ratio), ", -"))
 		if d.paragraph("On %s", overall.Where()); len(hunt.Probes) > 0 {
 			table := [][]string{{"tried", "over good", "outcome", "subject"}}
 			for _, p := range hunt.Probes {
