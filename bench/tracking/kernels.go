@@ -16,13 +16,10 @@ type family struct {
 }
 
 var families = []family{
-	{"polynomial", func(variant, parts int) map[string]string {
-		return map[string]string{"polynomial.star": fmt.Sprintf(`x = input("x", f32, [16384], range = (0, 0.5))
-y = x
-for i in range(%d):
-    y = y * x + %g
-output("y", y)
-`, 8*parts, constant(variant))}
+	{"layers", func(variant, parts int) map[string]string {
+		return map[string]string{"layers.star": fmt.Sprintf(`x = input("x", f32, [16384])
+output("y", compute([16384], lambda i: reduce_sum([%d], lambda k: tanh(x[i] * %g + k / 64))))
+`, parts, constant(variant))}
 	}},
 	{"taps", func(variant, parts int) map[string]string {
 		return map[string]string{"taps.star": fmt.Sprintf(`x = input("x", f32, [84, 2, 2048], range = (0, 1))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/autotune/autotune/store"
@@ -51,6 +52,9 @@ type Point struct {
 	index    int
 	// passed is the point itself or its nearest ancestor that has a time, and anchor the last change point up to there.
 	passed, anchor *Point
+	// step compares it with previous, the nearest ancestor that has a time.
+	previous *Point
+	step     *Row
 }
 
 // Kind tells changes apart.
@@ -174,6 +178,7 @@ func (j *Judge) follow(series *Series, parent, p *Point, rule Rule) error {
 // of steps that are each too small, without adding up their errors.
 func (j *Judge) level(series *Series, p *Point, step *Row, rule Rule) error {
 	previous := p.passed
+	p.previous, p.step = previous, step
 	if p.passed, p.anchor, p.Level = p, p, 1; previous == nil {
 		return nil
 	}
@@ -192,7 +197,24 @@ func (j *Judge) level(series *Series, p *Point, step *Row, rule Rule) error {
 		return nil
 	}
 	p.anchor = p
-	return j.mark(series, Creep, anchor, p, total)
+	return j.attribute(series, anchor, p, total, rule)
+}
+
+// attribute puts a change since the anchor down to one commit if that has most
+// of it, in a duel that was too noisy to tell by itself. Otherwise it is creep.
+func (j *Judge) attribute(series *Series, anchor, p *Point, total *Row, rule Rule) error {
+	const most, little = 0.7, 0.1
+	share := func(ratio float64) float64 { return math.Log(ratio) / math.Log(total.Value) }
+	for q := p; q != anchor; q = q.previous {
+		if step := q.step; share(step.shift()) > most && math.Abs(math.Log(step.shift())) > math.Log1p(rule.Threshold) {
+			return j.mark(series, Step, q.previous, q, total)
+		}
+	}
+	start := p.previous
+	for start != anchor && share(start.Level/anchor.Level) > little {
+		start = start.previous
+	}
+	return j.mark(series, Creep, start, p, total)
 }
 
 func (r *Row) moved() bool { return r.Verdict == Slower || r.Verdict == Faster }
@@ -209,7 +231,7 @@ func (r *Row) shift() float64 {
 func (j *Judge) mark(series *Series, kind Kind, from, p *Point, row *Row) error {
 	c := &Change{Kind: kind, Index: p.index, Revision: p.Revision, Ratio: row.Ratio, Basis: row.Basis, Note: row.Note}
 	if i := len(series.Changes) - 1; kind == Creep && i >= 0 {
-		if last := series.Changes[i]; last.Kind == Creep && last.Index == from.index && (last.Value > 1) == (c.Value > 1) {
+		if last := series.Changes[i]; last.Kind == Creep && last.Index == from.anchor.index && (last.Value > 1) == (c.Value > 1) {
 			c.Ratio = &Ratio{last.Value * c.Value, last.Low * c.Low, last.High * c.High}
 			from, series.Changes = series.Points[last.From], series.Changes[:i]
 		}
@@ -219,6 +241,8 @@ func (j *Judge) mark(series *Series, kind Kind, from, p *Point, row *Row) error 
 		return err
 	}
 	c.From, c.Since, c.Changed = from.index, from.Revision, cause.Changed()
-	series.Changes = append(series.Changes, c)
+	if !slices.ContainsFunc(series.Changes, func(seen *Change) bool { return seen.Index == c.Index && seen.Kind == kind }) { // by another branch
+		series.Changes = append(series.Changes, c)
+	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/autotune/autotune/measure"
@@ -18,14 +19,8 @@ import (
 // DefaultBudget is how long a duel that does not settle goes on, its builds and checks included.
 const DefaultBudget = 8 * time.Second
 
-const (
-	// A round has at least minTurns and lasts shortRound, but a slow kernel's ends after longRound.
-	minTurns   = 3
-	shortRound = 10 * time.Millisecond
-	longRound  = 150 * time.Millisecond
-	// spinTime is longer than a worker's idle threads stay awake.
-	spinTime = time.Millisecond
-)
+// spinTime is longer than a worker's idle threads stay awake.
+const spinTime = time.Millisecond
 
 // timer holds duels between the snapshots of db, and gives each to keep, which may be nil.
 func (p *project) timer(ctx context.Context, db *store.Store, keep func(store.Duel) error) change.Timer {
@@ -164,8 +159,17 @@ func (m *match) renewSessions(ctx context.Context) (err error) {
 	return nil
 }
 
-// round loads both kernels, the side called first before the other, and gives their median times in microseconds.
+// pace gives a round up to four turns of four samples, and a slow kernel fewer.
+func (m *match) pace() (turns, samples int) {
+	const roundUS, turnUS = 60e3, 6e3
+	call := max(m.sides[0].Median, m.sides[1].Median)
+	fitting := func(span float64) int { return int(min(max(span/call, 1), 4)) }
+	return fitting(roundUS), fitting(turnUS)
+}
+
+// round loads both kernels, the side called first before the other, and gives their times in microseconds.
 // Where code and scratch land can favour one by a few percent, so no two rounds share a load.
+// A neighbour only ever adds time, so each kernel's fastest sample stands for it.
 func (m *match) round(ctx context.Context, first int) (times [2]float64, err error) {
 	var held [2]*measure.Held
 	for _, side := range []int{first, 1 - first} {
@@ -175,21 +179,19 @@ func (m *match) round(ctx context.Context, first int) (times [2]float64, err err
 		}
 		defer held[side].Release()
 	}
-	var samples [2][]float64
-	for start, turn := time.Now(), 0; turn == 0 || time.Since(start) < shortRound || turn < minTurns && time.Since(start) < longRound; turn++ {
+	times = [2]float64{math.Inf(1), math.Inf(1)}
+	turns, samples := m.pace()
+	for turn := range turns {
 		for _, side := range []int{(first + turn) % 2, (first + turn + 1) % 2} {
 			if m.apart {
 				time.Sleep(spinTime)
 			}
-			sample, err := held[side].Sample(ctx, 1)
+			seconds, err := held[side].Sample(ctx, samples)
 			if err != nil {
 				return times, err
 			}
-			samples[side] = append(samples[side], sample...)
+			times[side] = min(times[side], math.Round(slices.Min(seconds)*1e12)/1e6)
 		}
-	}
-	for side := range times {
-		times[side] = max(math.Round(measure.Summarize(samples[side]).Median*1e12), 1) / 1e6
 	}
 	return times, nil
 }
