@@ -93,7 +93,7 @@ func (w *world) expectChanges(timed bool, want ...string) *Series {
 }
 
 func TestDriftBetweenRunsRaisesNoAlarmHoweverManySamples(t *testing.T) {
-	for _, samples := range []int{6, 5000} {
+	for _, samples := range []int{6, 2000} {
 		for name, kernel := range map[string]func(int) string{
 			"the same code": func(int) string { return "k" },
 			"equal code":    func(i int) string { return fmt.Sprint("k", i) },

@@ -111,6 +111,8 @@ func (r Rule) unpaired(old, next store.Samples, drift float64) *Ratio {
 	if min(len(old), len(next)) < minSamples {
 		return nil
 	}
+	// Drift is only guessed at, so even a single comparison is held to a history's standard.
+	r.Comparisons = max(r.Comparisons, HistoryComparisons)
 	a, b := summarize(old), summarize(next)
 	standardError := func(s benchmath.Summary) float64 { return math.Log(s.Hi/s.Lo) / 4 }
 	spread := math.Hypot(math.Hypot(standardError(a), standardError(b)), math.Sqrt2*drift)
