@@ -95,7 +95,7 @@ func TestTrackingAWorkloadFile(t *testing.T) {
 		t.Errorf("an edited graph gave %+v", row)
 	}
 	u.ends(1, "compare slow HEAD --format markdown", "| vanished |")
-	u.ends(0, "history"+quickly, "change point at "+culprit[:10]+" slow: +", "gone: broken")
+	u.ends(0, "history --out results/plots"+quickly, "change point at "+culprit[:10]+" slow: +", "gone: broken", "-history.svg")
 
 	u.write("staged", "")
 	u.git("add", "staged")
@@ -185,4 +185,18 @@ func TestTrackingAHandwrittenKernelWithoutGit(t *testing.T) {
 	u.ends(2, "compare first wider", "different devices")
 	u.ends(2, "compare first HEAD", "track --name")
 	u.ends(2, "bisect first swapped", "needs git")
+}
+
+func TestTrackingOnCUDAThroughTheStandInDriver(t *testing.T) {
+	u := committer{newUser(t)}
+	testenv.NVRTC(t)
+	testenv.StandInDriver(t)
+	u.saveMatrix()
+	u.run("track rowsum --in x=x.npy --device cuda --samples 6 --name old", "cuda:sm_")
+	u.write("rowsum.star", `x = input("x", dtype("dtype", f32), [size("rows", 1), size("cols", 1)])`+"\n"+`output("y", (x * x).sum(axis = 1))`)
+	stdout, stderr, _ := u.try("track rowsum.star --device cuda --samples 6 --budget 1ms --json")
+	var c change.Comparison
+	if err := json.Unmarshal([]byte(stdout), &c); err != nil || c.Rows[0].Basis != change.Interleaved || c.Rows[0].Verdict != change.TooFew {
+		t.Errorf("a duel of one round gave %v:\n%s%s", err, stdout, stderr)
+	}
 }

@@ -129,9 +129,14 @@ func (s site) gather(p *tuner.Problem, recipe store.Recipe, files store.Files) (
 // restore loads a snapshot's workload from its stored files, which it writes under folder.
 func (s site) restore(ctx context.Context, db *store.Store, snapshot *store.Snapshot, folder string) (*tuner.Workload, error) {
 	recipe := snapshot.Recipe
+	// Only a handwritten kernel names files by itself, and so cares where its own lies.
+	named := maps.Clone(recipe.Files)
+	for _, key := range recipe.In {
+		delete(named, key)
+	}
 	// Each path is made absolute and clean first, so none leads out of the folder.
 	locate := func(key string) string {
-		if key == recipe.Origin && len(recipe.Files) == 1 {
+		if key == recipe.Origin && len(named) == 1 {
 			return filepath.Join(folder, filepath.Base(snapshot.Workload+".star"))
 		}
 		return filepath.Join(folder, filepath.Clean(s.pathOf(key)))

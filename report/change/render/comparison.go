@@ -11,9 +11,12 @@ import (
 )
 
 func (d *document) comparison(c *change.Comparison) {
-	if c.Old == nil {
+	switch {
+	case c.Old == nil:
 		d.heading("Tracked %s (run %s)", c.New.Title(), c.New.Run)
-	} else {
+	case c.Old.Commit == c.New.Commit && c.New.Commit != "":
+		d.heading("From run %s (%s) to run %s (%s)", c.Old.Run, c.Old.Label(), c.New.Run, c.New.Label())
+	default:
 		d.heading("From %s to %s", c.Old.Title(), c.New.Title())
 	}
 	var notes []string
