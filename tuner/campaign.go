@@ -67,6 +67,7 @@ func (c *campaign) begin(ctx context.Context) error {
 
 func (c *campaign) open(ctx context.Context) error {
 	c.board.begin(c.record.ID, c.refused)
+	_ = c.board.post() // so that a kill shows, however long the problems take to open
 	for _, r := range c.runs {
 		r.record, r.Budget = c.record, c.Budget
 		if err := r.open(ctx); err != nil {

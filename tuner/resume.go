@@ -2,7 +2,6 @@ package tuner
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/autotune/autotune/report"
@@ -13,6 +12,8 @@ import (
 const (
 	// mostReplayed bounds the stored trials that a turn starts by reading. Of more, it reads a digest.
 	mostReplayed = 1024
+	// twinsRecalled is for how many of the leaders the digest has the twin.
+	twinsRecalled = 16
 	// warmTrials is how many trials of its own leave a search no use for those of related problems.
 	warmTrials = 64
 )
@@ -144,7 +145,7 @@ func (t *turn) recallDigest() error {
 		}
 	}
 	wanted := []space.Schedule{t.problem.Default}
-	for _, leader := range slices.Clone(t.leaders) {
+	for _, leader := range t.leaders[:min(len(t.leaders), twinsRecalled)] {
 		wanted = append(wanted, twinOf(leader))
 	}
 	_, err = t.untried(wanted)

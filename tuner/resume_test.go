@@ -34,7 +34,7 @@ func TestALargeStudyResumesFromADigestAndRepeatsNothing(t *testing.T) {
 	must(t, err)
 	resumed := &turn{job: j}
 	must(t, resumed.resume())
-	if read := len(resumed.bySchedule); resumed.count != valid || read > 3*mostContenders+finalSize+1 {
+	if read := len(resumed.bySchedule); resumed.count != valid || read > 2*mostContenders+twinsRecalled+2*finalSize {
 		t.Errorf("read %d trials, and counted %d of %d", read, resumed.count, valid)
 	}
 }
