@@ -34,16 +34,17 @@ func TestKillsAtRandomMomentsLoseAndDoubleNothing(t *testing.T) {
 	u.run(killedTune)
 	whole, random := time.Since(started), rand.New(rand.NewPCG(1, 1))
 	var before map[string]string
-	kills, finished, killedAt := 0, 0, map[int]int{}
+	kills, inFinal, finished, killedAt := 0, 0, 0, map[int]int{}
 	for state := 0; kills < wanted || state != 0; {
 		if state == 0 {
 			must(t, os.RemoveAll(u.path("results")))
-			before = nil
+			before, inFinal = nil, 0
 		}
 		u.write("ran", "")
 		tune := u.background(killedTune)
-		if kills < wanted {
-			timer := time.AfterFunc(time.Duration(random.Float64()*0.7*float64(whole)), func() { _ = tune.Process.Kill() })
+		// After two kills in the final it may end, or most kills would fall there.
+		if kills < wanted && inFinal < 2 {
+			timer := time.AfterFunc(time.Duration(random.Float64()*0.4*float64(whole)), func() { _ = tune.Process.Kill() })
 			defer timer.Stop()
 		}
 		state = tune.end(nil)
@@ -56,7 +57,9 @@ func TestKillsAtRandomMomentsLoseAndDoubleNothing(t *testing.T) {
 		switch before = after; {
 		case state < 0:
 			kills++
-			killedAt[len(after)]++
+			if killedAt[len(after)]++; len(after) >= killedTrials-1 {
+				inFinal++
+			}
 			u.run("status")
 		case state == 0 && len(after) == killedTrials && !strings.Contains(tune.stdout.String(), "*"):
 			finished++

@@ -97,9 +97,11 @@ func printProblems(problems []tuner.ProblemStatus) {
 	}
 	printTable(append([]string{"workload", "sizes", "device", "state", "spent", "trials", "new", "failed"}, winnerHeader[:2]...), rows)
 	printWinnerNotes(winners)
+	said := map[string]bool{}
 	for _, p := range problems {
-		if p.Error != "" {
-			fmt.Printf("%s: %s\n", p.Workload, p.Error)
+		if line := p.Workload + ": " + p.Error; p.Error != "" && !said[line] {
+			said[line] = true
+			fmt.Println(line)
 		}
 	}
 }

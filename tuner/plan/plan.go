@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
@@ -80,6 +81,7 @@ func parse(src []byte, folder string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	content = strings.ReplaceAll(content, "\u00a0", " ") // as pasted from a web page
 	var top map[string]any
 	if err := toml.Unmarshal([]byte(content), &top); err != nil {
 		return nil, err

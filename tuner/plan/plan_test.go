@@ -44,7 +44,7 @@ func TestSweepsAreSpeltOutAndPathsFollowThePlan(t *testing.T) {
 	if len(p.Entries) != 7 || p.Entries[6].Workload != "sum" || p.Budget != 90*time.Minute || p.Until != "07:00:00" || p.Devices[0] != "cuda:all" {
 		t.Errorf("got %+v", p)
 	}
-	saved := "\ufeff" + strings.NewReplacer("\n", " \r\n", " = ", "\t=\t", "budget", "Budget", "sizes", "SIZES").Replace(sample)
+	saved := "\ufeff" + strings.NewReplacer("\n", " \r\n", " = ", "\t=\u00a0", "budget", "Budget", "sizes", "SIZES").Replace(sample)
 	if again, err := parse([]byte(saved), "plans"); err != nil || !reflect.DeepEqual(again, p) {
 		t.Errorf("as Windows saves it: %+v, %v", again, err)
 	}
