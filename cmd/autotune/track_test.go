@@ -127,7 +127,7 @@ func TestTrackingAWorkloadFile(t *testing.T) {
 		"compare HEAD~4 HEAD --json --format md":         "leave one out",
 		"compare HEAD~4 HEAD~1 --budget 1ms --format md": "longer --budget",
 		"bisect HEAD~1 HEAD~4":                           "older, good commit first",
-		"bisect HEAD~4 HEAD~3":                           "nothing regressed",
+		"bisect HEAD~4 HEAD~3":                           "no regression was found",
 	} {
 		u.ends(2, line, want)
 	}

@@ -23,7 +23,7 @@ func newTrackingFlags(c *common, cmd *cobra.Command) *trackingFlags {
 	flags := cmd.Flags()
 	flags.StringVar(&f.formatName, "format", "text", "the `FORMAT`: text, json, markdown, or bench for benchstat")
 	flags.Var((*threshold)(&f.options.Threshold), "threshold", "the least slow-down that counts: 5%, 5 and 0.05 are the same")
-	flags.Var((*duration)(&f.options.Budget), "budget", fmt.Sprintf("the longest that two kernels are timed against each other (default about %s)", track.DefaultBudget))
+	flags.Var((*duration)(&f.options.Budget), "budget", fmt.Sprintf("the longest that two kernels are timed against each other (default about %s, and more in bisect)", track.DefaultBudget))
 	flags.StringVar(&c.cache, "cache", "", "a cold or a warm cache (default cold on CUDA, warm on the CPU)")
 	_ = cmd.RegisterFlagCompletionFunc("format", oneOf("text", "json", "markdown", "bench")) // the flag is there
 	return f

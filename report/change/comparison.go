@@ -120,7 +120,11 @@ func (r *Row) takeDuel(d *store.Duel, rule Rule) {
 	case TooFew:
 		r.note(fmt.Sprintf("%d rounds give no interval: run it again with a longer --budget, or with none", r.Rounds))
 	case Unsure:
-		r.note("too noisy to rule a regression out: run `autotune compare` with a longer --budget, or on a quieter machine")
+		fix := "a longer --budget"
+		if r.Rounds >= MaxRounds {
+			fix = "a higher --threshold"
+		}
+		r.note("too noisy to rule a regression out: run it again with " + fix + ", or on a quieter machine")
 	}
 }
 

@@ -38,6 +38,7 @@ func Bisect(ctx context.Context, options Options, goodName, badName, configPath 
 	if p.repo == nil {
 		return nil, fmt.Errorf("bisect needs git, and %w: run it in a clone, or use `autotune history` on what was tracked", p.noRepo)
 	}
+	p.usualBudget *= 4 // one wrong turn spoils the whole search
 	b := &bisector{taken: map[[2]string]*store.Snapshot{}}
 	if b.tree, err = newWorktree(p.repo); err != nil {
 		return nil, err
@@ -137,7 +138,7 @@ func (b *bisector) bisect(ctx context.Context, good, bad string) (result *change
 		result.Hunts, err = append(result.Hunts, hunt), b.hunt(ctx, hunt, i, good, bad)
 	}
 	if err == nil && len(result.Hunts) == 0 {
-		err = fmt.Errorf("nothing regressed from %s to %s, so there is no commit to find (%s): try an older GOOD, a lower --threshold, or --config if the schedules changed",
+		err = fmt.Errorf("no regression was found from %s to %s, so there is no commit to look for (%s): try an older GOOD, a lower --threshold, or --config if the schedules changed",
 			result.Good.Label(), result.Bad.Label(), strings.Join(verdicts, "; "))
 	}
 	return result, err
@@ -148,7 +149,7 @@ func excuse(row *change.Row) string {
 	case row.Old.Status != store.OK:
 		return fmt.Sprintf("its status at GOOD is %s", row.Old.Status)
 	case row.Ratio != nil:
-		return fmt.Sprintf("%s, %s", row.Verdict, row.Ratio)
+		return strings.TrimSuffix(fmt.Sprintf("%s, %s, %s", row.Verdict, row.Ratio, row.Note), ", ")
 	}
 	return strings.TrimSuffix(string(row.Verdict)+", "+row.Note, ", ")
 }

@@ -67,7 +67,7 @@ func (p *project) duel(ctx context.Context, db *store.Store, old, next *store.Sn
 		return nil, err
 	}
 	defer release()
-	deadline := time.Now().Add(cmp.Or(p.Budget, DefaultBudget))
+	deadline := time.Now().Add(cmp.Or(p.Budget, p.usualBudget))
 	p.notify("%s: timing %s against %s", nameOf(next.Problem), change.RevisionOf(next.Run).Label(), change.RevisionOf(old.Run).Label())
 	m := &match{device: device, sides: [2]*contender{{Snapshot: old}, {Snapshot: next}}, apart: old.ArgumentsHash != next.ArgumentsHash}
 	defer m.closeSessions()

@@ -34,7 +34,7 @@ type Options struct {
 	Settings  tuner.Settings
 	// Threshold is the fraction by which a time must grow, such as change.DefaultThreshold.
 	Threshold float64
-	// Budget ends each duel. With 0 that is DefaultBudget, or as soon after as there is an interval.
+	// Budget ends each duel. With 0 that is DefaultBudget, in Bisect four times it, or as soon after as there is an interval.
 	Budget time.Duration
 	// Stored rules out duels.
 	Stored bool
@@ -49,6 +49,8 @@ type project struct {
 	// repo is nil if there is none, and noRepo then says why.
 	repo   *git.Repo
 	noRepo error
+	// usualBudget is a duel's if the options give none.
+	usualBudget time.Duration
 	// devices holds those that were opened, or why they could not be.
 	devices map[string]opened
 }
@@ -59,7 +61,7 @@ type opened struct {
 }
 
 func openProject(ctx context.Context, options Options) (p *project, err error) {
-	p = &project{Options: options, devices: map[string]opened{}}
+	p = &project{Options: options, usualBudget: DefaultBudget, devices: map[string]opened{}}
 	if p.repo, p.noRepo = git.Open(ctx); p.repo != nil {
 		p.root = p.repo.Root
 	} else {
