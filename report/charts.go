@@ -91,7 +91,7 @@ func addBar(c *figure.Chart, name string, length float64, label string) {
 	c.Add("", figure.Bar, figure.Point{Y: y}, figure.Point{X: length, Y: y, Label: label})
 }
 
-var speedupOfPairs = figure.Axis{Name: "Speedup from registerization", Unit: units.Times}
+var speedupOfPairs = figure.Axis{Name: "Speedup, on over off", Unit: units.Times}
 
 func (p *problem) pairChart() *figure.Chart {
 	c := &figure.Chart{X: figure.Axis{Name: "Time with registerization", Unit: units.Seconds}, Y: speedupOfPairs}

@@ -46,15 +46,15 @@ type knobDetail struct {
 
 // trialRow is a trial that passed. Its Number counts from 1 in the order of the search.
 type trialRow struct {
-	Number   int        `json:"n"`
-	Values   []int      `json:"k"` // places among each knob's values
-	Metrics  []quantity `json:"m"`
-	Interval quantity   `json:"e"`
-	Samples  int32      `json:"s"`
-	Shared   bool       `json:"same,omitempty"`
-	Outside  bool       `json:"outside,omitempty"` // the goal's limits
-	Roles    []string   `json:"roles,omitempty"`
-	Source   []int      `json:"source,omitempty"` // places in Lines
+	Number   int         `json:"n"`
+	Values   []int       `json:"k"` // places among each knob's values
+	Metrics  []quantity  `json:"m"`
+	Interval [2]quantity `json:"e"` // below and above, as shares of the time
+	Samples  int32       `json:"s"`
+	Shared   bool        `json:"same,omitempty"`
+	Outside  bool        `json:"outside,omitempty"` // the goal's limits
+	Roles    []string    `json:"roles,omitempty"`
+	Source   []int       `json:"source,omitempty"` // places in Lines
 }
 
 type finalistRow struct {
@@ -144,8 +144,10 @@ func (p *problem) knobDetails() (knobs []knobDetail) {
 
 func (p *problem) trialRow(row int) trialRow {
 	t := p.Trials[row]
+	below, above := t.Interval()
+	rounded := func(share float64) quantity { return quantity(math.Round(share*1e4) / 1e4) }
 	r := trialRow{
-		Number: row + 1, Interval: quantity(math.Round(t.Interval()*1e4) / 1e4), Samples: t.Samples, Shared: t.Shared(),
+		Number: row + 1, Interval: [2]quantity{rounded(below), rounded(above)}, Samples: t.Samples, Shared: t.Shared(),
 		Outside: !p.Admitted(row), Roles: p.roles[row], Values: make([]int, len(p.Knobs)), Metrics: make([]quantity, len(p.Metrics)),
 	}
 	for i, k := range p.Knobs {

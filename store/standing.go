@@ -96,23 +96,26 @@ func (s Standing) find(matches func(Trial) bool) *Result {
 func (s *Store) lastFinal(study int64) (standing Standing, err error) {
 	var rows []struct {
 		Timing
+		RoundID     int64 `db:"round_id"`
 		TrialID     int64 `db:"trial_id"`
 		LastTrialID int64 `db:"last_trial_id"`
 	}
-	err = s.db.Select(&rows, `SELECT trial_id, last_trial_id, time_us, low_us, high_us, sample_count
+	err = s.db.Select(&rows, `SELECT round_id, trial_id, last_trial_id, time_us, low_us, high_us, sample_count
 		FROM rounds JOIN retimings ON round_id = id
 		WHERE id = (SELECT max(id) FROM rounds WHERE study_id = ? AND purpose = 'final') ORDER BY place`, study)
-	if err != nil {
+	if err != nil || len(rows) == 0 {
 		return standing, err
 	}
-	for i, row := range rows {
-		trial, err := s.firstTrial(`WHERE id = ? AND status = 'ok' AND NOT stale`, row.TrialID)
+	var holding []Trial
+	err = s.db.Select(&holding, selectTrials+`WHERE id IN (SELECT trial_id FROM retimings WHERE round_id = ?) AND +status = 'ok' AND NOT stale`, rows[0].RoundID)
+	for place, row := range rows {
+		i := slices.IndexFunc(holding, func(t Trial) bool { return t.ID == row.TrialID })
 		// A final that has lost its winner decides nothing.
-		if err != nil || trial == nil && i == 0 {
+		if err != nil || i < 0 && place == 0 {
 			return Standing{}, err
 		}
-		if trial != nil {
-			standing.Finalists = append(standing.Finalists, Result{Trial: *trial, Timing: row.Timing, Fresh: true})
+		if i >= 0 {
+			standing.Finalists = append(standing.Finalists, Result{Trial: holding[i], Timing: row.Timing, Fresh: true})
 			standing.LastTrialID = row.LastTrialID
 		}
 	}

@@ -12,7 +12,7 @@ class Explorer {
       this[axis] = Number(index);
       this.draw();
     });
-    const reaches = [[Infinity, 'all trials'], ...[4, 2, 1.25].map(reach => [reach, `within ${reach}× of the fastest`])];
+    const reaches = [[Infinity, 'all trials'], ...[4, 2, 1.25].map(reach => [reach, `within ${reach}×`])];
     const zoom = choice('Show', reaches, this.reach, reach => {
       this.reach = Number(reach);
       this.drawChart();
@@ -88,7 +88,7 @@ function frontOf(trials, x, y) {
 function isWithinNoise(trial, front, x, y) {
   const cost = x === 0 ? y : x;
   if (x !== 0 && y !== 0) return false;
-  return !front.some(other => (cost === 0 || other.m[cost] <= trial.m[cost]) && other.m[0] * (1 + other.e) < trial.m[0] * (1 - trial.e));
+  return !front.some(other => (cost === 0 || other.m[cost] <= trial.m[cost]) && other.m[0] * (1 + other.e[1]) < trial.m[0] * (1 - trial.e[0]));
 }
 
 function inspect(problem, trial) {

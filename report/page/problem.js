@@ -60,7 +60,7 @@ function trialName(trial) {
 }
 
 function intervalOf(trial) {
-  return trial.s < 2 ? '±?' : `±${(100 * trial.e).toFixed(1)}%`;
+  return trial.s < 2 ? '±?' : `±${(100 * Math.max(...trial.e)).toFixed(1)}%`;
 }
 
 function problemSections(problem, explorer) {

@@ -39,7 +39,7 @@ function trialSection(problem) {
   const columns = [
     {title: 'Trial', unit: '', value: trial => trial.n},
     metricColumn(problem, 0),
-    {title: 'Interval', unit: '%', value: trial => trial.s < 2 ? null : 100 * trial.e, cell: trial => html('span.quiet', intervalOf(trial))},
+    {title: 'Interval', unit: '%', value: trial => trial.s < 2 ? null : 100 * Math.max(...trial.e), cell: trial => html('span.quiet', intervalOf(trial))},
     {title: 'Role', value: trial => rolesOf(trial) || null, cell: trial => html('span.small.whole', rolesOf(trial).replace(' as an earlier one', ''))},
     ...problem.knobs.map(knobColumn),
     ...problem.metrics.slice(1).map((_, i) => metricColumn(problem, i + 1)),

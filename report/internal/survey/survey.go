@@ -54,8 +54,8 @@ func (t Trial) Passed() bool { return t.cause == 0 }
 // Shared reports whether the trial has the code, and so the result, of an earlier one.
 func (t Trial) Shared() bool { return t.original != t.ID }
 
-// Interval is the wider side of the time's confidence interval, as a share of the time.
-func (t Trial) Interval() float64 { return float64(max(t.high-1, 1-t.low)) }
+// Interval gives how far the time's confidence interval reaches on each side, as shares of the time.
+func (t Trial) Interval() (below, above float64) { return float64(1 - t.low), float64(t.high - 1) }
 
 // Survey holds a study's trials that are not stale.
 type Survey struct {
