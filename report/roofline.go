@@ -196,6 +196,9 @@ func addRates(c *figure.Chart, problems []*summary, x, work func(*summary) float
 			winner.Label += fmt.Sprintf(" %.0f%%", 100*s.Best.OfLimit)
 			winner.Tip += fmt.Sprintf(", %.0f%% of the limit", 100*s.Best.OfLimit)
 		}
+		if len(problems) > mostPlotted {
+			winner.Label = "" // they would hide the points
+		}
 		slices.SortFunc(ends, func(a, b figure.Point) int { return cmp.Compare(a.Y, b.Y) })
 		stems, winners = append(stems, figure.Point{X: x(s), Y: ends[0].Y}, figure.Point{X: x(s), Y: ends[len(ends)-1].Y}), append(winners, winner)
 	}

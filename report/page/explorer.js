@@ -18,12 +18,13 @@ class Explorer {
       this.drawChart();
     });
     const passed = problem.summary.trials - problem.summary.failed;
-    this.element = section('pareto', 'What the Pareto front offers',
-      html('p.quiet', 'Hover over a point for its schedule, and click it for its source and commands. The times are the search’s own.',
-        problem.trials.length < passed && ` Of ${count(passed, 'passing trial')}, the page has ${problem.trials.length.toLocaleString('en')}: ` +
-          'the fronts, the fastest, and an even sample of the rest.'),
-      problem.metrics.length === 1 && html('p.notice', 'These results have no metric but time, so there is nothing to trade it for.'),
-      html('div.columns', html('div', html('div.row', picker('Across', 'x'), picker('Up', 'y'), zoom), this.drawing, this.offers), this.inspector));
+    const guide = html('p.quiet', 'Hover over a point for its schedule, and click it for its source and commands. The times are the search’s own.',
+      problem.trials.length < passed && ` Of ${count(passed, 'passing trial')}, the page has ${problem.trials.length.toLocaleString('en')}: ` +
+        'the fronts, the fastest, and an even sample of the rest.');
+    const controls = html('div.row', picker('Across', 'x'), picker('Up', 'y'), zoom);
+    this.element = section('pareto', 'What the Pareto front offers', problem.metrics.length > 1
+      ? [guide, html('div.columns', html('div', controls, this.drawing, this.offers), this.inspector)]
+      : [html('p.quiet', 'These results have no metric but time, so there is nothing to trade it for.'), this.inspector]);
     this.draw();
     this.choose(this.chosen);
   }

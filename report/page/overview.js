@@ -90,8 +90,8 @@ function rooflineSection(rooflines) {
   const show = device => {
     const roofline = rooflines.find(r => r.device === device);
     replace(drawing,
-      roofline.unknown > 0 && html('p.notice', `The limits of ${count(roofline.unknown, 'problem')} are not in the database, so none is drawn. ` +
-        'They are measured when tune next times a problem.'),
+      roofline.unknown > 0 && html('p.notice', `The limits of ${count(roofline.unknown, 'problem')} are not in the database, so they are drawn without one. ` +
+        'A problem’s limits are measured when tune next times it.'),
       html('div.columns', roofline.charts.map(description => chart(description, 360))),
       fileLinks(roofline.files, () => 'This figure'));
   };
