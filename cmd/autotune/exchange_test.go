@@ -39,7 +39,7 @@ func TestImportIsWholeIdempotentAndMarked(t *testing.T) {
 	}
 	u.run("best", "Some GPU (imported)", "1.50 ms", "size_x=64,size_y=8")
 	u.run("report")
-	if page := u.read("results/report/index.html"); !strings.Contains(page, "Another tuner measured") || !strings.Contains(page, "2.50 ms") {
+	if page := u.read("results/report/index.html"); !strings.Contains(page, "Another tuner measured") || !strings.Contains(page, `"m":[0.0025`) {
 		t.Errorf("the page lacks the imported results:\n%s", page)
 	}
 	u.refuses("export --out kernels", 2, "--format csv")
