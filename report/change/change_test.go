@@ -176,6 +176,7 @@ func TestVerdicts(t *testing.T) {
 		note    string
 	}{
 		{"a", func(s *store.Snapshot, _ *store.Source) { s.Method = "newer" }, true, Unchanged, "", ""},
+		{"a", func(s *store.Snapshot, _ *store.Source) { s.Recipe.Files = map[string]string{"": "new"} }, true, Unchanged, "", "was edited"},
 		{"a", func(s *store.Snapshot, _ *store.Source) { s.Driver = "newer" }, true, Slower, StoredSamples, "only the driver differs"},
 		{"b", func(s *store.Snapshot, _ *store.Source) { s.Driver = "newer" }, true, Slower, Interleaved, "not in the ratio"},
 		{"b", func(*store.Snapshot, *store.Source) {}, false, Slower, StoredSamples, "drift"},

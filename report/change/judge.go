@@ -118,7 +118,9 @@ func (j *Judge) weigh(old, next *store.Snapshot, rule Rule) (*Row, error) {
 	case subjectOf(old) != subjectOf(next):
 		row.refuse(deviceOf(old.Environment), deviceOf(next.Environment))
 	case old.Kernel == next.Kernel && old.Driver == next.Driver:
-		row.Verdict = Unchanged
+		if row.Verdict = Unchanged; old.Recipe.Files[old.Recipe.Origin] != next.Recipe.Files[next.Recipe.Origin] {
+			row.note("its file was edited, but gives the same kernel at these sizes; `autotune track` takes others with --set")
+		}
 		row.noteUnits(old, next)
 	default:
 		return row, j.measure(row, old, next, rule)

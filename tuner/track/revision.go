@@ -104,7 +104,7 @@ func (p *project) unknown(name string, all []*store.Snapshot) error {
 	}
 	switch {
 	case p.repo == nil:
-		return fmt.Errorf("%s, and %v; name runs with `autotune track --name NAME`, and give those names", problem, p.noRepo)
+		return fmt.Errorf("%s, and %w; name runs with `autotune track --name NAME`, and give those names", problem, p.noRepo)
 	case p.repo.Shallow:
 		return fmt.Errorf("%s, and this is a shallow clone, which may lack the commit; run `git fetch --unshallow`", problem)
 	}

@@ -55,7 +55,7 @@ func benchmarkName(p store.Problem) benchfmt.Name {
 }
 
 func (b *benchmarks) verdict(row *change.Row) {
-	b.comment("%s", strings.TrimSpace(fmt.Sprintf("%s: %s %s %s", row.Name(), row.Verdict, strings.TrimPrefix(row.Ratio.String(), "-"), row.Note)))
+	b.comment("%s", strings.TrimSpace(fmt.Sprintf("%s: %s %s %s", row.Name(), row.Verdict, strings.TrimPrefix(fmt.Sprint(row.Ratio), "-"), row.Note)))
 }
 
 func (b *benchmarks) comparison(c *change.Comparison) {

@@ -82,7 +82,7 @@ func cells(row *change.Row, name string) []string {
 	case row.Verdict == change.OtherDevice:
 		old = "-"
 	}
-	return []string{name, row.Settings(), against, old, next, row.Ratio.String(), string(row.Verdict), basis}
+	return []string{name, row.Settings(), against, old, next, fmt.Sprint(row.Ratio), string(row.Verdict), basis}
 }
 
 func timeOf(side *change.Side) string {
@@ -148,7 +148,7 @@ func (d *document) bisection(b *change.Bisection) {
 		if d.paragraph("On %s", overall.Where()); len(hunt.Probes) > 0 {
 			table := [][]string{{"tried", "over good", "outcome", "subject"}}
 			for _, p := range hunt.Probes {
-				table = append(table, []string{p.Label(), p.Ratio.String(), strings.TrimSuffix(fmt.Sprintf("%s: %.100s", p.Outcome, p.Note), ": "), p.Subject})
+				table = append(table, []string{p.Label(), fmt.Sprint(p.Ratio), strings.TrimSuffix(fmt.Sprintf("%s: %.100s", p.Outcome, p.Note), ": "), p.Subject})
 			}
 			d.table(table)
 		}
