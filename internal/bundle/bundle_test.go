@@ -141,6 +141,23 @@ int main(void) {
 	buildAndRun(t, shellWord(testenv.Tool(t, "clang"))+" -std=c11 -O1 -fsanitize=address,undefined main.c src/*.c src/cpu/*.c -lm -pthread; ./a.out", main, sum, saxpy)
 }
 
+func TestTwoSizesOfAHandwrittenKernelKeepTheirOwnGlobals(t *testing.T) {
+	testenv.CXX(t)
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"fill.cpp":  "int first = K;\ninline int &second() { static int k = K; return k; }\nvoid fill(float *y) { y[0] = first + second()++; }",
+		"fill.star": "n = size('n', 1)\noutput('y', compute([1], lambda i: 2.0 * n))\nkernel('fill.cpp', 'fill', ['y'], {'K': [int(n)]})",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	three, five := kernelOf(t, "fill.star", "cpu", "", map[string]string{"n": "3"}, false), kernelOf(t, "fill.star", "cpu", "", map[string]string{"n": "5"}, false)
+	five.File = "five.c"
+	buildAndRun(t, "CFLAGS=-O0 sh build.sh; cc main.c -Lbuild -lautotune; LD_LIBRARY_PATH=build ./a.out", `#include "autotune.h"
+int main(void) { float a, b; return autotune_fill(&a, 3, 0) || autotune_fill(&b, 5, 0) || a != 6 || b != 10; }`, three, five)
+}
+
 func TestRealNVCCBuildsAndLinksTheCUDALibrary(t *testing.T) {
 	t.Setenv("NVCC", testenv.NVCC(t))
 	t.Setenv("CUDA_VISIBLE_DEVICES", "")

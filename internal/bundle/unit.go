@@ -71,6 +71,9 @@ func (v *variant) Command() string {
 		words = append(words, "$(x86 -m"+strings.ReplaceAll(v.Features(), ",", " -m")+")")
 	}
 	compiling, _ := v.options()
+	if slices.Contains(compiling, "-xc++") {
+		words = append(words, "$(accepted -fno-gnu-unique)") // objcopy cannot hide GCC's unique symbols
+	}
 	for _, option := range compiling {
 		words = append(words, shellWord(option))
 	}

@@ -9,7 +9,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +28,7 @@ TYPES = (
     torch.float64,
 )
 FOLDER = Path(__file__).resolve().parent.parent
+MOST_MATCHES = 1024
 
 
 class Layout(NamedTuple):
@@ -127,6 +128,7 @@ class Operator:
     types: list[str]
     random: bool
     forms: list[Form]
+    matches: dict[object, tuple[torch.device, Match]] = field(default_factory=dict)
 
     def names(self, *kinds: str) -> list[str]:
         return [name for name, kind in self.arguments if kind in kinds]
@@ -185,17 +187,26 @@ class Operator:
             raise ValueError(f"{self.name} was exported for {' and '.join(self.devices)}, not {device.type}: tune it there too")
         return device
 
-    def prepare(self, values: Sequence[Any], settings: dict[str, Any]) -> tuple[torch.device, Match, list[torch.Tensor]]:
-        tensors = values[: len(self.inputs)]
-        device, match = self.device_of(tensors), self.match(tensors, settings)
-        outputs = [torch.empty_strided(o.shape, o.strides, dtype=o.dtype, device=device) for o in match.layouts[len(tensors) :]]
-        return device, match, outputs
-
     def fake(self, *values: Any, **settings: Any) -> Any:
-        return returned(self.prepare(values, settings)[2])
+        tensors = values[: len(self.inputs)]
+        return returned(self.allocate(self.device_of(tensors), self.match(tensors, settings)))
+
+    def allocate(self, device: torch.device, match: Match) -> list[torch.Tensor]:
+        return [torch.empty_strided(o.shape, o.strides, dtype=o.dtype, device=device) for o in match.layouts[len(self.inputs) :]]
+
+    def recall(self, tensors: Sequence[torch.Tensor], settings: dict[str, Any]) -> tuple[torch.device, Match]:
+        """Matching takes longer than many kernels do, so its results are kept."""
+        key = (*((tensor.shape, tensor.dtype, tensor.device) for tensor in tensors), *settings.items())
+        known = self.matches.get(key)
+        if known is None:
+            if len(self.matches) >= MOST_MATCHES:
+                self.matches.clear()
+            known = self.matches[key] = self.device_of(tensors), self.match(tensors, settings)
+        return known
 
     def run(self, *values: Any, **settings: Any) -> Any:
-        device, match, outputs = self.prepare(values, settings)
+        device, match = self.recall(values[: len(self.inputs)], settings)
+        outputs = self.allocate(device, match)
         given = dict(zip(self.inputs, values))
         passed = {name: laid_out(name, given[name], layout) for name, layout in zip(self.inputs, match.layouts)}
         passed.update(zip(self.names("output"), outputs))
