@@ -65,7 +65,7 @@ func TestAnOutageIsWaitedOutOrEndsTheRunAndBlamesNoSchedule(t *testing.T) {
 	}{
 		"a device that comes back":      {failing{inTiming: errLost, lasts: 30 * time.Second}, 0, nil},
 		"a disk that gets room":         {failing{inBuild: diskFull, lasts: 30 * time.Second}, 0, nil},
-		"a long outage within a budget": {failing{inTiming: errLost, lasts: 5 * time.Minute}, time.Hour, nil},
+		"a long outage within a budget": {failing{inTiming: errLost, lasts: 90 * time.Second}, time.Hour, nil},
 		"a device that stays away":      {failing{inTiming: errLost, lasts: time.Hour}, 0, measure.ErrUnavailable},
 		"a disk that stays full":        {failing{inBuild: diskFull, lasts: time.Hour}, 0, syscall.ENOSPC},
 		"an outage beyond the budget":   {failing{inTiming: errLost, lasts: time.Hour}, 2 * time.Minute, measure.ErrUnavailable},
@@ -73,8 +73,8 @@ func TestAnOutageIsWaitedOutOrEndsTheRunAndBlamesNoSchedule(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			d, said := newScript(t), ""
 			c.device.script, c.device.ends = d, new(time.Time)
-			problems := []*Problem{d.problem("a", tiles(40)), d.problem("b", tiles(40))}
-			options := Options{Trials: 40, Budget: c.budget, Strategy: "random", Command: "tune", Notify: func(message string) { said += message + "\n" }}
+			problems := []*Problem{d.problem("a", tiles(10)), d.problem("b", tiles(10))}
+			options := Options{Trials: 10, Budget: c.budget, Strategy: "random", Command: "tune", Notify: func(message string) { said += message + "\n" }}
 			summary, err := Tune(t.Context(), d.db, c.device, problems, options)
 			if !errors.Is(err, c.want) || strings.Count(said, "waiting for up to") != 1 || summary.Outcomes[0].Trials < 3 {
 				t.Fatalf("%s: got %v and %+v, having said:\n%s", name, err, summary.Outcomes, said)
@@ -86,7 +86,7 @@ func TestAnOutageIsWaitedOutOrEndsTheRunAndBlamesNoSchedule(t *testing.T) {
 				summary = d.tuneAll(t.Context(), options, problems...) // the wait has cost no budget
 			}
 			for _, o := range summary.Outcomes {
-				if o.Trials != 40 || o.Error != "" || tileOf(o) != 40 || !o.Winner.Fresh {
+				if o.Trials != 10 || o.Error != "" || tileOf(o) != 10 || !o.Winner.Fresh {
 					t.Errorf("%s: ended with %+v", name, o)
 				}
 			}

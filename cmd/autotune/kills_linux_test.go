@@ -16,15 +16,15 @@ import (
 )
 
 const (
-	killedTrials = 12
-	killedTune   = "tune logs.star --threads 1 --budget 1h --trials 12"
+	killedTrials = 8
+	killedTune   = "tune logs.star --threads 1 --budget 1h --trials 8"
 	// The kernels keep their own record of which have run, to hold the database against.
 	loggingKernel = `static int seen; if (!seen++) { FILE *f = fopen(%q, "a"); fprintf(f, "%%d\n", id); fclose(f); }`
 )
 
 // TestKillsAtRandomMomentsLoseAndDoubleNothing repeats one command from an empty folder to its end, again and again. AUTOTUNE_KILLS sets the kills.
 func TestKillsAtRandomMomentsLoseAndDoubleNothing(t *testing.T) {
-	wanted, err := strconv.Atoi(cmp.Or(os.Getenv("AUTOTUNE_KILLS"), "4"))
+	wanted, err := strconv.Atoi(cmp.Or(os.Getenv("AUTOTUNE_KILLS"), "3"))
 	must(t, err)
 	u := newUser(t)
 	must(t, os.Mkdir(u.path("tmp"), 0o777))

@@ -19,7 +19,7 @@ import (
 
 // writeKernel gives the user NAME.star, a kernel that doubles x and then does more, with the knob ID from 0 to n-1.
 func (u *user) writeKernel(name, more string, n int) {
-	u.write(name+".c", "#include <stdio.h>\n#include <stdlib.h>\nvoid twice(float *y, float *x) {\n  volatile int id = ID;\n"+
+	u.write(name+".c", "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\nvoid twice(float *y, float *x) {\n  volatile int id = ID;\n"+
 		"  for (int i = 0; i < 8; i++) y[i] = 2 * x[i];\n"+more+"\n}\n")
 	u.write(name+".star", fmt.Sprintf(`x = input("x", f32, [8]); output("y", 2 * x); kernel("%s.c", "twice", ["y", x], {"ID": range(%d)})`, name, n))
 }
@@ -97,7 +97,6 @@ func (u *user) expectAnswer(query, want string) {
 
 func TestAPlanIsPreviewedAndRunsPastItsBrokenWorkloads(t *testing.T) {
 	u := userWithExamples(t)
-	u.run("tune --plan nightly.toml --dry-run", "k=768,m=16,n=3072,dtype=f16", "Problems: 13.")
 	u.write("broken.star", "output(")
 	u.write("p.toml", `name = "mine"
 trials = 9
@@ -143,7 +142,7 @@ func TestShardsCoverAPlanWithoutOverlap(t *testing.T) {
 func TestAThirdOfTheCandidatesCrashHangOrAnswerWronglyAndARightOneWins(t *testing.T) {
 	u := newUser(t)
 	u.writeKernel("faulty", `if (id == 2) *(volatile int *)0 = 1;
-while (id == 5) {}
+while (id == 5) pause();
 if (id == 8) y[3] += 1;
 if (id == 11) y[8] = 0;
 if (id == 14) exit(0);
@@ -161,7 +160,7 @@ if (id % 3 != 2) for (volatile int i = 0; i < (id == 13 ? 2000 : 200000); i++) {
 func TestARunThatHangsCanBeWatchedMakesOthersWaitAndObeysCtrlC(t *testing.T) {
 	u := newUser(t)
 	u.run("status --json", `"none"`)
-	u.writeKernel("hangs", fmt.Sprintf(`if (id == 2) for (fclose(fopen(%q, "w"));;) {}`, u.path("hung")), 6)
+	u.writeKernel("hangs", fmt.Sprintf(`if (id == 2) for (fclose(fopen(%q, "w"));;) pause();`, u.path("hung")), 6)
 	const tune = "tune hangs.star --strategy exhaustive --threads 1 --budget 1h"
 	first := u.background(tune + " --timeout 1h --name first")
 	waitUntil(t, "the third kernel hangs", func() bool {
@@ -216,7 +215,7 @@ func TestADatabaseThatCannotGrowEndsTheRunCleanly(t *testing.T) {
 	u := newUser(t)
 	u.writeKernel("plain", "", 5000)
 	tune := u.command("tune plain.star --threads 1 --trials 5000")
-	limited := exec.Command("sh", append([]string{"-c", `ulimit -f 1000 && exec "$@"`, "sh"}, tune.Args...)...)
+	limited := exec.Command("sh", append([]string{"-c", `ulimit -f 800 && exec "$@"`, "sh"}, tune.Args...)...)
 	limited.Dir, limited.Env = tune.Dir, tune.Env
 	output, _ := limited.CombinedOutput()
 	if limited.ProcessState.ExitCode() != 2 || !strings.Contains(string(output), "earlier results are safe") || !strings.Contains(string(output), "best time") {

@@ -98,3 +98,10 @@ func TestATimeOfDayIsTheNextOne(t *testing.T) {
 		}
 	}
 }
+
+func TestTheExampleReads(t *testing.T) {
+	p, err := Read("../../workloads/examples/nightly.toml")
+	if err != nil || len(p.Entries) != 13 || p.Entries[12].Workload != "../../workloads/examples/gemm.json" {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
