@@ -25,7 +25,7 @@ The exit status is 1 if a workload is slower, has vanished or fails.`,
 		Args: twoRevisions,
 	}
 	f := newTrackingFlags(c, cmd)
-	f.addStored(cmd)
+	f.addStored()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, format, err := f.read(args[2:])
 		if err != nil {

@@ -21,7 +21,7 @@ func historyCommand(c *common) *cobra.Command {
 		ValidArgsFunction: completeWorkloads,
 	}
 	f := newTrackingFlags(c, cmd)
-	f.addStored(cmd)
+	f.addStored()
 	cmd.Flags().StringVar(&tip, "rev", "", "the `REVISION` whose ancestors are shown (default HEAD)")
 	cmd.Flags().StringVar(&out, "out", "", "also draw each plot into `DIR`, as SVG, PNG and PDF")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -95,7 +95,7 @@ func TestTrackingAWorkloadFile(t *testing.T) {
 		t.Errorf("an edited graph gave %+v", row)
 	}
 	u.ends(1, "compare slow HEAD --format markdown", "| vanished |")
-	u.ends(0, "history --out results/plots"+quickly, "change point at "+culprit[:10]+" slow: +", "gone: broken", "-history.svg")
+	u.ends(0, "history --out results/plots"+quickly, "change point at "+culprit[:10]+" slow: +", "`autotune bisect "+second[:10]+" "+culprit[:10], "gone: broken", "-history.svg")
 
 	u.write("staged", "")
 	u.git("add", "staged")
@@ -149,6 +149,25 @@ func (u committer) interruptBisect(scratch string) {
 	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
 		u.t.Errorf("an interrupted bisect ended with %v", cmd.ProcessState)
 	}
+}
+
+func TestTrackingFromSeveralFolders(t *testing.T) {
+	u := newCommitter(t)
+	must(t, os.Mkdir(u.path("sub"), 0o777))
+	below := committer{&user{t: t, dir: u.path("sub")}}
+	u.commit("empty")
+	below.writeLayers(1)
+	below.run("tune w.star --trials 1 --threads 1 --db ../results/autotune.db")
+	u.run(trackNow, "-dirty empty", "pinned the best")
+	below.write("v.star", below.read("w.star"))
+	u.commit("added")
+	below.ends(0, trackNow, "unchanged")
+	below.ends(0, "compare HEAD~1 HEAD", "only with uncommitted changes")
+	below.ends(2, "compare HEAD~1 HEAD --db results/autotune.db", "nothing has been tracked")
+
+	below.write("v.star", "no workload")
+	culprit := u.commit("broken")
+	below.ends(0, "bisect HEAD~1 HEAD v.star w.star"+quickly, "The first bad commit is "+culprit, "w n=4096: unchanged")
 }
 
 func TestTrackingAHandwrittenKernelWithoutGit(t *testing.T) {

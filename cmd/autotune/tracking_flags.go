@@ -14,12 +14,13 @@ import (
 // trackingFlags are those of track, compare, history and bisect.
 type trackingFlags struct {
 	*common
+	cmd        *cobra.Command
 	formatName string
 	options    track.Options
 }
 
 func newTrackingFlags(c *common, cmd *cobra.Command) *trackingFlags {
-	f := &trackingFlags{common: c, options: track.Options{Threshold: change.DefaultThreshold}}
+	f := &trackingFlags{common: c, cmd: cmd, options: track.Options{Threshold: change.DefaultThreshold}}
 	flags := cmd.Flags()
 	flags.StringVar(&f.formatName, "format", "text", "the `FORMAT`: text, json, markdown, or bench for benchstat")
 	flags.Var((*threshold)(&f.options.Threshold), "threshold", "the least slow-down that counts: 5%, 5 and 0.05 are the same")
@@ -29,13 +30,14 @@ func newTrackingFlags(c *common, cmd *cobra.Command) *trackingFlags {
 	return f
 }
 
-func (f *trackingFlags) addStored(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.options.Stored, "stored", false, "time nothing, and go by the stored samples")
+func (f *trackingFlags) addStored() {
+	f.cmd.Flags().BoolVar(&f.options.Stored, "stored", false, "time nothing, and go by the stored samples")
 }
 
 func (f *trackingFlags) read(workloads []string) (track.Options, render.Format, error) {
 	options := f.options
 	options.Database, options.Device, options.Workloads, options.Command = f.db, f.deviceOptions(), workloads, commandLine()
+	options.LookAbove = !f.cmd.Flags().Changed("db")
 	options.Settings = tuner.Settings{Set: f.set.values, In: f.in.values}
 	format, err := render.ParseFormat(f.formatName)
 	if err != nil || !f.json {

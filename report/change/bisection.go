@@ -5,6 +5,8 @@ type Bisection struct {
 	Good  Revision `json:"good"`
 	Bad   Revision `json:"bad"`
 	Hunts []*Hunt  `json:"workloads"`
+	// Notes give the verdicts of the workloads that were not hunted.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Hunt is what bisect found for one workload.

@@ -77,9 +77,10 @@ func explain(db *store.Store, old, next *store.Snapshot) (*Cause, error) {
 	if options := fact("options", optionsOf(a), optionsOf(b)); options.Changed {
 		c.Resources = append(c.Resources, options)
 	}
-	// A handwritten kernel's knobs and launch are in its file, and not in its hash.
-	if workload := &c.Factors[0]; a.Hash != b.Hash && c.WorkloadDiff != "" && len(c.Changed()) == 0 {
-		workload.Changed = true
+	// Something made the source differ. A handwritten kernel's knobs and launch are in its file, and
+	// not in its hash, and all builds of autotune with uncommitted edits of one commit have one version.
+	if workload, tuner := &c.Factors[0], &c.Factors[2]; a.Hash != b.Hash && len(c.Changed()) == 0 {
+		workload.Changed, tuner.Changed = c.WorkloadDiff != "", c.WorkloadDiff == ""
 	}
 	return c, nil
 }

@@ -224,3 +224,21 @@ func TestTheCauseAndTheBlame(t *testing.T) {
 		}
 	}
 }
+
+func TestOtherSourceFromTheSameWorkloadIsTheTunersDoing(t *testing.T) {
+	w := newWorld(t)
+	old, next := w.commit("a", 100), w.commit("b", 150)
+	row, err := w.judge(true).Compare(old, next, Rule{})
+	if must(t, err); !slices.Equal(row.Cause.Changed(), []string{"tuner"}) {
+		t.Errorf("the cause is %+v", row.Cause)
+	}
+}
+
+func TestNothingIsBlamedWithoutAnOldBest(t *testing.T) {
+	w := newWorld(t)
+	illegal := w.commit("a", 100, func(s *store.Snapshot, _ *store.Source) { s.Status = store.Illegal })
+	row, err := w.judge(true).CompareEntries(Entry{}, Entry{illegal, w.commit("b", 100)}, Rule{})
+	if must(t, err); row.Verdict != Failing || row.Blame != "" {
+		t.Errorf("got %+v", row)
+	}
+}

@@ -121,7 +121,7 @@ func (r *Row) takeDuel(d *store.Duel, rule Rule) {
 		r.note(fmt.Sprintf("%d rounds give no interval: run it again with a longer --budget, or with none", r.Rounds))
 	case Unsure:
 		fix := "a longer --budget"
-		if r.Rounds >= MaxRounds {
+		if r.Rounds >= maxRounds {
 			fix = "a higher --threshold"
 		}
 		r.note("too noisy to rule a regression out: run it again with " + fix + ", or on a quieter machine")
@@ -224,7 +224,7 @@ func (j *Judge) CompareEntries(old, next Entry, rule Rule) (*Row, error) {
 	switch verdict := row.Retuned.Verdict; {
 	case verdict.Regressed():
 		row.Blame = BlameBest
-	case verdict != Unsure && !verdict.Refused():
+	case verdict == Unchanged || verdict == Same || verdict == Faster:
 		row.Blame = BlameSchedule
 	}
 	return row, nil

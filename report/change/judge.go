@@ -131,6 +131,7 @@ func (j *Judge) weigh(old, next *store.Snapshot, rule Rule) (*Row, error) {
 func failure(status store.Status, message string) string {
 	meaning := map[store.Status]string{
 		store.Illegal: "the pinned schedule is no longer legal", "wrong": "the kernel's results are wrong", store.LoadError: "the workload does not load",
+		"compile_error": "the kernel does not compile",
 	}[status]
 	if meaning == "" {
 		meaning = "the kernel ends in a " + string(status)

@@ -27,10 +27,10 @@ const (
 	// Confidence is the chance that all intervals of a comparison hold together.
 	Confidence = 0.99
 
-	// A duel may end after firstLook rounds and after each doubling, up to MaxRounds.
+	// A duel may end after firstLook rounds and after each doubling, up to maxRounds.
 	firstLook = 16
 	looks     = 5
-	MaxRounds = firstLook << (looks - 1)
+	maxRounds = firstLook << (looks - 1)
 
 	// minSamples is the fewest that give a stored median an interval.
 	minSamples = 6
@@ -103,7 +103,7 @@ func (r Rule) Settled(d *store.Duel) bool {
 	}
 	ratio := r.Paired(d)
 	holds := func(x float64) bool { return ratio == nil || ratio.Low <= x && x <= ratio.High }
-	return rounds >= MaxRounds || !holds(1+r.Threshold) && !holds(1/(1+r.Threshold))
+	return rounds >= maxRounds || !holds(1+r.Threshold) && !holds(1/(1+r.Threshold))
 }
 
 // unpaired compares the medians of two runs, each of which may be off by drift however many samples it has.
@@ -133,7 +133,7 @@ const (
 	Same        Verdict = "same speed"
 	Slower      Verdict = "slower"
 	Faster      Verdict = "faster"
-	Unsure      Verdict = "unsure" // the interval holds both no change and a regression
+	Unsure      Verdict = "unsure" // a regression is neither shown nor ruled out
 	Added       Verdict = "added"
 	Fixed       Verdict = "fixed"
 	Vanished    Verdict = "vanished"
@@ -157,7 +157,7 @@ func (r Rule) Verdict(ratio *Ratio) Verdict {
 		return Slower
 	case ratio.Value < 1/limit && ratio.High < 1:
 		return Faster
-	case ratio.High > limit && ratio.Low <= 1:
+	case ratio.High > limit:
 		return Unsure
 	}
 	return Same

@@ -57,7 +57,7 @@ func TestDuelsOnANoisyMachine(t *testing.T) {
 		if slower < c.least || slower > c.most || missed > duels/100 {
 			t.Errorf("%+v: %d were called slower, and %d intervals missed the truth", c, slower, missed)
 		}
-		if c.threshold > 0 && rounds/duels > MaxRounds/2 {
+		if c.threshold > 0 && rounds/duels > maxRounds/2 {
 			t.Errorf("%+v: a duel took %d rounds on average, so it does not end early", c, rounds/duels)
 		}
 	}
@@ -75,6 +75,17 @@ func TestManyWorkloadsShareOneChanceOfAFalseAlarm(t *testing.T) {
 	}
 	if alone, shared := alarms(Rule{}), alarms(Rule{Comparisons: 40}); shared > 0 || alone == 0 {
 		t.Errorf("30 comparisons of 40 workloads gave %d alarms, and %d without the correction", shared, alone)
+	}
+}
+
+func TestSameSpeedRulesARegressionOut(t *testing.T) {
+	for ratio, want := range map[Ratio]Verdict{
+		{1.02, 1.01, 1.2}: Unsure, {1.1, 0.99, 1.2}: Unsure, {1, 0.9, 1.1}: Unsure,
+		{1.02, 1.01, 1.024}: Same, {1.03, 1.01, 1.2}: Slower, {0.9, 0.8, 0.99}: Faster,
+	} {
+		if got := (Rule{Threshold: DefaultThreshold}).Verdict(&ratio); got != want {
+			t.Errorf("%v is %s, want %s", &ratio, got, want)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/autotune/autotune/measure"
@@ -70,7 +71,7 @@ func (b *bisector) prepare(ctx context.Context, p *project, db *store.Store, con
 	if b.device, err = p.chooseDevice(ctx); err != nil {
 		return err
 	}
-	if b.roster, err = p.newRoster(db, tuner.Environment(b.device)); err != nil {
+	if b.roster, err = p.newRoster(ctx, db, tuner.Environment(b.device)); err != nil {
 		return err
 	}
 	if configPath != "" {
@@ -115,13 +116,14 @@ func (b *bisector) describe(ctx context.Context, commit string) (change.Revision
 func (b *bisector) bisect(ctx context.Context, good, bad string) (result *change.Bisection, err error) {
 	items, err := b.items(ctx)
 	if err != nil {
-		return nil, err
+		if items = b.itemsAt(ctx, good); len(items) == 0 {
+			return nil, err
+		}
 	}
 	result = new(change.Bisection)
 	if result.Good, err = b.describe(ctx, good); err == nil {
 		result.Bad, err = b.describe(ctx, bad)
 	}
-	var verdicts []string
 	for _, i := range items {
 		var overall *change.Row
 		if err == nil {
@@ -131,7 +133,7 @@ func (b *bisector) bisect(ctx context.Context, good, bad string) (result *change
 			return nil, err
 		}
 		if overall.Old.Status != store.OK || !overall.Verdict.Regressed() {
-			verdicts = append(verdicts, overall.Name()+": "+excuse(overall))
+			result.Notes = append(result.Notes, overall.Name()+": "+excuse(overall))
 			continue
 		}
 		hunt := &change.Hunt{Overall: overall, Probes: []change.Probe{}}
@@ -139,9 +141,28 @@ func (b *bisector) bisect(ctx context.Context, good, bad string) (result *change
 	}
 	if err == nil && len(result.Hunts) == 0 {
 		err = fmt.Errorf("no regression was found from %s to %s, so there is no commit to look for (%s): try an older GOOD, a lower --threshold, or --config if the schedules changed",
-			result.Good.Label(), result.Bad.Label(), strings.Join(verdicts, "; "))
+			result.Good.Label(), result.Bad.Label(), strings.Join(result.Notes, "; "))
 	}
 	return result, err
+}
+
+// itemsAt takes the named files from a commit, as the checkout's may be just what is broken. It gives none if that fails too.
+func (b *bisector) itemsAt(ctx context.Context, commit string) []item {
+	if len(b.Workloads) == 0 || b.tree.checkOut(ctx, commit) != nil {
+		return nil
+	}
+	r, p := *b.roster, *b.project
+	r.project, p.site, p.Workloads = &p, b.tree.site, slices.Clone(p.Workloads)
+	for i, name := range p.Workloads {
+		if path := p.pathOf(b.keyOf(name)); !isBuiltIn(name) && exists(path) {
+			p.Workloads[i] = path
+		}
+	}
+	items, err := r.items(ctx)
+	if err != nil {
+		return nil
+	}
+	return items
 }
 
 func excuse(row *change.Row) string {

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +29,9 @@ import (
 // Options are what all four commands take.
 type Options struct {
 	Database string
-	Device   measure.Options
+	// LookAbove takes, for a Database that is not here, the nearest of that name further up in the repository.
+	LookAbove bool
+	Device    measure.Options
 	// Workloads are built-in names, files, or the names of tracked workloads. None stands for all.
 	Workloads []string
 	Settings  tuner.Settings
@@ -63,12 +66,29 @@ type opened struct {
 func openProject(ctx context.Context, options Options) (p *project, err error) {
 	p = &project{Options: options, usualBudget: DefaultBudget, devices: map[string]opened{}}
 	if p.repo, p.noRepo = git.Open(ctx); p.repo != nil {
-		p.root = p.repo.Root
+		if p.root = p.repo.Root; p.LookAbove {
+			p.findDatabase()
+		}
 	} else {
 		p.root, err = os.Getwd()
 		p.root = resolved(p.root)
 	}
 	return p, err
+}
+
+func (p *project) findDatabase() {
+	here, err := os.Getwd()
+	if err != nil || exists(p.Database) {
+		return
+	}
+	for folder := resolved(here); len(folder) > len(p.root); {
+		folder = filepath.Dir(folder)
+		if path := filepath.Join(folder, p.Database); exists(path) {
+			p.Database = path
+			p.notify("The database is %s.", path)
+			return
+		}
+	}
 }
 
 func (p *project) close() {

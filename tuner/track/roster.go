@@ -3,16 +3,15 @@ package track
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/autotune/autotune/report"
 	"github.com/autotune/autotune/report/change"
-	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/store"
 	"github.com/autotune/autotune/tuner"
 )
@@ -34,10 +33,17 @@ type roster struct {
 	repin       bool
 	snapshots   []*store.Snapshot // the oldest first
 	studies     []store.Study     // the newest first
+	// added and unadded are the files of the repository that git does not ignore.
+	added, unadded []string
 }
 
-func (p *project) newRoster(db *store.Store, environment store.Environment) (r *roster, err error) {
+func (p *project) newRoster(ctx context.Context, db *store.Store, environment store.Environment) (r *roster, err error) {
 	r = &roster{project: p, db: db, environment: environment}
+	if p.repo != nil {
+		if r.added, r.unadded, err = p.repo.Files(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if r.snapshots, err = db.Snapshots(); err == nil {
 		r.studies, err = db.Studies()
 	}
@@ -82,7 +88,7 @@ func (r *roster) known() []item {
 	return known
 }
 
-// recipeOf takes an origin as it was typed, which was here or at the top of the repository.
+// recipeOf takes an origin as it was typed, which was here, at the top of the repository, or in another of its folders.
 func (r *roster) recipeOf(p store.Problem, typed string) store.Recipe {
 	if typed == "" && !isBuiltIn(p.Workload) {
 		typed = p.Workload + ".star"
@@ -91,8 +97,20 @@ func (r *roster) recipeOf(p store.Problem, typed string) store.Recipe {
 	origin := r.originOf(typed)
 	if !r.has(origin) && r.has(typed) {
 		origin = r.originOf(r.pathOf(typed))
+	} else if !r.has(origin) {
+		origin = cmp.Or(r.onlyFileEndingIn(typed), origin)
 	}
 	return store.Recipe{Origin: origin, Set: (&report.Exported{Winner: &report.Winner{Problem: p}}).Set()}
+}
+
+// onlyFileEndingIn is empty unless the repository has exactly one.
+func (r *roster) onlyFileEndingIn(typed string) string {
+	tail := filepath.Clean("/" + typed) // without the steps upwards
+	matches := slices.DeleteFunc(slices.Concat(r.added, r.unadded), func(file string) bool { return !strings.HasSuffix("/"+file, tail) })
+	if len(matches) != 1 || filepath.IsAbs(typed) {
+		return ""
+	}
+	return r.originOf(r.pathOf(matches[0]))
 }
 
 // items lists what the options ask for. A name stands for the problems that are
@@ -160,88 +178,4 @@ func (r *roster) load(ctx context.Context, names []string) (items []item, err er
 		items = append(items, item{w.Problem(), recipe})
 	}
 	return items, nil
-}
-
-// pin is a schedule, and where it came from if that is news. Without a schedule the default is taken.
-type pin struct {
-	schedule space.Schedule
-	news     string
-}
-
-// pinOf takes the config's schedule, else this device's pin, else its best, else the pin of a similar device.
-func (r *roster) pinOf(p store.Problem) (pin, error) {
-	if e := r.configured(p); e != nil {
-		if e.Device != r.environment.Device {
-			return pin{e.Schedule, "the config's schedule was tuned for " + cmp.Or(e.Device, e.Target)}, nil
-		}
-		return pin{schedule: e.Schedule}, nil
-	}
-	subject := change.SubjectOf(p, r.environment)
-	if s := r.lastPin(func(s *store.Snapshot) bool { return change.SubjectOf(s.Problem, s.Environment) == subject }); s != nil && !r.repin {
-		return decodePin(s.Schedule, "")
-	}
-	if study, best, err := r.best(p); best != nil || err != nil {
-		if err != nil {
-			return pin{}, err
-		}
-		return decodePin(best.Trial.Schedule, "pinned the best schedule that was tuned on "+study.DeviceName())
-	}
-	if s := r.lastPin(func(s *store.Snapshot) bool {
-		return nameOf(s.Problem) == subject.Problem && s.Target == r.environment.Target
-	}); s != nil {
-		return decodePin(s.Schedule, "nothing was tuned on this device, so the schedule is that of "+s.DeviceName())
-	}
-	return pin{}, nil
-}
-
-func decodePin(schedule, news string) (pin, error) {
-	p := pin{news: news}
-	return p, json.Unmarshal([]byte(schedule), &p.schedule)
-}
-
-func (r *roster) lastPin(matches func(*store.Snapshot) bool) *store.Snapshot {
-	for _, s := range slices.Backward(r.snapshots) {
-		if s.Choice == store.Pinned && matches(s) {
-			return s
-		}
-	}
-	return nil
-}
-
-// unlikeness is 0 for this device as it is used now.
-func (r *roster) unlikeness(e store.Environment) (score int) {
-	here := r.environment
-	for _, differs := range []bool{e.Target != here.Target, e.Device != here.Device, e.Threads != here.Threads, e.Cache != here.Cache} {
-		if score *= 2; differs {
-			score++
-		}
-	}
-	return score
-}
-
-func (r *roster) configured(p store.Problem) (chosen *report.Exported) {
-	if r.config == nil {
-		return nil
-	}
-	for i, e := range r.config.Kernels {
-		if strings.EqualFold(nameOf(e.Problem), nameOf(p)) && kindOf(e.Environment) == kindOf(r.environment) &&
-			(chosen == nil || r.unlikeness(e.Environment) < r.unlikeness(chosen.Environment)) {
-			chosen = &r.config.Kernels[i]
-		}
-	}
-	return chosen
-}
-
-// best is the winner of the problem's last study on this device, if possible with as many threads.
-func (r *roster) best(p store.Problem) (store.Study, *store.Result, error) {
-	studies := slices.DeleteFunc(slices.Clone(r.studies), func(s store.Study) bool {
-		return s.Workload != p.Workload || nameOf(s.Problem) != nameOf(p) || s.Device != r.environment.Device
-	})
-	slices.SortStableFunc(studies, func(a, b store.Study) int { return r.unlikeness(a.Environment) - r.unlikeness(b.Environment) })
-	for _, study := range studies {
-		if standing, err := r.db.Standing(study, false); err != nil || standing.Winner != nil {
-			return study, standing.Winner, err
-		}
-	}
-	return store.Study{}, nil, nil
 }

@@ -59,13 +59,17 @@ func Track(ctx context.Context, options Options, pinning Pinning) (*change.Compa
 	defer db.Close()
 	t := &tracker{Pinning: pinning, camera: &camera{site: p.site, db: db, device: device, run: run}}
 	t.camera.timing = measure.Timing{MinSamples: pinning.Samples, MaxSamples: pinning.Samples}
-	if t.roster, err = p.newRoster(db, tuner.Environment(device)); err != nil {
+	if t.roster, err = p.newRoster(ctx, db, tuner.Environment(device)); err != nil {
 		return nil, err
 	}
 	t.config, t.repin = pinning.Config, pinning.Repin
 	items, err := t.items(ctx)
 	if err != nil {
 		return nil, err
+	}
+	// A workload that was never added is no part of the commit, whatever else is in order.
+	if slices.ContainsFunc(items, func(i item) bool { return slices.Contains(t.unadded, i.recipe.Origin) }) && run.Commit != "" {
+		t.camera.run.Dirty = true
 	}
 	if err := db.BeginRun(&t.camera.run); err != nil {
 		return nil, err

@@ -102,6 +102,9 @@ func (b *benchmarks) history(h *change.History) {
 }
 
 func (b *benchmarks) bisection(bisection *change.Bisection) {
+	for _, note := range bisection.Notes {
+		b.comment("%s", note)
+	}
 	for _, hunt := range bisection.Hunts {
 		if b.verdict(hunt.Overall); hunt.Culprit != nil {
 			b.comment("the first bad commit is %s", hunt.Culprit.Title())

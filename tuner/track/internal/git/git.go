@@ -91,6 +91,17 @@ func (r *Repo) Ancestry(ctx context.Context, commit string) (commits [][]string,
 	return commits, err
 }
 
+// Files lists the paths from the top: those that were added, and the others that are not ignored.
+func (r *Repo) Files(ctx context.Context) (added, others []string, err error) {
+	list := func(which ...string) []string {
+		out, _, failure := run(ctx, nil, append([]string{"-C", r.Root, "ls-files", "-z"}, which...)...)
+		err = cmp.Or(err, failure)
+		return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+	}
+	added, others = list("--cached"), list("--others", "--exclude-standard")
+	return added, others, err
+}
+
 // MergeBase is empty if the two have none that this clone knows.
 func (r *Repo) MergeBase(ctx context.Context, a, b string) string {
 	base, _, _ := run(ctx, nil, "merge-base", a, b)
