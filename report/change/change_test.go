@@ -242,3 +242,12 @@ func TestNothingIsBlamedWithoutAnOldBest(t *testing.T) {
 		t.Errorf("got %+v", row)
 	}
 }
+
+func TestARunWithoutABranchFollowsTheLastOne(t *testing.T) {
+	w := newWorld(t)
+	w.commit("a", 100)
+	w.commit("slow", 150, func(s *store.Snapshot, _ *store.Source) { s.Run.Branch = "main" })
+	w.last = "never tracked"
+	w.commit("slow", 150)
+	w.expectChanges(true, "step c1")
+}

@@ -68,7 +68,9 @@ func StoredLineage(snapshots []*store.Snapshot) *Lineage {
 		default:
 			l.Add(node, "")
 		}
-		last, lastOf[r.Branch] = node, node
+		if last = node; r.Branch != "" {
+			lastOf[r.Branch] = node
+		}
 	}
 	for _, r := range runs {
 		add(nodeOf(r))

@@ -125,6 +125,9 @@ func (t *tracker) track(ctx context.Context, items []item) (_ *change.Comparison
 		return nil, fmt.Errorf("none of the workloads is here, such as %s: name their files", items[0].recipe.Origin)
 	}
 	rows, err := t.compare(ctx)
+	if len(rows) == 0 {
+		t.note("nothing was timed, as every workload has been gone since an earlier commit: name the files to track")
+	}
 	return &change.Comparison{New: change.RevisionOf(run), Threshold: t.Threshold, Confidence: change.Confidence, Rows: rows, Notes: t.notes}, err
 }
 

@@ -46,7 +46,7 @@ func describe(c *change.Change) string {
 	if c.Note != "" {
 		text += fmt.Sprintf("; %.300s", c.Note)
 	}
-	if c.Kind != change.Creep && c.Commit != "" && c.Since.Commit != "" && !slices.Contains(c.Parents, c.Since.Commit) {
+	if c.Kind != change.Creep && c.Commit != "" && c.Since.Commit != "" && !slices.Equal(c.Parents, []string{c.Since.Commit}) {
 		text += fmt.Sprintf("; any commit since %s may be the cause", change.Short(c.Since.Commit))
 		if c.Kind == change.Broken || c.Ratio != nil && c.Value > 1 {
 			text += fmt.Sprintf(": `autotune bisect %s %s` finds it", change.Short(c.Since.Commit), change.Short(c.Commit))
