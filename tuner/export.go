@@ -53,7 +53,11 @@ func Export(ctx context.Context, db *store.Store, selection report.Selection, op
 	}
 	maps.Copy(folder.Files, files)
 	folder.AddSchema()
-	return folder.Write(options.Dir)
+	paths, err := folder.Write(options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return paths, bundle.RemoveOutdated(options.Dir, files)
 }
 
 type exporter struct {

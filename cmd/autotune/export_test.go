@@ -101,8 +101,14 @@ func TestExportsAreStableAndHeedLimits(t *testing.T) {
 	u := newUser(t)
 	u.run("tune saxpy --set n=4096 --trials 4")
 	smallest := u.ask("SELECT min(code_bytes) FROM trials WHERE status = 'ok'")
-	for _, dir := range []string{"first", "second"} {
-		u.run("export --limit code_size<=" + smallest + " --out " + dir)
+	u.run("export --limit code_size<=" + smallest + " --out first")
+	units, _ := filepath.Glob(u.path("first/src/cpu/saxpy_*.c"))
+	must(t, os.MkdirAll(u.path("second/src/cpu"), 0o777))
+	must(t, os.Link(units[0], u.path("second/src/cpu/outdated.c")))
+	u.write("second/src/cpu/mine.c", "// By hand.")
+	u.run("export --limit code_size<=" + smallest + " --out second")
+	if _, err := os.Stat(u.path("second/src/cpu/outdated.c")); err == nil || u.read("second/src/cpu/mine.c") == "" {
+		t.Error("an export must remove the outdated units of an earlier one, and nothing else")
 	}
 	must(t, fs.WalkDir(os.DirFS(u.path("first")), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && u.read(filepath.Join("first", path)) != u.read(filepath.Join("second", path)) {
