@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Decode is json.Unmarshal with a line and column in its errors.
@@ -18,7 +19,9 @@ func Decode(data []byte, into any) error {
 		return fmt.Errorf("%s: this is not JSON: %w", place(data, syntax.Offset), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s: %q cannot be a JSON %s", place(data, mismatch.Offset), mismatch.Field, mismatch.Value)
+		// The field's path also has the names of embedded Go types, which the file does not.
+		field := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]
+		return fmt.Errorf("%s: %q cannot be a JSON %s", place(data, mismatch.Offset), field, mismatch.Value)
 	}
 	return err
 }
