@@ -201,6 +201,9 @@ func (p *problem) warnings() (warnings []string) {
 	case !w.Fresh:
 		warnings = []string{"The winner was not timed again, so its time may be a lucky one. Run tune with the same goal to finish."}
 	}
+	if p.winner.Disturbed {
+		warnings = append(warnings, "Something else used the device while the winner was timed, so its time is too high. Run tune again when it is quiet.")
+	}
 	if !p.winner.Deterministic {
 		warnings = append(warnings, "The winner uses atomics, so its result can differ between runs. --deterministic rules such schedules out.")
 	}

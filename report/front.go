@@ -1,11 +1,9 @@
 package report
 
 import (
-	"math"
 	"strconv"
 	"strings"
 
-	"github.com/autotune/autotune/report/internal/survey"
 	"github.com/autotune/autotune/report/internal/units"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/store"
@@ -28,19 +26,17 @@ func frontOf(db *store.Store, study store.Study, deterministic bool) (*Front, er
 	if len(study.Goal.Objectives) < 2 {
 		return nil, nil
 	}
-	s, err := survey.Read(db, study, deterministic)
+	trials, err := db.Front(study, deterministic)
 	if err != nil {
 		return nil, err
 	}
 	front := &Front{Objectives: study.Goal.Objectives, Points: []TradeOff{}}
-	for _, row := range s.GoalFront() {
-		point := TradeOff{Schedule: s.Schedule(row), Metrics: map[string]float64{}}
-		for _, m := range s.Metrics {
-			if !math.IsNaN(m.At(row)) {
-				point.Metrics[m.Name] = m.At(row)
-			}
+	for _, t := range trials {
+		schedule, err := ScheduleOf(t)
+		if err != nil {
+			return nil, err
 		}
-		front.Points = append(front.Points, point)
+		front.Points = append(front.Points, TradeOff{Schedule: schedule, Metrics: t.Metrics()})
 	}
 	return front, nil
 }

@@ -38,6 +38,12 @@ func readProblem(db *store.Store, study store.Study, deterministic bool, limits 
 	if p.standing, err = db.Standing(study, deterministic); err != nil {
 		return nil, err
 	}
+	var goalFront []store.Trial
+	if len(study.Goal.Objectives) > 1 {
+		if goalFront, err = db.Front(study, deterministic); err != nil {
+			return nil, err
+		}
+	}
 	if p.Survey, err = survey.Read(db, study, deterministic); err != nil {
 		return nil, err
 	}
@@ -48,11 +54,11 @@ func readProblem(db *store.Store, study store.Study, deterministic bool, limits 
 	if pairs, exists := p.Pairs(registerizeKnob, p.standing.Finalists); exists {
 		p.pairs, p.tally = pairs, new(survey.TallyOf(pairs))
 	}
-	p.chooseTrials()
+	p.chooseTrials(goalFront)
 	return p, nil
 }
 
-func (p *problem) chooseTrials() {
+func (p *problem) chooseTrials(goalFront []store.Trial) {
 	var first []int
 	mark := func(role string, rows ...int) {
 		for _, row := range rows {
@@ -67,8 +73,8 @@ func (p *problem) chooseTrials() {
 	passed := p.Passed()
 	p.front = survey.Front(passed, append(p.Metrics[:1:1], p.Costs()...)...)
 	mark("front", survey.Spread(p.front, p.allowed.trials)...)
-	if len(p.study.Goal.Objectives) > 1 {
-		mark("goal's front", survey.Spread(p.GoalFront(), p.allowed.trials)...)
+	for _, t := range survey.Spread(goalFront, p.allowed.trials) {
+		mark("goal's front", p.rowsOf(&store.Result{Trial: t})...)
 	}
 	for _, pair := range p.shownPairs() {
 		first = append(first, pair.On, pair.Off)

@@ -35,13 +35,14 @@ type summary struct {
 
 // best is the winner, spelt for the page.
 type best struct {
-	Seconds  float64 `json:"seconds"`
-	Time     string  `json:"time"`
-	Interval string  `json:"interval"`
-	Samples  int     `json:"samples"`
-	Fresh    bool    `json:"fresh"`
-	Rate     string  `json:"rate"`
-	Energy   string  `json:"energy"`
+	Seconds   float64 `json:"seconds"`
+	Time      string  `json:"time"`
+	Interval  string  `json:"interval"`
+	Samples   int     `json:"samples"`
+	Fresh     bool    `json:"fresh"`
+	Disturbed bool    `json:"disturbed"`
+	Rate      string  `json:"rate"`
+	Energy    string  `json:"energy"`
 	// Changes are its settings that the default schedule does not have.
 	Changes []string `json:"changes"`
 	// Speedup and DefaultSeconds are 0 if the default has no time.
@@ -82,7 +83,7 @@ func (p *problem) best() *best {
 		return nil
 	}
 	b := &best{
-		Seconds: w.Median / 1e6, Time: Time(w.Median), Interval: Interval(w.Timing), Samples: w.Count, Fresh: w.Fresh,
+		Seconds: w.Median / 1e6, Time: Time(w.Median), Interval: Interval(w.Timing), Samples: w.Count, Fresh: w.Fresh, Disturbed: w.Disturbed,
 		Rate: w.Rate(), OverDefault: w.OverDefault.String(), Changes: []string{}, Limit: whyNoLimit(p.study),
 	}
 	if w.EnergyJ != nil {

@@ -7,7 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/autotune/autotune/report/internal/units"
 	"github.com/autotune/autotune/space"
@@ -22,6 +25,8 @@ type Winner struct {
 	store.Timing
 	// Fresh is false if the time is the search's own, as after an interrupted run.
 	Fresh bool `json:"fresh"`
+	// Disturbed is true if something else used the device meanwhile, so that the time is too high.
+	Disturbed bool `json:"disturbed,omitempty"`
 	// Imported results are another tuner's, and have no source, rates or default.
 	Imported      bool            `json:"imported"`
 	Deterministic bool            `json:"deterministic"`
@@ -98,7 +103,7 @@ func winnerWithoutFront(study store.Study, standing store.Standing) (*Winner, er
 		return nil, nil
 	}
 	w := &Winner{
-		Problem: study.Problem, Environment: study.Environment, Timing: best.Timing, Fresh: best.Fresh,
+		Problem: study.Problem, Environment: study.Environment, Timing: best.Timing, Fresh: best.Fresh, Disturbed: best.Disturbed,
 		Deterministic: best.Trial.Deterministic, Resources: best.Trial.Resources,
 		GBPerSecond: float64(study.Bytes) / best.Median / 1e3, GFLOPS: float64(study.Flops) / best.Median / 1e3,
 		Imported: study.IsImported(), EnergyJ: best.Trial.EnergyJ, study: study, trial: best.Trial,
@@ -168,17 +173,24 @@ func Winners(db *store.Store, selection Selection) ([]*Winner, error) {
 	if err != nil {
 		return nil, err
 	}
+	found := make([]*Winner, len(studies))
+	var reading errgroup.Group
+	reading.SetLimit(runtime.GOMAXPROCS(0))
+	for i, study := range studies {
+		reading.Go(func() error {
+			standing, err := db.Standing(study, selection.Deterministic)
+			if err == nil {
+				found[i], err = NewWinner(db, study, standing, selection.Deterministic)
+			}
+			return err
+		})
+	}
+	if err := reading.Wait(); err != nil {
+		return nil, err
+	}
 	winners := []*Winner{}
-	for _, study := range studies {
-		standing, err := db.Standing(study, selection.Deterministic)
-		if err != nil {
-			return nil, err
-		}
-		w, err := NewWinner(db, study, standing, selection.Deterministic)
-		if err != nil {
-			return nil, err
-		}
-		if w != nil {
+	for i, study := range studies {
+		if w := found[i]; w != nil {
 			winners = append(winners, w)
 		} else if study.Goal.Restricts() && selection.Notify != nil {
 			selection.Notify(fmt.Sprintf("%s has no winner: no passing trial is known to meet the goal %q; see --limit and --objective", study.Label(), study.Goal))

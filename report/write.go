@@ -22,6 +22,8 @@ const (
 	// The problems share the page's trials and sources equally.
 	pageTrials, pageSources, pageSourceBytes = 100_000, 5000, 16 << 20
 	leastTrials, mostTrials                  = 40, 5000
+	// mostAtOnce problems are in memory together.
+	mostAtOnce = 4
 )
 
 // Write puts the report on the selected problems into dir: an index.html that needs no other
@@ -62,13 +64,24 @@ func (w *writer) write(studies []store.Study, histories []*history) error {
 	n := max(len(studies), 1)
 	allowed := allowance{trials: min(max(pageTrials/n, leastTrials), mostTrials), sources: max(pageSources/n, 2), sourceBytes: pageSourceBytes / n}
 	plotted := w.toPlot(studies)
-	for _, study := range studies {
-		p, err := readProblem(w.db, study, w.selection.Deterministic, limits[study.ID], allowed)
-		if err == nil {
-			err = w.addProblem(p, plotted[study.ID])
+	// Problems are read a few at a time, and added in their order.
+	for some := range slices.Chunk(studies, min(runtime.GOMAXPROCS(0), mostAtOnce)) {
+		parts := make([]part, len(some))
+		var reading errgroup.Group
+		for i, study := range some {
+			reading.Go(func() (err error) {
+				if parts[i], err = w.read(study, limits[study.ID], allowed, plotted[study.ID]); err != nil {
+					return fmt.Errorf("%s: %w", study.Label(), err)
+				}
+				return nil
+			})
 		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", study.Label(), err)
+		if err := reading.Wait(); err != nil {
+			return err
+		}
+		for _, p := range parts {
+			w.overview.Problems, w.details[p.id] = append(w.overview.Problems, p.row), p.data
+			w.sheets.addProblem(p.problem)
 		}
 	}
 	w.addComparisons(histories)
@@ -97,20 +110,30 @@ func (w *writer) toPlot(studies []store.Study) map[int64]bool {
 	return plotted
 }
 
-func (w *writer) addProblem(p *problem, plotted bool) error {
+// part is a problem with its row in the page's first table, and the data of its own view.
+type part struct {
+	*problem
+	row  *summary
+	data template.JS
+}
+
+// read also writes the problem's files, if it is to have any.
+func (w *writer) read(study store.Study, limits *store.Limits, allowed allowance, plotted bool) (part, error) {
+	p, err := readProblem(w.db, study, w.selection.Deterministic, limits, allowed)
+	if err != nil {
+		return part{}, err
+	}
 	d, err := p.detail(w.db)
 	if err != nil {
-		return err
+		return part{}, err
 	}
 	if plotted && len(p.shown) > 0 {
 		d.Files = slices.Concat(w.addFigure(p.id, p.paretoFigure()), w.addFigure(p.id+"-search", p.searchFigure()), []string{w.addSheet(p.trialSheet())})
 	}
-	s := p.summary()
-	s.plotted = plotted
-	w.overview.Problems = append(w.overview.Problems, s)
-	w.sheets.addProblem(p)
-	w.details[p.id], err = embedded(d)
-	return err
+	row := p.summary()
+	row.plotted = plotted
+	data, err := embedded(d)
+	return part{p, row, data}, err
 }
 
 // addComparisons adds what spans problems or commits.

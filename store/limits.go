@@ -25,7 +25,7 @@ func (s *Store) RaiseLimits(study int64, l Limits) error {
 // Limits gives nil for a study whose limits were never measured.
 func (s *Store) Limits(study int64) (*Limits, error) {
 	var found []Limits
-	if err := s.db.Select(&found, `SELECT bytes_per_s, flops_per_s, arithmetic FROM limits WHERE study_id = ?`, study); err != nil || len(found) == 0 {
+	if err := s.selectOften(&found, `SELECT bytes_per_s, flops_per_s, arithmetic FROM limits WHERE study_id = ?`, study); err != nil || len(found) == 0 {
 		return nil, err
 	}
 	return &found[0], nil

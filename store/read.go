@@ -12,12 +12,20 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
+// mostReaders is how many goroutines can query a file at once.
+const mostReaders = 4
+
 // OpenReadOnly opens an existing database, and changes and creates nothing. An older
 // format is read from an upgraded private copy, so that queries know only the current one.
 func OpenReadOnly(path string) (*Store, error) {
 	s, format, err := inspect(path, otherDatabase)
-	if err != nil || format == currentFormat {
-		return s, err
+	if err != nil {
+		return nil, err
+	}
+	if format == currentFormat {
+		s.db.SetMaxOpenConns(mostReaders)
+		s.db.SetMaxIdleConns(mostReaders)
+		return s, nil
 	}
 	defer s.Close()
 	// SQLite keeps a database without a name in memory or in an unlinked file.

@@ -63,7 +63,10 @@ func (n *nullable[T]) Scan(column any) error {
 }
 
 // SourceText gives the source of the trial with this id, or "" if none is stored.
-func (s *Store) SourceText(trial int64) (text string, err error) {
-	err = s.db.Get(&text, `SELECT coalesce((SELECT text FROM trials JOIN sources ON hash = source_hash WHERE trials.id = ?), '')`, trial)
-	return text, err
+func (s *Store) SourceText(trial int64) (string, error) {
+	var texts []string
+	if err := s.selectOften(&texts, `SELECT text FROM trials JOIN sources ON hash = source_hash WHERE trials.id = ?`, trial); err != nil || len(texts) == 0 {
+		return "", err
+	}
+	return texts[0], nil
 }

@@ -12,6 +12,8 @@ type Result struct {
 	Timing
 	// Fresh times come from a round, and so are free of the luck that picked the trial.
 	Fresh bool
+	// Disturbed times were taken while something else used the device, and so are too high.
+	Disturbed bool
 }
 
 // Ties reports whether the two have the same machine code, or times within the noise.
@@ -29,8 +31,8 @@ func (s *Store) AddFinal(run, study int64, results []Result) error {
 			return err
 		}
 		for i, r := range results {
-			if _, err := tx.Exec(`INSERT INTO retimings (round_id, place, trial_id, time_us, low_us, high_us, sample_count, samples_us)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, round, i+1, r.Trial.ID, r.Median, r.Low, r.High, r.Count, r.Samples); err != nil {
+			if _, err := tx.Exec(`INSERT INTO retimings (round_id, place, trial_id, time_us, low_us, high_us, sample_count, samples_us, disturbed)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, round, i+1, r.Trial.ID, r.Median, r.Low, r.High, r.Count, r.Samples, r.Disturbed); err != nil {
 				return err
 			}
 		}
@@ -72,7 +74,7 @@ func (s *Store) Standing(study Study, deterministic bool) (Standing, error) {
 	// The final may have been held for another goal.
 	overlooked := goal.Restricts() && standing.find(func(t Trial) bool { return t.Original() == best.Original() }) == nil
 	if winner == nil || (best.ID > standing.LastTrialID || overlooked) && best.Beats(winner.Timing) {
-		winner = &Result{Trial: *best, Timing: best.Timing}
+		winner = &Result{Trial: *best, Timing: best.Timing, Disturbed: best.Disturbed}
 	}
 	standing.Winner = winner
 	if standing.Default = standing.find(func(t Trial) bool { return t.Schedule == study.DefaultSchedule }); standing.Default != nil {
@@ -81,7 +83,7 @@ func (s *Store) Standing(study Study, deterministic bool) (Standing, error) {
 	baseline, err := s.firstTrial(`INDEXED BY trials_by_schedule WHERE study_id = ? AND schedule = ? AND status = 'ok' AND NOT stale`,
 		study.ID, study.DefaultSchedule)
 	if baseline != nil {
-		standing.Default = &Result{Trial: *baseline, Timing: baseline.Timing}
+		standing.Default = &Result{Trial: *baseline, Timing: baseline.Timing, Disturbed: baseline.Disturbed}
 	}
 	return standing, err
 }
@@ -99,15 +101,16 @@ func (s *Store) lastFinal(study int64) (standing Standing, err error) {
 		RoundID     int64 `db:"round_id"`
 		TrialID     int64 `db:"trial_id"`
 		LastTrialID int64 `db:"last_trial_id"`
+		Disturbed   bool
 	}
-	err = s.db.Select(&rows, `SELECT round_id, trial_id, last_trial_id, time_us, low_us, high_us, sample_count
+	err = s.selectOften(&rows, `SELECT round_id, trial_id, last_trial_id, time_us, low_us, high_us, sample_count, disturbed
 		FROM rounds JOIN retimings ON round_id = id
 		WHERE id = (SELECT max(id) FROM rounds WHERE study_id = ? AND purpose = 'final') ORDER BY place`, study)
 	if err != nil || len(rows) == 0 {
 		return standing, err
 	}
 	var holding []Trial
-	err = s.db.Select(&holding, selectTrials+`WHERE id IN (SELECT trial_id FROM retimings WHERE round_id = ?) AND +status = 'ok' AND NOT stale`, rows[0].RoundID)
+	err = s.selectOften(&holding, selectTrials+`WHERE id IN (SELECT trial_id FROM retimings WHERE round_id = ?) AND +status = 'ok' AND NOT stale`, rows[0].RoundID)
 	for place, row := range rows {
 		i := slices.IndexFunc(holding, func(t Trial) bool { return t.ID == row.TrialID })
 		// A final that has lost its winner decides nothing.
@@ -115,7 +118,7 @@ func (s *Store) lastFinal(study int64) (standing Standing, err error) {
 			return Standing{}, err
 		}
 		if i >= 0 {
-			standing.Finalists = append(standing.Finalists, Result{Trial: holding[i], Timing: row.Timing, Fresh: true})
+			standing.Finalists = append(standing.Finalists, Result{Trial: holding[i], Timing: row.Timing, Fresh: true, Disturbed: row.Disturbed})
 			standing.LastTrialID = row.LastTrialID
 		}
 	}

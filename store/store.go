@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -33,6 +34,8 @@ type Store struct {
 	path     string
 	uri      string
 	writable bool
+	// statements holds those of selectOften, by their text.
+	statements sync.Map
 }
 
 // Open opens the database for writing. It creates the file and its folder where

@@ -169,7 +169,7 @@ func (s *Store) Tally(study int64) (count int, newest int64, err error) {
 // firstTrial gives nil if no trial matches.
 func (s *Store) firstTrial(where string, args ...any) (*Trial, error) {
 	var trials []Trial
-	if err := s.db.Select(&trials, selectTrials+where+" LIMIT 1", args...); err != nil || len(trials) == 0 {
+	if err := s.selectOften(&trials, selectTrials+where+" LIMIT 1", args...); err != nil || len(trials) == 0 {
 		return nil, err
 	}
 	return &trials[0], nil

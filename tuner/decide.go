@@ -26,7 +26,7 @@ func (t *turn) decide(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if current && (len(t.leaders) == 0 || hasFinalist(standing, t.leaders[0])) && standing.LastTrialID > 0 && !t.oneMoreToTry() {
+	if current && !wonDisturbed(standing) && (len(t.leaders) == 0 || hasFinalist(standing, t.leaders[0])) && standing.LastTrialID > 0 && !t.oneMoreToTry() {
 		return nil
 	}
 	var incumbent *store.Trial

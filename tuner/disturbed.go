@@ -143,6 +143,11 @@ func (t *turn) timeAgain(ctx context.Context, trial *store.Trial, binary *measur
 	return true, t.db.ReplaceTiming(fresh)
 }
 
+// wonDisturbed reports whether the winner's time is too high, and so worth taking again.
+func wonDisturbed(standing store.Standing) bool {
+	return standing.Winner != nil && standing.Winner.Disturbed
+}
+
 // heat is the results of trials that were timed in turns, and what disturbed them, if anything did.
 type heat struct {
 	results     []store.Result

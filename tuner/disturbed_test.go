@@ -150,6 +150,10 @@ func TestADeviceThatIsNeverQuietStillGivesAWinnerAndSaysWhy(t *testing.T) {
 	if !o.Winner.Fresh || o.Winner.Median <= 0 || !n.anyDisturbed() || !n.told("(a neighbour), so its times are too high") || n.clock > 40 {
 		t.Errorf("after %.0f s the winner is %+v, and the user was told %q", n.clock, o.Winner, n.notices)
 	}
+	n.busy = func(float64) bool { return false }
+	if again := n.run(); !o.Winner.Disturbed || again.Winner.Disturbed || !again.Winner.Fresh {
+		t.Errorf("the winner was %+v, and after a quiet run is %+v", o.Winner, again.Winner)
+	}
 }
 
 func TestARunOnAGPUThatStaysAt58PercentEndsAndSaysWhy(t *testing.T) {

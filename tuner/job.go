@@ -67,7 +67,7 @@ func (j *job) takeTurn(ctx context.Context, share time.Duration) error {
 		return err
 	}
 	if !j.problem.restricted() && len(j.Goal.Metrics()) == 0 && j.Trials > 0 && j.outcome.Trials >= j.Trials {
-		if standing, current, err := j.standing(); err != nil || current && standing.Winner != nil {
+		if standing, current, err := j.standing(); err != nil || current && standing.Winner != nil && !wonDisturbed(standing) {
 			return err
 		}
 	}

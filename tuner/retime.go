@@ -30,7 +30,7 @@ func (t *turn) retime(ctx context.Context, field []*store.Trial, timing measure.
 	var pace float64
 	for _, trial := range field {
 		if result := fresh[places[trial.Original()]]; result.Status == measure.StatusOK {
-			h.results = append(h.results, store.Result{Trial: *trial, Timing: timingOf(result), Fresh: true})
+			h.results = append(h.results, store.Result{Trial: *trial, Timing: timingOf(result), Fresh: true, Disturbed: result.Disturbed != ""})
 			h.disturbance, pace = cmp.Or(h.disturbance, result.Disturbed), cmp.Or(pace, result.Pace)
 			h.unfair = h.unfair || result.Disturbed != "" && !result.Drifted
 		} else if err := t.reject(trial, result); err != nil {

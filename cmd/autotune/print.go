@@ -65,14 +65,22 @@ func winnerCells(w *report.Winner) []string {
 	if awaitsFinal(w) {
 		time += " *"
 	}
+	if wasDisturbed(w) {
+		time += " !"
+	}
 	return []string{time, w.OverDefault.String(), w.Rate(), w.Registerization.String()}
 }
 
 func awaitsFinal(w *report.Winner) bool { return w != nil && !w.Fresh && !w.Imported }
 
+func wasDisturbed(w *report.Winner) bool { return w != nil && w.Disturbed }
+
 func printWinnerNotes(winners []*report.Winner) {
 	if slices.ContainsFunc(winners, awaitsFinal) {
 		fmt.Println("* not yet timed again, so perhaps lucky: tune with the same flags finishes the job")
+	}
+	if slices.ContainsFunc(winners, wasDisturbed) {
+		fmt.Println("! timed while something else used the device, so too high: tune again when it is quiet")
 	}
 	for _, w := range winners {
 		if w == nil {

@@ -62,7 +62,8 @@ function problemCell(p) {
 
 function timeCell({best}) {
   if (!best) return html('span.warn', 'no winner');
-  return [html('b', best.time), html('span.small.quiet', best.interval), !best.fresh && html('span.small.warn', 'not timed again')];
+  return [html('b', best.time), html('span.small.quiet', best.interval), !best.fresh && html('span.small.warn', 'not timed again'),
+    best.disturbed && html('span.small.warn', 'disturbed')];
 }
 
 function limitCell({best}) {

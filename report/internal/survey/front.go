@@ -50,17 +50,6 @@ func Front(rows []int, metrics ...*Metric) (front []int) {
 	return front
 }
 
-// GoalFront is the front of the goal's objectives, among the trials within its limits.
-func (s *Survey) GoalFront() []int {
-	var objectives []*Metric
-	for _, name := range s.study.Goal.Objectives {
-		if objectives = append(objectives, s.Metric(name)); s.Metric(name) == nil {
-			return nil
-		}
-	}
-	return Front(slices.DeleteFunc(s.Passed(), func(row int) bool { return !s.Admitted(row) }), objectives...)
-}
-
 // staircase keeps the front in rising x, and so in falling y.
 func staircase(rows []int, xs, ys *Metric) (front []int) {
 	for _, row := range rows {

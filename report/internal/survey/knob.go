@@ -39,7 +39,7 @@ func (s *Survey) Schedule(row int) space.Schedule {
 	return schedule
 }
 
-// addSchedule decodes JSON only for a name or value that it has not seen, as decoding all of it would take most of the report's time.
+// addSchedule decodes JSON only for what it has not seen, as decoding all of it would take most of the report's time.
 func (s *Survey) addSchedule(row int, t *store.Trial) error {
 	if s.addFamiliar(t.Schedule) {
 		return nil
@@ -59,7 +59,7 @@ func (s *Survey) addSchedule(row int, t *store.Trial) error {
 		}
 	}
 	for _, k := range s.Knobs {
-		place, err := k.placeOf(settings[k.Name])
+		place, err := k.placeOf(string(settings[k.Name]))
 		if err != nil {
 			return fmt.Errorf("trial %d has a damaged schedule: %w", t.ID, err)
 		}
@@ -72,7 +72,7 @@ func (s *Survey) knobNamed(name string) (int, bool) {
 	return slices.BinarySearchFunc(s.Knobs, name, func(k *Knob, name string) int { return strings.Compare(k.Name, name) })
 }
 
-// addFamiliar reads a schedule that has just the known knobs, with known values. If it fails, some columns may be a row too long.
+// addFamiliar reads a schedule that has just the known knobs. If it fails, some columns may be a row too long.
 func (s *Survey) addFamiliar(text string) bool {
 	rest, ok := strings.CutPrefix(text, "{")
 	for _, k := range s.Knobs {
@@ -84,25 +84,25 @@ func (s *Survey) addFamiliar(text string) bool {
 		if end < 0 {
 			end = max(len(rest)-1, 0)
 		}
-		var place int32
-		place, ok = k.places[rest[:end]]
+		place, err := k.placeOf(rest[:end]) // this fails on a text that was cut at a comma of its own
+		ok = err == nil && place != absent
 		k.chosen, rest = append(k.chosen, place), rest[min(end+1, len(rest)):]
 	}
 	return ok && rest == ""
 }
 
-func (k *Knob) placeOf(text json.RawMessage) (int32, error) {
-	if text == nil {
+func (k *Knob) placeOf(text string) (int32, error) {
+	if text == "" {
 		return absent, nil
 	}
-	if place, known := k.places[string(text)]; known {
+	if place, known := k.places[text]; known {
 		return place, nil
 	}
 	var value space.Value
-	if err := json.Unmarshal(text, &value); err != nil {
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
 		return 0, err
 	}
-	k.places[string(text)], k.Values = int32(len(k.Values)), append(k.Values, value)
+	k.places[strings.Clone(text)], k.Values = int32(len(k.Values)), append(k.Values, value)
 	return int32(len(k.Values) - 1), nil
 }
 
@@ -116,7 +116,7 @@ func (s *Survey) finishKnobs() error {
 		fallback := int32(absent)
 		if slices.Contains(k.chosen, absent) {
 			var err error
-			if fallback, err = k.placeOf(defaults[k.Name]); err != nil {
+			if fallback, err = k.placeOf(string(defaults[k.Name])); err != nil {
 				return err
 			}
 		}

@@ -87,8 +87,11 @@ func TestFrontsAreWhatNoOtherTrialDominatesAndASampleKeepsThem(t *testing.T) {
 		for _, result := range space.Front(results, names, nil) {
 			want = append(want, int(result.Schedule["i"].Int()))
 		}
-		s.study.Goal.Objectives = names
-		if got := s.GoalFront(); !slices.Equal(got, want) {
+		var metrics []*Metric
+		for _, name := range names {
+			metrics = append(metrics, s.Metric(name))
+		}
+		if got := Front(s.Passed(), metrics...); !slices.Equal(got, want) {
 			t.Errorf("%v: got %v, want %v", names, got, want)
 		}
 		if len(names) == 2 && (len(chosen) > 40 || slices.ContainsFunc(want, func(row int) bool { return !slices.Contains(chosen, row) })) {
