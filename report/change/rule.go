@@ -70,6 +70,10 @@ func ParseThreshold(text string) (float64, error) {
 	if err != nil || math.IsNaN(x) || x < 0 || math.IsInf(x, 0) {
 		return 0, fmt.Errorf("give a percentage of 0 or more, as in %g%%", 100*DefaultThreshold)
 	}
+	// Taking half a percent for a half would let regressions pass unseen.
+	if !percent && x > 0.2 && x < 1 {
+		return 0, fmt.Errorf("it could mean %g%% or %g%%: write the one that you mean", x, 100*x)
+	}
 	if percent || x >= 1 {
 		x /= 100
 	}

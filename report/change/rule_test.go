@@ -95,7 +95,7 @@ func TestParseThreshold(t *testing.T) {
 			t.Errorf("%q is %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "-1", "NaN", "inf", "5%%", "five"} {
+	for _, text := range []string{"", "-1", "NaN", "inf", "5%%", "five", "0.5"} {
 		if _, err := ParseThreshold(text); err == nil {
 			t.Errorf("%q was taken", text)
 		}
