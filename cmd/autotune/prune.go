@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/autotune/autotune/internal/leftovers"
+	"github.com/autotune/autotune/internal/plaintext"
 	"github.com/autotune/autotune/store"
 )
 
@@ -95,18 +94,9 @@ type age struct {
 func (a *age) String() string { return a.text }
 func (a *age) Type() string   { return "AGE" }
 
-func (a *age) Set(text string) (err error) {
-	const day, longest = 24 * time.Hour, 10_000
-	a.text = strings.ToLower(strings.TrimSpace(text))
-	a.span, err = time.ParseDuration(a.text)
-	for suffix, unit := range map[string]time.Duration{"d": day, "w": 7 * day} {
-		if number, ok := strings.CutSuffix(a.text, suffix); ok {
-			if n, bad := strconv.ParseFloat(number, 64); bad == nil && n >= 0 {
-				a.span, err = time.Duration(min(n, longest)*float64(unit)), nil
-			}
-		}
-	}
-	if err != nil || a.span < 0 {
+func (a *age) Set(text string) error {
+	span, ok := plaintext.Duration(text)
+	if a.text, a.span = text, span; !ok {
 		return errors.New("give an age with its unit, as in 12h, 7d or 4w, or 0")
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/autotune/autotune/internal/plaintext"
 )
 
 // pairs is a flag of name=value pairs, which may be repeated or joined with commas.
@@ -65,8 +67,8 @@ func (d *duration) String() string { return "" }
 func (d *duration) Type() string   { return "TIME" }
 
 func (d *duration) Set(text string) error {
-	span, err := time.ParseDuration(strings.ToLower(text))
-	if err != nil || span <= 0 {
+	span, ok := plaintext.Duration(text)
+	if !ok || span <= 0 {
 		return errors.New("give a time with its unit, as in 90s, 20m or 8h")
 	}
 	*d = duration(span)

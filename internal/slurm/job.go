@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/autotune/autotune/internal/plaintext"
 	"github.com/autotune/autotune/report"
 )
 
@@ -148,8 +149,8 @@ func (r Request) sharedOptions() []string {
 
 // inMinutes translates a time such as 8h, and is empty for one in Slurm's own forms.
 func inMinutes(limit string) string {
-	span, err := time.ParseDuration(strings.ToLower(limit))
-	if err != nil || span <= 0 {
+	span, ok := plaintext.Duration(limit)
+	if !ok || span <= 0 {
 		return ""
 	}
 	return strconv.Itoa(int((span + time.Minute - 1) / time.Minute))

@@ -65,7 +65,7 @@ func Read(path string) (*Plan, error) {
 	p, err := parse(src, filepath.Dir(path))
 	if syntax := (*toml.DecodeError)(nil); errors.As(err, &syntax) {
 		line, column := syntax.Position()
-		return nil, fmt.Errorf(`%s:%d:%d: %w; a plan is TOML, with texts in straight quotes, as in budget = "8h"`, path, line, column, err)
+		return nil, fmt.Errorf(`%s:%d:%d: %w; a plan is TOML, with texts in straight quotes, as in budget = "8h", and / in paths`, path, line, column, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

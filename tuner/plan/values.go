@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/autotune/autotune/internal/plaintext"
 	"github.com/autotune/autotune/internal/suggest"
 )
 
@@ -163,7 +164,7 @@ func word(value any) (string, error) {
 
 func duration(value any) (time.Duration, error) {
 	s, _ := value.(string)
-	if span, err := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(s), ""))); err == nil && span > 0 {
+	if span, ok := plaintext.Duration(s); ok && span > 0 {
 		return span, nil
 	}
 	return 0, wanted(`a time with its unit, as in "90s", "20m" or "8h"`, value)
