@@ -1,6 +1,16 @@
 package store
 
-// The queries here serve a search that resumes. None reads a whole study's rows.
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// The queries here serve a search that resumes.
 
 // TallyAfter is Tally for the trials that are newer than the one with the given id.
 func (s *Store) TallyAfter(study, after int64) (count int, newest int64, err error) {
@@ -24,9 +34,26 @@ func (s *Store) Digest(study int64, stale bool, n int) (trials []Trial, err erro
 	return trials, err
 }
 
-// TrialOf gives the trial of a schedule that is not stale, or nil.
-func (s *Store) TrialOf(study int64, schedule string) (*Trial, error) {
-	return s.firstTrial(`INDEXED BY trials_by_schedule WHERE study_id = ? AND schedule = ? AND NOT stale`, study, schedule)
+// TrialsOf gives a schedule's trials, one for each source that it has had.
+func (s *Store) TrialsOf(study int64, schedule string) (trials []Trial, err error) {
+	err = s.db.Select(&trials, selectTrials+`INDEXED BY trials_by_schedule WHERE study_id = ? AND schedule = ?`, study, schedule)
+	return trials, err
+}
+
+// Retire marks a study's trials as stale, but for some. It commits them in parts, between which it can be interrupted.
+func (s *Store) Retire(ctx context.Context, study int64, but map[int64]bool) error {
+	kept, err := json.Marshal(append([]int64{}, slices.Collect(maps.Keys(but))...))
+	for changed := int64(1); err == nil && changed > 0; err = cmp.Or(err, ctx.Err()) {
+		err = s.write(func(tx *sqlx.Tx) error {
+			result, err := tx.Exec(`UPDATE trials SET stale = 1 WHERE id IN (SELECT id FROM trials
+				WHERE study_id = ? AND stale = 0 AND id NOT IN (SELECT value FROM json_each(?)) LIMIT 5000)`, study, string(kept))
+			if err == nil {
+				changed, err = result.RowsAffected()
+			}
+			return err
+		})
+	}
+	return err
 }
 
 // Newest gives a study's n newest trials that are not stale, the last first.

@@ -40,8 +40,7 @@ func (j *job) assess() error {
 		return err
 	}
 	trials := j.outcome.Trials
-	anotherQuestion := j.study.Generator != j.problem.Generator || j.problem.restricted() || len(j.Goal.Metrics()) > 0
-	j.due = j.outcome.Seconds == 0 && (trials == 0 || !current || anotherQuestion)
+	j.due = j.outcome.Seconds == 0 && (trials == 0 || !current || j.upgraded() || j.anotherQuestion())
 	if j.gain = mostGain; trials < fewTrials {
 		return nil
 	}

@@ -26,9 +26,14 @@ func (t *turn) explore(ctx context.Context) error {
 		if t.outOfTime = t.Budget > 0 && time.Now().After(t.searchEnds()); t.outOfTime {
 			return nil
 		}
+		if t.outcome.New-t.resumedAt >= mostHeld && t.digestible() {
+			if err := t.resume(ctx); err != nil {
+				return err
+			}
+		}
 		batch := t.ask(ctx, min(t.batchSize(), t.room()-1))
 		if len(batch) == 0 {
-			return ctx.Err()
+			return cmp.Or(ctx.Err(), t.searchSpent(ctx))
 		}
 		if err := t.tryInTime(ctx, batch); err != nil || t.outOfTime {
 			return err
@@ -52,12 +57,12 @@ func (t *turn) room() int { return cmp.Or(t.Trials, math.MaxInt) - t.count }
 // ask gives up to n schedules without a trial. It gives none if the space is spent or the time is up.
 func (t *turn) ask(ctx context.Context, n int) []space.Schedule {
 	defer spend(&t.accounts.Search)()
-	if valid, exact := t.problem.Space.Count(); t.partial && exact && valid.IsInt64() && valid.Int64() == int64(t.count) {
+	if valid, exact := t.problem.Space.Count(); t.partial && !t.problem.restricted() && !t.partlyChecked() && exact && valid.IsInt64() && valid.Int64() == int64(t.count) {
 		return nil
 	}
 	for ctx.Err() == nil {
 		proposed := t.search.Ask(n)
-		fresh, err := t.untried(proposed)
+		fresh, err := t.untried(ctx, proposed)
 		if err != nil {
 			return proposed // try meets the error again, and reports it
 		}
@@ -99,7 +104,7 @@ func (t *turn) tryInTime(ctx context.Context, batch []space.Schedule) error {
 // try lowers and builds a batch on all cores, and only then times it, one at a
 // time. When inTime ends, the measurement under way is the last.
 func (t *turn) try(ctx, inTime context.Context, schedules ...space.Schedule) error {
-	schedules, err := t.untried(schedules)
+	schedules, err := t.untried(ctx, schedules)
 	if err := cmp.Or(err, t.openSession(ctx)); err != nil {
 		return err
 	}

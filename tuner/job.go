@@ -24,6 +24,8 @@ type job struct {
 	tallied   int64   // the newest trial that outcome.Trials counts
 	outOfTime bool    // its last turn ended with trials still to do
 	done      bool    // it needs no more turns
+	// lost and revived count the stored trials that were found to be stale, and no longer so.
+	lost, revived int
 	prospect
 	retryAt time.Time // until then others go first, as an outage cut its last turn short
 }
@@ -66,7 +68,7 @@ func (j *job) takeTurn(ctx context.Context, share time.Duration) error {
 	if err := j.markStale(ctx); err != nil {
 		return err
 	}
-	if !j.problem.restricted() && len(j.Goal.Metrics()) == 0 && j.Trials > 0 && j.outcome.Trials >= j.Trials {
+	if !j.anotherQuestion() && j.Trials > 0 && j.outcome.Trials >= j.Trials {
 		if standing, current, err := j.standing(); err != nil || current && standing.Winner != nil && !wonDisturbed(standing) {
 			return err
 		}
@@ -74,12 +76,12 @@ func (j *job) takeTurn(ctx context.Context, share time.Duration) error {
 	// Test cases and their float64 answers take several times what one call moves.
 	defer boundGarbage(5 * j.problem.Bytes)()
 	defer t.end()
-	if err := t.resume(); err != nil {
+	if err := t.resume(ctx); err != nil {
 		return err
 	}
 	added, err := t.addEnergy(ctx)
 	if added {
-		err = t.resume()
+		err = t.resume(ctx)
 	}
 	if err != nil {
 		return err
@@ -89,6 +91,9 @@ func (j *job) takeTurn(ctx context.Context, share time.Duration) error {
 	}
 	return t.decide(ctx)
 }
+
+// anotherQuestion reports whether the run asks for more than the fastest of all schedules.
+func (j *job) anotherQuestion() bool { return j.problem.restricted() || len(j.Goal.Metrics()) > 0 }
 
 // empty reports whether a size of 0 leaves the problem no kernel to start.
 func (p *Problem) empty() bool {
@@ -133,11 +138,12 @@ type turn struct {
 	share time.Duration
 	ends  time.Time
 	ledger
-	partial bool // the ledger and the search know only some of the stored trials
-	search  *space.Search
-	session Session
-	timed   int           // trials of this turn
-	timing  time.Duration // and what they took
+	partial   bool // the ledger and the search know only some of the stored trials
+	resumedAt int  // outcome.New when they were started
+	search    *space.Search
+	session   Session
+	timed     int           // trials of this turn
+	timing    time.Duration // and what they took
 }
 
 // openSession is put off until something must be timed, as the reference is costly.

@@ -33,6 +33,8 @@ type Problem struct {
 	Deterministic bool
 	// Weight says how much a gain of one percent here is worth, beside the run's other problems. 0 counts as 1.
 	Weight float64
+
+	narrowedKnobs []string
 }
 
 func labelOf(p store.Problem) string { return strings.TrimSpace(p.Workload + " " + p.Settings()) }
@@ -127,13 +129,19 @@ func narrow(problems []*Problem, knobs []string) error {
 			if err != nil {
 				return fmt.Errorf("--knob: %s: %w", p.Workload, err)
 			}
-			p.Space, p.Narrowed = narrowed, true
+			p.Space, p.Narrowed, p.narrowedKnobs = narrowed, true, append(p.narrowedKnobs, knob.Name)
 		}
 	}
 	return allKnown(maps.Keys(choices), known, "--knob: there is no knob")
 }
 
 func (p *Problem) restricted() bool { return p.Narrowed || p.Deterministic }
+
+// within is allows, as the database takes it.
+func (p *Problem) within() store.Within {
+	knobs := slices.DeleteFunc(p.Space.Knobs(), func(knob space.Knob) bool { return !slices.Contains(p.narrowedKnobs, knob.Name) })
+	return store.Within{Knobs: knobs, Deterministic: p.Deterministic}
+}
 
 // allows reports whether a trial may win this run.
 func (p *Problem) allows(t store.Trial) bool {

@@ -2,6 +2,7 @@ package tuner
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/autotune/autotune/report"
@@ -18,63 +19,21 @@ const (
 	warmTrials = 64
 )
 
-// markStale lowers the stored schedules again if the code generator may have
-// changed, so that only those whose source is still the same are reused.
-func (j *job) markStale(ctx context.Context) error {
-	if j.study.Generator == j.problem.Generator {
-		return nil
-	}
-	trials, err := j.allTrials()
-	if err != nil {
-		return err
-	}
-	lowered := spend(&j.accounts.Lowering)
-	stale := make([]bool, len(trials))
-	err = inParallel(ctx, len(trials), func(i int) error {
-		schedule, err := report.ScheduleOf(trials[i])
-		if err == nil {
-			stale[i] = lower(j.problem.Candidates, schedule, nil).trial.SourceHash != trials[i].SourceHash
-		}
-		return err
-	})
-	lowered()
-	if err != nil {
-		return err
-	}
-	changes, lost := map[int64]bool{}, 0
-	for i, trial := range trials {
-		if stale[i] != trial.Stale {
-			if changes[trial.ID] = stale[i]; stale[i] {
-				lost++
-			}
-		}
-	}
-	if lost > 0 {
-		j.notify("%s: %d stored schedules now give another source, so their times no longer count", j.problem.Workload, lost)
-	}
-	if err := j.db.MarkStale(j.study.ID, j.problem.Generator, changes); err != nil {
-		return err
-	}
-	j.study.Generator, j.outcome.Trials, j.tallied = j.problem.Generator, 0, 0
-	return j.tally()
-}
+// mostHeld is after how many new trials a turn starts afresh from a digest, so that its memory is bounded.
+var mostHeld = 4 * mostReplayed
 
-func (j *job) allTrials() (trials []store.Trial, err error) {
-	for trial, err := range j.db.Trials(j.study.ID) {
-		if err != nil {
-			return nil, err
-		}
-		trials = append(trials, trial)
-	}
-	return trials, nil
+// digestible reports whether part of the trials will do. A Pareto front needs them all, and so does adding their energy.
+func (j *job) digestible() bool {
+	return len(j.Goal.Objectives) < 2 && !j.wantsEnergy() && (!j.problem.Narrowed || len(j.problem.narrowedKnobs) > 0)
 }
 
 // resume starts the search and the ledger from what the database knows.
-func (t *turn) resume() error {
+func (t *turn) resume(ctx context.Context) error {
 	defer spend(&t.accounts.Search)()
-	// Which trials count, and which may win, is otherwise known only by reading each.
-	bySpeedAlone := !t.problem.restricted() && !t.Goal.Restricts() && len(t.Goal.Objectives) < 2
-	t.ledger, t.partial = newLedger(t.Goal), bySpeedAlone && t.outcome.Trials > mostReplayed
+	if err := t.tally(); err != nil {
+		return err
+	}
+	t.ledger, t.partial, t.resumedAt = newLedger(t.Goal), t.digestible() && t.outcome.Trials > mostReplayed, t.outcome.New
 	options, err := t.searchOptions()
 	if err != nil {
 		return err
@@ -83,17 +42,19 @@ func (t *turn) resume() error {
 		return err
 	}
 	if t.partial {
-		return t.recallDigest()
+		return t.recallDigest(ctx)
 	}
+	var trials []store.Trial
 	for trial, err := range t.db.Trials(t.study.ID) {
-		if err != nil || trial.Stale {
+		if err != nil {
 			return err
 		}
-		if err := t.recall(trial); err != nil {
-			return err
+		if trial.Stale {
+			break
 		}
+		trials = append(trials, trial)
 	}
-	return nil
+	return t.recall(ctx, trials)
 }
 
 func (t *turn) searchOptions() (options space.Options, err error) {
@@ -126,62 +87,51 @@ func (t *turn) lastProposal() (space.Schedule, error) {
 	return report.ScheduleOf(newest[len(newest)-1])
 }
 
-// recallDigest reads what the search learns most from, and all that a final may need.
-func (t *turn) recallDigest() error {
-	trials, err := t.db.Digest(t.study.ID, false, mostContenders)
-	if err != nil {
-		return err
-	}
-	standing, err := t.db.Standing(t.study, false)
-	if err != nil {
-		return err
-	}
-	for _, finalist := range standing.Finalists {
-		trials = append(trials, finalist.Trial)
-	}
-	for _, trial := range trials {
-		if err := t.recall(trial); err != nil {
-			return err
-		}
-	}
-	wanted := []space.Schedule{t.problem.Default}
-	for _, leader := range t.leaders[:min(len(t.leaders), twinsRecalled)] {
-		wanted = append(wanted, twinOf(leader))
-	}
-	_, err = t.untried(wanted)
-	t.count = t.outcome.Trials
-	return err
-}
-
 // untried drops the schedules that the database has and the ledger lacked, and enters those.
-func (t *turn) untried(schedules []space.Schedule) (fresh []space.Schedule, err error) {
-	if !t.partial {
+func (t *turn) untried(ctx context.Context, schedules []space.Schedule) (fresh []space.Schedule, err error) {
+	if !t.partial && !t.partlyChecked() {
 		return schedules, nil
 	}
-	defer func(count int) { t.count = count }(t.count) // which has them already
 	for _, schedule := range schedules {
-		stored, err := t.db.TrialOf(t.study.ID, keyOf(schedule))
-		if stored != nil {
-			err = t.recall(*stored)
-		} else {
-			fresh = append(fresh, schedule)
-		}
+		key := keyOf(schedule)
+		stored, err := t.db.TrialsOf(t.study.ID, key)
 		if err != nil {
 			return nil, err
+		}
+		// The count has the stored trials already, but not a change of their marks.
+		count, net := t.count, t.revived-t.lost
+		if err := t.recall(ctx, stored); err != nil {
+			return nil, err
+		}
+		if t.partial {
+			t.count = count + t.revived - t.lost - net
+		}
+		if t.bySchedule[key] == nil {
+			fresh = append(fresh, schedule)
 		}
 	}
 	return fresh, nil
 }
 
-func (t *turn) recall(trial store.Trial) error {
-	if t.bySchedule[trial.Schedule] != nil {
-		return nil
+// recall enters the trials that the ledger lacks, if they still hold.
+func (t *turn) recall(ctx context.Context, trials []store.Trial) (err error) {
+	trials = slices.DeleteFunc(trials, func(trial store.Trial) bool { return t.bySchedule[trial.Schedule] != nil })
+	if t.partlyChecked() {
+		if trials, err = t.recheck(ctx, trials); err != nil {
+			return err
+		}
 	}
-	schedule, err := report.ScheduleOf(trial)
-	if err == nil {
+	for _, trial := range trials {
+		if trial.Stale || t.bySchedule[trial.Schedule] != nil {
+			continue
+		}
+		schedule, err := report.ScheduleOf(trial)
+		if err != nil {
+			return err
+		}
 		t.learn(trial, schedule)
 	}
-	return err
+	return nil
 }
 
 func (t *turn) learn(trial store.Trial, schedule space.Schedule) {
