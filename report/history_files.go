@@ -12,10 +12,13 @@ func PlotHistories(all []*change.Series, dir string) (paths []string, err error)
 	w := &writer{dir: dir}
 	w.drawing.SetLimit(1)
 	for _, series := range all {
-		h := newHistory(series)
-		for _, name := range w.addFigure(h.ID, figure.Figure{Title: h.Name + "   " + h.Device, Charts: []*figure.Chart{h.Chart}}) {
+		for _, name := range w.addHistoryFigure(newHistory(series)) {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
 	return paths, w.drawing.Wait()
+}
+
+func (w *writer) addHistoryFigure(h *history) []string {
+	return w.addFigure(h.ID, figure.Figure{Title: h.Name + "   " + h.Device, Charts: []*figure.Chart{h.Chart}})
 }

@@ -70,6 +70,11 @@ func (s Selection) studies(db *store.Store) ([]store.Study, error) {
 	return studies, nil
 }
 
+// Keeps reports whether the selection picks a problem on a device.
+func (s Selection) Keeps(p store.Problem, e store.Environment) bool {
+	return s.keeps(store.Study{Problem: p, Environment: e})
+}
+
 func (s Selection) keeps(study store.Study) bool {
 	named := func(given string) bool { return given == study.Workload || stem(given) == study.Workload }
 	return (len(s.Workloads) == 0 || slices.ContainsFunc(s.Workloads, named)) &&

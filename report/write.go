@@ -147,7 +147,7 @@ func (w *writer) addComparisons(histories []*history) {
 	}
 	for i, h := range histories {
 		if w.sheets.addHistory(h); i < mostPlotted {
-			h.Files = w.addFigure(h.ID, figure.Figure{Title: h.Name + "   " + h.Device, Charts: []*figure.Chart{h.Chart}})
+			h.Files = w.addHistoryFigure(h)
 		}
 	}
 }

@@ -17,6 +17,16 @@ func (s *Store) LatestStudies(keep func(Study) bool) (latest []Study, err error)
 	if keep != nil {
 		studies = slices.DeleteFunc(studies, func(study Study) bool { return !keep(study) })
 	}
+	settings := map[int64]string{}
+	for _, study := range studies {
+		settings[study.ID] = study.Settings()
+	}
+	compareSubjects := func(a, b Study) int {
+		if order := cmp.Or(cmp.Compare(a.Workload, b.Workload), cmp.Compare(settings[a.ID], settings[b.ID])); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Device, b.Device), cmp.Compare(a.Threads, b.Threads), cmp.Compare(a.DeviceLabel(), b.DeviceLabel()))
+	}
 	slices.SortStableFunc(studies, compareSubjects)
 	for _, study := range studies {
 		if len(latest) == 0 || compareSubjects(latest[len(latest)-1], study) != 0 {
@@ -26,13 +36,6 @@ func (s *Store) LatestStudies(keep func(Study) bool) (latest []Study, err error)
 		}
 	}
 	return latest, nil
-}
-
-func compareSubjects(a, b Study) int {
-	return cmp.Or(
-		cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Settings(), b.Settings()),
-		cmp.Compare(a.Device, b.Device), cmp.Compare(a.Threads, b.Threads), cmp.Compare(a.DeviceLabel(), b.DeviceLabel()),
-	)
 }
 
 // preferred keeps a short search, as after a requeue, from hiding a long one on the GPU next to it.
