@@ -32,7 +32,7 @@ func TestALongBudgetIsUsedUpAndSharedByWeight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, started := slowScript(t), time.Now()
 		o := d.tuneAll(t.Context(), Options{Budget: 30 * time.Minute, Strategy: "random"},
-			weighing(1, d.problem("light", tiles(5000))), weighing(3, d.problem("heavy", tiles(5000))), weighing(100, d.problem("tiny", tiles(3)))).Outcomes
+			weighing(1, d.problem("light", tiles(900))), weighing(3, d.problem("heavy", tiles(900))), weighing(100, d.problem("tiny", tiles(3)))).Outcomes
 		if used := time.Since(started); used < 29*time.Minute || used > 30*time.Minute+6*time.Second {
 			t.Errorf("used %v of 30 minutes", used)
 		}
@@ -56,7 +56,7 @@ func TestTimeGoesToTheProblemThatStillImproves(t *testing.T) {
 			}
 			return 0.5
 		}
-		flat, sloping := d.problem("flat", tiles(5000)), d.problem("sloping", tiles(5000), space.Knob{Name: "slope", Values: ints(1)})
+		flat, sloping := d.problem("flat", tiles(900)), d.problem("sloping", tiles(900), space.Knob{Name: "slope", Values: ints(1)})
 		// The second run knows the first only from the database.
 		for range 2 {
 			o := d.tuneAll(t.Context(), Options{Budget: 10 * time.Minute, Strategy: "exhaustive"}, flat, sloping).Outcomes
@@ -156,7 +156,7 @@ func TestGPUsWorkSideBySideAndTheCPUAloneWithinOneBudget(t *testing.T) {
 			if d.info.ID = name; name != "cpu" {
 				d.info.Target, device.besideAnother = compiler.Target{Arch: "sm_90"}, &onGPU
 			}
-			assignments = append(assignments, Assignment{name, device, []*Problem{d.problem("p", tiles(5000))}})
+			assignments = append(assignments, Assignment{name, device, []*Problem{d.problem("p", tiles(900))}})
 		}
 		summary, err := TuneAll(t.Context(), db, assignments, nil, Options{Budget: 4 * time.Minute, Strategy: "random"})
 		must(t, err)

@@ -80,7 +80,7 @@ func TestACheckWithoutItsToolIsSkippedWithTheReason(t *testing.T) {
 func TestSymbolicKernelsCanBeChecked(t *testing.T) {
 	testenv.CC(t)
 	testenv.Isolate(t)
-	loaded, err := Load(t.Context(), []string{"softmax"}, Settings{})
+	loaded, err := Load(t.Context(), []string{"rowsum"}, Settings{})
 	if err != nil {
 		t.Fatal(err)
 	}
