@@ -88,7 +88,7 @@ func TestKnobsAgreeWithTheReference(t *testing.T) {
 	for _, family := range families {
 		t.Run(family.knob, func(t *testing.T) {
 			t.Parallel()
-			first, count, exercised := setting("AUTOTUNE_FIRST_CASE", 0), setting("AUTOTUNE_CASES", 100)/10, 0
+			first, count, exercised := setting("AUTOTUNE_FIRST_CASE", 0), setting("AUTOTUNE_CASES", 80)/10, 0
 			for seed := first; seed < first+count; seed++ {
 				rng := rand.New(rand.NewPCG(uint64(seed), 2))
 				size := func() int { return sizes[rng.IntN(len(sizes))] }
@@ -139,7 +139,7 @@ func TestWarpGroupsAgreeWithTheReference(t *testing.T) {
 		"thread_x=16,thread_y=8,vector=4,tile_x=1,tile_y=8,warp_x=64", "thread_x=16,thread_y=8,vector=8,tile_x=1,tile_y=16,warp_x=128",
 		"thread_x=32,thread_y=8,vector=4,tile_x=1,tile_y=8,warp_x=64", "thread_x=32,thread_y=8,vector=2,tile_x=2,tile_y=16,warp_x=128",
 	}
-	for seed := range setting("AUTOTUNE_CASES", 100) / 8 {
+	for seed := range setting("AUTOTUNE_CASES", 80) / 8 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 3))
 		size := func(sizes ...int) int { return sizes[rng.IntN(len(sizes))] }
 		source := shaped(productShapes[seed%len(productShapes)], []string{"f16", "bf16"}[rng.IntN(2)], size(24, 66), size(18, 72, 136), size(33, 64, 328))

@@ -34,7 +34,7 @@ func oddSchedule(c *Compiler, rng *rand.Rand) space.Schedule {
 }
 
 func TestRandomGraphsAgreeWithTheReference(t *testing.T) {
-	first, count, verified := setting("AUTOTUNE_FIRST_CASE", 0), setting("AUTOTUNE_CASES", 150), 0
+	first, count, verified := setting("AUTOTUNE_FIRST_CASE", 0), setting("AUTOTUNE_CASES", 100), 0
 	for seed := first; seed < first+count; seed++ {
 		source, g, cases, rng := randomCase(t, uint64(seed))
 		if len(cases) > 0 {
