@@ -2,7 +2,7 @@ package store
 
 import "github.com/jmoiron/sqlx"
 
-const trialAndTies = ` WHERE study_id = :study_id AND code_hash = :code_hash AND :id IN (id, same_as)`
+const trialAndTies = ` WHERE id = :id OR same_as = :id`
 
 // MarkDisturbed records that the times of trials, and of their ties, cannot be compared with the others'.
 func (s *Store) MarkDisturbed(trials []Trial) error {

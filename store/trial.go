@@ -118,7 +118,7 @@ func (s *Store) AddTrial(t *Trial, source *Source) error {
 // SetEnergy adds the joules of one call to a trial that was stored without them, and to its ties.
 func (s *Store) SetEnergy(t Trial, joules float64) error {
 	return s.write(func(tx *sqlx.Tx) error {
-		_, err := tx.Exec(`UPDATE trials SET energy_j = ?1 WHERE study_id = ?2 AND ?3 IN (id, same_as)`, joules, t.StudyID, t.Original())
+		_, err := tx.Exec(`UPDATE trials SET energy_j = ?1 WHERE id = ?2 OR same_as = ?2`, joules, t.Original())
 		return err
 	})
 }
@@ -127,7 +127,7 @@ func (s *Store) SetEnergy(t Trial, joules float64) error {
 func (s *Store) Disqualify(t Trial, status Status, message string) error {
 	return s.write(func(tx *sqlx.Tx) error {
 		_, err := tx.Exec(`UPDATE trials SET status = ?1, message = ?2, time_us = NULL, low_us = NULL, high_us = NULL
-			WHERE study_id = ?3 AND ?4 IN (id, same_as)`, status, message, t.StudyID, t.Original())
+			WHERE id = ?3 OR same_as = ?3`, status, message, t.Original())
 		return err
 	})
 }

@@ -15,6 +15,8 @@ import (
 const (
 	// finalSize is the usual field of a final: the leader, its twin, a runner-up and the default.
 	finalSize = 4
+	// lastHeatSize is the largest field from which a heat picks the leader and the runner-up.
+	lastHeatSize = 6
 	// fewestSamples give the median a confidence interval.
 	fewestSamples = 6
 )
@@ -122,13 +124,8 @@ func hasFinalist(standing store.Standing, t *store.Trial) bool {
 	return slices.ContainsFunc(standing.Finalists, func(r store.Result) bool { return r.Trial.Original() == t.Original() })
 }
 
-// raceSize grows faster than the trials: the more there are, the luckier the fastest one was.
-func (t *turn) raceSize() int {
-	if t.count >= 100 {
-		return min(t.count/2, mostContenders)
-	}
-	return max(t.count/4, 3)
-}
+// raceSize grows with the trials: the more there are, the luckier the fastest one was.
+func (t *turn) raceSize() int { return min(max(t.count/2, 3), mostContenders) }
 
 // contenders are the leaders that neither noise nor unseen drift rules out, the fastest of the trials
 // that are still disturbed, the last winner, and the default unless it is far behind: it was timed
@@ -161,9 +158,13 @@ func (t *turn) contenders(incumbent *store.Trial) (contenders []*store.Trial) {
 func (t *turn) race(ctx context.Context, field []*store.Trial) ([]*store.Trial, error) {
 	pooled := map[int64][]float64{}
 	for n := 0; len(field) > 1; n++ {
+		samples, each := 60<<n, 100*time.Millisecond<<n
+		if len(field) <= lastHeatSize { // it must outlast a spell of the machine that favours one of them
+			samples, each = max(samples, 1000), max(each, 300*time.Millisecond)
+		}
 		h, err := t.retime(ctx, field, measure.Timing{
-			MinSamples: fewestSamples, MaxSamples: 30 << n, Precision: 0.002,
-			Budget: t.timeForEach(2*len(field), 100*time.Millisecond<<n), Deadline: t.deadlineAfter(0.25),
+			MinSamples: fewestSamples, MaxSamples: samples, Precision: 0.002,
+			Budget: t.timeForEach(2*len(field), each), Deadline: t.deadlineAfter(0.25),
 		})
 		if err != nil {
 			return nil, err
@@ -181,10 +182,10 @@ func (t *turn) race(ctx context.Context, field []*store.Trial) ([]*store.Trial, 
 			medians[r.Trial.ID] = measure.Summarize(pooled[r.Trial.ID]).Median
 		}
 		slices.SortStableFunc(field, func(a, b *store.Trial) int { return cmp.Compare(medians[a.ID], medians[b.ID]) })
-		if len(field) <= 6 {
+		if len(field) <= lastHeatSize {
 			return field[:min(2, len(field))], nil
 		}
-		field = field[:(len(field)+2)/3]
+		field = field[:max((len(field)+2)/3, lastHeatSize-2)]
 	}
 	return field, nil
 }

@@ -29,18 +29,19 @@ func main() {
 		beNeighbour(seed)
 	}
 	runs := flag.Int("runs", 10, "runs beside the neighbour")
+	threads := flag.Int("threads", 1, "threads of the kernels; with more, a virtual machine's placement of its cores reorders the schedules")
 	verbose := flag.Bool("v", false, "print what the tuner says")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := show(ctx, max(*runs, 1), *verbose)
+	err := show(ctx, max(*runs, 1), *threads, *verbose)
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "neighbour:", err)
 		os.Exit(1)
 	}
 }
 
-func show(ctx context.Context, runs int, verbose bool) error {
-	device, err := measure.Open(ctx, measure.Options{Device: "cpu", Notify: func(message string) { fmt.Println(message) }})
+func show(ctx context.Context, runs, threads int, verbose bool) error {
+	device, err := measure.Open(ctx, measure.Options{Device: "cpu", Threads: threads, Notify: func(message string) { fmt.Println(message) }})
 	if err != nil {
 		return err
 	}

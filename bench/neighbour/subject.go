@@ -64,7 +64,7 @@ func (s *subject) tune(ctx context.Context, seed int) (t tuning, err error) {
 	}
 	defer db.Close()
 	notify := func(message string) { t.notices = append(t.notices, message) }
-	device, err := measure.Open(ctx, measure.Options{Device: "cpu", Notify: notify})
+	device, err := measure.Open(ctx, measure.Options{Device: "cpu", Threads: s.device.Info().Threads, Notify: notify})
 	if err != nil {
 		return t, err
 	}
