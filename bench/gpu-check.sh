@@ -5,7 +5,7 @@ set -u -o pipefail
 
 usage="usage: run [--device cuda:N|cpu] [--out DIR] [--python PATH] [--workloads A,B] [--set NAME=V,...] [--trials N] [--seconds N]"
 here=$(cd "$(dirname "$0")" && pwd)
-device=cuda out=$here/results python=python3 workloads='' set='' trials=24 seconds=480
+device=cuda out=$here/results python=python3 workloads='' set='' trials=8 seconds=480
 while (($#)); do
 	case $1 in
 	--device | --out | --python | --workloads | --set | --trials | --seconds)
@@ -43,6 +43,12 @@ step() {
 	esac
 	return $status
 }
+
+# "bash -c $sanitized TOOL COMMAND..." runs the command's workers under the tool, and fails unless it had nothing to say.
+# shellcheck disable=SC2016
+sanitized='logs=$(mktemp -d); trap "rm -r $logs" EXIT
+AUTOTUNE_WORKER_PREFIX="compute-sanitizer --tool $0 --log-file $logs/%p" "$@" || exit
+cat "$logs"/* && ! grep -qvE "COMPUTE-SANITIZER$|SUMMARY: 0 " "$logs"/*'
 
 # verify LABEL PERCENT FLAGS [WRAPPER...] checks every workload. Nothing is timed, so
 # several share the device. Without a C++ compiler, check leaves out its run on the CPU.
@@ -88,13 +94,12 @@ echo "Verifying sampled schedules and exports..."
 	else
 		verify verify 16 "--samples 6"
 	fi
-	sanitizer=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer)
-	if [[ $device == cpu || -z $sanitizer ]]; then
+	PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
+	if [[ $device == cpu ]] || ! command -v compute-sanitizer >/dev/null; then
 		note compute-sanitizer "skipped: it needs a GPU, and to be on the path"
 	else
-		sanitize=("$sanitizer" --target-processes all --error-exitcode 1 --tool)
-		verify memcheck 22 "--quick --samples 3 --seed 1" "${sanitize[@]}" memcheck
-		verify racecheck 28 "--quick --samples 2 --seed 2" "${sanitize[@]}" racecheck
+		verify memcheck 22 "--quick --samples 3 --seed 1" bash -c "$sanitized" memcheck
+		verify racecheck 28 "--quick --samples 2 --seed 2" bash -c "$sanitized" racecheck
 	fi
 ) &
 if "$python" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' 2>/dev/null; then

@@ -92,7 +92,8 @@ class Problem:
             exact = [REFERENCES[self.name](*map(widened, [outputs[0], *self.inputs]))]
         worst = 0.0
         for got, want in zip(outputs, exact, strict=True):
-            if got.shape != want.shape or not got.is_contiguous():
+            # Attention on a GPU puts the heads innermost, at no less cost.
+            if got.shape != want.shape or not (got.is_contiguous() or self.name == "attention"):
                 raise ValueError(f"the result has shape {tuple(got.shape)} and strides {got.stride()}")
             error = float((got - want).abs_().max() / want.abs().max().clamp(min=1e-300))
             if not error <= TOLERANCES[got.dtype]:

@@ -70,6 +70,7 @@ func Start[Request, Reply any](role string, files ...*os.File) (*Process[Request
 		Stdout:     &p.output, Stderr: &p.output, WaitDelay: cleanUpTime,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // Ctrl-C is for the parent to act on
 	}
+	wrap(p.cmd, role)
 	if err := p.cmd.Start(); err != nil {
 		requests.Close()
 		replies.Close()
@@ -80,6 +81,19 @@ func Start[Request, Reply any](role string, files ...*os.File) (*Process[Request
 		close(p.exited)
 	}()
 	return p, nil
+}
+
+// wrap starts the child under the command in AUTOTUNE_WORKER_PREFIX, or its like for another role.
+// Tools such as compute-sanitizer follow children through the C library, which Go does not use to start them.
+func wrap(cmd *exec.Cmd, role string) {
+	prefix := strings.Fields(os.Getenv("AUTOTUNE_" + strings.ToUpper(role) + "_PREFIX"))
+	if len(prefix) == 0 {
+		return
+	}
+	executable, err := os.Executable()
+	cmd.Args = append(prefix, executable, role)
+	cmd.Path, cmd.Err = exec.LookPath(prefix[0])
+	cmd.Err = cmp.Or(cmd.Err, err)
 }
 
 // ownExecutable prefers the name that survives a rebuild in the middle of a long run.
