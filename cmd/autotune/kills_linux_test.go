@@ -34,6 +34,8 @@ func TestKillsAtRandomMomentsLoseAndDoubleNothing(t *testing.T) {
 	u.run(killedTune)
 	whole, random := time.Since(started), rand.New(rand.NewPCG(1, 1))
 	var before map[string]string
+	const firstReach = 0.3
+	reach := firstReach // the share of a whole run within which a kill comes
 	kills, inFinal, finished, killedAt := 0, 0, 0, map[int]int{}
 	for state := 0; kills < wanted || state != 0; {
 		if state == 0 {
@@ -44,7 +46,7 @@ func TestKillsAtRandomMomentsLoseAndDoubleNothing(t *testing.T) {
 		tune := u.background(killedTune)
 		// After two kills in the final it may end, or most kills would fall there.
 		if kills < wanted && inFinal < 2 {
-			timer := time.AfterFunc(time.Duration(random.Float64()*0.4*float64(whole)), func() { _ = tune.Process.Kill() })
+			timer := time.AfterFunc(time.Duration(random.Float64()*reach*float64(whole)), func() { _ = tune.Process.Kill() })
 			defer timer.Stop()
 		}
 		state = tune.end(nil)
@@ -54,6 +56,10 @@ func TestKillsAtRandomMomentsLoseAndDoubleNothing(t *testing.T) {
 		}
 		after := u.survivingTrials()
 		u.expectNothingLost(before, after)
+		// A step that outlasts every kill would take them all.
+		if reach *= 1.5; len(after) > len(before) {
+			reach = firstReach
+		}
 		switch before = after; {
 		case state < 0:
 			kills++
@@ -68,6 +74,9 @@ func TestKillsAtRandomMomentsLoseAndDoubleNothing(t *testing.T) {
 		}
 	}
 	t.Logf("%d kills in %d runs that all came to an end; kills by the number of trials stored: %v", kills, finished, killedAt)
+	if wanted >= 50 && len(killedAt) < killedTrials/2 {
+		t.Error("the kills did not spread over the run")
+	}
 }
 
 func (u *user) hasNoProcess() bool {
