@@ -50,9 +50,14 @@ func unrolled(name string, count *ir.Expr, copies int64, body func(i *ir.Expr) s
 	if copies == 1 {
 		return loop(name, ir.Serial, count, body)
 	}
+	return inCopies(name, count, copies, func(trip, i, _ *ir.Expr) *ir.Expr { return horner(trip, copies, i) }, body)
+}
+
+// inCopies is the two loops of unrolled. place says which iteration copy i makes in one of so many trips.
+func inCopies(name string, count *ir.Expr, copies int64, place func(trip, i, trips *ir.Expr) *ir.Expr, body func(i *ir.Expr) stmts) stmts {
 	trips := by(ir.FloorDiv, count, copies)
 	main := loop(name, ir.Serial, trips, func(trip *ir.Expr) stmts {
-		return loop("copy", ir.Unrolled, ir.Int(copies), func(i *ir.Expr) stmts { return body(horner(trip, copies, i)) })
+		return loop("copy", ir.Unrolled, ir.Int(copies), func(i *ir.Expr) stmts { return body(place(trip, i, trips)) })
 	})
 	return append(main, loop(name, ir.Serial, by(ir.Mod, count, copies), func(i *ir.Expr) stmts { return body(horner(trips, copies, i)) })...)
 }

@@ -75,11 +75,7 @@ func (c cursor) repeat(count *ir.Expr, visit func(step *ir.Expr) stmts) stmts {
 	if !c.Streams || c.unroll == 1 {
 		return unrolled(name, count, c.unroll, visit)
 	}
-	part := by(ir.FloorDiv, count, c.unroll)
-	main := loop(name, ir.Serial, part, func(trip *ir.Expr) stmts {
-		return loop("stream", ir.Unrolled, ir.Int(c.unroll), func(i *ir.Expr) stmts { return visit(plus(ir.Apply(ir.Mul, i, part), trip)) })
-	})
-	return append(main, loop(name, ir.Serial, by(ir.Mod, count, c.unroll), func(i *ir.Expr) stmts { return visit(horner(part, c.unroll, i)) })...)
+	return inCopies(name, count, c.unroll, func(trip, i, trips *ir.Expr) *ir.Expr { return plus(ir.Apply(ir.Mul, i, trips), trip) }, visit)
 }
 
 // guarded visits all of the block's steps with one body, which has guards unless every step is whole.
