@@ -75,6 +75,11 @@ func (h *Held) release() {
 
 // hold loads and checks a binary, and leaves the verdict in its result.
 func (s *Session) hold(ctx context.Context, b *Binary) (*Held, error) {
+	return s.load(b, func(h *Held) error { return h.judge(ctx, h.checkAll(ctx)) })
+}
+
+// load gives the worker a binary, and takes it back if prepare fails.
+func (s *Session) load(b *Binary, prepare func(*Held) error) (*Held, error) {
 	if s.rig == nil {
 		return nil, errClosed
 	}
@@ -82,7 +87,7 @@ func (s *Session) hold(ctx context.Context, b *Binary) (*Held, error) {
 		return nil, err
 	}
 	h := &Held{session: s, module: s.rig.Load(b.Program, b.Code), result: Result{Status: StatusOK}}
-	if err := h.judge(ctx, h.checkAll(ctx)); err != nil {
+	if err := prepare(h); err != nil {
 		h.release()
 		return nil, err
 	}

@@ -11,18 +11,7 @@ import (
 func (s *Session) Reload(ctx context.Context, b *Binary) (*Held, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.rig == nil {
-		return nil, errClosed
-	}
-	if err := s.device.accept(b); err != nil {
-		return nil, err
-	}
-	h := &Held{session: s, module: s.rig.Load(b.Program, b.Code), result: Result{Status: StatusOK}}
-	if err := h.runOnce(ctx); err != nil {
-		h.release()
-		return nil, err
-	}
-	return h, nil
+	return s.load(b, func(h *Held) error { return h.runOnce(ctx) })
 }
 
 func (h *Held) runOnce(ctx context.Context) (err error) {
