@@ -131,8 +131,8 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 	if isEmpty(f.axisExtents(e.Axes)) {
 		return Identity(ops[e.Fold], e.Type.Computed())
 	}
-	if points := window(e); points > 0 {
-		return f.writeOut(e, points, selected)
+	if window(e) > 0 {
+		return f.writeOut(e, nil, selected)
 	}
 	used := map[*graph.Axis]bool{}
 	walkGraphExpr(e, map[*graph.Expr]bool{}, func(n *graph.Expr) { used[n.Axis] = true })
@@ -150,13 +150,13 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 }
 
 // writeOut spells a reduction over a small window as plain arithmetic, so that a stencil is one pointwise stage.
-func (f *frame) writeOut(e *graph.Expr, points int, selected bool) (folded *ir.Expr) {
-	for point := range int64(points) {
-		position := make([]*ir.Expr, len(e.Axes))
-		for i, axis := range slices.Backward(e.Axes) {
-			position[i], point = f.intern(ir.Int(point%axis.Extent.Int)), point/axis.Extent.Int
-		}
-		term := f.frame(f.op, slices.Concat(f.axes, e.Axes), slices.Concat(f.index, position), f.guarded).translate(e.Args[0], selected)
+// Each row of the window is folded first, as neighbouring rows of a tile then share that work.
+func (f *frame) writeOut(e *graph.Expr, position []*ir.Expr, selected bool) (folded *ir.Expr) {
+	if len(position) == len(e.Axes) {
+		return f.frame(f.op, slices.Concat(f.axes, e.Axes), slices.Concat(f.index, position), f.guarded).translate(e.Args[0], selected)
+	}
+	for i := range e.Axes[len(position)].Extent.Int {
+		term := f.writeOut(e, append(slices.Clip(position), f.intern(ir.Int(i))), selected)
 		if folded != nil {
 			term = f.tidy(f.scope, ir.Apply(ops[e.Fold], folded, term))
 		}
