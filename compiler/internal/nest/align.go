@@ -12,7 +12,7 @@ import (
 // sweepAligned is c.sweep for one row of stores. Streaming stores must be aligned, so
 // where rows start anywhere, it does the ends under masks and whole cache lines between.
 func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows span, body func(span) stmts) stmts {
-	if len(stores) == 0 || b.config[schedule.Stream] == 0 || c.Lanes == 1 || rows.Tile > 1 || len(b.copies) > 0 || b.Chunk(b.config) > 0 {
+	if len(stores) == 0 || b.config[schedule.Stream] == 0 || c.Lanes == 1 || rows.Tile > 1 || b.Chunk(b.config) > 0 {
 		return c.sweep(body)
 	}
 	to, first, end := stores[0].To, zero, c.axis.Extent

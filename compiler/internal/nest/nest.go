@@ -76,7 +76,11 @@ func (b *builder) blocks() stmts {
 		digits = append(digits, digit{"part", b.part.Extent, setPart})
 	}
 	if !b.Along {
-		digits = append(digits, digit{b.X.Var.Name + "_block", b.x.blocks(), func(i *ir.Expr) { b.x.block = i }})
+		place := len(digits)
+		if !b.GPU && b.Pointwise() && b.Stages(b.config) {
+			place = len(b.Batch) // a transpose's next task then reads on along the same rows
+		}
+		digits = slices.Insert(digits, place, digit{b.X.Var.Name + "_block", b.x.blocks(), func(i *ir.Expr) { b.x.block = i }})
 	}
 
 	block := ir.NewVar("block", ir.IndexType)

@@ -83,7 +83,8 @@ func (b *builder) packTransposed(s staged, at point, across side, others []side)
 			return loop("square", ir.Serial, ir.Int(cols.Tile), func(entry *ir.Expr) stmts {
 				return across.within(lanes).sweep(func(run span) stmts {
 					square := ir.NewBuffer("square", s.buffer.Elem, ir.Private, ir.Int(lanes), ir.Int(lanes))
-					body := append(stmts{&ir.Alloc{Buffer: square}}, loop("row", ir.Unrolled, ir.Int(lanes), func(row *ir.Expr) stmts {
+					body := append(b.prefetchStrip(s, at, cols.at(entry, zero), across, run), &ir.Alloc{Buffer: square})
+					body = append(body, loop("row", ir.Unrolled, ir.Int(lanes), func(row *ir.Expr) stmts {
 						col := cols.at(entry, row)
 						return run.each(func(e element) stmts {
 							here := at.with(b.X, col.index).with(across.axis, plus(across.origin, e.index))

@@ -62,8 +62,24 @@ func (t *tile) laterRow(row element, elements int64) *ir.Expr {
 func (t *tile) inNextPanel(at point, row element, cols span) point {
 	width, height := t.x.Steps*t.x.Step(), t.y.Steps*t.y.Step()
 	done := horner(horner(row.step, t.y.Step(), row.offset), width, horner(cols.step, t.x.Step(), zero))
-	return at.with(t.X, horner(plus(t.x.block, ir.Int(1)), width, by(ir.FloorDiv, done, height))).
-		with(t.Y, horner(t.y.block, height, by(ir.Mod, done, height)))
+	return at.with(t.X, horner(t.x.block, width, by(ir.FloorDiv, done, height))).
+		with(t.Y, horner(plus(t.y.block, ir.Int(1)), height, by(ir.Mod, done, height)))
+}
+
+// prefetchStrip asks for as much of the source's next strip of squares as one square holds. Rows
+// a power of two apart share their cache sets, so the nearest cache has lost what came earlier.
+func (b *builder) prefetchStrip(s staged, at point, strip element, across side, square span) (body stmts) {
+	if b.config[schedule.Prefetch] == 0 || !b.Pointwise() || s.Value.Op != ir.Load {
+		return nil
+	}
+	lanes, line := square.Lanes, cacheLine/int64(s.Value.Buffer.Elem.Bytes())
+	for ahead := int64(0); ahead < lanes*lanes; ahead += line {
+		done := horner(square.origin, lanes, ir.Int(ahead))
+		here := at.with(b.X, plus(plus(strip.index, ir.Int(lanes)), by(ir.FloorDiv, done, across.capacity))).
+			with(across.axis, plus(across.origin, by(ir.Mod, done, across.capacity)))
+		body = append(body, &ir.Prefetch{From: s.Value.Buffer.At(here.spell(s.Value.Args[0]))})
+	}
+	return body
 }
 
 // dependsOnOtherAxes reports whether index belongs to a sweep over axes that at does not set.

@@ -70,6 +70,9 @@ func (t *tile) readCopies(c cell) point {
 		if !t.GPU {
 			row, col = horner(c.row.step, t.y.Step(), row), horner(c.col.step, s.layout.StepX, col)
 		}
+		if !t.GPU && s.AlongX && s.AlongY { // rows of the panel are whole, and a step may start anywhere in them
+			col = horner(t.x.block, -t.x.Steps*t.x.Step(), c.col.index)
+		}
 		if s.AlongY {
 			position = horner(row, s.layout.Y, position)
 		}

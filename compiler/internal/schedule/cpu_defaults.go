@@ -1,0 +1,132 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+const (
+	// taskElements is enough work to hide the cost of handing out a task.
+	taskElements = 1 << 16
+	// streamBytes of output would evict the last-level cache of most machines.
+	streamBytes = 12 << 20
+	// readStreams is how many runs of memory one core reads fastest side by side.
+	readStreams = 4
+)
+
+func (p *Plan) preferCPU(c *Config) {
+	c[Vector], c[ThreadX] = p.lanes, p.lanesOver(4)
+	c[Keep], c[StageX] = 1, 1
+	if p.storedBytes() >= streamBytes && !slices.ContainsFunc(p.traffic, func(a access) bool { return !a.store && p.updates(a.load.Buffer) }) {
+		c[Stream] = 1
+	}
+	if p.X.Size < 16*p.lanes && p.X.Size%p.lanes != 0 {
+		c[Stream] = 0 // the masked ends of such short rows would cost more than it saves
+	}
+	if 2*p.X.Size <= p.lanes {
+		c[Vector], c[ThreadX] = 1, p.X.Size
+	}
+	switch {
+	case p.Contraction:
+		p.preferCPUProduct(c)
+	case p.Along:
+		p.preferCPURows(c)
+	case len(p.Operands) > 0:
+		c[BlockX], c[BlockY], c[Prefetch] = 256, 128, 2048
+	case p.Pointwise():
+		p.preferCPUPointwise(c)
+	default:
+		p.preferCPUColumns(c)
+	}
+}
+
+// lanesOver is the lanes of so many vectors, or of as many as X fills.
+func (p *Plan) lanesOver(vectors int64) int64 {
+	return min(vectors*p.lanes, max(ceilPower(p.X.Size), p.lanes))
+}
+
+func (p *Plan) depth() int64 { return max(fuse.Points(p.Sweeps[0].Inner), 1) }
+
+func (p *Plan) preferCPUProduct(c *Config) {
+	c[ThreadX], c[TileY] = min(c[ThreadX], p.VectorRegisters/8*p.lanes), min(6, p.Y.Size)
+	c[BlockX], c[BlockY], c[Unroll] = 512, 512, 2
+	c[SplitK] = ceilPower(256 / fuse.Points(p.Sweeps[0].Trail))
+	if p.X.Size > 4*c[ThreadX] || slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongY && o.Value.Buffer == nil }) {
+		c[StageY] = 1
+	}
+	if len(p.Sweeps[0].Trail) > 0 {
+		c[Unroll] = 1 // the trailing axes are written out instead
+	}
+	if p.Scores != nil {
+		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
+	}
+	p.spread(c, p.Processors, 64, BlockX, BlockY)
+}
+
+func (p *Plan) preferCPURows(c *Config) {
+	c[BlockY] = ceilPower(taskElements / p.depth())
+	if streams := p.Streams(p.X); !p.onePass() && len(streams) > 0 {
+		// A later row's first sweep then finds it in the cache. After a short row, the next would come too late.
+		row := p.X.Size * int64(streams[0].Buffer.Elem.Bytes())
+		if c[Prefetch] = min(row, 256<<10); row <= 8<<10 {
+			c[Prefetch] = 2 * row
+		}
+	}
+	if p.outputs() < p.Processors {
+		c[BlockX] = max(taskElements, ceilPower(p.X.Size/256))
+	}
+	switch {
+	case !p.onePass() || c[Vector] == 1:
+	case p.X.Size >= taskElements/4:
+		c[Unroll], c[Streams] = readStreams, 1
+	case p.X.Size >= 1024 && p.Y.Size >= 4*p.Processors*readStreams && len(p.Streams(p.X)) == 1:
+		c[ThreadX], c[TileY] = p.lanesOver(2), readStreams
+	}
+	p.spread(c, 4*p.Processors, 1, BlockY)
+}
+
+func (p *Plan) preferCPUPointwise(c *Config) {
+	c[BlockX], c[BlockY] = taskElements, ceilPower(taskElements/max(p.X.Size, 1))
+	values := p.Sweeps[0].Values()
+	uses := func(match func(*ir.Expr) bool) bool {
+		within := fuse.Containing(match, values...)
+		return slices.ContainsFunc(values, func(e *ir.Expr) bool { return within[e] })
+	}
+	// The processor's own prefetch keeps up with a plain copy, but not between long stretches of arithmetic or in a stencil.
+	if uses(costly) || len(p.Streams(p.X)) > readStreams {
+		c[Prefetch] = 2048
+	}
+	if c[Vector] > 1 && uses(func(e *ir.Expr) bool { return e.Op == ir.Random }) {
+		c[ThreadX] = p.lanesOver(8) // two generators then take turns
+	}
+}
+
+func (p *Plan) preferCPUColumns(c *Config) {
+	c[BlockX], c[BlockY] = 4096, ceilPower(taskElements/max(p.X.Size*p.depth(), 1))
+	gathers := slices.ContainsFunc(p.Streams(p.X), func(load *ir.Expr) bool { return load.Args[0].ReadsMemory() })
+	switch {
+	case gathers && c[Vector] > 1:
+		c[ThreadX], c[Prefetch] = p.lanesOver(8), 512
+	case p.X.Size > 4*c[ThreadX]:
+		c[SplitK], c[Unroll] = readStreams, readStreams
+	}
+	p.spread(c, p.Processors, 256, BlockX)
+	if p.blocks(*c) > 1 && p.outputs() == p.X.Size && p.X.Size <= 4096 && p.K().Size >= 256*p.Processors {
+		// Tasks that take whole rows read longer runs than tasks that take columns.
+		c[BlockX], c[BlockK] = 4096, ceilPower(p.K().Size/(2*p.Processors))
+	}
+}
+
+// spread halves the largest of the block extents until there are enough blocks, or all are down to floor.
+func (p *Plan) spread(c *Config, blocks, floor int64, knobs ...Knob) {
+	*c = p.fitted(*c, false)
+	for p.blocks(*c) < blocks {
+		largest := slices.MaxFunc(knobs, func(a, b Knob) int { return int(c[a] - c[b]) })
+		if c[largest] <= floor {
+			return
+		}
+		c[largest] /= 2
+	}
+}
