@@ -47,6 +47,12 @@ output("y", compute([2, m, n], lambda b, i, j: reduce_sum([3, 5], lambda r, s: x
 		`x = pad(input("x", t, [m * n]), [(3, 3)])
 output("y", compute([m * n], lambda i: x[i] - 2 * x[i + 2] + x[i + 6]))`,
 	}
+	transposeShapes = []string{
+		`x = input("x", t, [m * 3 + 1, n])
+output("y", compute([n, m * 3 + 1], lambda i, j: x[j, i]))`,
+		`x, r = input("x", t, [2, m + k, n]), input("r", t, [2, n, m + k])
+output("y", compute([2, n, m + k], lambda b, i, j: x[b, j, i] + r[b, i, j]))`,
+	}
 	streamShapes = []string{
 		`output("y", input("x", t, [m * n * 3]) * 2)`,
 		`output("y", input("x", t, [3, n * k]) + input("bias", t, [n * k]))`,
@@ -82,6 +88,7 @@ func TestKnobsAgreeWithTheReference(t *testing.T) {
 		{"matrix_scores", "cuda:sm_90", space.Bool(false), attentionShapes, []string{"f16", "bf16"}},
 		{"halo", "cuda:sm_90", space.Bool(false), stencilShapes, []string{"f32", "f16"}},
 		{"grid_stride", "cuda:sm_90", space.Bool(false), streamShapes, []string{"f32", "bf16"}},
+		{"stream", "cpu:avx2", space.Bool(false), transposeShapes, []string{"f32", "bf16", "f64"}},
 		{"streams", "cpu:avx2", space.Bool(false), []string{streamShapes[0], streamShapes[2]}, []string{"f32", "bf16"}},
 	}
 	sizes := []int{5, 16, 18, 24, 33, 40, 64, 72}
@@ -235,5 +242,13 @@ output("y", c * rsqrt((c * c).mean(axis=2, keepdims=True) + 1e-5))`
 		if kernels := must(compilerFor(t, parse(t, source), "cuda:sm_90").Lower(nil)).Kernels; len(kernels) != 1 {
 			t.Errorf("%d kernels for\n%s", len(kernels), source)
 		}
+	}
+}
+
+func TestASoftmaxPrefetchesWhileItWorksOutExponentials(t *testing.T) {
+	c := compilerFor(t, builtin(t, "softmax", nil), "cpu:avx2")
+	_, loop, _ := strings.Cut(must(c.Lower(c.Default())).Source, "__builtin_prefetch")
+	if loop, _, _ = strings.Cut(loop, "}"); !strings.Contains(loop, "decay_f32x8") {
+		t.Errorf("the loop with the prefetch is\n%s", loop)
 	}
 }

@@ -32,6 +32,7 @@ var passTable = []pass{
 	{"collectives", false, true, onModule(gpu.Collectives)},
 	{"layout", true, true, layout},
 	{"barriers", false, true, onModule(gpu.Barriers)},
+	{"gates", true, false, onBody(passes.Gates)},
 	{"flatten", true, true, onBody(passes.Flatten)},
 	{"guards", true, true, onBody(passes.Simplify)},
 	{"unroll", true, true, onBody(passes.Unroll, passes.Simplify)},
@@ -40,6 +41,7 @@ var passTable = []pass{
 	{"simplify", true, true, onBody(passes.Simplify)},
 	{registerizeKnob, true, true, onModule(registerize.Run)},
 	{"dead code", true, true, onBody(passes.RemoveDead)},
+	{"draws", true, false, draws},
 	{"narrow", true, true, onBody(passes.Narrow)},
 	{"kernel names", true, true, nameKernels},
 }
@@ -68,6 +70,10 @@ func layout(m *ir.Module, t Target) (*ir.Module, error) {
 		return gpu.Layout(m, gpu.Alignment, t.MaxSharedBytes)
 	}
 	return gpu.Layout(m, cacheLine, t.MaxSharedBytes)
+}
+
+func draws(m *ir.Module, t Target) (*ir.Module, error) {
+	return onBody(func(body []ir.Stmt) []ir.Stmt { return passes.Draws(body, vectorUnits[t.Arch].bytes/4) })(m, t)
 }
 
 func nameKernels(m *ir.Module, t Target) (*ir.Module, error) {

@@ -132,6 +132,10 @@ func (p *printer) store(s *ir.Store) {
 		p.line("%s = %s;", p.element(a), p.held(a, s.Value))
 	case a.Lanes == 1:
 		p.line("%s = %s;", p.element(a), p.narrow(a, s.Value))
+	case p.drawsInBulk(s):
+		native := ir.Type{Elem: graph.F32, Lanes: p.target.registerBytes / 4}
+		args := append([]code{prefix("&", p.element(a)), p.constant(ir.Int(int64(a.Lanes / (4 * native.Lanes))))}, p.exprs(s.Value.Args)...)
+		p.line("%s;", p.helper("draws", native, args...))
 	case lanes != nil:
 		value := ir.NewVar("value", s.Value.Type)
 		p.let(value, s.Value)
@@ -143,6 +147,12 @@ func (p *printer) store(s *ir.Store) {
 	default:
 		p.line("%s;", p.transfer(a, [2]string{"store", "scatter"}, p.narrow(a, s.Value)))
 	}
+}
+
+// drawsInBulk reports whether s fills four or eight whole registers of an array with random numbers.
+func (p *printer) drawsInBulk(s *ir.Store) bool {
+	to, four := s.To, p.target.registerBytes
+	return s.Value.Op == ir.Random && !p.target.cuda() && to.Buffer.Elem == graph.F32 && to.Mask == nil && !to.Scattered() && (to.Lanes == four || to.Lanes == 2*four)
 }
 
 // held is value as the Register of a holds it.

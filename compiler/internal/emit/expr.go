@@ -20,8 +20,8 @@ var operators = map[ir.Op]string{
 var helpers = map[ir.Op]string{
 	ir.Add: "add", ir.Sub: "sub", ir.Mul: "mul", ir.FloorDiv: "floordiv", ir.Mod: "mod", ir.Pow: "pow",
 	ir.Min: "min", ir.Max: "max", ir.Eq: "eq", ir.Ne: "ne", ir.Lt: "lt", ir.Le: "le",
-	ir.Not: "not", ir.Neg: "neg", ir.Abs: "abs", ir.Floor: "floor", ir.Exp: "exp", ir.Log: "log",
-	ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf", ir.Sigmoid: "sigmoid", ir.Sin: "sin", ir.Cos: "cos",
+	ir.Not: "not", ir.Neg: "neg", ir.Abs: "abs", ir.Floor: "floor", ir.Log: "log",
+	ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf", ir.Sigmoid: "sigmoid", ir.Gate: "gate", ir.Sin: "sin", ir.Cos: "cos",
 	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Splat: "splat", ir.Ramp: "ramp",
 	ir.Pack: "pack", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
 }
@@ -138,6 +138,8 @@ func (p *printer) arithmetic(e *ir.Expr) code {
 	wraps := t.Elem.IsInteger() && t.Elem != graph.Index
 	operator, native := operators[e.Op]
 	switch {
+	case p.target.tags["avx"] && t.Elem.IsFloat() && !p.isWide(t) && accumulatesProduct(e):
+		return p.helper("muladd", t, p.exprs([]*ir.Expr{e.Args[0], e.Args[1].Args[0], e.Args[1].Args[1]})...)
 	case native && (!wraps || e.Op > ir.Mul):
 		a, b := p.operands(e)
 		return infix(a, operator, b)
@@ -147,10 +149,43 @@ func (p *printer) arithmetic(e *ir.Expr) code {
 		return p.expr(e.Args[0])
 	case (e.Op == ir.Min || e.Op == ir.Max) && t.Elem.IsFloat() && t.Lanes > 1:
 		return p.extreme(e)
+	case e.Op == ir.Exp || e.Op == ir.Decay:
+		return p.exponential(e)
 	case t.Lanes == 1 && t.Elem.IsFloat() && p.target.libm(helpers[e.Op], p.tag(t)) != "":
 		return call(p.target.libm(helpers[e.Op], p.tag(t)), p.exprs(e.Args)...)
 	}
 	return p.helper(helpers[e.Op], t, p.exprs(e.Args)...)
+}
+
+// accumulatesProduct reports whether e is a step of a register tile: a sum of its own, plus a vector times one number.
+func accumulatesProduct(e *ir.Expr) bool {
+	if e.Op != ir.Add || e.Args[0].Op != ir.Load || e.Args[1].Op != ir.Mul {
+		return false
+	}
+	memory, factors := e.Args[0].Buffer.Memory, e.Args[1].Args
+	return (memory == ir.Register || memory == ir.Private) && (factors[0].Op == ir.Splat) != (factors[1].Op == ir.Splat)
+}
+
+// exponential rounds the first term of a difference by itself. Fused into the subtraction,
+// a large product would differ from its own maximum, and a softmax would overflow.
+func (p *printer) exponential(e *ir.Expr) code {
+	x, arg := e.Args[0], code{}
+	if x.Op == ir.Sub && !inMemory(x.Args[0]) {
+		arg = p.helper("difference", e.Type, p.exprs(x.Args)...)
+	} else {
+		arg = p.expr(x)
+	}
+	switch {
+	case e.Type.Lanes == 1:
+		return call(p.target.libm("exp", p.tag(e.Type)), arg)
+	case e.Op == ir.Decay:
+		return p.helper("decay", e.Type, arg)
+	}
+	return p.helper("exp", e.Type, arg)
+}
+
+func inMemory(e *ir.Expr) bool {
+	return e.Op == ir.Load && (e.Buffer.Memory == ir.Global || e.Buffer.Memory == ir.Shared)
 }
 
 // libm is the C library's function for op on a float type, if it has one.

@@ -9,10 +9,19 @@ import (
 	"testing"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/emit"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/testenv"
 )
+
+// machines is this one, and on x86 one without fused multiply-adds.
+func machines(t *testing.T) []cpu {
+	if runtime.GOARCH == "amd64" {
+		return []cpu{host(t), {cc: testenv.CC(t), arch: "sse2"}}
+	}
+	return []cpu{host(t)}
+}
 
 func TestVectorMathIsAccurate(t *testing.T) {
 	const count = 1 << 17
@@ -25,10 +34,6 @@ func TestVectorMathIsAccurate(t *testing.T) {
 		{"sin", math.Sin, 3}, {"cos", math.Cos, 3}, {"sqrt", math.Sqrt, 0.5},
 		{"sigmoid", func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }, 4},
 		{"rsqrt", func(x float64) float64 { return 1 / math.Sqrt(x) }, 2},
-	}
-	machines := []cpu{host(t)}
-	if runtime.GOARCH == "amd64" { // without fused multiply-adds
-		machines = append(machines, cpu{cc: testenv.CC(t), arch: "sse2"})
 	}
 	var names, body strings.Builder
 	for _, f := range functions {
@@ -49,7 +54,7 @@ func TestVectorMathIsAccurate(t *testing.T) {
 			return (2*rng.Float64() - 1) * []float64{1, 2, 5, 12, 110}[part-3]
 		}
 	})
-	for _, machine := range machines {
+	for _, machine := range machines(t) {
 		results := machine.run(t, m, args)
 		for i, f := range functions {
 			worst, at := 0.0, 0.0
@@ -132,4 +137,65 @@ func TestC22_RandomNumbersDependOnPositionAlone(t *testing.T) {
 		} }`)
 	args := arguments(m, func(name string, _ graph.DType, _ int64) float64 { return -0x1p45*float64(len(name)) - 12345 })
 	onBoth(t, m, args)
+}
+
+func TestSoftmaxAndGELUFormsAreAccurate(t *testing.T) {
+	const count = 1 << 15
+	m := parse(t, fmt.Sprintf(`module m(X D G: f32[%d])
+		launch k { for i<%d { let x = X[i*8:+8]; D[i*8:+8] = decay(neg(abs(x))); G[i*8:+8] = gate(x) } }`, count, count/8))
+	rng := rand.New(rand.NewPCG(3, 4))
+	args := arguments(m, func(_ string, _ graph.DType, i int64) float64 {
+		if i < edgeCount {
+			return edge("A", graph.F32, i)
+		}
+		return (2*rng.Float64() - 1) * []float64{1, 5, 20, 110}[i%4]
+	})
+	for _, machine := range machines(t) {
+		results := machine.run(t, m, args)
+		for j, x := range args[0].Floats() {
+			// Rounding x itself, as the caller has, costs up to |x| ulp. These forms add a small part of that, or without fused multiply-adds as much again.
+			slope := map[bool]float64{false: 1.0 / 16, true: 1}[machine.arch == "sse2"]
+			for i, want := range []float64{math.Exp(-math.Abs(x)), 1 / (1 + math.Exp(-x))} {
+				got := results[i+1].Float(int64(j))
+				if e := ulps(graph.F32, got, want); e > 3+slope*min(math.Abs(x), 88) && (got != 0 || want >= 0x1p-125 || math.IsNaN(want)) || math.IsNaN(got) != math.IsNaN(x) {
+					t.Fatalf("%s(%g) on %s is %g, want %g", []string{"decay", "gate"}[i], x, machine.arch, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestAProductIsRoundedBeforeItsMaximumIsTakenOff(t *testing.T) {
+	scalar := parse(t, "module m(X T Y: f32[8])\nlaunch k { for i<8 { Y[i] = decay(X[i] * 0.3 - T[i]) } }")
+	args := arguments(scalar, func(name string, _ graph.DType, i int64) float64 {
+		x := -1e30 * float32(i+1)
+		return float64(map[string]float32{"X": x, "T": x * 0.3}[name])
+	})
+	onBoth(t, scalar, args)
+	agree(t, host(t).run, parse(t, "module m(X T Y: f32[8])\nlaunch k { Y[0:+8] = exp(X[0:+8] * 0.3 - T[0:+8]) }"), args)
+}
+
+func TestC22_NumbersDrawnInBulkAreTheSame(t *testing.T) {
+	// The positions have every alignment, and cross the point where the counter's lower word wraps.
+	drawing := func(arch string) *ir.Module {
+		four := map[string]int{"avx512": 64, "avx2": 32, "sse2": 16, "neon": 16}[arch]
+		return parse(t, fmt.Sprintf(`module m(A B: f32[40, 128], key offset: i64)
+			launch k { for i<40 {
+				let base = i < 4 ? i : 17179868884 + i * 9
+				A[i, 0:+%d] = random(key, offset, base, %[1]d); B[i, 0:+%d] = random(key, offset, base, %[2]d)
+			} }`, four, 2*four))
+	}
+	check := func(t *testing.T, machine cpu) {
+		m := drawing(machine.arch)
+		agree(t, machine.run, m, arguments(m, func(name string, _ graph.DType, _ int64) float64 { return -0x1p45*float64(len(name)) - 12345 }))
+	}
+	for _, machine := range machines(t) {
+		check(t, machine)
+	}
+	t.Run("clang", func(t *testing.T) { check(t, cpu{cc: testenv.Tool(t, "clang"), arch: host(t).arch}) })
+	t.Run("neon", func(t *testing.T) { check(t, cpu{testenv.Tool(t, "aarch64-linux-gnu-gcc"), "neon", "-static"}) })
+	t.Run("avx512 compiles", func(t *testing.T) {
+		onX86(t)
+		cpu{cc: testenv.CC(t), arch: "avx512"}.compile(t, must(emit.C(drawing("avx512"), "avx512"))(t), "-c")
+	})
 }

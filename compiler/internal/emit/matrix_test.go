@@ -204,11 +204,6 @@ func edge(name string, t graph.DType, i int64) float64 {
 }
 
 func TestOperationsAgreeWithTheSimulator(t *testing.T) {
-	onX86 := func(t *testing.T) {
-		if runtime.GOARCH != "amd64" {
-			t.Skip("this is no x86 machine")
-		}
-	}
 	check := func(t *testing.T, run backend, list []kernel) {
 		for part := range slices.Chunk(list, 400) {
 			m, args := matrix(t, part)
@@ -248,5 +243,11 @@ func TestEveryOperationHasItsHelpersOnEveryTarget(t *testing.T) {
 		for arch := range archFlags {
 			must(emit.C(m, arch))(t)
 		}
+	}
+}
+
+func onX86(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("this is no x86 machine")
 	}
 }

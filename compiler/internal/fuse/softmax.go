@@ -135,3 +135,23 @@ func (in *inliner) invertTotals(k *Kernel) {
 		}
 	}
 }
+
+// markDecays finds each exp(f - max(f)), which cannot overflow and so has a cheaper form.
+func (in *inliner) markDecays(k *Kernel) {
+	greatest := map[*ir.Buffer]*ir.Expr{}
+	mark := ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+		if e.Op == ir.Exp && e.Args[0].Op == ir.Sub && greatest[e.Args[0].Args[1].Buffer] == e.Args[0].Args[0] {
+			e = ir.Apply(ir.Decay, e.Args[0])
+		}
+		return in.intern(e)
+	})
+	for i, phase := range k.Phases {
+		k.Phases[i] = phase.Map(mark)
+		for _, r := range k.Phases[i].Reductions {
+			// A value that ignores an axis exists even where that axis is empty, and its maximum is not.
+			if r.Fold == ir.Max && !slices.ContainsFunc(phase.Inner, func(a Axis) bool { return !Users(a.Var, r.Value)[r.Value] }) {
+				greatest[r.Result] = r.Value
+			}
+		}
+	}
+}

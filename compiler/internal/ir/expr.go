@@ -60,12 +60,14 @@ const (
 	Abs
 	Floor
 	Exp
+	Decay // Exp of a rounded difference that is never positive
 	Log
 	Sqrt
 	Rsqrt
 	Tanh
 	Erf
 	Sigmoid
+	Gate // Sigmoid in place of (1 + tanh(x/2)) / 2, so it may lose a few last bits where it is tiny
 	Sin
 	Cos
 	RoundF16  // an f32 rounded to the nearest f16, as f32

@@ -74,7 +74,7 @@ func (r *running) phases(k fuse.Axis, score ir.Access, row, first *ir.Expr) []*f
 	top := ir.Apply(ir.Max, before, greatest.At().Load())
 	// While every score is masked out there is nothing to subtract, and infinity less infinity would be NaN.
 	shift := ir.Apply(ir.Select, ir.Apply(ir.Eq, top, least), nothing, top)
-	relative := func(x *ir.Expr) *ir.Expr { return ir.Apply(ir.Exp, ir.Apply(ir.Sub, x, shift)) }
+	relative := func(x *ir.Expr) *ir.Expr { return ir.Apply(ir.Decay, ir.Apply(ir.Sub, x, shift)) }
 	shrink := relative(before)
 	total := ir.Apply(ir.Add, ir.Apply(ir.Mul, ir.Apply(ir.Select, first, nothing, r.total.At(row).Load()), shrink), sum.At().Load())
 	along := []fuse.Axis{k}

@@ -18,8 +18,9 @@ type tile struct {
 	// threads only some of them have it, and everywhere is the copy that all have.
 	results, everywhere map[*ir.Buffer]*ir.Buffer
 	kept                []*ir.Buffer
-	sums                *ir.Buffer // the accumulators of the reduction under way
-	slot                *ir.Expr   // the buffer of the pipeline that holds the run under way
+	invariants          []invariant // of the sweep under way
+	sums                *ir.Buffer  // the accumulators of the reduction under way
+	slot                *ir.Expr    // the buffer of the pipeline that holds the run under way
 }
 
 // cell is one evaluation of a sweep's values.
@@ -40,7 +41,7 @@ func (t *tile) build() stmts {
 		body = append(body, t.fillShared(t.at, nil)...)
 	}
 	for i, sweep := range t.sweeps {
-		if len(sweep.Reductions) > 0 {
+		if body = append(body, t.hoist(i)...); len(sweep.Reductions) > 0 {
 			body = append(body, t.reduce(i)...)
 		} else {
 			body = append(body, t.write(i)...)
@@ -116,13 +117,12 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 	if t.Along {
 		slot = zero
 	}
-	known := map[*ir.Buffer]*ir.Expr{}
-	for result, array := range results {
-		known[result] = array.At(c.row.slot, slot).Load()
-	}
 	at := c.at
 	if number == 0 {
 		at = t.readCopies(c)
+	}
+	for _, h := range t.invariants {
+		at = at.knowing(h.value, h.rows.At(c.row.slot).Load())
 	}
 	at, saved := t.useKept(number, c, at)
 	if !t.Contraction {
@@ -131,11 +131,20 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 	for _, s := range saved {
 		roots = append(slices.Clip(roots), s.value)
 	}
-	body, values := at.compute(known, roots...)
+	body, values := at.compute(resultsAt(results, c.row.slot, slot), roots...)
 	for i, s := range saved {
 		body = append(body, store(s.to, values[len(values)-len(saved)+i]))
 	}
 	return body, values
+}
+
+// resultsAt reads one entry of each finished reduction.
+func resultsAt(results map[*ir.Buffer]*ir.Buffer, row, slot *ir.Expr) map[*ir.Buffer]*ir.Expr {
+	known := map[*ir.Buffer]*ir.Expr{}
+	for result, array := range results {
+		known[result] = array.At(row, slot).Load()
+	}
+	return known
 }
 
 // chosenByData lists the loads under a choice that data makes. As roots they are made for all

@@ -125,6 +125,24 @@ func (p *Plan) findKept() {
 	}
 }
 
+// RowInvariants lists the largest float values of a sweep that are worked out from earlier results, and not from its position.
+// They read no tensor, so no guard is needed to compute them.
+func RowInvariants(s Sweep) (values []*ir.Expr) {
+	isInner := func(v *ir.Var) bool {
+		return slices.ContainsFunc(s.Inner, func(a fuse.Axis) bool { return a.Var == v })
+	}
+	varies := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load && e.Buffer.Memory == ir.Global || isInner(e.Var) }, s.Values()...)
+	derived := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load }, s.Values()...)
+	outermost(s.Values(), func(e *ir.Expr) bool {
+		found := !varies[e] && derived[e] && e.Op != ir.Load && e.Type.Elem.IsFloat()
+		if found {
+			values = append(values, e)
+		}
+		return found
+	})
+	return values
+}
+
 func costly(e *ir.Expr) bool {
 	return e.Op >= ir.Exp && e.Op <= ir.Cos || e.Op == ir.Pow || e.Op == ir.Random
 }
@@ -135,10 +153,11 @@ func (p *Plan) Busiest() (busiest int) {
 	for i, sweep := range p.Sweeps {
 		cost := 0
 		outermost(sweep.Values(), func(e *ir.Expr) bool {
-			if cost++; costly(e) {
+			kept := slices.ContainsFunc(p.Kept, func(k Kept) bool { return k.Value == e && k.From < i })
+			if cost++; costly(e) && !kept {
 				cost += 10
 			}
-			return slices.ContainsFunc(p.Kept, func(k Kept) bool { return k.Value == e && k.From < i })
+			return kept
 		})
 		if cost > most && (len(sweep.Inner) > 0 || p.Pointwise()) {
 			busiest, most = i, cost

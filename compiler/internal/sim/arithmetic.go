@@ -11,11 +11,12 @@ import (
 // Computing in float64 and rounding once gives the correctly rounded f32 sum, product, quotient and root.
 var (
 	floatFunctions = map[ir.Op]func(float64) float64{
-		ir.Abs: math.Abs, ir.Floor: math.Floor, ir.Exp: math.Exp, ir.Log: math.Log, ir.Sqrt: math.Sqrt,
+		ir.Abs: math.Abs, ir.Floor: math.Floor, ir.Exp: math.Exp, ir.Decay: math.Exp, ir.Log: math.Log, ir.Sqrt: math.Sqrt,
 		ir.Tanh: math.Tanh, ir.Erf: math.Erf, ir.Sin: math.Sin, ir.Cos: math.Cos,
 		ir.Neg:       func(x float64) float64 { return -x },
 		ir.Rsqrt:     func(x float64) float64 { return 1 / math.Sqrt(x) },
-		ir.Sigmoid:   func(x float64) float64 { return 1 / (1 + math.Exp(-x)) },
+		ir.Sigmoid:   sigmoid,
+		ir.Gate:      sigmoid,
 		ir.RoundF16:  func(x float64) float64 { return tensor.Round(graph.F16, x) },
 		ir.RoundBF16: func(x float64) float64 { return tensor.Round(graph.BF16, x) },
 	}
@@ -53,6 +54,8 @@ var (
 		ir.Mod:      pairwise(func(a, b word) word { return ir.EvalInt(ir.Mod, a, b) }),
 	}
 )
+
+func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
 func truth(b bool) word {
 	if b {

@@ -77,6 +77,8 @@ BINARY(pow) BINARY(fmod) BINARY(copysign)
 
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
+inline float __fsub_rn(float a, float b) { const volatile float rounded = a; return rounded - b; }
+inline double __dsub_rn(double a, double b) { const volatile double rounded = a; return rounded - b; }
 inline void memcpy(void *to, const void *from, unsigned long bytes) { __builtin_memcpy(to, from, bytes); }
 
 // Threads take turns, and only at barriers and shuffles, so these need no more.

@@ -48,6 +48,12 @@ INLINE $V $self(f32$x x) { return {{$<narrow_$T(x.lane[#])>}}; }
 //: shuffle cuda
 INLINE $V $self(u32 members, $V v, i32 partner) { return {{$<($T)__shfl_xor_sync(members, +v.lane[#], partner)>}}; }
 
+//: difference f32 cuda
+INLINE $T $self($T a, $T b) { return __fsub_rn(a, b); }
+
+//: difference f64 cuda
+INLINE $T $self($T a, $T b) { return __dsub_rn(a, b); }
+
 //: warpmembers cuda
 INLINE u32 $self() {
   const u32 thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;

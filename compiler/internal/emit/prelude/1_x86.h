@@ -4,6 +4,14 @@
 // Left alone, gcc repeats a load at each use, and a register tile then waits for loads and not arithmetic.
 INLINE $V $self($V x) { asm("" : "+v"(x)); return x; }
 
+//: muladd float native avx
+// If a factor's life ends here, gcc may give its register to the sum, and then spills the sums of a full tile.
+INLINE $V $self($V sum, $V a, $V b) {
+  asm("vfmadd231$P %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  asm volatile("" : : "v"(a), "v"(b));
+  return sum;
+}
+
 //: atmost float native avx
 INLINE $V $self($V x, $V limit) { $V r; asm("vmin$P %2, %1, %0" : "=v"(r) : "v"(limit), "v"(x)); return r; }
 

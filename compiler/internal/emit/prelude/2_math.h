@@ -1,20 +1,68 @@
 // Elementary functions of f32 vectors on the CPU. The coefficients are minimax fits of the relative error.
 
-//: exp,log,tanh,erf,sin,cos,sqrt,floor wide cpu
+//: exp,decay,sigmoid,gate,log,tanh,erf,sin,cos,sqrt,floor wide cpu
 INLINE $V $self($V x) { return join_$V($op_$H(low_$V(x)), $op_$H(high_$V(x))); }
 
 //: clamp vector cpu
 INLINE $V $self($V x, $T low, $T high) { return atmost_$V(atleast_$V(x, splat_$V(low)), splat_$V(high)); }
 
-//: exp f32 vector cpu
-// exp(x) = 2 exp(r) * 2^(n-1), so that n = 128 still has an exponent. Results under 2^-125.5 become 0.
-INLINE $V $self($V x) {
-  x = clamp_$V(x, -87.3f, 89.0f);
-  const $V biased = x * 1.442695f + 12583038.0f; // 1.5 * 2^23 + 126: its low bits hold n + 126
-  const $V n = biased - 12583038.0f;
-  const $V r = x - n * 0.693359375f + n * 2.1219444e-4f;
+//: difference wide cpu
+INLINE $V $self($V a, $V b) { return join_$V($op_$H(low_$V(a), low_$V(b)), $op_$H(high_$V(a), high_$V(b))); }
+
+//: difference scalar,native x86
+INLINE $V $self($V a, $V b) { asm("" : "+v"(a)); return a - b; }
+
+//: difference scalar,native neon
+INLINE $V $self($V a, $V b) { asm("" : "+w"(a)); return a - b; }
+
+//: difference cpu
+INLINE $V $self($V a, $V b) { asm("" : "+m"(a)); return a - b; }
+
+//: scaledexp cpu
+// exp(r) 2^n, for the n + 126 in the low bits of biased. The series is doubled, so that n = 128 still has an exponent.
+INLINE $V $self($V r, $V biased) {
   const $V twice = ((((r * 0.016580569f + 0.0837962f) * r + 0.33335274f) * r + 0.99998295f) * r + 1.9999994f) * r + 2.0f;
   return twice * ($V)(($U)biased << 23);
+}
+
+//: exp f32 vector cpu
+// Results under 2^-125.5 become 0.
+INLINE $V $self($V x) {
+  x = clamp_$V(x, -87.3f, 89.0f);
+  const $V biased = x * 1.442695f + 12583038.0f, n = biased - 12583038.0f; // 1.5 * 2^23 + 126
+  return scaledexp_$V(x - n * 0.693359375f + n * 2.1219444e-4f, biased);
+}
+
+//: decay f32 vector cpu
+// exp(x) for x <= 0. One float holds log(2) more closely than x holds the difference that it was rounded from.
+INLINE $V $self($V x) {
+  x = atleast_$V(x, splat_$V(-87.3f));
+  const $V biased = x * 1.442695f + 12583038.0f;
+  return scaledexp_$V(x - (biased - 12583038.0f) * 0.6931472f, biased);
+}
+
+//: decay vector cpu
+INLINE $V $self($V x) { return exp_$V(x); }
+
+//: scaledsigmoid cpu
+// 1 / (1 + exp(-r) 2^n), for the n + 127 in biased. As exp(-r) = (q - r) / (q + r) with q = r coth(r/2), one division serves both.
+INLINE $V $self($V r, $V biased) {
+  const $V z = r * r, q = (z * -0.00276598f + 0.16666618f) * z + 2.0f, sum = q + r;
+  return sum / ((q - r) * ($V)(($U)biased << 23) + sum);
+}
+
+//: sigmoid f32 vector cpu
+INLINE $V $self($V x) {
+  x = clamp_$V(x, -88.7f, 30.0f);
+  const $V biased = x * -1.442695f + 12583039.0f, n = biased - 12583039.0f;
+  return scaledsigmoid_$V(x + n * 0.693359375f - n * 2.1219444e-4f, biased);
+}
+
+//: gate f32 vector cpu
+INLINE $V $self($V x) {
+  x = clamp_$V(x, -88.7f, 30.0f);
+  const $V biased = x * -1.442695f + 12583039.0f;
+  return scaledsigmoid_$V(x + (biased - 12583039.0f) * 0.6931472f, biased);
 }
 
 //: log f32 vector cpu
@@ -91,7 +139,7 @@ INLINE $V $self($V x, $V y) {
 //: rsqrt float vector cpu
 INLINE $V $self($V x) { return 1.0f / sqrt_$V(x); }
 
-//: sigmoid float vector cpu
+//: sigmoid,gate float vector cpu
 INLINE $V $self($V x) { return 1.0f / (1.0f + exp_$V(-x)); }
 
 //: abs float vector cpu

@@ -151,6 +151,9 @@ INLINE $V $self($V a, $V b) { return join_$V($op_$H(low_$V(a), low_$V(b)), $op_$
 //: hold cpu
 INLINE $V $self($V x) { return x; }
 
+//: muladd cpu
+INLINE $V $self($V sum, $V a, $V b) { return sum + a * b; }
+
 //: atmost cpu
 INLINE $V $self($V x, $V limit) { return select_$V(limit < x, limit, x); }
 

@@ -94,7 +94,7 @@ INLINE $T $self($T a, $T b) {
 //: rsqrt float
 INLINE $T $self($T x) { return 1 / $libm(sqrt)(x); }
 
-//: sigmoid float
+//: sigmoid,gate float
 INLINE $T $self($T x) { return 1 / (1 + $libm(exp)(-x)); }
 
 //: saturate int

@@ -64,14 +64,17 @@ INLINE f32x8 atmost_f32x8(f32x8 x, f32x8 limit) { f32x8 r; asm("vminps %2, %1, %
 
 INLINE f32x8 clamp_f32x8(f32x8 x, float low, float high) { return atmost_f32x8(atleast_f32x8(x, splat_f32x8(low)), splat_f32x8(high)); }
 
-// exp(x) = 2 exp(r) * 2^(n-1), so that n = 128 still has an exponent. Results under 2^-125.5 become 0.
-INLINE f32x8 exp_f32x8(f32x8 x) {
-  x = clamp_f32x8(x, -87.3f, 89.0f);
-  const f32x8 biased = x * 1.442695f + 12583038.0f; // 1.5 * 2^23 + 126: its low bits hold n + 126
-  const f32x8 n = biased - 12583038.0f;
-  const f32x8 r = x - n * 0.693359375f + n * 2.1219444e-4f;
+// exp(r) 2^n, for the n + 126 in the low bits of biased. The series is doubled, so that n = 128 still has an exponent.
+INLINE f32x8 scaledexp_f32x8(f32x8 r, f32x8 biased) {
   const f32x8 twice = ((((r * 0.016580569f + 0.0837962f) * r + 0.33335274f) * r + 0.99998295f) * r + 1.9999994f) * r + 2.0f;
   return twice * (f32x8)((u32x8)biased << 23);
+}
+
+// Results under 2^-125.5 become 0.
+INLINE f32x8 exp_f32x8(f32x8 x) {
+  x = clamp_f32x8(x, -87.3f, 89.0f);
+  const f32x8 biased = x * 1.442695f + 12583038.0f, n = biased - 12583038.0f; // 1.5 * 2^23 + 126
+  return scaledexp_f32x8(x - n * 0.693359375f + n * 2.1219444e-4f, biased);
 }
 
 INLINE void maskstore_f32x8(float *p, f32x8 value, i32x8 mask) {

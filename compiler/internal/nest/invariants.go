@@ -1,0 +1,30 @@
+package nest
+
+import (
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// invariant is a value that is the same all along a row, and the array that has it for each row of the tile.
+type invariant struct {
+	value *ir.Expr
+	rows  *ir.Buffer
+}
+
+// hoist works out, ahead of a CPU's sweep along rows, what depends on the rows' earlier results
+// alone. The C compiler leaves a choice between floats inside the loop, as a comparison may trap.
+func (t *tile) hoist(number int) (body stmts) {
+	t.invariants = nil
+	if t.GPU || !t.Along || len(t.sweeps[number].Inner) == 0 {
+		return nil
+	}
+	for _, value := range schedule.RowInvariants(t.sweeps[number]) {
+		rows := ir.NewBuffer("of_row", value.Type.Elem, ir.Private, ir.Int(t.rows.Tile))
+		t.invariants = append(t.invariants, invariant{value, rows})
+		body = append(append(body, &ir.Alloc{Buffer: rows}), t.rows.each(func(row element) stmts {
+			bindings, values := t.at.with(t.Y, row.index).compute(resultsAt(t.everywhere, row.slot, zero), value)
+			return when(row.valid, append(bindings, store(rows.At(row.slot), values[0])))
+		})...)
+	}
+	return body
+}

@@ -1,0 +1,80 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
+)
+
+// Draws makes the random numbers of neighbouring vectors together, four or eight
+// registers of so many lanes at a time. Each lane of the generator then has a whole counter:
+//
+//	Y[i:+8] = random(k, o, i, 8) ... Y[i+24:+8] = random(k, o, i+24, 8)
+//	private draws: f32[32]; draws[0:+32] = random(k, o, i, 32); Y[i:+8] = draws[0:+8] ...
+//
+// It assumes that no variable is bound in two places.
+func Draws(body []ir.Stmt, lanes int) []ir.Stmt {
+	out, rest := make([]ir.Stmt, 0, len(body)), slices.Clone(body)
+	for ; len(rest) > 0; rest = rest[1:] {
+		for drawn := vectorDraws(rest[:1]); len(drawn) > 0; drawn = drawn[1:] {
+			out = append(out, drawTogether(drawn[0], rest, lanes)...)
+		}
+		out = append(out, ir.MapBodies(rest[0], func(inner []ir.Stmt) []ir.Stmt { return Draws(inner, lanes) }))
+	}
+	return out
+}
+
+// vectorDraws lists those that the statements make themselves, and not in their bodies.
+func vectorDraws(body []ir.Stmt) (drawn []*ir.Expr) {
+	for _, s := range body {
+		ir.Exprs(s, func(root *ir.Expr) {
+			root.Walk(func(e *ir.Expr) bool {
+				if e.Op == ir.Random && e.Type.Lanes > 1 && !e.ReadsMemory() {
+					drawn = append(drawn, e)
+				}
+				return true
+			})
+		})
+	}
+	return drawn
+}
+
+// drawTogether returns the statements that draw a run from first on, if body uses all of it, and makes body read that.
+func drawTogether(first *ir.Expr, body []ir.Stmt, lanes int) []ir.Stmt {
+	drawn, length := vectorDraws(body), 0
+	for length < 8*lanes && slices.ContainsFunc(drawn, func(e *ir.Expr) bool { return placeInRun(first, e) == length }) {
+		length += first.Type.Lanes
+	}
+	if length = length / (4 * lanes) * (4 * lanes); length == 0 {
+		return nil
+	}
+	run := ir.NewBuffer("draws", graph.F32, ir.Private, ir.Int(int64(length)))
+	at := func(place, lanes int) ir.Access {
+		return ir.Access{Buffer: run, Index: []*ir.Expr{ir.Int(int64(place))}, Lanes: lanes}
+	}
+	for i, s := range body {
+		body[i] = ir.MapExprs(s, func(root *ir.Expr) *ir.Expr {
+			return root.Rewrite(func(e *ir.Expr) *ir.Expr {
+				if place := placeInRun(first, e); place >= 0 && place+e.Type.Lanes <= length {
+					return at(place, e.Type.Lanes).Load()
+				}
+				return e
+			})
+		})
+	}
+	all := ir.New(ir.Expr{Op: ir.Random, Type: ir.Type{Elem: graph.F32, Lanes: length}, Args: first.Args})
+	return []ir.Stmt{&ir.Alloc{Buffer: run}, &ir.Store{To: at(0, length), Value: all}}
+}
+
+// placeInRun is how far after first the draw e starts. It is negative for any other expression.
+func placeInRun(first, e *ir.Expr) int {
+	if e.Op != ir.Random || e.Type != first.Type || !ir.Equal(e.Args[0], first.Args[0]) || !ir.Equal(e.Args[1], first.Args[1]) {
+		return -1
+	}
+	if gap := prove.Linear(e.Args[2]).Plus(-1, prove.Linear(first.Args[2])); len(gap.Terms) == 0 {
+		return int(gap.Const)
+	}
+	return -1
+}
