@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -12,6 +13,9 @@ import (
 
 // maxRecomputation is how many times over a producer may be computed to save storing it.
 const maxRecomputation = 3
+
+// largeTable is the number of elements from which a table costs more to fill than garbage does to collect.
+const largeTable = 1 << 20
 
 // plan cuts a graph into stages, from its outputs back to its inputs.
 type plan struct {
@@ -65,6 +69,9 @@ func (p *plan) run() error {
 	markRunningMeans(p.stages)
 	for i, s := range slices.Backward(p.stages) {
 		p.stages[i] = nil // a table is garbage once its last reader has run
+		if _, isTable := s.to.(*table); isTable && volume(s.axes) >= largeTable {
+			runtime.GC() // so that it takes the place of one of those
+		}
 		if err := p.runStage(s); err != nil {
 			return err
 		}
