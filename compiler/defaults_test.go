@@ -1,6 +1,8 @@
 package compiler
 
 import (
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/autotune/autotune/workloads"
@@ -38,5 +40,21 @@ func TestDefaultProductsAreInTheSpaceOnEveryDevice(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestDefaultsOfLargeProductsHaveNoBankConflicts(t *testing.T) {
+	for name, set := range map[string]map[string]string{"matmul": {"m": "4096", "n": "4096", "k": "64"}, "conv2d": {"n": "16", "channels": "8"}} {
+		if traffic, err := compilerFor(t, builtin(t, name, set), "cuda:sm_90").Traffic(nil); err != nil || traffic.BankConflicts > 0 {
+			t.Errorf("%s: %+v, error %v", name, traffic, err)
+		}
+	}
+}
+
+func TestAWindowIsCopiedWithNoDivisionAtRunTime(t *testing.T) {
+	source := must(compilerFor(t, builtin(t, "conv2d", map[string]string{"n": "16"}), "cuda:sm_90").Lower(nil)).Source
+	copies := regexp.MustCompile(`copyasync_f32\(&x_tile.*`).FindAllString(source, -1)
+	if len(copies) == 0 || strings.ContainsAny(strings.Join(copies, ""), "/%") {
+		t.Errorf("the copies are\n%s", strings.Join(copies, "\n"))
 	}
 }

@@ -28,7 +28,7 @@ func (t *tile) fillWindows() (body stmts) {
 	for _, w := range t.windows {
 		corner := horner(plus(t.rows.origin, ir.Int(w.Rows.Low)), w.Pitch, plus(t.cols.origin, ir.Int(w.Cols.Low)))
 		corner = plus(t.at.spell(w.Origin.Expr()), corner)
-		body = append(body, t.together(w.rows*w.cols, true, func(i *ir.Expr) stmts {
+		body = append(body, t.together(w.rows*w.cols, maxUnrolledCopies, func(i *ir.Expr) stmts {
 			index := horner(by(ir.FloorDiv, i, w.cols), w.Pitch, plus(corner, by(ir.Mod, i, w.cols)))
 			inside := ir.All(ir.Apply(ir.Le, zero, index), less(index, w.Buffer.Len()))
 			return stmts{store(w.tile.At(i), ir.Apply(ir.Select, inside, w.Buffer.At(index).Load(), ir.Number(w.tile.Elem, 0)))}

@@ -28,12 +28,20 @@ func (t *tile) reduce(number int) stmts {
 			folding, partials[i] = t.foldLanes(r, partials[i], slots)
 			body = append(body, folding...)
 		}
+	}
+	return append(body, t.share(number, partials)...)
+}
+
+// share finishes the reductions of a sweep from each thread's part of them.
+func (t *tile) share(number int, partials []*ir.Buffer) stmts {
+	reductions := t.sweeps[number].Reductions
+	for i, r := range reductions {
 		t.results[r.Result], t.everywhere[r.Result] = partials[i], partials[i]
 	}
 	if len(t.sharers) == 0 {
-		return body
+		return nil
 	}
-	body = append(body, t.exchange(reductions, "_total", true, t.results)...)
+	body := t.exchange(reductions, "_total", true, t.results)
 	if t.neededByAll(number) {
 		body = append(body, t.exchange(reductions, "_shared", false, t.everywhere)...)
 	}

@@ -68,7 +68,15 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 	}
 	width := s.stripWidth(fast, lanes)
 	whole := fast.capacity / lanes
-	return t.together(slow.capacity*max(whole, width), s.Source != nil, func(vector *ir.Expr) stmts {
+	byPoint := t.config[schedule.TensorCores] == 0 && t.copiesByPoint(slow, run, max(whole, width))
+	batch := int64(1)
+	switch {
+	case byPoint && s.Buffers > 1:
+		batch = maxWindowCopies
+	case s.Source != nil:
+		batch = maxUnrolledCopies // so that several loads are in flight
+	}
+	return t.together(slow.capacity*max(whole, width), batch, func(vector *ir.Expr) stmts {
 		needed := ir.True
 		if width > whole {
 			needed = less(by(ir.Mod, vector, width), ir.Int(whole))
@@ -77,6 +85,9 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 			major, column := by(ir.FloorDiv, vector, width), by(ir.Mod, vector, width)
 			if width < whole {
 				major, column = by(ir.Mod, major, slow.capacity), horner(by(ir.FloorDiv, major, slow.capacity), width, column)
+			}
+			if byPoint {
+				major = horner(by(ir.Mod, major, run.Steps), slow.capacity/run.Steps, by(ir.FloorDiv, major, run.Steps))
 			}
 			minor := horner(column, lanes, lane)
 			here, inSlow := slow.locate(at, major)
@@ -131,18 +142,25 @@ func (s staged) stripWidth(fast edge, lanes int64) int64 {
 	return width
 }
 
-// maxUnrolledCopies is the most turns of a cooperative copy that are written out.
-const maxUnrolledCopies = 8
+// copiesByPoint reports whether each turn of a copy can take one point of the trailing axes, for several
+// positions along K. That point is then a constant, and so are the divisions that find its place in the source.
+func (t *tile) copiesByPoint(slow edge, run *cursor, rowPieces int64) bool {
+	points, threads := fuse.Points(t.sweeps[0].Trail), t.x.Threads*t.y.Threads
+	return run != nil && points > 1 && slow.axis == run.axis.Var && slow.capacity == run.Steps*points && run.Steps*rowPieces%threads == 0
+}
+
+// The most turns of a cooperative copy that are written out: as a rule, and for an asynchronous copy by points.
+const maxUnrolledCopies, maxWindowCopies = 8, 36
 
 // together shares count pieces of work among the threads of the tile, neighbours to neighbours.
-// Light pieces are always unrolled in batches, so that several loads are in flight.
-func (t *tile) together(count int64, light bool, body func(piece *ir.Expr) stmts) stmts {
+// A few turns are all written out, and many in batches.
+func (t *tile) together(count, batch int64, body func(piece *ir.Expr) stmts) stmts {
 	threads := t.x.Threads * t.y.Threads
-	turns, copies := ceilDiv(ir.Int(count), threads), int64(maxUnrolledCopies)
-	if turns.Int > copies && !light {
-		copies = 1
+	turns := ceilDiv(ir.Int(count), threads)
+	if turns.Int <= maxUnrolledCopies {
+		batch = maxUnrolledCopies
 	}
-	return unrolled("turn", turns, copies, func(turn *ir.Expr) stmts {
+	return unrolled("turn", turns, batch, func(turn *ir.Expr) stmts {
 		piece := horner(turn, threads, t.thread())
 		return when(less(piece, ir.Int(count)), body(piece))
 	})

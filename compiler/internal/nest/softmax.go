@@ -72,15 +72,13 @@ func (r *running) phases(k fuse.Axis, score ir.Access, row, first *ir.Expr) []*f
 	greatest, sum := ir.NewBuffer("greatest", elem, ir.Private), ir.NewBuffer("sum", elem, ir.Private)
 	before := ir.Apply(ir.Select, first, least, r.top.At(row).Load())
 	top := ir.Apply(ir.Max, before, greatest.At().Load())
-	// While every score is masked out there is nothing to subtract, and infinity less infinity would be NaN.
-	shift := ir.Apply(ir.Select, ir.Apply(ir.Eq, top, least), nothing, top)
-	relative := func(x *ir.Expr) *ir.Expr { return ir.Apply(ir.Decay, ir.Apply(ir.Sub, x, shift)) }
-	shrink := relative(before)
+	shift := shiftFor(top)
+	shrink := decay(before, shift)
 	total := ir.Apply(ir.Add, ir.Apply(ir.Mul, ir.Apply(ir.Select, first, nothing, r.total.At(row).Load()), shrink), sum.At().Load())
 	along := []fuse.Axis{k}
 	return []*fuse.Phase{
 		{Inner: along, Reductions: []fuse.Reduction{{Result: greatest, Fold: ir.Max, Value: score.Load()}}},
-		{Inner: along, Stores: []fuse.Store{{To: score, Value: relative(score.Load()), InPlace: true}}},
+		{Inner: along, Stores: []fuse.Store{{To: score, Value: decay(score.Load(), shift), InPlace: true}}},
 		{Inner: along, Reductions: []fuse.Reduction{{Result: sum, Fold: ir.Add, Value: score.Load()}}},
 		{Stores: []fuse.Store{
 			{To: r.top.At(row), Value: top, InPlace: true},

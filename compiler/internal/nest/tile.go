@@ -41,9 +41,13 @@ func (t *tile) build() stmts {
 		body = append(body, t.fillShared(t.at, nil)...)
 	}
 	for i, sweep := range t.sweeps {
-		if body = append(body, t.hoist(i)...); len(sweep.Reductions) > 0 {
+		switch body = append(body, t.hoist(i)...); {
+		case t.Online(i, t.config):
+			body = append(body, t.reduceOnline(i)...)
+		case t.Online(i-1, t.config):
+		case len(sweep.Reductions) > 0:
 			body = append(body, t.reduce(i)...)
-		} else {
+		default:
 			body = append(body, t.write(i)...)
 		}
 	}
@@ -96,13 +100,17 @@ func (t *tile) alongRow(number int) cursor {
 	return c
 }
 
-// maxUnrolledTrail is the most points of trailing axes that are written out.
-const maxUnrolledTrail = 9
+// unrollsTrail reports whether so many points of a product's trailing axes are written out.
+// On a GPU, more of them let the loads of neighbouring weights join.
+func (t *tile) unrollsTrail(points int64) bool {
+	const fewPoints, mostProducts = 9, 2304
+	return t.Contraction && (points <= fewPoints || t.GPU && points*t.rows.Tile*t.cols.Tile*t.cols.Lanes <= mostProducts)
+}
 
 // run visits the tile at each position that the cursor has of the main inner axis, and of the trailing ones.
 func (t *tile) run(number int, at point, run cursor, body func(cell) stmts) stmts {
 	trail, kind := t.sweeps[number].Trail, ir.Serial
-	if fuse.Points(trail)*run.unroll <= maxUnrolledTrail && t.Contraction {
+	if t.unrollsTrail(fuse.Points(trail) * run.unroll) {
 		kind = ir.Unrolled
 	}
 	return run.sweep(func(s span) stmts {

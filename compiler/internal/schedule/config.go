@@ -32,6 +32,7 @@ const (
 	Halo
 	GridStride
 	Streams
+	OneSweep
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -85,6 +86,7 @@ var descriptions = [knobCount]Description{
 	Halo:         {Name: "halo", Max: 1, Switch: true, Help: "copy a stencil's input, with its halo, to shared memory"},
 	GridStride:   {Name: "grid_stride", Max: 1, Switch: true, Help: "a block's steps lie a whole grid apart, and not side by side"},
 	Streams:      {Name: "streams", Max: 1, Switch: true, Help: "unrolled steps lie far apart, so that more cache misses are in flight"},
+	OneSweep:     {Name: "online", Max: 1, Switch: true, Help: "find a row's maximum and its sum of exponentials in one sweep, unless the row is kept"},
 }
 
 // Describe says what k is called and does.

@@ -138,3 +138,10 @@ func (p *Plan) CopyLen(operand Operand, c Config) int64 {
 	}
 	return length
 }
+
+// copiesAsTheyLie reports whether every operand goes to its tile in whole vectors, with no transposing.
+func (p *Plan) copiesAsTheyLie() bool {
+	return !slices.ContainsFunc(p.Operands, func(o Operand) bool {
+		return o.run < p.lanes || o.AlongX && o.along != p.X.Var || o.AlongY && o.along != p.K().Var
+	})
+}

@@ -61,6 +61,9 @@ func (p *Plan) offerGPU(o *offers) {
 	if p.Pointwise() || !p.Contraction && o[Combine] != nil {
 		o[GridStride] = both
 	}
+	if p.hasSoftmax() {
+		o[OneSweep] = both
+	}
 	if p.matrices {
 		p.offerMatrices(o)
 	}
@@ -96,7 +99,7 @@ func (p *Plan) preferGPU(c *Config) {
 		if len(p.Kept) > 0 && vectors*c[Vector] <= 32*blockThreads {
 			c[Keep] = 1
 		} else {
-			c[Unroll] = 4
+			c[Unroll], c[OneSweep] = 4, 1
 		}
 		if p.outputs() < 2*p.Processors {
 			c[BlockX], c[Combine] = max(ceilPower(p.X.Size*p.outputs()/(8*p.Processors)), 4096), CombineGrid
@@ -141,6 +144,13 @@ func (p *Plan) preferContraction(c *Config) {
 		return
 	case p.matrices:
 		p.preferMatrices(c)
+	case points > 1:
+		c[SplitK], c[ThreadX], c[TileX], c[Pipeline] = max(c[SplitK]/2, 1), 8, 2*c[TileX], 2
+	case p.lanes == 4 && c[Vector] == 4 && p.copiesAsTheyLie():
+		// On an H200, a third buffer gained nothing, and small blocks with wide tiles gained 10% where there were enough to fill it.
+		if c[Pipeline] = 2; c[TileY] == 8 && p.outputs() >= p.Processors<<16 {
+			c[ThreadX], c[ThreadY], c[TileX], c[SplitK], c[Unroll], c[Pad] = 8, 8, 4, 8, 1, 0
+		}
 	}
 	// Too few tiles for the device share a long reduction.
 	c[BlockX] = 1
@@ -196,6 +206,7 @@ func (p *Plan) gpuAdvice() []Rule {
 			return c[Combine] == CombineLaunch || p.Parts(c) > 1
 		}),
 		advise("only a staged tile is padded", []Knob{Pad, StageX, StageY}, func(c Config) bool { return c[Pad] == 0 || p.Stages(c) }),
+		advise("a kept row is read once already", []Knob{Keep, OneSweep}, func(c Config) bool { return c[Keep] == 0 || c[OneSweep] == 0 }),
 		advise("a kept row is unrolled already", []Knob{Keep, Unroll}, func(c Config) bool { return c[Keep] == 0 || c[Unroll] == 1 }),
 	}
 	if p.Contraction {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
 // planScores tiles the scores of a running softmax so that they land in the copy that the contraction reads.
@@ -73,4 +74,31 @@ func (p *Plan) softmaxBytes(c Config) int64 {
 	x, y := p.TilingX(c), p.TilingY(c)
 	size := int64(p.Kernel.Weight().Type.Elem.Bytes())
 	return p.Scores.sharedBytes(p.ScoresConfig(c)) + 3*(y.Steps*y.Step()*size+cacheLine) + 2*x.Threads*y.Step()*size
+}
+
+// Online reports whether c does sweep number i, a maximum, together with the next.
+func (p *Plan) Online(i int, c Config) bool {
+	return c[OneSweep] != 0 && c[Keep] == 0 && p.startsSoftmax(i)
+}
+
+// startsSoftmax reports whether sweep number i is max(f) alone, and the next the sum of exp(f - max(f)) alone.
+// An empty row has no maximum to rescale by, so the length must be known.
+func (p *Plan) startsSoftmax(i int) bool {
+	alone := func(s Sweep) bool {
+		return len(s.Reductions) == 1 && len(s.Inner) == 1 && s.Main.Extent.Op == ir.Const && s.Main.Size > 0
+	}
+	if !p.Along || i < 0 || i+1 >= len(p.Sweeps) || !alone(p.Sweeps[i]) || !alone(p.Sweeps[i+1]) || p.Sweeps[i].Main != p.Sweeps[i+1].Main {
+		return false
+	}
+	greatest, sum := p.Sweeps[i].Reductions[0], p.Sweeps[i+1].Reductions[0]
+	return sum.Fold == ir.Add && sum.Value.Op == ir.Decay && sum.Value.Args[0].Args[1].Buffer == greatest.Result
+}
+
+func (p *Plan) hasSoftmax() bool {
+	for i := range p.Sweeps {
+		if p.startsSoftmax(i) {
+			return true
+		}
+	}
+	return false
 }
