@@ -11,4 +11,5 @@ var (
 	Shaped        = shaped
 	ProductShapes = productShapes
 	StencilShapes = stencilShapes
+	ShuffleShapes = shuffleShapes
 )

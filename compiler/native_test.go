@@ -58,6 +58,24 @@ func nativeCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 	return cases
 }
 
+// shuffleCases are the default schedules of loads that become permutations.
+func shuffleCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
+	types := []string{"f32", "bf16", "u8", "f64", "i32", "f16"}
+	for i := range compiler.Setting("AUTOTUNE_NATIVE_CASES", 12) / 2 {
+		source := compiler.Shaped(compiler.ShuffleShapes[i%len(compiler.ShuffleShapes)], types[i%len(types)], 4, 40+i, 1)
+		g, err := workloads.Parse(t.Context(), "shuffle.star", []byte(source), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		program, err := compiler.CompilerFor(t, g, target.String()).Lower(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cases = append(cases, nativeCase{label: source, graph: g, program: program})
+	}
+	return cases
+}
+
 func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	testenv.CC(t)
 	testenv.Isolate(t)
@@ -66,7 +84,7 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer device.Close()
-	for _, c := range nativeCases(t, device.Info().Target) {
+	for _, c := range append(nativeCases(t, device.Info().Target), shuffleCases(t, device.Info().Target)...) {
 		if err := c.runOn(t, device); err != nil {
 			t.Errorf("%v\n%s", err, c.label)
 		}

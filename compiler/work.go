@@ -33,7 +33,7 @@ func (c *Compiler) Work() Work {
 			for _, load := range fuse.Loads(phase.Values()...) {
 				read[load.Buffer] += points
 			}
-			if plan.Contraction && len(phase.Reductions) > 0 {
+			if (plan.Contraction || plan.Dots) && len(phase.Reductions) > 0 {
 				w.Flops += 2 * points
 			}
 		}

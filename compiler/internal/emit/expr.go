@@ -311,7 +311,22 @@ func (p *printer) permute(e *ir.Expr, args []code, t ir.Type) code {
 	if e.Args[0].Type.Lanes != t.Lanes {
 		return p.helper("pick", t, args...)
 	}
+	if p.target.tags["avx2"] && t == (ir.Type{Elem: graph.F32, Lanes: 8}) && takesEveryOther(e) {
+		// gcc would take five instructions for these two.
+		half := p.helper([]string{"evenlanes", "oddlanes"}[e.Args[2].Int], t, args[:2]...)
+		return p.helper("swapmiddle", t, half)
+	}
 	return p.helper("permute", t, args...)
+}
+
+func takesEveryOther(permute *ir.Expr) bool {
+	lanes := permute.Args[2:]
+	for i, lane := range lanes {
+		if lane.Int != lanes[0].Int+2*int64(i) {
+			return false
+		}
+	}
+	return true
 }
 
 func (p *printer) fold(e *ir.Expr) code {

@@ -12,6 +12,8 @@ import (
 func (in *inliner) merged(k *Kernel) *Kernel {
 	for in.mergeOnce(k, k.Outer) {
 	}
+	for in.foldOnce(k) {
+	}
 	for i := range k.Phases {
 		for in.mergeOnce(k, k.Phases[i].Inner) {
 		}
@@ -30,7 +32,45 @@ func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
 	for _, major := range axes {
 		for _, minor := range axes {
 			if major != minor && !slices.ContainsFunc(indices, func(index prove.Sum) bool { return !continues(index, major, minor) }) {
-				in.merge(k, axes, major, minor)
+				in.merge(k, axes, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) { return ir.Int(0), both })
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// shortBlock is too few elements to be worth a task, or to read at full speed.
+const shortBlock = 1 << 13
+
+// foldOnce joins two axes of a pointwise kernel that its stores continue along, though a load does not, and
+// so must divide. That pays for pairs or fours, which fill no vector, and for a few short rows that share a broadcast.
+func (in *inliner) foldOnce(k *Kernel) bool {
+	if len(k.Phases) != 1 || len(k.Phases[0].Inner) > 0 || len(k.Phases[0].Stores) == 0 {
+		return false
+	}
+	indices, ok := k.indices()
+	if !ok {
+		return false
+	}
+	stored := prove.Linear(k.Phases[0].Stores[0].To.Index[0])
+	for _, major := range k.Outer {
+		for _, minor := range k.Outer {
+			if major == minor || minor.Extent.Op != ir.Const || minor.Size < 2 || !continues(stored, major, minor) {
+				continue
+			}
+			stride := stored.Coeff(minor.Var.Ref())
+			mixes := func(index prove.Sum) bool {
+				return !continues(index, major, minor) && index.Expr().Uses(major.Var) && index.Expr().Uses(minor.Var)
+			}
+			transposed := func(index prove.Sum) bool {
+				return index.Coeff(minor.Var.Ref()) > minor.Size && index.Coeff(major.Var.Ref()) == 1
+			}
+			if stride == 1 && (minor.Size == 2 || minor.Size == 4) && !slices.ContainsFunc(indices, transposed) ||
+				stride > 4 && stride*minor.Size <= shortBlock && !slices.ContainsFunc(indices, mixes) {
+				in.merge(k, k.Outer, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) {
+					return ir.Apply(ir.FloorDiv, both, minor.Extent), ir.Apply(ir.Mod, both, minor.Extent)
+				})
 				return true
 			}
 		}
@@ -71,17 +111,19 @@ func continues(index prove.Sum, major, minor Axis) bool {
 	return len(gap.Terms) == 0 && gap.Const == 0
 }
 
-func (in *inliner) merge(k *Kernel, axes []Axis, major, minor Axis) {
+// merge puts one axis in place of two. split says what stands for each of them.
+func (in *inliner) merge(k *Kernel, axes []Axis, major, minor Axis, split func(both *ir.Expr) (major, minor *ir.Expr)) {
 	both := in.axis(major.Var.Name+minor.Var.Name, ir.Apply(ir.Mul, major.Extent, minor.Extent))
 	shorter := slices.Clone(axes)
 	shorter[slices.Index(axes, minor)] = both
 	shorter = slices.DeleteFunc(shorter, func(a Axis) bool { return a == major })
+	high, low := split(both.Var.Ref())
 	rewrite := ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
 		switch e.Var {
 		case major.Var:
-			e = ir.Int(0)
+			e = high
 		case minor.Var:
-			e = both.Var.Ref()
+			e = low
 		}
 		return in.tidy(nil, e)
 	})

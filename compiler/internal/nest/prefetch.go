@@ -15,17 +15,17 @@ const cacheLine = 64
 // ahead. Only the busiest sweep does, so that memory works while it computes.
 func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 	distance := t.config[schedule.Prefetch]
-	if distance == 0 || cols.partial || number != t.Busiest() {
+	if distance == 0 || number != t.Busiest() {
 		return nil
 	}
 	var asked []ir.Access
-	ask := func(load *ir.Expr, here point, bytesAhead int64) {
+	ask := func(load *ir.Expr, here point, bytesAhead, stride int64) {
 		bindings, index := here.compute(nil, load.Args[0])
 		if len(bindings) > 0 || t.dependsOnOtherAxes(load.Args[0], here) {
 			return
 		}
 		size := int64(load.Buffer.Elem.Bytes())
-		for ahead := bytesAhead; ahead < bytesAhead+cols.Step()*size; ahead += cacheLine {
+		for ahead := bytesAhead; ahead < bytesAhead+cols.Step()*stride*size; ahead += cacheLine {
 			from := load.Buffer.At(plus(index[0], ir.Int(ahead/size)))
 			if !slices.ContainsFunc(asked, func(a ir.Access) bool { return sameLine(a, from) }) {
 				asked, body = append(asked, from), append(body, &ir.Prefetch{From: from})
@@ -36,15 +36,16 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		row := t.rows.at(ir.Int(entry), zero)
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
 		for _, load := range t.Streams(cols.axis) {
+			stride := t.Program.Stride(load.Args[0], cols.axis.Var)
 			if !load.Args[0].ReadsMemory() {
-				ask(load, here, distance)
-			} else if load.Mask == nil {
-				ask(load, here.with(t.Y, t.laterRow(row, distance/int64(load.Buffer.Elem.Bytes()))), 0)
+				ask(load, here, distance, stride)
+			} else if load.Mask == nil && !cols.partial {
+				ask(load, here.with(t.Y, t.laterRow(row, distance/int64(load.Buffer.Elem.Bytes()))), 0, stride)
 			}
 		}
 		for _, s := range t.copies {
 			if s.AlongX && s.AlongY {
-				ask(s.Value, t.inNextPanel(at, row, cols), 0)
+				ask(s.Value, t.inNextPanel(at, row, cols), 0, 1)
 			}
 		}
 	}

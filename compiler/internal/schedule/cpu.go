@@ -33,7 +33,7 @@ func (p *Plan) offerCPU(o *offers) {
 	}
 	if p.chunkable() {
 		o[SplitK] = append(ladder(4, 1024, k), ceilPower(k))
-		if p.Contraction {
+		if p.Contraction && !p.skinny() {
 			o[SplitK] = ladder(max(64/fuse.Points(p.Sweeps[0].Trail), 4), 1024, k)
 		}
 	}

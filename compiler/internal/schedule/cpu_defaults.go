@@ -59,10 +59,19 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	if len(p.Sweeps[0].Trail) > 0 {
 		c[Unroll] = 1 // the trailing axes are written out instead
 	}
+	if p.skinny() {
+		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Unroll] = 0, 0, 8, 4096, 4
+	}
 	if p.Scores != nil {
 		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
 	}
 	p.spread(c, p.Processors, 64, BlockX, BlockY)
+}
+
+// skinny reports whether a product has too few rows to repay packing, and can read its wide operand as it lies.
+func (p *Plan) skinny() bool {
+	return p.Y.Size <= 6 && p.X.Size >= 256 && p.Scores == nil && len(p.Sweeps[0].Trail) == 0 &&
+		!slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongX && o.Contiguous != p.X.Var })
 }
 
 func (p *Plan) preferCPURows(c *Config) {
@@ -71,14 +80,19 @@ func (p *Plan) preferCPURows(c *Config) {
 		// A later row's first sweep then finds it in the cache. After a short row, the next would come too late.
 		row := p.X.Size * int64(streams[0].Buffer.Elem.Bytes())
 		if c[Prefetch] = min(row, 256<<10); row <= 8<<10 {
-			c[Prefetch] = 2 * row
+			c[Prefetch] = max(2*row, 2048)
 		}
+	}
+	if !p.onePass() && p.X.Size <= 8*p.lanes && p.Y.Size >= 64 {
+		c[TileY] = 4 // a short row waits mostly for its own results
 	}
 	if p.outputs() < p.Processors {
 		c[BlockX] = max(taskElements, ceilPower(p.X.Size/256))
 	}
 	switch {
 	case !p.onePass() || c[Vector] == 1:
+	case p.Dots:
+		c[ThreadX], c[TileY], c[Unroll] = p.lanesOver(2), p.Y.Size, 4
 	case p.X.Size >= taskElements/4:
 		c[Unroll], c[Streams] = readStreams, 1
 	case p.X.Size >= 1024 && p.Y.Size >= 4*p.Processors*readStreams && len(p.Streams(p.X)) == 1:
@@ -94,8 +108,12 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 		within := fuse.Containing(match, values...)
 		return slices.ContainsFunc(values, func(e *ir.Expr) bool { return within[e] })
 	}
-	// The processor's own prefetch keeps up with a plain copy, but not between long stretches of arithmetic or in a stencil.
-	if uses(costly) || len(p.Streams(p.X)) > readStreams {
+	// The processor's own prefetch keeps up with a plain copy, but not between long stretches of arithmetic or hopping about one tensor.
+	streams, read := p.Streams(p.X), map[*ir.Buffer]bool{}
+	for _, load := range streams {
+		read[load.Buffer] = true
+	}
+	if uses(costly) || len(streams) > len(read) {
 		c[Prefetch] = 2048
 	}
 	if c[Vector] > 1 && uses(func(e *ir.Expr) bool { return e.Op == ir.Random }) {
@@ -109,6 +127,8 @@ func (p *Plan) preferCPUColumns(c *Config) {
 	switch {
 	case gathers && c[Vector] > 1:
 		c[ThreadX], c[Prefetch] = p.lanesOver(8), 512
+	case !p.onePass() && c[Vector] > 1:
+		c[ThreadX] = p.lanesOver(16) // each sweep comes down the columns again, and wide strips miss the cache less often
 	case p.X.Size > 4*c[ThreadX]:
 		c[SplitK], c[Unroll] = readStreams, readStreams
 	}

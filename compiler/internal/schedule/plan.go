@@ -37,6 +37,7 @@ type Plan struct {
 	Batch       []fuse.Axis
 	Sweeps      []Sweep
 	Contraction bool
+	Dots        bool // a contraction with so few rows that it runs along K instead
 	Operands    []Operand
 	Stencils    []Stencil
 	Kept        []Kept
@@ -90,6 +91,7 @@ func unitAxis() fuse.Axis {
 
 func (p *Plan) chooseTile() {
 	if p.chooseContraction() {
+		p.chooseDots()
 		return
 	}
 	outer := p.Kernel.Outer
@@ -131,6 +133,22 @@ func (p *Plan) chooseContraction() bool {
 		}
 	}
 	return p.Contraction
+}
+
+// chooseDots makes a CPU take dot products where a few rows meet a matrix that lies along K: packing it would cost more than they do.
+func (p *Plan) chooseDots() {
+	const fewRows, longRun = 4, 256
+	inner := p.Kernel.Phases[0].Inner
+	if p.GPU || p.Kernel.Scores != nil || len(inner) != 1 || inner[0].Size < longRun || min(p.X.Size, p.Y.Size) > fewRows {
+		return
+	}
+	if slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[inner[0].Var] > 1 }) {
+		return
+	}
+	if p.X.Size < p.Y.Size {
+		p.Y = p.X
+	}
+	p.X, p.Contraction, p.Along, p.Dots = unitAxis(), false, true, true
 }
 
 func (p *Plan) sweep(phase *fuse.Phase) Sweep {

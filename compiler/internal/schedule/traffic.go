@@ -100,12 +100,12 @@ func (p *Plan) storedBytes() (bytes float64) {
 	return bytes
 }
 
-// Streams lists the loads that move at unit stride along axis and are never read again by another tile.
+// Streams lists the loads that move at a short stride along axis and are never read again by another tile.
 func (p *Plan) Streams(axis fuse.Axis) []*ir.Expr {
 	var loads []*ir.Expr
 	for _, a := range p.traffic {
-		reused := p.Y.Size > 1 && a.strides[p.Y.Var] == 0
-		if !a.store && a.strides[axis.Var] == 1 && !reused && !slices.Contains(loads, a.load) {
+		stride, reused := a.strides[axis.Var], p.Y.Size > 1 && a.strides[p.Y.Var] == 0
+		if !a.store && stride >= 1 && stride <= 4 && !reused && !slices.Contains(loads, a.load) {
 			loads = append(loads, a.load)
 		}
 	}

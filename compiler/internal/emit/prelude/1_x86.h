@@ -12,6 +12,9 @@ INLINE $V $self($V sum, $V a, $V b) {
   return sum;
 }
 
+//: swapmiddle 32B avx2
+INLINE $V $self($V x) { $V r; asm("vpermpd $0xd8, %1, %0" : "=x"(r) : "x"(x)); return r; }
+
 //: atmost float native avx
 INLINE $V $self($V x, $V limit) { $V r; asm("vmin$P %2, %1, %0" : "=v"(r) : "v"(limit), "v"(x)); return r; }
 
@@ -94,7 +97,7 @@ INLINE $V $self($A v) { $V r; asm("vpmovsxbd %1, %0" : "=v"(r) : "v"(register_$A
 INLINE $V $self($A v) { $V r; asm("vpmovzxbd %1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
 
 //: convert u32 native from:bf16 avx
-INLINE $V $self($A v) { $V r; asm("vpmovzxwd %1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+INLINE $V $self($A v) { $V r; asm("vpmovzxwd %1, %0" : "=v"(r) : "vm"(register_$A(v))); return r; }
 
 //: convert f64 native x4,x8 from:f32 avx
 INLINE $V $self($A v) { $V r; asm("vcvtps2pd %1, %0" : "=v"(r) : "v"(v)); return r; }
@@ -109,6 +112,10 @@ INLINE $V $self($A v) {
   asm("vpackusdw %2, %1, %0; vpackuswb %0, %0, %0" : "=x"(bytes) : "x"(low_$A(v)), "x"(high_$A(v)));
   return ($V)((i64x2)bytes)[0];
 }
+
+//: convert bf16 x8 from:u32 avx2
+// Every lane holds 16 bits at most.
+INLINE $V $self($A v) { $V r; asm("vpackusdw %2, %1, %0" : "=x"(r) : "x"(low_$A(v)), "x"(high_$A(v))); return r; }
 
 //: widen f16 scalar avx
 INLINE f32 $self($V h) { return widen_f16x4((f16x4){h})[0]; }

@@ -111,13 +111,6 @@ INLINE void $self($V *words, $V a, $V b, $V c, $V d) {
   words[2] = ($V)oddlanes_f32$x(evenab, evencd), words[3] = ($V)oddlanes_f32$x(oddab, oddcd);
 }
 
-//: evenlanes cpu
-// Of every four lanes, two from a and then two from b.
-INLINE $V $self($V a, $V b) { return permute_$V(a, b, $<# / 4 * 4 + # % 2 * 2 + # % 4 / 2 * $N>); }
-
-//: oddlanes cpu
-INLINE $V $self($V a, $V b) { return permute_$V(a, b, $<# / 4 * 4 + # % 2 * 2 + # % 4 / 2 * $N + 1>); }
-
 //: inturn x86
 // Keeps the compiler from finishing one chain of work before it starts the other.
 INLINE void $self($V *a, $V *b) { asm volatile("" : "+v"(*a), "+v"(*b)); }

@@ -53,6 +53,13 @@ INLINE $V $self($T base, $T stride) { return ($V)(($U)splat_$V(base) + ($U){$<#>
 #define $self(a, b, ...) __builtin_shuffle(a, b, ($I){__VA_ARGS__})
 #endif
 
+//: evenlanes cpu
+// Of every four lanes, two from a and then two from b.
+INLINE $V $self($V a, $V b) { return permute_$V(a, b, $<# / 4 * 4 + # % 2 * 2 + # % 4 / 2 * $N>); }
+
+//: oddlanes cpu
+INLINE $V $self($V a, $V b) { return permute_$V(a, b, $<# / 4 * 4 + # % 2 * 2 + # % 4 / 2 * $N + 1>); }
+
 //: pick cpu
 #if defined(__clang__) || __GNUC__ >= 12
 #define $self(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)

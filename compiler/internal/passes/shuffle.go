@@ -1,0 +1,89 @@
+package passes
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
+)
+
+// shuffled is a load whose lanes lie close together, as a few whole vectors and a permutation. So a
+// stride of 2, a reversal or a repeat needs no gather. It is nil for any other load.
+func (v *vectorizer) shuffled(load *ir.Expr) *ir.Expr {
+	b := load.Buffer
+	if b.Memory != ir.Global || v.written[b] || b.Elem == graph.Bool || len(load.Args) != 1 || load.Mask != nil || load.Args[0].ReadsMemory() {
+		return nil
+	}
+	base, offsets := v.laneOffsets(load.Args[0])
+	if offsets == nil {
+		return nil
+	}
+	at := func(offset int64) *ir.Expr { return base.Plus(1, prove.Linear(ir.Int(offset))).Expr() }
+	low, high := slices.Min(offsets), slices.Max(offsets)
+	if low == high {
+		return ir.Widen(b.At(at(low)).Load(), v.lanes)
+	}
+	width := min(int64(v.lanes), 1<<(bits.Len64(uint64(high-low+1))-1))
+	starts := cover(offsets, width, func(offset int64) int64 { return min(offset, high+1-width) })
+	// Neighbouring loads share vectors that start at round places, if the buffer has those.
+	round := cover(offsets, width, func(offset int64) int64 { return offset &^ (width - 1) })
+	if len(round) <= len(starts) && v.inBounds(b.At(at(round[0]))) && v.inBounds(b.At(at(round[len(round)-1]+width-1))) {
+		starts = round
+	}
+	if len(starts) > min(v.lanes/2, 4) {
+		return nil
+	}
+	return pick(offsets, starts, width, func(start int64) *ir.Expr {
+		return ir.Access{Buffer: b, Index: []*ir.Expr{at(start)}, Lanes: int(width)}.Load()
+	})
+}
+
+// laneOffsets writes index as a base that all lanes share and a constant for each, if it is that.
+func (v *vectorizer) laneOffsets(index *ir.Expr) (base prove.Sum, offsets []int64) {
+	for lane := range v.lanes {
+		own := prove.Linear(v.scope.Simplify(renamer{v.lane: ir.Int(int64(lane))}.apply(index)))
+		offsets, own.Const = append(offsets, own.Const), 0
+		if lane == 0 {
+			base = own
+		}
+		if len(own.Plus(-1, base).Terms) > 0 || v.varies(own.Expr()) {
+			return base, nil
+		}
+	}
+	return base, offsets
+}
+
+// cover gives rising starts of windows that hold all offsets. startFor places the window of an offset that none has yet.
+func cover(offsets []int64, width int64, startFor func(offset int64) int64) (starts []int64) {
+	for _, offset := range slices.Sorted(slices.Values(offsets)) {
+		if len(starts) == 0 || offset >= starts[len(starts)-1]+width {
+			starts = append(starts, startFor(offset))
+		}
+	}
+	return starts
+}
+
+// pick takes each lane from its window: from the first two at once, and then from one more at a time.
+func pick(offsets, starts []int64, width int64, window func(start int64) *ir.Expr) *ir.Expr {
+	picked := window(starts[0])
+	for i, start := range starts {
+		if i == 0 && len(starts) > 1 {
+			continue
+		}
+		args := []*ir.Expr{picked, window(start)}
+		for lane, offset := range offsets {
+			from := int64(lane)
+			switch {
+			case i <= 1 && offset < starts[0]+width:
+				from = offset - starts[0]
+			case offset >= start && offset < start+width:
+				from = width + offset - start
+			}
+			args = append(args, ir.Int(from))
+		}
+		picked = ir.Apply(ir.Permute, args...)
+	}
+	return picked
+}

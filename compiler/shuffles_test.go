@@ -1,0 +1,50 @@
+package compiler
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
+)
+
+// shuffleShapes read neighbouring elements in some order other than their own.
+var shuffleShapes = []string{
+	`x = input("x", t, [m, 2 * n])
+output("y", compute([m // 2, n], lambda i, j: reduce_max([2, 2], lambda r, s: x[2 * i + r, 2 * j + s])))`,
+	`x = input("x", t, [m * n, 3])
+output("y", compute([m * n], lambda i: x[i, 0] - x[i, 1] * x[i, 2]))`,
+	`x = input("x", t, [m, n])
+output("y", compute([2 * m, 2 * n], lambda i, j: x[i // 2, j // 2]))`,
+	`x = input("x", t, [m, n])
+output("y", compute([m, n], lambda i, j: x[i, n - 1 - j] + x[i, j // 8]))`,
+	`x, c = input("x", t, [m, 3, n, 2]), input("c", t, [m, n])
+output("y", compute([m, 3, n, 2], lambda i, h, j, p: x[i, h, j, p] + x[i, h, j, 1 - p] * c[i, j] * (2 * p - 1)))`,
+	`output("y", input("x", t, [m * n, 4]) + input("bias", t, [4]))`,
+	`x = input("x", t, [m, 4 * n - 3])
+output("y", compute([m, n], lambda i, j: x[i, 4 * j]))`,
+}
+
+func TestShuffledLoadsAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	shapes := append([]string{`output("y", einsum("mk,nk->mn", input("x", t, [3, k + 256]), input("w", t, [n, k + 256])))`}, shuffleShapes...)
+	for seed := range setting("AUTOTUNE_CASES", 80) / 3 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 6))
+		source := shaped(shapes[seed%len(shapes)], []string{"f32", "bf16", "f64"}[rng.IntN(3)], 2+rng.IntN(8), 8+rng.IntN(60), rng.IntN(40))
+		g, o := parse(t, source), options([]string{"cpu:avx2", "cpu:avx512", "cpu:neon", "cuda:sm_90"}[rng.IntN(4)])
+		o.Symbolic = rng.IntN(6) == 0
+		c := must(New(g, o))
+		if err := agrees(c, oddSchedule(c, rng), probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Errorf("case %d on %s, symbolic %v: %v\n%s", seed, o.Target, o.Symbolic, err, source)
+		}
+	}
+}
+
+func TestNeighbouringElementsAreNotGathered(t *testing.T) {
+	for _, shape := range shuffleShapes {
+		source := must(compilerFor(t, parse(t, shaped(shape, "f32", 8, 64, 1)), "cpu:avx2").Lower(nil)).Source
+		if strings.Contains(source, "gather") || strings.Contains(source, "scatter") || !strings.Contains(source, "store_f32x8") {
+			t.Errorf("%s\ngives\n%s", shape, source)
+		}
+	}
+}
