@@ -157,55 +157,6 @@ func (p *printer) arithmetic(e *ir.Expr) code {
 	return p.helper(helpers[e.Op], t, p.exprs(e.Args)...)
 }
 
-// accumulatesProduct reports whether e is a step of a register tile: a sum of its own, plus a vector times one number.
-func accumulatesProduct(e *ir.Expr) bool {
-	if e.Op != ir.Add || e.Args[0].Op != ir.Load || e.Args[1].Op != ir.Mul {
-		return false
-	}
-	memory, factors := e.Args[0].Buffer.Memory, e.Args[1].Args
-	return (memory == ir.Register || memory == ir.Private) && (factors[0].Op == ir.Splat) != (factors[1].Op == ir.Splat)
-}
-
-// exponential rounds the first term of a difference by itself. Fused into the subtraction,
-// a large product would differ from its own maximum, and a softmax would overflow.
-func (p *printer) exponential(e *ir.Expr) code {
-	x, arg := e.Args[0], code{}
-	if x.Op == ir.Sub && !inMemory(x.Args[0]) {
-		arg = p.helper("difference", e.Type, p.exprs(x.Args)...)
-	} else {
-		arg = p.expr(x)
-	}
-	switch {
-	case e.Type.Lanes == 1:
-		return call(p.target.libm("exp", p.tag(e.Type)), arg)
-	case e.Op == ir.Decay:
-		return p.helper("decay", e.Type, arg)
-	}
-	return p.helper("exp", e.Type, arg)
-}
-
-func inMemory(e *ir.Expr) bool {
-	return e.Op == ir.Load && (e.Buffer.Memory == ir.Global || e.Buffer.Memory == ir.Shared)
-}
-
-// libm is the C library's function for op on a float type, if it has one.
-func (t *target) libm(op, elem string) string {
-	switch op {
-	case "abs":
-		op = "fabs"
-	case "floor", "exp", "log", "pow", "sqrt", "tanh", "erf", "sin", "cos", "fmod", "copysign":
-	default:
-		return ""
-	}
-	if elem == "f32" {
-		op += "f"
-	}
-	if !t.cuda() {
-		return "__builtin_" + op // so that no header is needed
-	}
-	return op
-}
-
 // operands prints both sides of an operator.
 func (p *printer) operands(e *ir.Expr) (a, b code) {
 	x, y := e.Args[0], e.Args[1]
@@ -253,17 +204,6 @@ func (p *printer) byPowerOfTwo(e *ir.Expr) (code, bool) {
 	return infix(p.expr(e.Args[0]), ">>", atom(strconv.Itoa(bits.TrailingZeros64(uint64(divisor))))), true
 }
 
-// extreme is Min or Max of float vectors. Against a number it takes a single instruction.
-func (p *printer) extreme(e *ir.Expr) code {
-	for i, arg := range e.Args {
-		if limit := unsplat(arg); limit.Op == ir.Const && !math.IsNaN(limit.Float) {
-			op := map[ir.Op]string{ir.Min: "atmost", ir.Max: "atleast"}[e.Op]
-			return p.helper(op, e.Type, p.expr(e.Args[1-i]), p.expr(arg))
-		}
-	}
-	return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
-}
-
 // cast converts e to a type that is not a mask.
 func (p *printer) cast(to ir.Type, e *ir.Expr) code {
 	switch {
@@ -287,56 +227,4 @@ func (p *printer) convert(to, from ir.Type, value code) code {
 		return prefix("("+p.typeName(to)+")", value)
 	}
 	return p.helper("convert_"+p.tag(from), to, value)
-}
-
-func (p *printer) lane(vector *ir.Expr, lane int64) code {
-	opening := "["
-	if p.target.cuda() {
-		opening = ".lane["
-	}
-	var whole code
-	if p.isMask(vector.Type) {
-		whole = p.mask(vector, p.naturalMaskBytes(vector))
-	} else {
-		whole = p.expr(vector)
-	}
-	element := atom(whole.within(rankAtom) + opening + strconv.FormatInt(lane, 10) + "]")
-	if vector.Type.Elem == graph.Bool {
-		return infix(element, "!=", atom("0"))
-	}
-	return element
-}
-
-func (p *printer) permute(e *ir.Expr, args []code, t ir.Type) code {
-	if e.Args[0].Type.Lanes != t.Lanes {
-		return p.helper("pick", t, args...)
-	}
-	if p.target.tags["avx2"] && t == (ir.Type{Elem: graph.F32, Lanes: 8}) && takesEveryOther(e) {
-		// gcc would take five instructions for these two.
-		half := p.helper([]string{"evenlanes", "oddlanes"}[e.Args[2].Int], t, args[:2]...)
-		return p.helper("swapmiddle", t, half)
-	}
-	return p.helper("permute", t, args...)
-}
-
-func takesEveryOther(permute *ir.Expr) bool {
-	lanes := permute.Args[2:]
-	for i, lane := range lanes {
-		if lane.Int != lanes[0].Int+2*int64(i) {
-			return false
-		}
-	}
-	return true
-}
-
-func (p *printer) fold(e *ir.Expr) code {
-	vector := e.Args[0]
-	if vector.Type.Elem != graph.Bool {
-		return p.helper(helpers[e.Op], vector.Type, p.expr(vector))
-	}
-	op := "foldmin" // true is -1, so the least lane tells whether any is true
-	if e.Op == ir.FoldMin {
-		op = "foldmax"
-	}
-	return infix(p.helper(op, vector.Type, p.expr(vector)), "!=", atom("0"))
 }

@@ -1,0 +1,67 @@
+package emit
+
+import (
+	"math"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// accumulatesProduct reports whether e is a step of a register tile: a sum of its own, plus a vector times one number.
+func accumulatesProduct(e *ir.Expr) bool {
+	if e.Op != ir.Add || e.Args[0].Op != ir.Load || e.Args[1].Op != ir.Mul {
+		return false
+	}
+	memory, factors := e.Args[0].Buffer.Memory, e.Args[1].Args
+	return (memory == ir.Register || memory == ir.Private) && (factors[0].Op == ir.Splat) != (factors[1].Op == ir.Splat)
+}
+
+// exponential rounds the first term of a difference by itself. Fused into the subtraction,
+// a large product would differ from its own maximum, and a softmax would overflow.
+func (p *printer) exponential(e *ir.Expr) code {
+	var arg code
+	if x := e.Args[0]; x.Op == ir.Sub && !inMemory(x.Args[0]) {
+		arg = p.helper("difference", e.Type, p.exprs(x.Args)...)
+	} else {
+		arg = p.expr(x)
+	}
+	switch {
+	case e.Type.Lanes == 1:
+		return call(p.target.libm("exp", p.tag(e.Type)), arg)
+	case e.Op == ir.Decay:
+		return p.helper("decay", e.Type, arg)
+	}
+	return p.helper("exp", e.Type, arg)
+}
+
+func inMemory(e *ir.Expr) bool {
+	return e.Op == ir.Load && (e.Buffer.Memory == ir.Global || e.Buffer.Memory == ir.Shared)
+}
+
+// libm is the C library's function for op on a float type, if it has one.
+func (t *target) libm(op, elem string) string {
+	switch op {
+	case "abs":
+		op = "fabs"
+	case "floor", "exp", "log", "pow", "sqrt", "tanh", "erf", "sin", "cos", "fmod", "copysign":
+	default:
+		return ""
+	}
+	if elem == "f32" {
+		op += "f"
+	}
+	if !t.cuda() {
+		return "__builtin_" + op // so that no header is needed
+	}
+	return op
+}
+
+// extreme is Min or Max of float vectors. Against a number it takes a single instruction.
+func (p *printer) extreme(e *ir.Expr) code {
+	for i, arg := range e.Args {
+		if limit := unsplat(arg); limit.Op == ir.Const && !math.IsNaN(limit.Float) {
+			op := map[ir.Op]string{ir.Min: "atmost", ir.Max: "atleast"}[e.Op]
+			return p.helper(op, e.Type, p.expr(e.Args[1-i]), p.expr(arg))
+		}
+	}
+	return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
+}
