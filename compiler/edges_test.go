@@ -142,3 +142,15 @@ func TestAnF64IsRoundedTo16BitsOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestADifferenceFromTheMaximumIsNeverFusedHoweverOftenItIsUsed(t *testing.T) {
+	g := parse(t, `x = input("x", f32, [4, 64]) * 0.3
+d = x - x.max(axis=1, keepdims=True)
+output("y", (exp(d) * d).sum(axis=1) + d.sum(axis=1))`)
+	for _, target := range bothTargets {
+		source := must(compilerFor(t, g, target).Lower(nil)).Source
+		if strings.Contains(source, "- greatest") || !strings.Contains(source, "= difference_f32") {
+			t.Errorf("%s gives\n%s", target, source)
+		}
+	}
+}

@@ -61,7 +61,7 @@ func nativeCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 // shuffleCases are the default schedules of loads that become permutations.
 func shuffleCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 	types := []string{"f32", "bf16", "u8", "f64", "i32", "f16"}
-	for i := range compiler.Setting("AUTOTUNE_NATIVE_CASES", 12) / 2 {
+	for i := range compiler.Setting("AUTOTUNE_NATIVE_CASES", 12) * len(compiler.ShuffleShapes) / 12 {
 		source := compiler.Shaped(compiler.ShuffleShapes[i%len(compiler.ShuffleShapes)], types[i%len(types)], 4, 40+i, 1)
 		g, err := workloads.Parse(t.Context(), "shuffle.star", []byte(source), nil)
 		if err != nil {

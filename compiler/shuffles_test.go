@@ -20,7 +20,7 @@ output("y", compute([2 * m, 2 * n], lambda i, j: x[i // 2, j // 2]))`,
 output("y", compute([m, n], lambda i, j: x[i, n - 1 - j] + x[i, j // 8]))`,
 	`x, c = input("x", t, [m, 3, n, 2]), input("c", t, [m, n])
 output("y", compute([m, 3, n, 2], lambda i, h, j, p: x[i, h, j, p] + x[i, h, j, 1 - p] * c[i, j] * (2 * p - 1)))`,
-	`output("y", input("x", t, [m * n, 4]) + input("bias", t, [4]))`,
+	`output("y", input("x", t, [m * n, 4]) * input("scale", t, [m * n, 1]) + input("bias", t, [4]))`,
 	`x = input("x", t, [m, 4 * n - 3])
 output("y", compute([m, n], lambda i, j: x[i, 4 * j]))`,
 }
@@ -41,10 +41,38 @@ func TestShuffledLoadsAgreeWithTheReference(t *testing.T) {
 }
 
 func TestNeighbouringElementsAreNotGathered(t *testing.T) {
+	unfolded := []string{
+		`x, rows = input("x", t, [m, 4]), input("rows", i32, [n], range=(0, m))
+output("y", compute([n, 4], lambda i, p: x[rows[i], p]))`,
+		`output("y", pad(input("x", t, [n, 3]), [(0, 0), (0, 1)]))`,
+	}
+	for _, shape := range unfolded {
+		if source := must(compilerFor(t, parse(t, shaped(shape, "f32", 8, 64, 1)), "cpu:avx2").Lower(nil)).Source; strings.Contains(source, "gather") {
+			t.Errorf("%s\ngives\n%s", shape, source)
+		}
+	}
 	for _, shape := range shuffleShapes {
 		source := must(compilerFor(t, parse(t, shaped(shape, "f32", 8, 64, 1)), "cpu:avx2").Lower(nil)).Source
 		if strings.Contains(source, "gather") || strings.Contains(source, "scatter") || !strings.Contains(source, "store_f32x8") {
 			t.Errorf("%s\ngives\n%s", shape, source)
+		}
+	}
+}
+
+func TestSchedulesForThePlainAxesStayLegal(t *testing.T) {
+	const dots = `output("y", einsum("mk,nk->mn", input("x", t, [3, 512]), input("w", t, [n, 512])))`
+	for _, c := range []struct{ shape, target, schedule string }{
+		{dots, "cpu:avx2", "block_k=128,block_x=32,block_y=4,split_k=256,stage_x=on,stage_y=on,stream=on,thread_x=16,tile_y=3,unroll=2,vector=8,x_outer=on"},
+		{shuffleShapes[5], "cpu:avx2", "block_x=64,block_y=4,prefetch=0,stage_x=on,stream=on,thread_x=32,tile_y=2,unroll=1,vector=8"},
+		{shuffleShapes[5], "cuda:sm_90", "block_x=32,block_y=32,pad=1,stage_x=on,thread_x=8,thread_y=16,tile_y=2,unroll=1,vector=4"},
+	} {
+		g := parse(t, shaped(c.shape, "f32", 3, 40, 1))
+		lowering := compilerFor(t, g, c.target)
+		if err := agrees(lowering, parseSchedule(c.schedule), probes(t, g, verify.Options{})); err != nil {
+			t.Errorf("%s on %s: %v", c.shape, c.target, err)
+		}
+		if err := lowering.Space().Check(lowering.Default()); err != nil {
+			t.Error(err)
 		}
 	}
 }

@@ -151,7 +151,7 @@ func (p *printer) store(s *ir.Store) {
 
 // drawsInBulk reports whether s fills four or eight whole registers of an array with random numbers.
 func (p *printer) drawsInBulk(s *ir.Store) bool {
-	to, four := s.To, p.target.registerBytes
+	to, four := s.To, 4*(p.target.registerBytes/graph.F32.Bytes())
 	return s.Value.Op == ir.Random && !p.target.cuda() && to.Buffer.Elem == graph.F32 && to.Mask == nil && !to.Scattered() && (to.Lanes == four || to.Lanes == 2*four)
 }
 

@@ -20,7 +20,7 @@ var operators = map[ir.Op]string{
 var helpers = map[ir.Op]string{
 	ir.Add: "add", ir.Sub: "sub", ir.Mul: "mul", ir.FloorDiv: "floordiv", ir.Mod: "mod", ir.Pow: "pow",
 	ir.Min: "min", ir.Max: "max", ir.Eq: "eq", ir.Ne: "ne", ir.Lt: "lt", ir.Le: "le",
-	ir.Not: "not", ir.Neg: "neg", ir.Abs: "abs", ir.Floor: "floor", ir.Log: "log",
+	ir.Not: "not", ir.Neg: "neg", ir.Abs: "abs", ir.Floor: "floor", ir.Exp: "exp", ir.Decay: "decay", ir.Log: "log",
 	ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf", ir.Sigmoid: "sigmoid", ir.Gate: "gate", ir.Sin: "sin", ir.Cos: "cos",
 	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Splat: "splat", ir.Ramp: "ramp",
 	ir.Pack: "pack", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
@@ -149,8 +149,8 @@ func (p *printer) arithmetic(e *ir.Expr) code {
 		return p.expr(e.Args[0])
 	case (e.Op == ir.Min || e.Op == ir.Max) && t.Elem.IsFloat() && t.Lanes > 1:
 		return p.extreme(e)
-	case e.Op == ir.Exp || e.Op == ir.Decay:
-		return p.exponential(e)
+	case e.Op == ir.Gap:
+		return p.gap(e)
 	case t.Lanes == 1 && t.Elem.IsFloat() && p.target.libm(helpers[e.Op], p.tag(t)) != "":
 		return call(p.target.libm(helpers[e.Op], p.tag(t)), p.exprs(e.Args)...)
 	}

@@ -15,26 +15,12 @@ func accumulatesProduct(e *ir.Expr) bool {
 	return (memory == ir.Register || memory == ir.Private) && (factors[0].Op == ir.Splat) != (factors[1].Op == ir.Splat)
 }
 
-// exponential rounds the first term of a difference by itself. Fused into the subtraction,
-// a large product would differ from its own maximum, and a softmax would overflow.
-func (p *printer) exponential(e *ir.Expr) code {
-	var arg code
-	if x := e.Args[0]; x.Op == ir.Sub && !inMemory(x.Args[0]) {
-		arg = p.helper("difference", e.Type, p.exprs(x.Args)...)
-	} else {
-		arg = p.expr(x)
+// gap needs its helper only where the compiler can see how the first operand was made.
+func (p *printer) gap(e *ir.Expr) code {
+	if first := e.Args[0]; first.Op == ir.Load && (first.Buffer.Memory == ir.Global || first.Buffer.Memory == ir.Shared) {
+		return p.expr(ir.Apply(ir.Sub, e.Args...))
 	}
-	switch {
-	case e.Type.Lanes == 1:
-		return call(p.target.libm("exp", p.tag(e.Type)), arg)
-	case e.Op == ir.Decay:
-		return p.helper("decay", e.Type, arg)
-	}
-	return p.helper("exp", e.Type, arg)
-}
-
-func inMemory(e *ir.Expr) bool {
-	return e.Op == ir.Load && (e.Buffer.Memory == ir.Global || e.Buffer.Memory == ir.Shared)
+	return p.helper("difference", e.Type, p.exprs(e.Args)...)
 }
 
 // libm is the C library's function for op on a float type, if it has one.
@@ -42,6 +28,8 @@ func (t *target) libm(op, elem string) string {
 	switch op {
 	case "abs":
 		op = "fabs"
+	case "decay":
+		op = "exp"
 	case "floor", "exp", "log", "pow", "sqrt", "tanh", "erf", "sin", "cos", "fmod", "copysign":
 	default:
 		return ""

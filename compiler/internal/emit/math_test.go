@@ -166,13 +166,13 @@ func TestSoftmaxAndGELUFormsAreAccurate(t *testing.T) {
 }
 
 func TestAProductIsRoundedBeforeItsMaximumIsTakenOff(t *testing.T) {
-	scalar := parse(t, "module m(X T Y: f32[8])\nlaunch k { for i<8 { Y[i] = decay(X[i] * 0.3 - T[i]) } }")
+	scalar := parse(t, "module m(X T Y: f32[8])\nlaunch k { for i<8 { Y[i] = decay(gap(X[i] * 0.3, T[i])) } }")
 	args := arguments(scalar, func(name string, _ graph.DType, i int64) float64 {
 		x := -1e30 * float32(i+1)
 		return float64(map[string]float32{"X": x, "T": x * 0.3}[name])
 	})
 	onBoth(t, scalar, args)
-	agree(t, host(t).run, parse(t, "module m(X T Y: f32[8])\nlaunch k { Y[0:+8] = exp(X[0:+8] * 0.3 - T[0:+8]) }"), args)
+	agree(t, host(t).run, parse(t, "module m(X T Y: f32[8])\nlaunch k { Y[0:+8] = exp(gap(X[0:+8] * 0.3, T[0:+8])) }"), args)
 }
 
 func TestC22_NumbersDrawnInBulkAreTheSame(t *testing.T) {

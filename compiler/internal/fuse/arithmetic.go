@@ -68,3 +68,8 @@ func (p *Program) random(stream int64, position *ir.Expr) *ir.Expr {
 	}
 	return ir.New(ir.Expr{Op: ir.Random, Type: ir.Type{Elem: graph.F32, Lanes: 1}, Args: []*ir.Expr{key, p.Offset.Ref(), position}})
 }
+
+// Costly reports whether e's own operation takes many instructions.
+func Costly(e *ir.Expr) bool {
+	return e.Op >= ir.Exp && e.Op <= ir.Cos || e.Op == ir.Pow || e.Op == ir.Random
+}

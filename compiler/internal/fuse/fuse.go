@@ -39,6 +39,7 @@ type Kernel struct {
 	// Scores, if set, makes the kernel a contraction with the softmax of what Scores stores,
 	// along the reduced axis. That store names no real buffer: see Weight.
 	Scores *Kernel
+	Folded bool // an outer axis stands for two, and loads divide it
 }
 
 // Phase is one sweep over Inner that computes Reductions or makes Stores, never both.

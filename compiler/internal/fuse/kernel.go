@@ -62,6 +62,7 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 	}
 	k.Phases = append(reductions, stores...)
 	in.invertTotals(k)
+	in.markGaps(k)
 	in.markDecays(k)
 	return k
 }

@@ -13,6 +13,7 @@ func (in *inliner) merged(k *Kernel) *Kernel {
 	for in.mergeOnce(k, k.Outer) {
 	}
 	for in.foldOnce(k) {
+		k.Folded = true
 	}
 	for i := range k.Phases {
 		for in.mergeOnce(k, k.Phases[i].Inner) {
@@ -33,44 +34,6 @@ func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
 		for _, minor := range axes {
 			if major != minor && !slices.ContainsFunc(indices, func(index prove.Sum) bool { return !continues(index, major, minor) }) {
 				in.merge(k, axes, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) { return ir.Int(0), both })
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// shortBlock is too few elements to be worth a task, or to read at full speed.
-const shortBlock = 1 << 13
-
-// foldOnce joins two axes of a pointwise kernel that its stores continue along, though a load does not, and
-// so must divide. That pays for pairs or fours, which fill no vector, and for a few short rows that share a broadcast.
-func (in *inliner) foldOnce(k *Kernel) bool {
-	if len(k.Phases) != 1 || len(k.Phases[0].Inner) > 0 || len(k.Phases[0].Stores) == 0 {
-		return false
-	}
-	indices, ok := k.indices()
-	if !ok {
-		return false
-	}
-	stored := prove.Linear(k.Phases[0].Stores[0].To.Index[0])
-	for _, major := range k.Outer {
-		for _, minor := range k.Outer {
-			if major == minor || minor.Extent.Op != ir.Const || minor.Size < 2 || !continues(stored, major, minor) {
-				continue
-			}
-			stride := stored.Coeff(minor.Var.Ref())
-			mixes := func(index prove.Sum) bool {
-				return !continues(index, major, minor) && index.Expr().Uses(major.Var) && index.Expr().Uses(minor.Var)
-			}
-			transposed := func(index prove.Sum) bool {
-				return index.Coeff(minor.Var.Ref()) > minor.Size && index.Coeff(major.Var.Ref()) == 1
-			}
-			if stride == 1 && (minor.Size == 2 || minor.Size == 4) && !slices.ContainsFunc(indices, transposed) ||
-				stride > 4 && stride*minor.Size <= shortBlock && !slices.ContainsFunc(indices, mixes) {
-				in.merge(k, k.Outer, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) {
-					return ir.Apply(ir.FloorDiv, both, minor.Extent), ir.Apply(ir.Mod, both, minor.Extent)
-				})
 				return true
 			}
 		}

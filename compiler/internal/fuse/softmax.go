@@ -136,11 +136,38 @@ func (in *inliner) invertTotals(k *Kernel) {
 	}
 }
 
+// markGaps finds each difference that an exponential takes, so that every use of it is rounded as written.
+func (in *inliner) markGaps(k *Kernel) {
+	gaps := map[*ir.Expr]bool{}
+	for _, phase := range k.Phases {
+		ir.WalkShared(func(e *ir.Expr) {
+			if e.Op == ir.Exp && e.Args[0].Op == ir.Sub {
+				gaps[e.Args[0]] = true
+			}
+		}, phase.Values()...)
+	}
+	done := map[*ir.Expr]*ir.Expr{}
+	var mark func(*ir.Expr) *ir.Expr
+	mark = func(e *ir.Expr) *ir.Expr {
+		if done[e] == nil {
+			next := e.MapArgs(mark)
+			if gaps[e] {
+				next = ir.Apply(ir.Gap, next.Args...)
+			}
+			done[e] = in.intern(next)
+		}
+		return done[e]
+	}
+	for i, phase := range k.Phases {
+		k.Phases[i] = phase.Map(mark)
+	}
+}
+
 // markDecays finds each exp(f - max(f)), which cannot overflow and so has a cheaper form.
 func (in *inliner) markDecays(k *Kernel) {
 	greatest := map[*ir.Buffer]*ir.Expr{}
 	mark := ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
-		if e.Op == ir.Exp && e.Args[0].Op == ir.Sub && greatest[e.Args[0].Args[1].Buffer] == e.Args[0].Args[0] {
+		if e.Op == ir.Exp && e.Args[0].Op == ir.Gap && greatest[e.Args[0].Args[1].Buffer] == e.Args[0].Args[0] {
 			e = ir.Apply(ir.Decay, e.Args[0])
 		}
 		return in.intern(e)

@@ -60,7 +60,7 @@ const (
 	Abs
 	Floor
 	Exp
-	Decay // Exp of a rounded difference that is never positive
+	Decay // Exp of a Gap that is never positive
 	Log
 	Sqrt
 	Rsqrt
@@ -72,6 +72,7 @@ const (
 	Cos
 	RoundF16  // an f32 rounded to the nearest f16, as f32
 	RoundBF16 // an f32 rounded to the nearest bf16, as f32
+	Gap       // Sub whose first operand is rounded first: a product fused into it would differ from its own maximum
 	Random    // (key i64, offset i64, position index), all scalar; lane l draws position+l
 	Splat     // a scalar in every lane
 	Ramp      // (base, stride) of type index: base + lane*stride

@@ -145,7 +145,7 @@ func operandTypes(e *ir.Expr) (want []ir.Type, possible bool) {
 		return []ir.Type{{Elem: graph.Bool, Lanes: t.Lanes}, t, t}, true
 	case ir.Add, ir.Sub, ir.Mul, ir.FloorDiv, ir.Mod, ir.Pow, ir.Min, ir.Max:
 		return two, true
-	case ir.Div:
+	case ir.Div, ir.Gap:
 		return two, t.Elem.IsFloat()
 	case ir.Quot, ir.Rem:
 		return two, t.Elem.IsInteger()

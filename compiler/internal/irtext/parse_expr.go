@@ -148,7 +148,7 @@ func (p *parser) function() term {
 
 func argumentCount(op ir.Op) (least, most int) {
 	switch op {
-	case ir.Quot, ir.Rem, ir.Pow, ir.Min, ir.Max, ir.Splat, ir.Lane:
+	case ir.Quot, ir.Rem, ir.Pow, ir.Gap, ir.Min, ir.Max, ir.Splat, ir.Lane:
 		return 2, 2
 	case ir.Ramp:
 		return 3, 3

@@ -49,4 +49,4 @@ func shiftFor(top *ir.Expr) *ir.Expr {
 	return ir.Apply(ir.Select, ir.Apply(ir.Eq, top, fuse.Identity(ir.Max, elem)), ir.Number(elem, 0), top)
 }
 
-func decay(term, top *ir.Expr) *ir.Expr { return ir.Apply(ir.Decay, ir.Apply(ir.Sub, term, top)) }
+func decay(term, top *ir.Expr) *ir.Expr { return ir.Apply(ir.Decay, ir.Apply(ir.Gap, term, top)) }

@@ -51,7 +51,25 @@ func (p *Plan) offers() offers {
 	if p.Y.Size <= 1 && o[BlockX] != nil {
 		o[BlockY], o[ThreadY], o[TileY], o[XOuter] = nil, nil, nil, nil
 	}
+	for _, knob := range p.idleKnobs() {
+		if o[knob] == nil {
+			o[knob] = []int64{min(neutral[knob], ceilPower(p.K().Size))}
+		}
+	}
 	return o
+}
+
+// idleKnobs have nothing to choose in a kernel whose axes were rearranged. They keep the schedules legal that were written for the plain axes.
+func (p *Plan) idleKnobs() []Knob {
+	switch {
+	case p.Dots:
+		return []Knob{BlockK, SplitK, StageX, StageY, XOuter, Stream}
+	case p.Kernel.Folded && p.GPU:
+		return []Knob{BlockY, ThreadY, TileY, StageX, Pad}
+	case p.Kernel.Folded:
+		return []Knob{BlockY, TileY, StageX, Stream}
+	}
+	return nil
 }
 
 func (p *Plan) outputs() int64 { return fuse.Points(p.Kernel.Outer) }

@@ -113,7 +113,7 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	for _, load := range streams {
 		read[load.Buffer] = true
 	}
-	if uses(costly) || len(streams) > len(read) {
+	if uses(fuse.Costly) || len(streams) > len(read) {
 		c[Prefetch] = 2048
 	}
 	if c[Vector] > 1 && uses(func(e *ir.Expr) bool { return e.Op == ir.Random }) {

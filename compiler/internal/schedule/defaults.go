@@ -24,6 +24,8 @@ func (p *Plan) Default() Config {
 		for knob, values := range offered {
 			if len(values) == 0 || retreat[knob] != 0 {
 				preferred[knob] = neutral[knob]
+			} else if len(values) == 1 && slices.Contains(p.idleKnobs(), Knob(knob)) {
+				preferred[knob] = values[0]
 			}
 		}
 		if c = p.fitted(preferred, retreat[Vector] != 0); !slices.ContainsFunc(rules, func(r Rule) bool { return !r.Holds(c) }) {

@@ -108,7 +108,7 @@ func (p *Plan) findKept() {
 		}
 		values := sweep.Values()
 		along := fuse.Users(p.X.Var, values...)
-		worthwhile := fuse.Containing(func(e *ir.Expr) bool { return along[e] && (costly(e) || p.GPU && e.Op == ir.Load) }, values...)
+		worthwhile := fuse.Containing(func(e *ir.Expr) bool { return along[e] && (fuse.Costly(e) || p.GPU && e.Op == ir.Load) }, values...)
 		outermost(values, func(e *ir.Expr) bool {
 			from, seen := firstSweep[e]
 			if !seen {
@@ -143,10 +143,6 @@ func RowInvariants(s Sweep) (values []*ir.Expr) {
 	return values
 }
 
-func costly(e *ir.Expr) bool {
-	return e.Op >= ir.Exp && e.Op <= ir.Cos || e.Op == ir.Pow || e.Op == ir.Random
-}
-
 // Busiest is the number of the sweep with the most arithmetic to hide prefetches behind.
 func (p *Plan) Busiest() (busiest int) {
 	most := -1
@@ -154,7 +150,7 @@ func (p *Plan) Busiest() (busiest int) {
 		cost := 0
 		outermost(sweep.Values(), func(e *ir.Expr) bool {
 			kept := slices.ContainsFunc(p.Kept, func(k Kept) bool { return k.Value == e && k.From < i })
-			if cost++; costly(e) && !kept {
+			if cost++; fuse.Costly(e) && !kept {
 				cost += 10
 			}
 			return kept

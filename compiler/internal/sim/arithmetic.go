@@ -23,6 +23,7 @@ var (
 	floatOperators = map[ir.Op]func(a, b float64) float64{
 		ir.FloorDiv: tensor.FloorDiv, ir.Mod: tensor.Mod, ir.Pow: math.Pow,
 		ir.Sub: func(a, b float64) float64 { return a - b },
+		ir.Gap: func(a, b float64) float64 { return a - b },
 		ir.Div: func(a, b float64) float64 { return a / b },
 		ir.Min: func(a, b float64) float64 { return min(a, b) },
 		ir.Max: func(a, b float64) float64 { return max(a, b) },

@@ -1,0 +1,65 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
+)
+
+// foldOnce joins two axes of a pointwise kernel that its stores continue along, though some load does not, and so must divide.
+func (in *inliner) foldOnce(k *Kernel) bool {
+	if len(k.Phases) != 1 || len(k.Phases[0].Inner) > 0 || len(k.Phases[0].Stores) == 0 {
+		return false
+	}
+	indices, ok := k.indices()
+	if !ok {
+		return false
+	}
+	stored := prove.Linear(k.Phases[0].Stores[0].To.Index[0])
+	for _, major := range k.Outer {
+		for _, minor := range k.Outer {
+			if major == minor || minor.Extent.Op != ir.Const || minor.Size < 2 || !continues(stored, major, minor) {
+				continue
+			}
+			stride := stored.Coeff(minor.Var.Ref())
+			if stride == 1 && foldsPairs(k.Phases[0].Values(), major, minor) || foldsRows(indices, stride, major, minor) {
+				in.merge(k, k.Outer, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) {
+					return ir.Apply(ir.FloorDiv, both, minor.Extent), ir.Apply(ir.Mod, both, minor.Extent)
+				})
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// foldsPairs reports whether a last axis of 2 or 4 shares an operand, which would draw the vectors
+// to the axis before it and scatter the stores. Every load must then be a permutation of whole vectors.
+func foldsPairs(values []*ir.Expr, major, minor Axis) bool {
+	alongMajor, alongMinor := Users(major.Var, values...), Users(minor.Var, values...)
+	shares, fits := false, minor.Size == 2 || minor.Size == 4
+	ir.WalkShared(func(e *ir.Expr) {
+		shared := alongMajor[e] && !alongMinor[e]
+		switch {
+		case e.Op == ir.Load && (alongMajor[e] || alongMinor[e]):
+			index := e.Args[0]
+			long, short := prove.Linear(index).Coeff(major.Var.Ref()), prove.Linear(index).Coeff(minor.Var.Ref())
+			shares = shares || shared
+			fits = fits && e.Mask == nil && !index.ReadsMemory() && max(long, -long) <= 2*minor.Size && max(short, -short) <= 2
+		case e.Op == ir.Select, shared && Costly(e): // the one masks its loads, and the other would be repeated in each lane
+			fits = false
+		}
+	}, values...)
+	return shares && fits
+}
+
+// foldsRows reports whether rows of stride elements are too few along minor to fill a task, and only broadcasts keep the axes apart.
+func foldsRows(indices []prove.Sum, stride int64, major, minor Axis) bool {
+	const shortBlock = 1 << 13
+	return stride > 4 && stride*minor.Size <= shortBlock && !slices.ContainsFunc(indices, func(index prove.Sum) bool {
+		mixes := index.Expr().Uses(major.Var) && index.Expr().Uses(minor.Var)
+		transposed := len(index.Terms) > 1 && (index.Coeff(major.Var.Ref()) == 1 || index.Coeff(minor.Var.Ref()) == 1)
+		return !continues(index, major, minor) && (mixes || transposed)
+	})
+}
