@@ -71,3 +71,22 @@ func TestALongRowOfLogitsIsReadOnce(t *testing.T) {
 		t.Errorf("the default has %d wide loads, and online=off %d", once, twice)
 	}
 }
+
+func TestANaNReachesEveryResultOfASoftmaxAndItsMaximum(t *testing.T) {
+	const start = `x = input("x", f32, [size("rows", 2), size("cols", 40)])
+top = x.max(axis=-1)
+total = exp(x - top.reshape(x.shape[0], 1)).sum(axis=-1)
+`
+	x := tensor.New(graph.F32, 2, 40)
+	x.SetFloat(17, math.NaN())
+	const want = "[NaN 40]"
+	for _, result := range []string{"top + total", "where(total > 0, total, top)"} {
+		outputs, _, err := compilerFor(t, parse(t, start+`output("y", `+result+")"), "cpu:avx2").Simulate(nil, []*tensor.Tensor{x}, 0, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(outputs[0].Floats()); got != want {
+			t.Errorf("%s is %s, want %s", result, got, want)
+		}
+	}
+}

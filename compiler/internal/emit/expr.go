@@ -66,6 +66,9 @@ func (p *printer) expr(e *ir.Expr) code {
 	case ir.Cast:
 		return p.cast(e.Type, e.Args[0])
 	case ir.Select:
+		if p.target.tags["x86"] && picksGreater(e) {
+			return p.helper("atleast", e.Type, p.expr(e.Args[2]), p.expr(e.Args[1]))
+		}
 		return p.helper("select", e.Type, p.mask(e.Args[0], p.laneBytes(e.Type)), p.expr(e.Args[1]), p.expr(e.Args[2]))
 	case ir.Ramp:
 		return p.helper("ramp", e.Type, p.exprs(e.Args)...)

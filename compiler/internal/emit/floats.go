@@ -53,3 +53,9 @@ func (p *printer) extreme(e *ir.Expr) code {
 	}
 	return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
 }
+
+// picksGreater reports whether the select e is a < b ? b : a on floats.
+func picksGreater(e *ir.Expr) bool {
+	test := e.Args[0]
+	return e.Type.Elem.IsFloat() && test.Op == ir.Lt && ir.Equal(test.Args[0], e.Args[2]) && ir.Equal(test.Args[1], e.Args[1])
+}

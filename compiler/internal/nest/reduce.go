@@ -66,11 +66,17 @@ func (t *tile) reset(reductions []fuse.Reduction, arrays []*ir.Buffer, slots spa
 }
 
 func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
-	sweep := t.sweeps[number]
+	sweep, skipsNaN := t.sweeps[number], !t.GPU && t.MaySkipNaN(number)
 	return func(c cell) stmts {
 		body, values := t.evaluate(number, c, t.everywhere, sweep.Values())
 		for i, r := range sweep.Reductions {
-			body = append(body, fold(r.Fold, arrays[i].At(c.row.slot, c.col.slot), values[i]))
+			into := arrays[i].At(c.row.slot, c.col.slot)
+			if skipsNaN { // x86 does this in one instruction, and a true maximum in three
+				body, values[i] = bind(body, "term", values[i])
+				body = append(body, store(into, ir.Apply(ir.Select, less(into.Load(), values[i]), values[i], into.Load())))
+			} else {
+				body = append(body, fold(r.Fold, into, values[i]))
+			}
 		}
 		// A staged copy has zeros past the end of an axis, and what they yield is never stored.
 		if !t.Contraction || !t.GPU || t.running != nil || t.readsGlobal(t.Y) {

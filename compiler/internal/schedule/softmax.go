@@ -102,3 +102,25 @@ func (p *Plan) hasSoftmax() bool {
 	}
 	return false
 }
+
+// MaySkipNaN reports whether sweep number i is a maximum that need not notice a NaN, as its
+// sum of exponentials will, and that reaches every result of the kernel.
+func (p *Plan) MaySkipNaN(i int) bool {
+	if !p.startsSoftmax(i) {
+		return false
+	}
+	sum, poisoned := p.Sweeps[i+1].Reductions[0].Result, map[*ir.Expr]bool{}
+	spreading := []ir.Op{ir.Add, ir.Sub, ir.Mul, ir.Div, ir.Gap, ir.Neg, ir.Log, ir.Exp, ir.Cast, ir.RoundF16, ir.RoundBF16}
+	for _, sweep := range p.Sweeps {
+		for _, s := range sweep.Stores {
+			ir.WalkShared(func(e *ir.Expr) {
+				poisoned[e] = e.Buffer == sum ||
+					e.Type.Elem.IsFloat() && slices.Contains(spreading, e.Op) && slices.ContainsFunc(e.Args, func(arg *ir.Expr) bool { return poisoned[arg] })
+			}, s.Value)
+			if !poisoned[s.Value] {
+				return false
+			}
+		}
+	}
+	return true
+}
