@@ -14,9 +14,9 @@ import (
 //
 // It assumes flat buffers.
 func Vectorize(body []ir.Stmt) []ir.Stmt {
-	written := writtenBeside(body)
+	written := ir.Written(body)
 	return replaceVectorLoops(nil, body, func(scope *prove.Scope, loop *ir.For) []ir.Stmt {
-		v := &vectorizer{laneLoop: newLaneLoop(scope, loop), vectors: map[*ir.Var]*ir.Var{}, written: written[loop]}
+		v := &vectorizer{laneLoop: newLaneLoop(scope, loop), vectors: map[*ir.Var]*ir.Var{}, written: written}
 		if straight(loop.Body) {
 			if out := v.statements(loop.Body, nil); !v.stuck {
 				return scoped(out)
@@ -26,24 +26,9 @@ func Vectorize(body []ir.Stmt) []ir.Stmt {
 	})
 }
 
-// writtenBeside gives, for each loop, the buffers that its launch writes.
-func writtenBeside(body []ir.Stmt) map[*ir.For]map[*ir.Buffer]bool {
-	beside, written := map[*ir.For]map[*ir.Buffer]bool{}, ir.Written(body)
-	ir.Walk(body, func(s ir.Stmt) bool {
-		switch s := s.(type) {
-		case *ir.Launch:
-			written = ir.Written(s.Body)
-		case *ir.For:
-			beside[s] = written
-		}
-		return true
-	})
-	return beside
-}
-
 type vectorizer struct {
 	laneLoop
-	written map[*ir.Buffer]bool // other tasks may be storing to these, so no lane reads more of them than it needs
+	written map[*ir.Buffer]bool // what lies between the lanes of these may be unset, or another task's
 	vectors map[*ir.Var]*ir.Var
 	stuck   bool // something has no vector form
 }
