@@ -116,7 +116,7 @@ func TestOnSlurmARequeuedShardGoesOn(t *testing.T) {
 	u.expectRows(`SELECT id || ' ' || state FROM runs`, "1 interrupted; 2 finished")
 	u.expectRows(`SELECT DISTINCT status FROM trials`, "ok")
 	u.expectRows(`SELECT count(*) >= `+strconv.Itoa(before)+` FROM trials WHERE run_id = 1`, "1")
-	u.expectRows(`SELECT b.used_s < 20 AND count(*) > 0 FROM runs b JOIN trials ON run_id = b.id WHERE b.id = 2`, "1")
+	u.expectRows(`SELECT b.budget_s < 20 AND count(*) > 0 FROM runs b JOIN trials ON run_id = b.id WHERE b.id = 2`, "1")
 	u.expectRows(`SELECT count(*) = count(DISTINCT schedule) FROM trials`, "1")
 	if log, _ := os.ReadFile(filepath.Join(string(s.Folder), "shard-0.log")); !strings.Contains(string(log), "of its budget left") {
 		t.Error("the second attempt began the budget anew")
