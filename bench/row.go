@@ -78,7 +78,10 @@ func (b *bench) measureTask(ctx context.Context, t task) (*row, error) {
 		go func() { _, _ = track() }()
 	}
 	result.Ours.Tuning, err = b.tune(ctx, t.main, b.budget, b.trialsFor(result.Ours.Work))
-	laid, trackErr := track()
+	if err != nil && !b.onGPU() {
+		return result, err
+	}
+	laid, trackErr := track() // on a GPU it is under way, and must end before the race is closed
 	if err := cmp.Or(err, trackErr); err != nil {
 		return result, err
 	}
