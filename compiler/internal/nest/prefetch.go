@@ -32,15 +32,15 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 			}
 		}
 	}
+	streams := t.Streams(cols.axis)
 	for entry := range t.rows.Tile {
 		row := t.rows.at(ir.Int(entry), zero)
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
-		for _, load := range t.Streams(cols.axis) {
-			stride := t.Program.Stride(load.Args[0], cols.axis.Var)
-			if !load.Args[0].ReadsMemory() {
-				ask(load, here, distance, stride)
+		for _, s := range streams {
+			if load := s.Load; !load.Args[0].ReadsMemory() {
+				ask(load, here, distance, s.Stride)
 			} else if load.Mask == nil && !cols.partial {
-				ask(load, here.with(t.Y, t.laterRow(row, distance/int64(load.Buffer.Elem.Bytes()))), 0, stride)
+				ask(load, here.with(t.Y, t.laterRow(row, distance/int64(load.Buffer.Elem.Bytes()))), 0, s.Stride)
 			}
 		}
 		for _, s := range t.copies {

@@ -1,7 +1,6 @@
 package nest
 
 import (
-	"math"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
@@ -68,7 +67,7 @@ func (b *builder) inside(p *schedule.Plan, c schedule.Config, rows *span, run cu
 // phases turn a row of scores into weights, and bring the row's state up to date.
 func (r *running) phases(k fuse.Axis, score ir.Access, row, first *ir.Expr) []*fuse.Phase {
 	elem := score.Buffer.Elem
-	least, nothing := ir.Float(elem, math.Inf(-1)), ir.Number(elem, 0)
+	least, nothing := fuse.Identity(ir.Max, elem), ir.Number(elem, 0)
 	greatest, sum := ir.NewBuffer("greatest", elem, ir.Private), ir.NewBuffer("sum", elem, ir.Private)
 	before := ir.Apply(ir.Select, first, least, r.top.At(row).Load())
 	top := ir.Apply(ir.Max, before, greatest.At().Load())

@@ -41,10 +41,11 @@ func (t *tile) build() stmts {
 		body = append(body, t.fillShared(t.at, nil)...)
 	}
 	for i, sweep := range t.sweeps {
-		switch body = append(body, t.hoist(i)...); {
+		body = append(body, t.hoist(i)...)
+		switch {
 		case t.Online(i, t.config):
 			body = append(body, t.reduceOnline(i)...)
-		case t.Online(i-1, t.config):
+		case t.Online(i-1, t.config): // done with the sweep before
 		case len(sweep.Reductions) > 0:
 			body = append(body, t.reduce(i)...)
 		default:

@@ -144,12 +144,13 @@ func (v *vectorizer) expr(e, mask *ir.Expr) *ir.Expr {
 	case ir.Ref:
 		return v.vectors[e.Var].Ref()
 	case ir.Load:
-		if _, plain := v.contiguous(e.Access()); !plain && mask == nil {
+		wide := v.access(e.Access(), mask)
+		if wide.Scattered() && mask == nil {
 			if load := v.shuffled(e); load != nil {
 				return load
 			}
 		}
-		return v.access(e.Access(), mask).Load()
+		return wide.Load()
 	case ir.Random:
 		return v.random(e, mask)
 	case ir.Select:

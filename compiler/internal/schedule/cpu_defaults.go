@@ -78,7 +78,7 @@ func (p *Plan) preferCPURows(c *Config) {
 	c[BlockY] = ceilPower(taskElements / p.depth())
 	if streams := p.Streams(p.X); !p.onePass() && len(streams) > 0 {
 		// A later row's first sweep then finds it in the cache. After a short row, the next would come too late.
-		row := p.X.Size * int64(streams[0].Buffer.Elem.Bytes())
+		row := p.X.Size * int64(streams[0].Load.Buffer.Elem.Bytes())
 		if c[Prefetch] = min(row, 256<<10); row <= 8<<10 {
 			c[Prefetch] = max(2*row, 2048)
 		}
@@ -110,8 +110,8 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	}
 	// The processor's own prefetch keeps up with a plain copy, but not between long stretches of arithmetic or hopping about one tensor.
 	streams, read := p.Streams(p.X), map[*ir.Buffer]bool{}
-	for _, load := range streams {
-		read[load.Buffer] = true
+	for _, s := range streams {
+		read[s.Load.Buffer] = true
 	}
 	if uses(fuse.Costly) || len(streams) > len(read) {
 		c[Prefetch] = 2048
@@ -123,7 +123,7 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 
 func (p *Plan) preferCPUColumns(c *Config) {
 	c[BlockX], c[BlockY] = 4096, ceilPower(taskElements/max(p.X.Size*p.depth(), 1))
-	gathers := slices.ContainsFunc(p.Streams(p.X), func(load *ir.Expr) bool { return load.Args[0].ReadsMemory() })
+	gathers := slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return s.Load.Args[0].ReadsMemory() })
 	switch {
 	case gathers && c[Vector] > 1:
 		c[ThreadX], c[Prefetch] = p.lanesOver(8), 512

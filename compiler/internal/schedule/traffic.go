@@ -100,14 +100,19 @@ func (p *Plan) storedBytes() (bytes float64) {
 	return bytes
 }
 
+// Run is a load that moves through memory by a few elements at each step.
+type Run struct {
+	Load   *ir.Expr
+	Stride int64
+}
+
 // Streams lists the loads that move at a short stride along axis and are never read again by another tile.
-func (p *Plan) Streams(axis fuse.Axis) []*ir.Expr {
-	var loads []*ir.Expr
+func (p *Plan) Streams(axis fuse.Axis) (runs []Run) {
 	for _, a := range p.traffic {
-		stride, reused := a.strides[axis.Var], p.Y.Size > 1 && a.strides[p.Y.Var] == 0
-		if !a.store && stride >= 1 && stride <= 4 && !reused && !slices.Contains(loads, a.load) {
-			loads = append(loads, a.load)
+		run, reused := Run{a.load, a.strides[axis.Var]}, p.Y.Size > 1 && a.strides[p.Y.Var] == 0
+		if !a.store && run.Stride >= 1 && run.Stride <= 4 && !reused && !slices.Contains(runs, run) {
+			runs = append(runs, run)
 		}
 	}
-	return loads
+	return runs
 }

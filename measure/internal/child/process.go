@@ -90,7 +90,7 @@ func wrap(cmd *exec.Cmd, role string) {
 	if len(prefix) == 0 {
 		return
 	}
-	executable, err := os.Executable()
+	executable, err := os.Executable() // not ownExecutable, which inside the tool would name the tool
 	cmd.Args = append(prefix, executable, role)
 	cmd.Path, cmd.Err = exec.LookPath(prefix[0])
 	cmd.Err = cmp.Or(cmd.Err, err)
