@@ -1,6 +1,8 @@
 package fuse
 
 import (
+	"math"
+
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/internal/philox"
@@ -29,8 +31,8 @@ func arithmetic(e *graph.Expr, args []*ir.Expr) *ir.Expr {
 	case e.Kind == graph.Cast:
 		return ir.Convert(e.Type, args[0])
 	case e.Kind == graph.Pow && args[1].Op == ir.Const:
-		if n := args[1].Float + float64(args[1].Int); n == 2 || n == 3 {
-			return power(args[0], int(n))
+		if cheap := power(args[0], args[1].Float+float64(args[1].Int)); cheap != nil {
+			return cheap
 		}
 	}
 	return ir.Apply(ops[e.Kind], args...)
@@ -54,11 +56,27 @@ func rounded(round ir.Op, x *ir.Expr) *ir.Expr {
 		ir.Apply(ir.Select, ir.All(ir.Apply(ir.Lt, gap(inner), gap(outer)), finite), inner, nearest))
 }
 
-func power(base *ir.Expr, n int) *ir.Expr {
-	if n == 1 {
+// power is base to a small whole or half exponent by products and roots, or nil for any other.
+func power(base *ir.Expr, exponent float64) *ir.Expr {
+	elem := base.Type.Elem
+	switch {
+	case exponent == 1:
 		return base
+	case exponent == 2 || exponent == 3:
+		return ir.Apply(ir.Mul, power(base, exponent-1), base)
+	case exponent == 4:
+		return power(power(base, 2), 2)
+	case !elem.IsFloat():
+		return nil
+	case exponent == -1 || exponent == -2:
+		return power(ir.Apply(ir.Div, ir.Float(elem, 1), base), -exponent)
+	case exponent == 0.5 || exponent == -0.5:
+		// Unlike a root, a power takes -0 and -infinity for positive.
+		negative := ir.All(ir.Apply(ir.Lt, base, ir.Float(elem, 0)), ir.Apply(ir.Lt, ir.Float(elem, math.Inf(-1)), base))
+		root := map[float64]ir.Op{0.5: ir.Sqrt, -0.5: ir.Rsqrt}[exponent]
+		return ir.Apply(root, ir.Apply(ir.Select, negative, base, ir.Apply(ir.Abs, base)))
 	}
-	return ir.Apply(ir.Mul, power(base, n-1), base)
+	return nil
 }
 
 func (p *Program) random(stream int64, position *ir.Expr) *ir.Expr {

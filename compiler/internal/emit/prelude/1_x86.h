@@ -42,10 +42,10 @@ INLINE $V $self($V x) { $V r; asm("vrndscale$P $9, %1, %0" : "=v"(r) : "v"(x)); 
 //: floor float native avx2
 INLINE $V $self($V x) { $V r; asm("vround$P $9, %1, %0" : "=x"(r) : "x"(x)); return r; }
 
-//: any i32 native avx512
+//: any i32,i64 native avx512
 INLINE bool $self($V mask) { return maskbits_$V(mask) != 0; }
 
-//: any i32 native avx2
+//: any i32,i64 native avx2
 INLINE bool $self($V mask) { int signs; asm("vmovmskps %1, %0" : "=r"(signs) : "x"(mask)); return signs != 0; }
 
 //: maskbits native avx512
@@ -104,6 +104,15 @@ INLINE $V $self($A v) { $V r; asm("vcvtps2pd %1, %0" : "=v"(r) : "v"(v)); return
 
 //: convert i64 native x4,x8 from:i32 avx
 INLINE $V $self($A v) { $V r; asm("vpmovsxdq %1, %0" : "=v"(r) : "v"(v)); return r; }
+
+//: convert i64 native x4,x8 from:i8 avx
+INLINE $V $self($A v) { $V r; asm("vpmovsxbq %x1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+
+//: convert i64 native x4,x8 from:u8 avx
+INLINE $V $self($A v) { $V r; asm("vpmovzxbq %x1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+
+//: convert f64 native x4,x8 from:i32 avx
+INLINE $V $self($A v) { $V r; asm("vcvtdq2pd %1, %0" : "=v"(r) : "v"(v)); return r; }
 
 //: convert i8,u8 x8 from:i32 avx2
 INLINE $V $self($A v) {

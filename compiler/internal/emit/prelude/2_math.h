@@ -74,9 +74,13 @@ INLINE $V $self($V x) {
   const $V f = ($V)((shifted & 0x7fffff) + 0x3f3504f3) - 1.0f;
   const $V upper = ((f * 0.08734861f - 0.14307554f) * f + 0.14917982f) * f - 0.16570504f;
   const $V series = (((upper * f + 0.19962071f) * f - 0.25001755f) * f + 0.3333395f) * f - 0.4999999f;
-  const $V finite = n * 0.6931472f + (series * (f * f) + f);
-  const $V beyond = select_$V(x == 0.0f, splat_$V(-infinity_f32()), ($V)(($I)x | (x < 0.0f)));
-  return select_$V((x > 0.0f) & (x < infinity_f32()), finite, beyond);
+  return logatends_$V(x, n * 0.6931472f + (series * (f * f) + f));
+}
+
+//: logatends cpu
+INLINE $V $self($V x, $V finite) {
+  const $V beyond = select_$V(x == 0.0f, splat_$V(-infinity_$T()), ($V)(($I)x | (x < 0.0f)));
+  return select_$V((x > 0.0f) & (x < infinity_$T()), finite, beyond);
 }
 
 //: tanh f32 vector cpu

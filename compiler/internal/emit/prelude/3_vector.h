@@ -183,10 +183,8 @@ INLINE $V $self($V a, $V b) { return select_$V(a > b, a, b); }
 INLINE $V $self($V a) { return select_$V(lt_$V(a, ($V){0}), neg_$V(a), a); }
 
 //: floordiv,mod,pow vector cpu
-INLINE $V $self($V a, $V b) {
-  for (int i = 0; i < $N; i++) a[i] = $op_$T(a[i], b[i]);
-  return a;
-}
+// Written out, so that a constant divisor becomes a product.
+INLINE $V $self($V a, $V b) { return ($V){$<$op_$T(a[#], b[#])>}; }
 
 //: foldadd,foldmin,foldmax scalar cpu
 INLINE $T $self($T a) { return a; }
