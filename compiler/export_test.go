@@ -1,5 +1,7 @@
 package compiler
 
+import "slices"
+
 // These let the tests that run real toolchains, which import this package through others, share the random cases.
 var (
 	RandomCase    = randomCase
@@ -11,5 +13,5 @@ var (
 	Shaped        = shaped
 	ProductShapes = productShapes
 	StencilShapes = stencilShapes
-	ShuffleShapes = shuffleShapes
+	ShuffleShapes = slices.Concat(shuffleShapes, slideShapes)
 )

@@ -150,13 +150,13 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 }
 
 // writeOut spells a reduction over a small window as plain arithmetic, so that a stencil is one pointwise stage.
-// Each row of the window is folded first, as neighbouring rows of a tile then share that work.
+// Each column of the window is folded first, as neighbouring lanes then share that work.
 func (f *frame) writeOut(e *graph.Expr, position []*ir.Expr, selected bool) (folded *ir.Expr) {
 	if len(position) == len(e.Axes) {
 		return f.frame(f.op, slices.Concat(f.axes, e.Axes), slices.Concat(f.index, position), f.guarded).translate(e.Args[0], selected)
 	}
-	for i := range e.Axes[len(position)].Extent.Int {
-		term := f.writeOut(e, append(slices.Clip(position), f.intern(ir.Int(i))), selected)
+	for i := range e.Axes[len(e.Axes)-1-len(position)].Extent.Int {
+		term := f.writeOut(e, append([]*ir.Expr{f.intern(ir.Int(i))}, position...), selected)
 		if folded != nil {
 			term = f.tidy(f.scope, ir.Apply(ops[e.Fold], folded, term))
 		}

@@ -37,7 +37,7 @@ func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows spa
 		from := done
 		out, steps = bind(out, "steps", by(ir.FloorDiv, ir.Apply(ir.Max, minus(end, from), zero), run.Step()))
 		if run != c {
-			run.unroll = 1
+			run.unroll, run.runner = 1, nil
 		}
 		out = append(out, run.repeat(steps, func(step *ir.Expr) stmts { return body(span{run, step, horner(step, run.Step(), from), false}) })...)
 		done = horner(steps, run.Step(), from)

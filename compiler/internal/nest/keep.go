@@ -5,8 +5,8 @@ import (
 	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
-// allocateKept makes room for the values of a row that several sweeps need.
-func (t *tile) allocateKept() (allocations stmts) {
+// allocateKept makes room for the values of a row that several sweeps need, for so many tiles at once.
+func (t *tile) allocateKept(tiles int64) (allocations stmts) {
 	if t.config[schedule.Keep] == 0 {
 		return nil
 	}
@@ -15,7 +15,7 @@ func (t *tile) allocateKept() (allocations stmts) {
 		memory = ir.Private
 	}
 	for _, kept := range t.Kept {
-		buffer := ir.NewBuffer("row", kept.Value.Type.Elem, memory, ir.Int(t.rows.Tile), ir.Int(t.KeptLen(t.config)))
+		buffer := ir.NewBuffer("row", kept.Value.Type.Elem, memory, ir.Int(tiles*t.rows.Tile), ir.Int(t.KeptLen(t.config)))
 		allocations, t.kept = append(allocations, &ir.Alloc{Buffer: buffer}), append(t.kept, buffer)
 	}
 	return allocations
@@ -32,7 +32,7 @@ func (t *tile) useKept(number int, c cell, at point) (_ point, saved []saving) {
 		return at, nil
 	}
 	for i, buffer := range t.kept {
-		place := buffer.At(c.row.slot, c.col.index)
+		place := buffer.At(horner(t.turn, t.rows.Tile, c.row.slot), c.col.index)
 		if t.GPU {
 			place = buffer.At(c.row.slot, horner(c.col.step, t.x.Tile*t.x.Lanes, c.col.slot))
 		}

@@ -37,9 +37,8 @@ type builder struct {
 // Build returns the host statements that run the kernel: temporaries and block nests.
 func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 	b := &builder{Plan: p, config: c, sweeps: slices.Clone(p.Sweeps)}
-	b.x = cursor{p.TilingX(c), p.X, zero, zero, 1, false}
-	b.y = cursor{p.TilingY(c), p.Y, zero, zero, 1, !p.Stages(c)}
-	b.k = cursor{p.TilingK(c), p.K(), zero, zero, c[schedule.Unroll], false}
+	b.x, b.y, b.k = newCursor(p.TilingX(c), p.X), newCursor(p.TilingY(c), p.Y), newCursor(p.TilingK(c), p.K())
+	b.y.adjacent, b.k.unroll = !p.Stages(c), c[schedule.Unroll]
 	if p.Along || p.Pointwise() {
 		b.x.unroll = c[schedule.Unroll]
 	}
@@ -142,6 +141,9 @@ func (b *builder) steps(at point) stmts {
 	}
 	if !b.GPU && b.Chunk(b.config) > 0 {
 		return b.chunksOutsideTiles(at)
+	}
+	if b.Overlaps(b.config) {
+		return b.overlapped(at)
 	}
 	if b.GPU {
 		return b.tiles(at, (*tile).build)

@@ -35,7 +35,7 @@ func (d side) within(lanes int64) cursor {
 	if !divides(d.capacity, d.axis) {
 		extent = tidy(ir.Apply(ir.Min, minus(d.axis.Extent, d.origin), extent))
 	}
-	return cursor{schedule.Tiling{Tile: 1, Threads: 1, Lanes: lanes}, fuse.Axis{Var: d.axis.Var, Extent: extent}, zero, zero, 1, false}
+	return newCursor(schedule.Tiling{Tile: 1, Threads: 1, Lanes: lanes}, fuse.Axis{Var: d.axis.Var, Extent: extent})
 }
 
 // walk visits every point of sides with its position in the copy.

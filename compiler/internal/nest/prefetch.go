@@ -15,7 +15,7 @@ const cacheLine = 64
 // ahead. Only the busiest sweep does, so that memory works while it computes.
 func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 	distance := t.config[schedule.Prefetch]
-	if distance == 0 || number != t.Busiest() {
+	if distance == 0 || number != t.Busiest(t.config) {
 		return nil
 	}
 	var asked []ir.Access
@@ -32,7 +32,8 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 			}
 		}
 	}
-	streams := t.Streams(cols.axis)
+	all := t.Streams(cols.axis)
+	streams := slices.DeleteFunc(slices.Clone(all), func(s schedule.Run) bool { return t.y.Steps > 1 && t.Trails(s, all) })
 	for entry := range t.rows.Tile {
 		row := t.rows.at(ir.Int(entry), zero)
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)

@@ -1,6 +1,7 @@
 package nest
 
 import (
+	"math"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
@@ -15,17 +16,22 @@ func (t *tile) reduce(number int) stmts {
 	if t.Along {
 		slots = span{t.x, zero, zero, false}
 	}
+	if t.SumsByStep(number) {
+		slots.Tile = 1
+	}
 	body, partials := t.accumulators(reductions, slots)
 	t.sums = partials[0]
 	if t.config[schedule.TensorCores] != 0 {
 		body = append(body, t.multiply(t.sums)...)
+	} else if t.SumsByStep(number) {
+		body = slices.Concat(body, t.reset(reductions, partials, slots), t.sumByStep(number, partials, slots))
 	} else {
 		body = slices.Concat(body, t.reset(reductions, partials, slots), t.visit(number, t.accumulate(number, partials)), t.normalise(t.sums))
 	}
 	for i, r := range reductions {
 		if t.Along {
 			var folding stmts
-			folding, partials[i] = t.foldLanes(r, partials[i], slots)
+			folding, partials[i] = t.foldLanes(r, partials[i], slots, t.skipsNaN(number))
 			body = append(body, folding...)
 		}
 	}
@@ -66,14 +72,14 @@ func (t *tile) reset(reductions []fuse.Reduction, arrays []*ir.Buffer, slots spa
 }
 
 func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
-	sweep, skipsNaN := t.sweeps[number], !t.GPU && t.MaySkipNaN(number)
+	sweep, skipsNaN := t.sweeps[number], t.skipsNaN(number)
 	return func(c cell) stmts {
 		body, values := t.evaluate(number, c, t.everywhere, sweep.Values())
 		for i, r := range sweep.Reductions {
 			into := arrays[i].At(c.row.slot, c.col.slot)
-			if skipsNaN { // x86 does this in one instruction, and a true maximum in three
+			if skipsNaN {
 				body, values[i] = bind(body, "term", values[i])
-				body = append(body, store(into, ir.Apply(ir.Select, less(into.Load(), values[i]), values[i], into.Load())))
+				body = append(body, store(into, greater(into.Load(), values[i])))
 			} else {
 				body = append(body, fold(r.Fold, into, values[i]))
 			}
@@ -89,17 +95,48 @@ func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
 	}
 }
 
+// sumByStep adds up each step by itself, and then onto one vector of totals.
+func (t *tile) sumByStep(number int, totals []*ir.Buffer, slots span) stmts {
+	return t.alongRows(number, func(at point, cols span) stmts {
+		body, sums := t.accumulators(t.sweeps[number].Reductions, slots)
+		eachSum := func(do func(sum, total ir.Access) ir.Stmt) stmts {
+			return t.entries(slots, func(row, col element) (body stmts) {
+				for i := range sums {
+					body = append(body, do(sums[i].At(row.slot, col.slot), totals[i].At(row.slot, col.slot)))
+				}
+				return body
+			})
+		}
+		add := t.accumulate(number, sums)
+		// Adding to -0 changes nothing, so the C compiler leaves that out.
+		return slices.Concat(body, eachSum(func(sum, _ ir.Access) ir.Stmt { return store(sum, ir.Float(sum.Buffer.Elem, math.Copysign(0, -1))) }),
+			t.cells(number, at, cols, zero, ir.True, func(c cell) stmts {
+				c.col.slot = c.col.lane
+				return add(c)
+			}),
+			eachSum(func(sum, total ir.Access) ir.Stmt { return fold(ir.Add, total, sum.Load()) }))
+	})
+}
+
+func (t *tile) skipsNaN(number int) bool { return !t.GPU && t.MaySkipNaN(number) }
+
+// greater passes over a NaN in b. x86 does that in one instruction, and a true maximum in three.
+func greater(a, b *ir.Expr) *ir.Expr { return ir.Apply(ir.Select, less(a, b), b, a) }
+
 func fold(op ir.Op, into ir.Access, value *ir.Expr) ir.Stmt {
 	return store(into, ir.Apply(op, into.Load(), value))
 }
 
 // foldLanes folds the accumulators of each row into one: whole vectors first, which is cheaper than lane by lane.
-func (t *tile) foldLanes(r fuse.Reduction, array *ir.Buffer, slots span) (stmts, *ir.Buffer) {
+func (t *tile) foldLanes(r fuse.Reduction, array *ir.Buffer, slots span, skipsNaN bool) (stmts, *ir.Buffer) {
 	folded := t.array(r.Result.Name, r.Result, single())
 	lanes := func(body func(lane *ir.Expr) ir.Stmt) stmts {
 		return loop("lane", ir.Vector, ir.Int(slots.Lanes), func(lane *ir.Expr) stmts { return stmts{body(lane)} })
 	}
 	return append(stmts{&ir.Alloc{Buffer: folded}}, t.rows.each(func(row element) stmts {
+		if skipsNaN && slots.Lanes > 1 {
+			return foldGreatest(array, row.slot, slots, folded.At(row.slot, zero))
+		}
 		vectors := loop("vector", ir.Unrolled, ir.Int(slots.Tile-1), func(i *ir.Expr) stmts {
 			return lanes(func(lane *ir.Expr) ir.Stmt {
 				return fold(r.Fold, array.At(row.slot, lane), array.At(row.slot, horner(plus(i, ir.Int(1)), slots.Lanes, lane)).Load())
@@ -109,6 +146,29 @@ func (t *tile) foldLanes(r fuse.Reduction, array *ir.Buffer, slots span) (stmts,
 		return slices.Concat(vectors, stmts{store(result, fuse.Identity(r.Fold, r.Result.Elem))},
 			lanes(func(lane *ir.Expr) ir.Stmt { return fold(r.Fold, result, array.At(row.slot, lane).Load()) }))
 	})...), folded
+}
+
+// foldGreatest is foldLanes for one row of maxima that hold no NaN.
+func foldGreatest(array *ir.Buffer, row *ir.Expr, slots span, result ir.Access) stmts {
+	vector := func(entry int64) *ir.Expr {
+		a := array.At(row, ir.Int(entry*slots.Lanes))
+		a.Lanes = int(slots.Lanes)
+		return a.Load()
+	}
+	body, top := stmts(nil), vector(0)
+	for entry := int64(1); entry < slots.Tile; entry++ {
+		body, top = bind(body, "top", greater(top, vector(entry)))
+	}
+	for half := slots.Lanes / 2; half > 0; half /= 2 {
+		args := []*ir.Expr{top, top}
+		for lane := range slots.Lanes {
+			args = append(args, ir.Int(lane^half))
+		}
+		var swapped *ir.Expr
+		body, swapped = bind(body, "swapped", ir.Apply(ir.Permute, args...))
+		body, top = bind(body, "top", greater(top, swapped))
+	}
+	return append(body, store(result, ir.LaneOf(top, 0)))
 }
 
 // exchange reduces or broadcasts every entry of the results in one collective, and notes the new arrays in into.

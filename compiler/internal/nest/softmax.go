@@ -41,7 +41,8 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 	weight := weights.buffer.At(horner(row, weights.layout.Y, horner(run.block, -run.Steps, b.K().Var.Ref())))
 
 	scores := b.inside(b.Scores, b.ScoresConfig(b.config), rows, run)
-	scores.k = cursor{b.Scores.TilingK(scores.config), b.Scores.K(), zero, zero, b.k.unroll, false}
+	scores.k = newCursor(b.Scores.TilingK(scores.config), b.Scores.K())
+	scores.k.unroll = b.k.unroll
 	scores.sweeps[1].Phase = &fuse.Phase{Stores: []fuse.Store{{To: weight, Value: scores.sweeps[1].Stores[0].Value}}}
 
 	plain := b.config

@@ -19,8 +19,14 @@ type tile struct {
 	results, everywhere map[*ir.Buffer]*ir.Buffer
 	kept                []*ir.Buffer
 	invariants          []invariant // of the sweep under way
-	sums                *ir.Buffer  // the accumulators of the reduction under way
-	slot                *ir.Expr    // the buffer of the pipeline that holds the run under way
+	slid                []slid
+	sums                *ir.Buffer // the accumulators of the reduction under way
+	slot                *ir.Expr   // the buffer of the pipeline that holds the run under way
+
+	// Where rows overlap, behind is the tile before. Its stores are made if they are due, and its runner puts them among this one's steps.
+	behind    *tile
+	due, turn *ir.Expr
+	runner    *runner
 }
 
 // cell is one evaluation of a sweep's values.
@@ -32,15 +38,23 @@ type cell struct {
 }
 
 func (b *builder) newTile(at point, rows, cols span) *tile {
-	return &tile{builder: b, at: at, rows: rows, cols: cols, results: map[*ir.Buffer]*ir.Buffer{}, everywhere: map[*ir.Buffer]*ir.Buffer{}}
+	return &tile{
+		builder: b, at: at, rows: rows, cols: cols, due: ir.True, turn: zero,
+		results: map[*ir.Buffer]*ir.Buffer{}, everywhere: map[*ir.Buffer]*ir.Buffer{},
+	}
 }
 
 func (t *tile) build() stmts {
-	body := append(t.allocateKept(), t.fillWindows()...)
+	body := slices.Concat(t.allocateKept(1), t.fillWindows(), t.slide())
 	if t.GPU && t.Pointwise() {
 		body = append(body, t.fillShared(t.at, nil)...)
 	}
-	for i, sweep := range t.sweeps {
+	return append(body, t.sweepUpTo(len(t.sweeps))...)
+}
+
+// sweepUpTo makes the sweeps before the one numbered end.
+func (t *tile) sweepUpTo(end int) (body stmts) {
+	for i, sweep := range t.sweeps[:end] {
 		body = append(body, t.hoist(i)...)
 		switch {
 		case t.Online(i, t.config):
@@ -78,13 +92,11 @@ func (t *tile) visit(number int, body func(cell) stmts) stmts {
 	if len(sweep.Inner) == 0 && len(sweep.Stores) > 0 {
 		return t.cells(number, t.at, t.cols, zero, ir.True, body)
 	}
+	if t.Along {
+		return t.alongRows(number, func(at point, cols span) stmts { return t.cells(number, at, cols, zero, ir.True, body) })
+	}
 	return over(sweep.Lead, ir.Serial, t.at, func(at point) stmts {
-		switch {
-		case t.Along:
-			return t.sweepAligned(t.alongRow(number), sweep.Stores, at, t.rows, func(cols span) stmts {
-				return t.cells(number, at, cols, zero, ir.True, body)
-			})
-		case t.Chunk(t.config) > 0:
+		if t.Chunk(t.config) > 0 {
 			return t.stagedChunks(at, func(run cursor) stmts { return t.run(number, at, run, body) })
 		}
 		run := t.k
@@ -93,8 +105,21 @@ func (t *tile) visit(number int, body func(cell) stmts) stmts {
 	})
 }
 
+// alongRows runs body on every step of a sweep whose lanes lie along its main axis.
+func (t *tile) alongRows(number int, body func(at point, cols span) stmts) stmts {
+	sweep := t.sweeps[number]
+	return over(sweep.Lead, ir.Serial, t.at, func(at point) stmts {
+		step := func(cols span) stmts { return when(t.due, stmts{&ir.Block{Body: body(at, cols)}}) }
+		if t.behind != nil && number == t.Busiest(t.config) {
+			return t.alongside(number, step)
+		}
+		return t.sweepAligned(t.alongRow(number), sweep.Stores, at, t.rows, step)
+	})
+}
+
 func (t *tile) alongRow(number int) cursor {
 	c := t.x
+	c.runner = t.runner
 	if c.axis = t.sweeps[number].Main; t.GPU && t.kept != nil && c.axis == t.X {
 		c.unroll = t.KeptLen(t.config) // registers cannot be indexed by a variable
 	}
@@ -132,6 +157,9 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 	}
 	for _, h := range t.invariants {
 		at = at.knowing(h.value, h.rows.At(c.row.slot).Load())
+	}
+	for _, s := range t.slid {
+		at = at.knowing(s.value, s.array.At(c.row.slot, c.col.slot).Load())
 	}
 	at, saved := t.useKept(number, c, at)
 	if !t.Contraction {

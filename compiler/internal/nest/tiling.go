@@ -13,6 +13,16 @@ type cursor struct {
 	block, thread *ir.Expr
 	unroll        int64
 	adjacent      bool // a thread's tile is one run of the axis, and not interleaved with other threads'
+	runner        *runner
+}
+
+// runner visits the whole steps of a sweep in place of a plain loop.
+type runner struct {
+	run func(count *ir.Expr, visit func(step *ir.Expr) stmts) stmts
+}
+
+func newCursor(t schedule.Tiling, axis fuse.Axis) cursor {
+	return cursor{Tiling: t, axis: axis, block: zero, thread: zero, unroll: 1}
 }
 
 // span is one step of a cursor.
@@ -29,6 +39,7 @@ type element struct {
 	step       *ir.Expr // of its span, within the block
 	offset     *ir.Expr // from the origin of its span
 	slot       *ir.Expr // within the thread's tile
+	lane       *ir.Expr
 	valid      *ir.Expr
 	vectorised bool
 }
@@ -71,6 +82,9 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 
 // repeat visits count steps, unrolled. With Streams, the copies work through separate parts of them.
 func (c cursor) repeat(count *ir.Expr, visit func(step *ir.Expr) stmts) stmts {
+	if c.runner != nil {
+		return c.runner.run(count, visit)
+	}
 	name := c.axis.Var.Name + "_step"
 	if !c.Streams || c.unroll == 1 {
 		return unrolled(name, count, c.unroll, visit)
@@ -132,7 +146,7 @@ func (s span) at(entry, lane *ir.Expr) element {
 		vector = horner(s.thread, s.Tile, entry)
 	}
 	offset := horner(vector, s.Lanes, lane)
-	e := element{plus(s.origin, offset), s.step, offset, horner(entry, s.Lanes, lane), ir.True, s.Lanes > 1}
+	e := element{plus(s.origin, offset), s.step, offset, horner(entry, s.Lanes, lane), lane, ir.True, s.Lanes > 1}
 	if s.partial {
 		e.valid = less(e.index, s.axis.Extent)
 	}
@@ -142,5 +156,5 @@ func (s span) at(entry, lane *ir.Expr) element {
 // single is the span of an axis that the tile does not have.
 func single() span {
 	axis := fuse.Axis{Var: ir.NewVar("unit", ir.IndexType), Extent: ir.Int(1), Size: 1}
-	return span{cursor{schedule.Tiling{Tile: 1, Threads: 1, Lanes: 1}, axis, zero, zero, 1, false}, zero, zero, false}
+	return span{newCursor(schedule.Tiling{Tile: 1, Threads: 1, Lanes: 1}, axis), zero, zero, false}
 }

@@ -1,6 +1,11 @@
 package schedule
 
-import "github.com/autotune/autotune/compiler/internal/fuse"
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
 
 func (p *Plan) offerCPU(o *offers) {
 	x, y, k := p.X.Size, p.Y.Size, p.K().Size
@@ -31,6 +36,9 @@ func (p *Plan) offerCPU(o *offers) {
 	if p.Along && p.onePass() || p.Pointwise() && p.Y.Size <= 1 {
 		o[Streams] = both
 	}
+	if p.mayOverlap() {
+		o[Overlap] = both
+	}
 	if p.chunkable() {
 		o[SplitK] = append(ladder(4, 1024, k), ceilPower(k))
 		if p.Contraction && !p.skinny() {
@@ -42,9 +50,41 @@ func (p *Plan) offerCPU(o *offers) {
 	}
 }
 
+// mayOverlap reports whether the kernel reduces rows that fit the cache, and stores nothing before its last sweep along them.
+func (p *Plan) mayOverlap() bool {
+	const longRow = 1 << 16
+	last := len(p.Sweeps) - 1
+	if !p.Along || last == 0 || p.Y.Size < 2 || p.X.Size > longRow {
+		return false
+	}
+	for i, s := range p.Sweeps {
+		if len(s.Inner) != 1 || s.Main != p.X || (len(s.Stores) > 0) != (i == last) {
+			return false
+		}
+	}
+	return true
+}
+
+// Overlaps reports whether c stores each tile of rows during a sweep of the next.
+func (p *Plan) Overlaps(c Config) bool {
+	return c[Overlap] != 0 && p.X.Size >= p.TilingX(c).Step() && p.TilingY(c).Steps > 1
+}
+
+// SumsByStep reports whether a sweep along rows has only sums, of terms so costly that their
+// constants need the registers. One vector of totals then keeps up with them.
+func (p *Plan) SumsByStep(number int) bool {
+	sweep := p.Sweeps[number]
+	if p.GPU || !p.Along || slices.ContainsFunc(sweep.Reductions, func(r fuse.Reduction) bool { return r.Fold != ir.Add || !r.Result.Elem.IsFloat() }) {
+		return false
+	}
+	along := fuse.Users(sweep.Main.Var, sweep.Values()...)
+	return len(fuse.Containing(func(e *ir.Expr) bool { return along[e] && fuse.Costly(e) }, sweep.Values()...)) > 0
+}
+
 func (p *Plan) cpuAdvice() []Rule {
 	return []Rule{
 		advise("only unrolled steps are streams", []Knob{Streams, Unroll}, func(c Config) bool { return c[Streams] == 0 || c[Unroll] > 1 }),
+		advise("only whole steps of several rows overlap", []Knob{Overlap, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		advise("the tile is near the size of the register file", []Knob{ThreadX, Vector, TileY}, func(c Config) bool {
 			return p.TilingX(c).Tile*c[TileY] <= p.VectorRegisters
 		}),

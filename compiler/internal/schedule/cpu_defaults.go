@@ -75,7 +75,7 @@ func (p *Plan) skinny() bool {
 }
 
 func (p *Plan) preferCPURows(c *Config) {
-	c[BlockY] = ceilPower(taskElements / p.depth())
+	c[BlockY], c[Overlap] = ceilPower(taskElements/p.depth()), 1
 	if streams := p.Streams(p.X); !p.onePass() && len(streams) > 0 {
 		// A later row's first sweep then finds it in the cache. After a short row, the next would come too late.
 		row := p.X.Size * int64(streams[0].Load.Buffer.Elem.Bytes())
@@ -114,7 +114,7 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 		read[s.Load.Buffer] = true
 	}
 	if uses(fuse.Costly) || len(streams) > len(read) {
-		c[Prefetch] = 2048
+		c[Prefetch] = 4096
 	}
 	if c[Vector] > 1 && uses(func(e *ir.Expr) bool { return e.Op == ir.Random }) {
 		c[ThreadX] = p.lanesOver(8) // two generators then take turns

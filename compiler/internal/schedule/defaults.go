@@ -53,6 +53,9 @@ func (p *Plan) fitted(c Config, minimal bool) Config {
 	if c[Unroll] == 1 {
 		c[Streams] = 0
 	}
+	if !p.Overlaps(c) {
+		c[Overlap] = 0
+	}
 	if p.Parts(c) == 1 {
 		c[Combine] = CombineLaunch
 	}

@@ -193,7 +193,7 @@ func (p *Plan) sharedBytes(c Config) (bytes int64) {
 	}
 	if !p.GPU {
 		for _, kept := range p.Kept {
-			bytes += c[Keep] * (p.KeptLen(c)*y.Tile*int64(kept.Value.Type.Elem.Bytes()) + cacheLine)
+			bytes += c[Keep] * (1 + c[Overlap]) * (p.KeptLen(c)*y.Tile*int64(kept.Value.Type.Elem.Bytes()) + cacheLine)
 		}
 	}
 	if p.Scores != nil {

@@ -41,6 +41,7 @@ type Plan struct {
 	Operands    []Operand
 	Stencils    []Stencil
 	Kept        []Kept
+	Slides      []Slide
 	Scores      *Plan // of a running softmax
 
 	lanes   int64 // elements of the widest type in a vector
@@ -82,6 +83,7 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	}
 	p.findMatrices()
 	p.findStencils()
+	p.findSlides()
 	return p
 }
 

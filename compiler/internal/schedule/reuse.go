@@ -143,10 +143,13 @@ func RowInvariants(s Sweep) (values []*ir.Expr) {
 	return values
 }
 
-// Busiest is the number of the sweep with the most arithmetic to hide prefetches behind.
-func (p *Plan) Busiest() (busiest int) {
-	most := -1
-	for i, sweep := range p.Sweeps {
+// Busiest is the number of the sweep with the most arithmetic to hide prefetches behind, and stores where rows overlap.
+func (p *Plan) Busiest(c Config) (busiest int) {
+	most, sweeps := -1, p.Sweeps
+	if p.Overlaps(c) {
+		sweeps = sweeps[:len(sweeps)-1]
+	}
+	for i, sweep := range sweeps {
 		cost := 0
 		outermost(sweep.Values(), func(e *ir.Expr) bool {
 			kept := slices.ContainsFunc(p.Kept, func(k Kept) bool { return k.Value == e && k.From < i })

@@ -6,6 +6,7 @@ import (
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
 // access is one load or store of global memory.
@@ -104,6 +105,18 @@ func (p *Plan) storedBytes() (bytes float64) {
 type Run struct {
 	Load   *ir.Expr
 	Stride int64
+}
+
+// Trails reports whether a run reads only what another read for an earlier row, as the upper rows of a stencil do.
+func (p *Plan) Trails(run Run, runs []Run) bool {
+	const farthest = 8 // rows, and elements along them
+	own := prove.Linear(run.Load.Args[0])
+	pitch := own.Coeff(p.Y.Var.Ref())
+	return pitch > 2*farthest && slices.ContainsFunc(runs, func(other Run) bool {
+		gap := prove.Linear(other.Load.Args[0]).Plus(-1, own)
+		rows := (gap.Const + farthest) / pitch
+		return other.Load.Buffer == run.Load.Buffer && len(gap.Terms) == 0 && rows >= 1 && rows <= farthest && gap.Const-rows*pitch <= farthest
+	})
 }
 
 // Streams lists the loads that move at a short stride along axis and are never read again by another tile.

@@ -42,6 +42,14 @@ func (p *Plan) Transforms(c Config) string {
 	if c[Keep] != 0 {
 		fmt.Fprintf(&out, "  keep %d value(s) of each row between sweeps\n", len(p.Kept))
 	}
+	if p.Overlaps(c) {
+		fmt.Fprintln(&out, "  store each row while the next is reduced")
+	}
+	for _, s := range p.Slides {
+		if s.Reach() < c[Vector] {
+			fmt.Fprintf(&out, "  shift one value's lanes to %d neighbouring places\n", len(s)-1)
+		}
+	}
 	if parts := p.Parts(c); parts > 1 {
 		fmt.Fprintf(&out, "  combine %d parts by %s\n", parts, descriptions[Combine].Labels[c[Combine]])
 	}

@@ -70,6 +70,24 @@ INLINE $V $self(const $T *p, $M mask) {
   return r;
 }
 
+//: maskstore 32B 32bit avx2
+// AMD's cores take a dozen cycles over a masked store, so there the first lanes go as four, two and one.
+INLINE void $self($T *p, $V value, $M mask) {
+#ifdef __SSE4A__
+  const int lanes = __builtin_ia32_movmskps256((f32x8)mask);
+  if ((lanes & (lanes + 1)) == 0) {
+    const int count = __builtin_popcount(lanes);
+    $H rest = low_$V(value);
+    if (count & 8) store_$V(p, value);
+    if (count & 4) store_$H(p, rest), rest = high_$V(value);
+    if (count & 2) __builtin_memcpy(p + (count & 4), &rest, 8), rest = permute_$H(rest, rest, 2, 3, 2, 3);
+    if (count & 1) p[count - 1] = rest[0];
+    return;
+  }
+#endif
+  asm("vpmaskmovd %1, %2, %0" : "+m"(*(unaligned_$V *)p) : "x"(value), "x"(mask));
+}
+
 //: maskstore native 32bit,64bit avx
 INLINE void $self($T *p, $V value, $M mask) {
   asm("vpmaskmov$S %1, %2, %0" : "+m"(*(unaligned_$V *)p) : "x"(value), "x"(mask));

@@ -77,7 +77,24 @@ INLINE f32x8 exp_f32x8(f32x8 x) {
   return scaledexp_f32x8(x - n * 0.693359375f + n * 2.1219444e-4f, biased);
 }
 
+typedef float unaligned_f32x4 __attribute__((vector_size(16), aligned(1), may_alias));
+
+INLINE void store_f32x4(float *p, f32x4 value) { *(unaligned_f32x4 *)p = value; }
+
+// AMD's cores take a dozen cycles over a masked store, so there the first lanes go as four, two and one.
 INLINE void maskstore_f32x8(float *p, f32x8 value, i32x8 mask) {
+#ifdef __SSE4A__
+  const int lanes = __builtin_ia32_movmskps256((f32x8)mask);
+  if ((lanes & (lanes + 1)) == 0) {
+    const int count = __builtin_popcount(lanes);
+    f32x4 rest = low_f32x8(value);
+    if (count & 8) store_f32x8(p, value);
+    if (count & 4) store_f32x4(p, rest), rest = high_f32x8(value);
+    if (count & 2) __builtin_memcpy(p + (count & 4), &rest, 8), rest = permute_f32x4(rest, rest, 2, 3, 2, 3);
+    if (count & 1) p[count - 1] = rest[0];
+    return;
+  }
+#endif
   asm("vpmaskmovd %1, %2, %0" : "+m"(*(unaligned_f32x8 *)p) : "x"(value), "x"(mask));
 }
 

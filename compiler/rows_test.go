@@ -1,0 +1,99 @@
+package compiler
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
+)
+
+var cpuTargets = []string{"cpu:avx2", "cpu:avx512", "cpu:neon"}
+
+func TestOverlappedRowsAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	shapes := append([]string{
+		`x = input("x", t, [m, n * k])
+c = x - x.mean(axis=-1, keepdims=True)
+output("y", c * rsqrt((c * c).mean(axis=-1, keepdims=True) + 1e-5) * input("gain", t, [n * k]), alias=x)`,
+		`x = tanh(input("x", t, [2, m, n * k]) + input("bias", t, [2, 1, 1]))
+top = x.max(axis=-1, keepdims=True)
+output("y", x - top)
+output("z", x * (x - top).sum(axis=-1, keepdims=True))`,
+	}, softmaxShapes[0], softmaxShapes[2])
+	count, exercised := setting("AUTOTUNE_CASES", 80)/4, 0
+	for seed := range count {
+		rng := rand.New(rand.NewPCG(uint64(seed), 7))
+		source := shaped(shapes[seed%len(shapes)], []string{"f32", "bf16", "f64"}[rng.IntN(3)], 2+rng.IntN(20), 3+rng.IntN(20), 4+rng.IntN(9))
+		g, o := parse(t, source), options(cpuTargets[rng.IntN(3)])
+		o.Symbolic = rng.IntN(6) == 0
+		c := must(New(g, o))
+		s := oddSchedule(c, rng)
+		s["overlap"], s["block_y"] = space.Bool(true), space.Int(int64(2+rng.IntN(12)))
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Fatalf("case %d on %s, symbolic %v: %v\n%s", seed, o.Target, o.Symbolic, err, source)
+		}
+		if strings.Contains(must(c.Lower(s)).Source, "_before") {
+			exercised++
+		}
+	}
+	if exercised < count/2 {
+		t.Errorf("only %d of %d cases overlapped", exercised, count)
+	}
+}
+
+// slideShapes work out one value at neighbouring places.
+var slideShapes = []string{
+	`x = input("x", t, [m + 2, n + 2])
+output("y", compute([m, n], lambda i, j: reduce_sum([3, 3], lambda r, s: x[i + r, j + s])))`,
+	`x = input("x", t, [2, m + 1, n + 4])
+output("y", compute([2, m, n], lambda b, i, j: reduce_max([2, 5], lambda r, s: x[b, i + r, j + 4 - s])))`,
+	`x, w = input("x", t, [m + 2, n + 2]), input("w", t, [m])
+down = compute([m, n + 2], lambda i, j: x[i, j] + w[i] * x[i + 1, j] + x[i + 2, j])
+output("y", compute([m, n], lambda i, j: down[i, j + 2] - down[i, j]))`,
+	`a, b = input("a", t, [m * n + 1]), input("b", t, [m * n + 1])
+output("y", compute([m * n], lambda i: a[i + 1] * b[i + 1] - a[i] * b[i]))`,
+}
+
+func TestShiftedLanesAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	// These only look alike: the two differ in an operand's place, or one is guarded.
+	shapes := append([]string{
+		`a, b = input("a", t, [m, n + 2]), input("b", t, [m, n + 2])
+output("y", compute([m, n], lambda i, j: a[i, j] * b[i, j + 1] + a[i, j + 1] * b[i, j] + a[i, j + 2] * b[i, j + 2]))`,
+		`a, b = input("a", t, [m, n]), input("b", t, [m, n])
+output("y", compute([m, n], lambda i, j: a[i, j] * b[i, j] + where(j + 1 < n, a[i, j + 1] * b[i, j + 1], 0)))`,
+	}, slideShapes...)
+	for seed := range setting("AUTOTUNE_CASES", 80) / 3 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 8))
+		source := shaped(shapes[seed%len(shapes)], []string{"f32", "bf16", "f64", "i32", "u8"}[rng.IntN(5)], 2+rng.IntN(8), 8+rng.IntN(150), 1)
+		g, o := parse(t, source), options(cpuTargets[rng.IntN(3)])
+		o.Symbolic = rng.IntN(6) == 0
+		c := must(New(g, o))
+		if err := agrees(c, oddSchedule(c, rng), probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Errorf("case %d on %s, symbolic %v: %v\n%s", seed, o.Target, o.Symbolic, err, source)
+		}
+	}
+	for _, shape := range slideShapes {
+		if source := must(compilerFor(t, parse(t, shaped(shape, "f32", 8, 64, 1)), "cpu:avx2").Lower(nil)).Source; !strings.Contains(source, "slid") {
+			t.Errorf("%s\ngives\n%s", shape, source)
+		}
+	}
+}
+
+func TestConstantPowersAreThoseOfTheReference(t *testing.T) {
+	g := parse(t, `x = input("x", f32, [40])
+for i, p in enumerate([1, 2, 3, 4, -1, -2, 0.5, -0.5]):
+    output("y%d" % i, power(x, p))
+    output("ends%d" % i, 1 / power(where(x < 0, -inf, -0.0), p) < 0)`)
+	for _, target := range []string{"cpu:avx2", "cuda:sm_90"} {
+		c := compilerFor(t, g, target)
+		if err := agrees(c, nil, probes(t, g, verify.Options{Special: true})); err != nil {
+			t.Errorf("%s: %v", target, err)
+		}
+		if source := must(c.Lower(nil)).Source; strings.Contains(source, "pow") {
+			t.Errorf("%s calls a power:\n%s", target, source)
+		}
+	}
+}
