@@ -1,10 +1,12 @@
 package compiler
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/workloads"
 )
 
@@ -51,10 +53,50 @@ func TestDefaultsOfLargeProductsHaveNoBankConflicts(t *testing.T) {
 	}
 }
 
-func TestAWindowIsCopiedWithNoDivisionAtRunTime(t *testing.T) {
+func TestAWindowIsCopiedWithNoDivisionInItsLoop(t *testing.T) {
 	source := must(compilerFor(t, builtin(t, "conv2d", map[string]string{"n": "16"}), "cuda:sm_90").Lower(nil)).Source
-	copies := regexp.MustCompile(`copyasync_f32\(&x_tile.*`).FindAllString(source, -1)
-	if len(copies) == 0 || strings.ContainsAny(strings.Join(copies, ""), "/%") {
-		t.Errorf("the copies are\n%s", strings.Join(copies, "\n"))
+	copies := regexp.MustCompile(`copyasync_f32\((&x_tile.*\]), (.*)`).FindAllStringSubmatch(source, -1)
+	for _, c := range copies {
+		// The test for padding divides the thread's own place, which is the same in every turn.
+		if addresses, test := c[1], c[2]; strings.ContainsAny(addresses, "/%") || strings.Contains(test, "k_chunk") {
+			t.Fatalf("a copy is %s", c[0])
+		}
+	}
+	if len(copies) == 0 {
+		t.Error("nothing is copied")
+	}
+}
+
+func TestASmallImageFillsWholeTiles(t *testing.T) {
+	g := builtin(t, "conv2d", map[string]string{"rows": "14", "cols": "14", "channels": "4", "filters": "8"})
+	for target, old := range map[string]string{
+		"cpu:avx2":   "block_k=4,block_x=16,block_y=8,split_k=4,stage_x=on,stage_y=off,stream=on,thread_x=16,tile_y=6,unroll=1,vector=8,x_outer=on",
+		"cuda:sm_90": "block_x=16,block_y=64,pad=4,pipeline=2,split_k=4,stage_x=on,stage_y=on,thread_x=8,thread_y=16,tile_x=4,tile_y=4,unroll=1,vector=2",
+	} {
+		c := compilerFor(t, g, target)
+		if plan := c.kernels[0].plan; plan.X.Size != 14*14 {
+			t.Errorf("on %s the lanes run along %d elements", target, plan.X.Size)
+		}
+		for _, schedule := range []string{"", old} {
+			if err := agrees(c, parseSchedule(schedule), probes(t, g, verify.Options{})); err != nil {
+				t.Errorf("%s: %v", target, err)
+			}
+		}
+	}
+}
+
+func TestDefaultsOfFewColumnsAndShortRowsSuitAGPU(t *testing.T) {
+	const softmax = `x = input("x", f32, [%d, %d])
+e = exp(x - x.max(axis=%d, keepdims=True))
+output("y", e / e.sum(axis=%[3]d, keepdims=True))`
+	for _, source := range []string{
+		fmt.Sprintf(softmax, 1024, 2048, 0), fmt.Sprintf(softmax, 1<<16, 10, 1), fmt.Sprintf(softmax, 1<<16, 16, 1),
+		`output("y", input("x", f32, [4096, 128, 8]).sum(axis=1))`,
+	} {
+		c := compilerFor(t, parse(t, source), "cuda:sm_90")
+		traffic, blocks := must(c.Traffic(nil)), must(c.Lower(nil)).Kernels[0].Grid[0].Value
+		if blocks < 132 || min(traffic.LoadCoalescing, traffic.StoreCoalescing) < 1 {
+			t.Errorf("%s\nhas %d blocks and %+v", source, blocks, traffic)
+		}
 	}
 }

@@ -13,5 +13,5 @@ var (
 	Shaped        = shaped
 	ProductShapes = productShapes
 	StencilShapes = stencilShapes
-	ShuffleShapes = slices.Concat(shuffleShapes, slideShapes)
+	ShuffleShapes = slices.Concat(shuffleShapes, slideShapes, paddedShapes)
 )

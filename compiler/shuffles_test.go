@@ -25,9 +25,24 @@ output("y", compute([m, 3, n, 2], lambda i, h, j, p: x[i, h, j, p] + x[i, h, j, 
 output("y", compute([m, n], lambda i, j: x[i, 4 * j]))`,
 }
 
+// paddedShapes have loads under masks, and rows that a convolution joins. Their sizes are literal, which lets it.
+var paddedShapes = []string{
+	`x = pad(input("x", t, [m, 2 * n]), [(1, 1), (1, 1)])
+output("y", compute([m, n], lambda i, j: reduce_max([3, 3], lambda r, s: x[i + r, 2 * j + s])))`,
+	`x = input("x", t, [m, n])
+output("y", compute([m, n], lambda i, j: where(j >= i, x[i, n - 1 - j + i], 0) + where(j > 2, x[i, j - 3], 1)))`,
+	`x, w = pad(input("x", t, [3, 6, 2 * n]), [(0, 0), (2, 2), (2, 2)]), input("w", t, [m, 3, 5, 5])
+output("y", compute([m, 3, n], lambda f, i, j: reduce_sum([3, 5, 5], lambda c, r, s: x[c, 2 * i + r, 2 * j + s] * w[f, c, r, s])))`,
+	`x, w = pad(input("x", t, [2, 4, 5, 7]), [(0, 0), (0, 0), (1, 1), (1, 1)]), input("w", t, [n, 4, 3, 3])
+output("y", compute([2, n, 5, 7], lambda b, f, i, j: reduce_sum([4, 3, 3], lambda c, r, s: x[b, c, i + r, j + s] * w[f, c, r, s]) + i - j))`,
+	`x, w = pad(input("x", t, [5, 6, 14]), [(1, 1), (1, 1), (0, 0)]), input("w", t, [3, 3, 14, n])
+output("y", compute([5, 6, n], lambda i, j, f: reduce_sum([3, 3, 14], lambda r, s, c: x[i + r, j + s, c] * w[r, s, c, f])))`,
+}
+
 func TestShuffledLoadsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	shapes := append([]string{`output("y", einsum("mk,nk->mn", input("x", t, [3, k + 256]), input("w", t, [n, k + 256])))`}, shuffleShapes...)
+	shapes = append(shapes, paddedShapes...)
 	for seed := range setting("AUTOTUNE_CASES", 80) / 3 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 6))
 		source := shaped(shapes[seed%len(shapes)], []string{"f32", "bf16", "f64"}[rng.IntN(3)], 2+rng.IntN(8), 8+rng.IntN(60), rng.IntN(40))

@@ -21,12 +21,13 @@ var (
 
 // The probes.
 const (
-	Read   = "read"
-	Copy   = "copy"
-	Stream = "stream" // a copy past the CPU's caches
-	Peak   = "peak"
-	MMA    = "mma"   // on tensor cores, from sm_80
-	WGMMA  = "wgmma" // on those of sm_90
+	Read    = "read"
+	Copy    = "copy"
+	Stream  = "stream"  // a copy past the CPU's caches
+	Streams = "streams" // several of those side by side
+	Peak    = "peak"
+	MMA     = "mma"   // on tensor cores, from sm_80
+	WGMMA   = "wgmma" // on those of sm_90
 )
 
 const (
@@ -54,7 +55,7 @@ func Copies(target compiler.Target) []string {
 	if target.IsCUDA() {
 		return []string{Copy}
 	}
-	return []string{Copy, Stream}
+	return []string{Copy, Stream, Streams}
 }
 
 // CopiedShare is the part of some traffic that is writes, and a read to go with each.

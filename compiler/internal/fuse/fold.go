@@ -24,14 +24,42 @@ func (in *inliner) foldOnce(k *Kernel) bool {
 			}
 			stride := stored.Coeff(minor.Var.Ref())
 			if stride == 1 && foldsPairs(k.Phases[0].Values(), major, minor) || foldsRows(indices, stride, major, minor) {
-				in.merge(k, k.Outer, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) {
-					return ir.Apply(ir.FloorDiv, both, minor.Extent), ir.Apply(ir.Mod, both, minor.Extent)
-				})
+				in.fold(k, major, minor)
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func (in *inliner) fold(k *Kernel, major, minor Axis) {
+	in.merge(k, k.Outer, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) {
+		return ir.Apply(ir.FloorDiv, both, minor.Extent), ir.Apply(ir.Mod, both, minor.Extent)
+	})
+}
+
+// foldImage joins two axes of a contraction that every address continues along, and that only
+// the tests for padding tell apart. The short rows of a convolution's image then fill whole tiles.
+func (in *inliner) foldImage(k *Kernel) {
+	const longRow = 128
+	first := k.Phases[0]
+	if _, ok := k.indices(); !ok || k.Scores != nil || len(k.Phases) != 2 || len(first.Reductions) != 1 {
+		return
+	}
+	loads := Loads(k.roots()...)
+	for _, major := range k.Outer {
+		for _, minor := range k.Outer {
+			crosses := func(a Axis) bool { return Crossed(first.Reductions[0].Value, first.Inner, minor.Var, a.Var) }
+			breaks := func(load *ir.Expr) bool {
+				return len(load.Args) > 0 && !continues(prove.Linear(load.Args[0]), major, minor)
+			}
+			if major != minor && minor.Extent.Op == ir.Const && minor.Size > 1 && minor.Size < longRow &&
+				!slices.ContainsFunc(loads, breaks) && slices.ContainsFunc(k.Outer, crosses) {
+				in.fold(k, major, minor)
+				return
+			}
+		}
+	}
 }
 
 // foldsPairs reports whether a last axis of 2 or 4 shares an operand, which would draw the vectors

@@ -15,6 +15,7 @@ func (in *inliner) merged(k *Kernel) *Kernel {
 	for in.foldOnce(k) {
 		k.Folded = true
 	}
+	in.foldImage(k)
 	for i := range k.Phases {
 		for in.mergeOnce(k, k.Phases[i].Inner) {
 		}
@@ -43,13 +44,6 @@ func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
 
 // indices lists the outermost index expressions of k; ok is false if one is too large to judge.
 func (k *Kernel) indices() (indices []prove.Sum, ok bool) {
-	var roots []*ir.Expr
-	for _, phase := range k.Phases {
-		roots = append(roots, phase.Values()...)
-		for _, s := range phase.Stores {
-			roots = append(roots, s.To.Load())
-		}
-	}
 	ok = true
 	ir.WalkShared(func(e *ir.Expr) {
 		for _, arg := range e.Args {
@@ -59,8 +53,19 @@ func (k *Kernel) indices() (indices []prove.Sum, ok bool) {
 				}
 			}
 		}
-	}, roots...)
+	}, k.roots()...)
 	return indices, ok
+}
+
+// roots lists the values of k, and a load for each place that it stores to.
+func (k *Kernel) roots() (roots []*ir.Expr) {
+	for _, phase := range k.Phases {
+		roots = append(roots, phase.Values()...)
+		for _, s := range phase.Stores {
+			roots = append(roots, s.To.Load())
+		}
+	}
+	return roots
 }
 
 // continues reports whether, in index, one step along major is the whole of minor.

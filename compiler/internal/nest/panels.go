@@ -50,10 +50,17 @@ func walk(sides []side, at point, position *ir.Expr, body func(point, *ir.Expr) 
 }
 
 func (b *builder) packAlongX(s staged, at point, sides []side) stmts {
-	return walk(sides, at, zero, func(at point, position *ir.Expr) stmts {
+	// With a window, the main axis runs innermost, so that the tests for padding stay outside its loop.
+	var outer, inner []side
+	if outer = sides; len(b.sweeps[0].Trail) > 0 && s.Guarded() {
+		outer, inner = nil, slices.Concat(sides[1:], sides[:1])
+	}
+	return walk(outer, at, zero, func(at point, position *ir.Expr) stmts {
 		return b.x.sweep(func(cols span) stmts {
-			return cols.each(func(col element) stmts {
-				return s.copyTo(s.buffer.At(horner(col.step, s.layout.StepX, plus(position, col.offset))), at.with(b.X, col.index), col.valid)
+			return walk(inner, at, position, func(at point, position *ir.Expr) stmts {
+				return cols.each(func(col element) stmts {
+					return s.copyTo(s.buffer.At(horner(col.step, s.layout.StepX, plus(position, col.offset))), at.with(b.X, col.index), col.valid)
+				})
 			})
 		})
 	})

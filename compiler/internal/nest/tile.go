@@ -135,13 +135,29 @@ func (t *tile) unrollsTrail(points int64) bool {
 
 // run visits the tile at each position that the cursor has of the main inner axis, and of the trailing ones.
 func (t *tile) run(number int, at point, run cursor, body func(cell) stmts) stmts {
-	trail, kind := t.sweeps[number].Trail, ir.Serial
-	if t.unrollsTrail(fuse.Points(trail) * run.unroll) {
-		kind = ir.Unrolled
-	}
 	return run.sweep(func(s span) stmts {
 		k := s.at(zero, zero)
-		return over(trail, kind, at.with(run.axis, k.index), func(at point) stmts { return t.cells(number, at, t.cols, k.step, k.valid, body) })
+		return t.trail(t.sweeps[number].Trail, run.unroll, at.with(run.axis, k.index), func(at point) stmts {
+			return t.cells(number, at, t.cols, k.step, k.valid, body)
+		})
+	})
+}
+
+// trail visits the trailing axes, within so many copies of the main one's loop.
+func (t *tile) trail(axes []fuse.Axis, copies int64, at point, body func(point) stmts) stmts {
+	if len(axes) == 0 || t.unrollsTrail(fuse.Points(axes)*copies) {
+		return over(axes, ir.Unrolled, at, body)
+	}
+	if t.GPU || !t.Contraction || copies > 1 {
+		return over(axes, ir.Serial, at, body)
+	}
+	// A loop's own instructions would be a sixth of a CPU tile's.
+	last := axes[len(axes)-1]
+	if copies = last.Size; !t.unrollsTrail(copies) {
+		copies = 4
+	}
+	return over(axes[:len(axes)-1], ir.Serial, at, func(at point) stmts {
+		return unrolled(last.Var.Name, last.Extent, copies, func(i *ir.Expr) stmts { return body(at.with(last, i)) })
 	})
 }
 

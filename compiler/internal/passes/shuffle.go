@@ -9,17 +9,38 @@ import (
 	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
-// shuffled is a load whose lanes lie close together, as a few whole vectors and a permutation. So a
-// stride of 2, a reversal or a repeat needs no gather. It is nil for any other load.
-func (v *vectorizer) shuffled(load *ir.Expr) *ir.Expr {
-	b := load.Buffer
-	if b.Memory != ir.Global || v.written[b] || b.Elem == graph.Bool || len(load.Args) != 1 || load.Mask != nil || load.Args[0].ReadsMemory() {
-		return nil
+// load converts a load whose index varies. Gathers, and masks on narrow elements, go lane by lane, so
+// it reads whole vectors where it can. Under a mask that holds everywhere but at the ends of the buffer.
+func (v *vectorizer) load(e, mask *ir.Expr) *ir.Expr {
+	wide, b := v.access(e.Access(), mask), e.Buffer
+	byLanes := wide.Scattered() || wide.Mask != nil && b.Elem.Bytes() < 4
+	if !byLanes || b.Memory != ir.Global || v.written[b] || b.Elem == graph.Bool || len(e.Args) != 1 || e.Mask != nil || e.Args[0].ReadsMemory() {
+		return wide.Load()
 	}
-	base, offsets := v.laneOffsets(load.Args[0])
+	base, offsets := v.laneOffsets(e.Args[0])
 	if offsets == nil {
-		return nil
+		return wide.Load()
 	}
+	whole := b.At(base.Plus(1, prove.Linear(ir.Int(offsets[0]))).Expr())
+	whole.Lanes = v.lanes
+	quick := whole.Load()
+	if wide.Scattered() {
+		quick = v.shuffled(b, base, offsets)
+	}
+	switch {
+	case quick == nil:
+		return wide.Load()
+	case mask == nil:
+		return quick
+	}
+	inside := ir.All(ir.Apply(ir.Le, ir.Int(-slices.Min(offsets)), base.Expr()),
+		ir.Apply(ir.Lt, base.Plus(1, prove.Linear(ir.Int(slices.Max(offsets)))).Expr(), b.Shape[0]))
+	return ir.Apply(ir.Select, inside, quick, wide.Load())
+}
+
+// shuffled is a load whose lanes lie close together, as a few whole vectors and a permutation. So a
+// stride of 2, a reversal or a repeat needs no gather. It is nil if they lie too far apart.
+func (v *vectorizer) shuffled(b *ir.Buffer, base prove.Sum, offsets []int64) *ir.Expr {
 	at := func(offset int64) *ir.Expr { return base.Plus(1, prove.Linear(ir.Int(offset))).Expr() }
 	low, high := slices.Min(offsets), slices.Max(offsets)
 	if low == high {

@@ -144,13 +144,7 @@ func (v *vectorizer) expr(e, mask *ir.Expr) *ir.Expr {
 	case ir.Ref:
 		return v.vectors[e.Var].Ref()
 	case ir.Load:
-		wide := v.access(e.Access(), mask)
-		if wide.Scattered() && mask == nil {
-			if load := v.shuffled(e); load != nil {
-				return load
-			}
-		}
-		return wide.Load()
+		return v.load(e, mask)
 	case ir.Random:
 		return v.random(e, mask)
 	case ir.Select:

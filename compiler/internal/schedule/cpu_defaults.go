@@ -33,6 +33,9 @@ func (p *Plan) preferCPU(c *Config) {
 		p.preferCPUProduct(c)
 	case p.Along:
 		p.preferCPURows(c)
+	case len(p.Operands) > 0 && p.Y.Size <= 4:
+		// So few interleaved channels are picked from whole vectors, with no panel.
+		c[BlockX], c[TileY], c[StageX], c[Stream] = taskElements/4, p.Y.Size, 0, 0
 	case len(p.Operands) > 0:
 		c[BlockX], c[BlockY], c[Prefetch] = 256, 128, 2048
 	case p.Pointwise():
@@ -53,11 +56,15 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	c[ThreadX], c[TileY] = min(c[ThreadX], p.VectorRegisters/8*p.lanes), min(6, p.Y.Size)
 	c[BlockX], c[BlockY], c[Unroll] = 512, 512, 2
 	c[SplitK] = ceilPower(256 / fuse.Points(p.Sweeps[0].Trail))
-	if p.X.Size > 4*c[ThreadX] || slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongY && o.Value.Buffer == nil }) {
+	if p.X.Size > 4*c[ThreadX] || p.computesRows() {
 		c[StageY] = 1
 	}
 	if len(p.Sweeps[0].Trail) > 0 {
 		c[Unroll] = 1 // the trailing axes are written out instead
+	}
+	if len(p.Sweeps[0].Trail) > 1 && !p.computesRows() {
+		// A window repeats each element, so narrow panels of it fill the cache. The weights are read as they lie.
+		c[BlockX], c[SplitK], c[StageY], c[XOuter] = 4*c[ThreadX], 2*c[SplitK], 0, 1
 	}
 	if p.skinny() {
 		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Unroll] = 0, 0, 8, 4096, 4
@@ -66,6 +73,13 @@ func (p *Plan) preferCPUProduct(c *Config) {
 		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
 	}
 	p.spread(c, p.Processors, 64, BlockX, BlockY)
+}
+
+// computesRows reports whether the operand along Y takes more than a load, if only to widen it.
+func (p *Plan) computesRows() bool {
+	return slices.ContainsFunc(p.Operands, func(o Operand) bool {
+		return o.AlongY && (o.Value.Buffer == nil || o.Value.Buffer.Elem != o.Value.Type.Elem)
+	})
 }
 
 // skinny reports whether a product has too few rows to repay packing, and can read its wide operand as it lies.
@@ -97,6 +111,8 @@ func (p *Plan) preferCPURows(c *Config) {
 		c[Unroll], c[Streams] = readStreams, 1
 	case p.X.Size >= 1024 && p.Y.Size >= 4*p.Processors*readStreams && len(p.Streams(p.X)) == 1:
 		c[ThreadX], c[TileY] = p.lanesOver(2), readStreams
+	case p.X.Size <= 16*p.lanes && p.Y.Size >= 64:
+		c[ThreadX], c[TileY], c[Prefetch] = p.lanesOver(2), 2, 4096
 	}
 	p.spread(c, 4*p.Processors, 1, BlockY)
 }
@@ -108,13 +124,16 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 		within := fuse.Containing(match, values...)
 		return slices.ContainsFunc(values, func(e *ir.Expr) bool { return within[e] })
 	}
-	// The processor's own prefetch keeps up with a plain copy, but not between long stretches of arithmetic or hopping about one tensor.
+	// The processor's own prefetch keeps up with a plain copy, but not between long stretches of arithmetic or hopping about one tensor,
+	// nor around tests.
 	streams, read := p.Streams(p.X), map[*ir.Buffer]bool{}
 	for _, s := range streams {
 		read[s.Load.Buffer] = true
 	}
-	if uses(fuse.Costly) || len(streams) > len(read) {
+	if uses(fuse.Costly) || len(streams) > len(read) || uses(func(e *ir.Expr) bool { return e.Mask != nil }) {
 		c[Prefetch] = 4096
+	} else if c[Stream] != 0 && p.Y.Size <= 1 {
+		c[Unroll], c[Streams] = ceilPower(readStreams/max(int64(len(streams)), 1)), 1
 	}
 	if c[Vector] > 1 && uses(func(e *ir.Expr) bool { return e.Op == ir.Random }) {
 		c[ThreadX] = p.lanesOver(8) // two generators then take turns
@@ -129,14 +148,25 @@ func (p *Plan) preferCPUColumns(c *Config) {
 		c[ThreadX], c[Prefetch] = p.lanesOver(8), 512
 	case !p.onePass() && c[Vector] > 1:
 		c[ThreadX] = p.lanesOver(16) // each sweep comes down the columns again, and wide strips miss the cache less often
-	case p.X.Size > 4*c[ThreadX]:
+	case p.windowed():
+		c[ThreadX] = p.lanesOver(8)
+	case p.X.Size > 2*c[ThreadX]:
 		c[SplitK], c[Unroll] = readStreams, readStreams
+	default:
+		c[Unroll], c[Prefetch] = 4, 4096
 	}
 	p.spread(c, p.Processors, 256, BlockX)
 	if p.blocks(*c) > 1 && p.outputs() == p.X.Size && p.X.Size <= 4096 && p.K().Size >= 256*p.Processors {
 		// Tasks that take whole rows read longer runs than tasks that take columns.
 		c[BlockX], c[BlockK] = 4096, ceilPower(p.K().Size/(2*p.Processors))
 	}
+}
+
+// windowed reports whether every load that moves along X finds its next term in the cache, as a filter does.
+func (p *Plan) windowed() bool {
+	return !slices.ContainsFunc(p.traffic, func(a access) bool {
+		return !a.store && a.strides[p.X.Var] != 0 && a.strides[p.K().Var] > a.strides[p.X.Var] && a.strides[p.K().Var] != a.strides[p.Y.Var]
+	})
 }
 
 // spread halves the largest of the block extents until there are enough blocks, or all are down to floor.

@@ -94,7 +94,8 @@ func (p *Plan) preferGPU(c *Config) {
 	case p.Contraction:
 		p.preferContraction(c)
 	case p.Along:
-		c[ThreadX] = min(ceilPower(vectors/4), blockThreads)
+		// A short row still needs enough threads to use up the sectors that they touch.
+		c[ThreadX] = min(max(ceilPower(vectors/4), min(ceilPower(vectors), 8)), blockThreads)
 		c[ThreadY] = min(max(blockThreads/2/c[ThreadX], 1), ceilPower(p.Y.Size))
 		if len(p.Kept) > 0 && vectors*c[Vector] <= 32*blockThreads {
 			c[Keep] = 1
@@ -122,8 +123,30 @@ func (p *Plan) preferGPU(c *Config) {
 			c[ThreadY], c[ThreadK] = 1, min(blockThreads/c[ThreadX], 32)
 			c[BlockK] = max(ceilPower(p.K().Size*p.outputs()/(c[ThreadX]*c[Vector]*8*p.Processors)), 128)
 		}
+		p.narrowStrips(c)
 	}
 	c[BlockX] = 1
+}
+
+// narrowStrips gives the threads of too few blocks to the reduced axis, while each has several terms and a strip fills a sector.
+func (p *Plan) narrowStrips(c *Config) {
+	const sectorElements, mostSharers = 8, 32
+	if c[BlockX] = 1; !p.onePass() {
+		c[BlockK] = maxBlock
+	}
+	for p.blocks(*c)*p.Parts(*c) < p.Processors && p.K().Size >= 8*c[ThreadK] {
+		wide := c[ThreadX]*c[Vector] > sectorElements
+		switch {
+		case c[ThreadK] < mostSharers && c[ThreadY] > 1:
+			c[ThreadY], c[ThreadK] = c[ThreadY]/2, 2*c[ThreadK]
+		case c[ThreadK] < mostSharers && c[ThreadX] > 1 && wide:
+			c[ThreadX], c[ThreadK] = c[ThreadX]/2, 2*c[ThreadK]
+		case c[Vector] > 1 && wide:
+			c[Vector] /= 2
+		default:
+			return
+		}
+	}
 }
 
 func (p *Plan) preferContraction(c *Config) {
@@ -145,7 +168,7 @@ func (p *Plan) preferContraction(c *Config) {
 	case p.matrices:
 		p.preferMatrices(c)
 	case points > 1:
-		c[SplitK], c[ThreadX], c[TileX], c[Pipeline] = max(c[SplitK]/2, 1), 8, 2*c[TileX], 2
+		c[SplitK], c[ThreadX], c[TileX], c[TileY], c[Pipeline] = max(c[SplitK]/2, 1), 8, 8/c[Vector], 4, 2
 	case p.lanes == 4 && c[Vector] == 4 && p.copiesAsTheyLie():
 		// On an H200, a third buffer gained nothing, and small blocks with wide tiles gained 10% where there were enough to fill it.
 		if c[Pipeline] = 2; c[TileY] == 8 && p.outputs() >= p.Processors<<16 {

@@ -21,6 +21,11 @@ type Operand struct {
 	run   int64   // the elements of one aligned load along it
 }
 
+// Guarded reports whether a condition decides what the operand reads, as padding does.
+func (o Operand) Guarded() bool {
+	return slices.ContainsFunc(fuse.Loads(o.Value), func(load *ir.Expr) bool { return load.Mask != nil })
+}
+
 // Kept is a value that sweep number From computes and later sweeps need again.
 type Kept struct {
 	Value *ir.Expr

@@ -35,6 +35,8 @@ func (p *Plan) ScoresConfig(c Config) Config {
 	c[BlockX], c[SplitK], c[StageY], c[Stream] = p.Chunk(c), 256, 0, 0
 	if p.GPU {
 		c[SplitK], c[StageY] = 32, c[StageX]
+	} else if p.Scores.computesRows() {
+		c[StageY] = 1
 	}
 	if c[MatrixScores] != 0 {
 		c[TensorCores], c[SplitK], c[WarpX] = 1, 64, 2*Fragment

@@ -53,6 +53,19 @@ void probe_stream(void *const *args, int64_t task, void *scratch) {
   __sync_synchronize();
 }
 
+void probe_streams(void *const *args, int64_t task, void *scratch) {
+  enum { LINE = 64 / BYTES, APART = VECTORS / STREAMS };
+  const vector *x = (const vector *)args[0] + task * VECTORS;
+  vector *y = (vector *)args[1] + task * VECTORS;
+  for (long i = 0; i < APART; i += LINE)
+#pragma GCC unroll 16
+    for (int j = 0; j < STREAMS * LINE; j++) {
+      const long at = j / LINE * APART + i + j % LINE;
+      STREAM(y + at, x[at]);
+    }
+  __sync_synchronize();
+}
+
 // A copy that takes each element through STEPS multiply-adds which the compiler cannot see are idle.
 void probe_peak(void *const *args, int64_t task, void *scratch) {
   const vector *x = (const vector *)args[0] + task * VECTORS;
