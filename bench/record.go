@@ -101,10 +101,11 @@ func (r *record) printHeading(s *section, o *options) {
 }
 
 var probeLines = map[string]string{
-	"read":   "Read: %s GB/s",
-	"copy":   "Copy: %s GB/s, read and written",
-	"stream": "Copy with streaming stores: %s GB/s",
-	"peak":   "Peak: %s GFLOP/s",
+	"read":    "Read: %s GB/s",
+	"copy":    "Copy: %s GB/s, read and written",
+	"stream":  "Copy with streaming stores: %s GB/s",
+	"streams": "Four of those side by side: %s GB/s",
+	"peak":    "Peak: %s GFLOP/s",
 }
 
 func (r *record) printEnding(s *section) {
