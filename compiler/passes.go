@@ -39,6 +39,7 @@ var passTable = []pass{
 	{"vectorize", true, false, onBody(passes.Vectorize)},
 	{"widen", false, true, onBody(passes.Widen)},
 	{"simplify", true, true, onBody(passes.Simplify)},
+	{"interleave", true, false, onBody(passes.Interleave)},
 	{registerizeKnob, true, true, onModule(registerize.Run)},
 	{"dead code", true, true, onBody(passes.RemoveDead)},
 	{"draws", true, false, draws},

@@ -23,6 +23,10 @@ output("y", compute([m, 3, n, 2], lambda i, h, j, p: x[i, h, j, p] + x[i, h, j, 
 	`output("y", input("x", t, [m * n, 4]) * input("scale", t, [m * n, 1]) + input("bias", t, [4]))`,
 	`x = input("x", t, [m, 4 * n - 3])
 output("y", compute([m, n], lambda i, j: x[i, 4 * j]))`,
+	`output("y", input("x", t, [2, 3, m * n]).transpose(0, 2, 1))`,
+	`output("y", input("x", t, [2, m, n]).transpose(1, 2, 0) * 2)`,
+	`output("y", input("x", t, [4, m * n]).T)`,
+	`output("y", input("x", t, [m * n, 3]).T)`,
 }
 
 // paddedShapes have loads under masks, and rows that a convolution joins. Their sizes are literal, which lets it.

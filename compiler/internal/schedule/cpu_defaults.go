@@ -135,6 +135,10 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	} else if c[Stream] != 0 && p.Y.Size <= 1 {
 		c[Unroll], c[Streams] = ceilPower(readStreams/max(int64(len(streams)), 1)), 1
 	}
+	interleaved := func(a access) bool { return a.store && a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] == p.Y.Size }
+	if p.Y.Size <= 4 && slices.ContainsFunc(p.traffic, interleaved) {
+		c[TileY] = p.Y.Size // all channels at once make whole vectors
+	}
 	if c[Vector] > 1 && uses(func(e *ir.Expr) bool { return e.Op == ir.Random }) {
 		c[ThreadX] = p.lanesOver(8) // two generators then take turns
 	}
