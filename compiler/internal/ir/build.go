@@ -107,3 +107,12 @@ func (e *Expr) WithArgs(args ...*Expr) *Expr {
 	copied.Args = args
 	return New(copied)
 }
+
+// Mix is the Permute of a and b that takes each of its lanes from source(lane).
+func Mix(a, b *Expr, source func(lane int64) int64) *Expr {
+	args := []*Expr{a, b}
+	for lane := range int64(a.Type.Lanes) {
+		args = append(args, Int(source(lane)))
+	}
+	return Apply(Permute, args...)
+}

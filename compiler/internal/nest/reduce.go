@@ -127,50 +127,6 @@ func fold(op ir.Op, into ir.Access, value *ir.Expr) ir.Stmt {
 	return store(into, ir.Apply(op, into.Load(), value))
 }
 
-// foldLanes folds the accumulators of each row into one: whole vectors first, which is cheaper than lane by lane.
-func (t *tile) foldLanes(r fuse.Reduction, array *ir.Buffer, slots span, skipsNaN bool) (stmts, *ir.Buffer) {
-	folded := t.array(r.Result.Name, r.Result, single())
-	lanes := func(body func(lane *ir.Expr) ir.Stmt) stmts {
-		return loop("lane", ir.Vector, ir.Int(slots.Lanes), func(lane *ir.Expr) stmts { return stmts{body(lane)} })
-	}
-	return append(stmts{&ir.Alloc{Buffer: folded}}, t.rows.each(func(row element) stmts {
-		if skipsNaN && slots.Lanes > 1 {
-			return foldGreatest(array, row.slot, slots, folded.At(row.slot, zero))
-		}
-		vectors := loop("vector", ir.Unrolled, ir.Int(slots.Tile-1), func(i *ir.Expr) stmts {
-			return lanes(func(lane *ir.Expr) ir.Stmt {
-				return fold(r.Fold, array.At(row.slot, lane), array.At(row.slot, horner(plus(i, ir.Int(1)), slots.Lanes, lane)).Load())
-			})
-		})
-		result := folded.At(row.slot, zero)
-		return slices.Concat(vectors, stmts{store(result, fuse.Identity(r.Fold, r.Result.Elem))},
-			lanes(func(lane *ir.Expr) ir.Stmt { return fold(r.Fold, result, array.At(row.slot, lane).Load()) }))
-	})...), folded
-}
-
-// foldGreatest is foldLanes for one row of maxima that hold no NaN.
-func foldGreatest(array *ir.Buffer, row *ir.Expr, slots span, result ir.Access) stmts {
-	vector := func(entry int64) *ir.Expr {
-		a := array.At(row, ir.Int(entry*slots.Lanes))
-		a.Lanes = int(slots.Lanes)
-		return a.Load()
-	}
-	body, top := stmts(nil), vector(0)
-	for entry := int64(1); entry < slots.Tile; entry++ {
-		body, top = bind(body, "top", greater(top, vector(entry)))
-	}
-	for half := slots.Lanes / 2; half > 0; half /= 2 {
-		args := []*ir.Expr{top, top}
-		for lane := range slots.Lanes {
-			args = append(args, ir.Int(lane^half))
-		}
-		var swapped *ir.Expr
-		body, swapped = bind(body, "swapped", ir.Apply(ir.Permute, args...))
-		body, top = bind(body, "top", greater(top, swapped))
-	}
-	return append(body, store(result, ir.LaneOf(top, 0)))
-}
-
 // exchange reduces or broadcasts every entry of the results in one collective, and notes the new arrays in into.
 func (t *tile) exchange(reductions []fuse.Reduction, suffix string, reducing bool, into map[*ir.Buffer]*ir.Buffer) (body stmts) {
 	collective := &ir.Collective{Over: t.sharers}

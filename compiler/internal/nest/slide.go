@@ -39,11 +39,7 @@ func (t *tile) slideRow(s schedule.Slide, arrays []*ir.Buffer, row element) stmt
 		bindings, values := t.at.with(t.Y, row.index).with(t.X, col.index).compute(nil, s[place].Value)
 		return append(bindings, store(arrays[place].At(row.slot, col.slot), values[0]))
 	}
-	vector := func(place int, entry int64) ir.Access {
-		a := arrays[place].At(row.slot, ir.Int(entry*lanes))
-		a.Lanes = int(lanes)
-		return a
-	}
+	vector := func(place int, entry int64) ir.Access { return t.cols.vector(arrays[place], row.slot, entry) }
 	body := slices.Concat(t.cols.each(func(col element) stmts { return compute(0, col) }),
 		loop("lane", ir.Vector, ir.Int(lanes), func(lane *ir.Expr) stmts { return compute(last, t.cols.at(ir.Int(final), lane)) }))
 	for entry := range t.cols.Tile {
@@ -63,13 +59,11 @@ func (t *tile) slideRow(s schedule.Slide, arrays []*ir.Buffer, row element) stmt
 func shifted(a, b *ir.Expr, apart, ahead int64) *ir.Expr {
 	lanes := int64(a.Type.Lanes)
 	group := min(lanes, max(16/int64(a.Type.Elem.Bytes()), 2))
-	args := []*ir.Expr{a, b}
-	for lane := range lanes {
+	return ir.Mix(a, b, func(lane int64) int64 {
 		from := lane + ahead
 		if from >= lanes || from >= apart && 2*(lane%group) >= group {
 			from += lanes - apart
 		}
-		args = append(args, ir.Int(from))
-	}
-	return ir.Apply(ir.Permute, args...)
+		return from
+	})
 }

@@ -12,11 +12,7 @@ func transpose(square *ir.Buffer, n int64, to func(row int64) ir.Access) (body s
 		rows[i] = from.Load()
 	}
 	permute := func(a, b *ir.Expr, source func(lane int64) int64) (result *ir.Expr) {
-		args := []*ir.Expr{a, b}
-		for lane := range n {
-			args = append(args, ir.Int(source(lane)))
-		}
-		body, result = bind(body, "mixed", ir.Apply(ir.Permute, args...))
+		body, result = bind(body, "mixed", ir.Mix(a, b, source))
 		return result
 	}
 	group := min(n, int64(16/square.Elem.Bytes()))

@@ -85,43 +85,39 @@ func strided(s ir.Stmt) (_ *ir.Store, start prove.Sum, stride int64) {
 
 // storeRun writes the channels' values from where first starts.
 func storeRun(first *ir.Store, values []*ir.Expr) (body []ir.Stmt) {
-	lanes, n := first.To.Lanes, len(values)
-	mix := func(a, b *ir.Expr, source func(lane int) int) *ir.Expr {
-		args := []*ir.Expr{a, b}
-		for lane := range lanes {
-			args = append(args, ir.Int(int64(source(lane))))
-		}
+	lanes, n := int64(first.To.Lanes), int64(len(values))
+	mix := func(a, b *ir.Expr, source func(lane int64) int64) *ir.Expr {
 		v := ir.NewVar("mixed", a.Type)
-		body = append(body, &ir.Let{Var: v, Value: ir.Apply(ir.Permute, args...)})
+		body = append(body, &ir.Let{Var: v, Value: ir.Mix(a, b, source)})
 		return v.Ref()
 	}
 	from := slices.Clone(values)
 	if n == 3 {
 		// No two elements of a channel end up in the same lane, so one permutation serves all three vectors.
-		for channel, v := range values {
-			from[channel] = mix(v, v, func(lane int) int {
+		for channel := range n {
+			from[channel] = mix(values[channel], values[channel], func(lane int64) int64 {
 				for (lane-channel)%3 != 0 {
 					lane += lanes
 				}
 				return (lane - channel) / 3
 			})
 		}
-		for i := range values {
-			takes := func(channel int) func(int) int {
-				return func(lane int) int { return lane + map[bool]int{true: lanes}[(i*lanes+lane)%3 == channel] }
+		for i := range n {
+			takes := func(channel int64) func(int64) int64 {
+				return func(lane int64) int64 { return lane + map[bool]int64{true: lanes}[(i*lanes+lane)%3 == channel] }
 			}
 			values[i] = mix(mix(from[0], from[1], takes(1)), from[2], takes(2))
 		}
 	}
-	for round := 1; n != 3 && round < n; round *= 2 {
-		for i := range values {
-			values[i] = mix(from[i/2], from[i/2+n/2], func(lane int) int { return lane%2*lanes + i%2*lanes/2 + lane/2 })
+	for round := int64(1); n != 3 && round < n; round *= 2 {
+		for i := range n {
+			values[i] = mix(from[i/2], from[i/2+n/2], func(lane int64) int64 { return lane%2*lanes + i%2*lanes/2 + lane/2 })
 		}
 		copy(from, values)
 	}
 	for i, v := range values {
-		to := first.To.Buffer.At(offset(first.To.Index[0].Args[0], int64(i*lanes)))
-		to.Lanes = lanes
+		to := first.To.Buffer.At(offset(first.To.Index[0].Args[0], int64(i)*lanes))
+		to.Lanes = first.To.Lanes
 		body = append(body, &ir.Store{To: to, Value: v, Exclusive: first.Exclusive})
 	}
 	return body

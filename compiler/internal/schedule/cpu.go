@@ -50,11 +50,13 @@ func (p *Plan) offerCPU(o *offers) {
 	}
 }
 
+// mostOverlapped bounds the elements of a tile whose stores are put off, as it must stay in the cache meanwhile.
+const mostOverlapped = 1 << 16
+
 // mayOverlap reports whether the kernel reduces rows that fit the cache, and stores nothing before its last sweep along them.
 func (p *Plan) mayOverlap() bool {
-	const longRow = 1 << 16
 	last := len(p.Sweeps) - 1
-	if !p.Along || last == 0 || p.Y.Size < 2 || p.X.Size > longRow {
+	if !p.Along || last == 0 || p.Y.Size < 2 || p.X.Size > mostOverlapped {
 		return false
 	}
 	for i, s := range p.Sweeps {
@@ -67,7 +69,7 @@ func (p *Plan) mayOverlap() bool {
 
 // Overlaps reports whether c stores each tile of rows during a sweep of the next.
 func (p *Plan) Overlaps(c Config) bool {
-	return c[Overlap] != 0 && p.X.Size >= p.TilingX(c).Step() && p.TilingY(c).Steps > 1
+	return c[Overlap] != 0 && p.X.Size >= p.TilingX(c).Step() && p.X.Size*c[TileY] <= mostOverlapped && p.TilingY(c).Steps > 1
 }
 
 // SumsByStep reports whether a sweep along rows has only sums, of terms so costly that their

@@ -192,8 +192,12 @@ func (p *Plan) sharedBytes(c Config) (bytes int64) {
 		}
 	}
 	if !p.GPU {
+		rows := y.Tile
+		if p.Overlaps(c) {
+			rows *= 2
+		}
 		for _, kept := range p.Kept {
-			bytes += c[Keep] * (1 + c[Overlap]) * (p.KeptLen(c)*y.Tile*int64(kept.Value.Type.Elem.Bytes()) + cacheLine)
+			bytes += c[Keep] * (p.KeptLen(c)*rows*int64(kept.Value.Type.Elem.Bytes()) + cacheLine)
 		}
 	}
 	if p.Scores != nil {

@@ -1,0 +1,107 @@
+package schedule
+
+import "github.com/autotune/autotune/compiler/internal/fuse"
+
+func (p *Plan) preferGPU(c *Config) {
+	const blockThreads = 256
+	c[Vector] = p.lanes
+	for c[Vector] > 1 && (p.X.Size%c[Vector] != 0 && p.Y.Size > 1 || len(p.Program.Sizes) > 0) {
+		c[Vector] /= 2
+	}
+	for _, a := range p.traffic {
+		if a.strides[p.X.Var] == 1 { // a vector that takes two accesses leaves gaps in each
+			c[Vector] = min(c[Vector], p.VectorBytes/int64(a.load.Buffer.Elem.Bytes()))
+		}
+	}
+	vectors := ceilDiv(p.X.Size, c[Vector])
+	switch {
+	case p.Contraction:
+		p.preferContraction(c)
+	case p.Along:
+		// A short row still needs enough threads to use up the sectors that they touch.
+		c[ThreadX] = min(max(ceilPower(vectors/4), min(ceilPower(vectors), 8)), blockThreads)
+		c[ThreadY] = min(max(blockThreads/2/c[ThreadX], 1), ceilPower(p.Y.Size))
+		if len(p.Kept) > 0 && vectors*c[Vector] <= 32*blockThreads {
+			c[Keep] = 1
+		} else {
+			c[Unroll], c[OneSweep] = 4, 1
+		}
+		if p.outputs() < 2*p.Processors {
+			c[BlockX], c[Combine] = max(ceilPower(p.X.Size*p.outputs()/(8*p.Processors)), 4096), CombineGrid
+		}
+		return
+	case len(p.Operands) > 0:
+		c[ThreadX], c[ThreadY], c[TileY], c[StageX], c[Pad] = 32/c[Vector], 8*min(c[Vector], 2), 4/min(c[Vector], 2), 1, 1
+	case len(p.Stencils) > 0 && p.Y.Size >= 16:
+		// The cache serves the halo, and a thread's neighbouring rows share loads in registers.
+		c[ThreadX], c[ThreadY], c[TileY] = min(ceilPower(vectors), blockThreads/4), 4, 4
+	case p.Pointwise():
+		c[ThreadX] = min(ceilPower(vectors), blockThreads)
+		c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size))
+	default:
+		c[ThreadX], c[Unroll] = min(ceilPower(vectors), 32), 4
+		if c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size)); p.K().Size >= 256 {
+			if c[Vector] > 4 { // the partial results are 32 bits wide
+				c[Vector], c[Unroll] = 4, 8
+			}
+			c[ThreadY], c[ThreadK] = 1, min(blockThreads/c[ThreadX], 32)
+			c[BlockK] = max(ceilPower(p.K().Size*p.outputs()/(c[ThreadX]*c[Vector]*8*p.Processors)), 128)
+		}
+		p.narrowStrips(c)
+	}
+	c[BlockX] = 1
+}
+
+// narrowStrips gives the threads of too few blocks to the reduced axis, while each has several terms and a strip fills a sector.
+func (p *Plan) narrowStrips(c *Config) {
+	const sectorElements, mostSharers = 8, 32
+	if c[BlockX] = 1; !p.onePass() {
+		c[BlockK] = maxBlock
+	}
+	for p.blocks(*c)*p.Parts(*c) < p.Processors && p.K().Size >= 8*c[ThreadK] {
+		wide := c[ThreadX]*c[Vector] > sectorElements
+		switch {
+		case c[ThreadK] < mostSharers && c[ThreadY] > 1:
+			c[ThreadY], c[ThreadK] = c[ThreadY]/2, 2*c[ThreadK]
+		case c[ThreadK] < mostSharers && c[ThreadX] > 1 && wide:
+			c[ThreadX], c[ThreadK] = c[ThreadX]/2, 2*c[ThreadK]
+		case c[Vector] > 1 && wide:
+			c[Vector] /= 2
+		default:
+			return
+		}
+	}
+}
+
+func (p *Plan) preferContraction(c *Config) {
+	c[Vector] = min(c[Vector], 4)
+	c[ThreadX], c[ThreadY], c[TileX], c[TileY] = 16, 16, 4/c[Vector], 4
+	if p.Scores == nil && p.X.Size > 64 && p.outputs() >= p.Processors*7<<10 {
+		c[TileX] = 8 / c[Vector]
+		if p.Y.Size > 64 && p.outputs() >= p.Processors<<14 {
+			c[TileY] = 8
+		}
+	}
+	points := fuse.Points(p.Sweeps[0].Trail)
+	c[SplitK] = max(32/ceilPower(points/2), 1)
+	c[StageX], c[StageY], c[Pad], c[Unroll], c[Pipeline] = 1, 1, 4, max(8/ceilPower(points), 1), 3
+	switch {
+	case p.Scores != nil:
+		c[SplitK], c[MatrixScores] = 64, 1
+		return
+	case p.matrices:
+		p.preferMatrices(c)
+	case points > 1:
+		c[SplitK], c[ThreadX], c[TileX], c[TileY], c[Pipeline] = max(c[SplitK]/2, 1), 8, 8/c[Vector], 4, 2
+	case p.lanes == 4 && c[Vector] == 4 && p.copiesAsTheyLie():
+		// On an H200, a third buffer gained nothing, and small blocks with wide tiles gained 10% where there were enough to fill it.
+		if c[Pipeline] = 2; c[TileY] == 8 && p.outputs() >= p.Processors<<16 {
+			c[ThreadX], c[ThreadY], c[TileX], c[SplitK], c[Unroll], c[Pad] = 8, 8, 4, 8, 1, 0
+		}
+	}
+	// Too few tiles for the device share a long reduction.
+	c[BlockX] = 1
+	if parts := p.Processors / p.blocks(*c); parts > 1 {
+		c[BlockK] = max(ceilPower(p.K().Size/parts), 4*c[SplitK])
+	}
+}
