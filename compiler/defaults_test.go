@@ -85,6 +85,18 @@ func TestASmallImageFillsWholeTiles(t *testing.T) {
 	}
 }
 
+func TestAScheduleIsNotRefusedForBuffersThatItLeavesOut(t *testing.T) {
+	const old = "block_k=16,block_x=64,block_y=32,combine=launch,pad=0,split_k=32,stage_x=on,stage_y=on,tensor_cores=on," +
+		"thread_x=32,thread_y=16,tile_x=4,tile_y=4,unroll=1,vector=2,warp_groups=off,warp_x=16"
+	c := compilerFor(t, builtin(t, "conv2d", map[string]string{"rows": "28", "cols": "2", "dtype": "f16"}), "cuda:sm_90")
+	if s, err := c.Complete(parseSchedule(old)); err != nil || s["pipeline"].Int() != 1 {
+		t.Errorf("got %s, error %v", s, err)
+	}
+	if _, err := c.Complete(parseSchedule(old + ",pipeline=3")); err == nil {
+		t.Error("three buffers were taken to fit")
+	}
+}
+
 func TestDefaultsOfFewColumnsAndShortRowsSuitAGPU(t *testing.T) {
 	const softmax = `x = input("x", f32, [%d, %d])
 e = exp(x - x.max(axis=%d, keepdims=True))

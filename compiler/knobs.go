@@ -150,6 +150,13 @@ func (c *Compiler) choose(partial space.Schedule) (choice, error) {
 	chosen.registerize = chosen.schedule[registerizeKnob].Bool()
 	for _, k := range c.kernels {
 		config, err := k.configure(chosen.schedule)
+		if pipeline := k.name(schedule.Pipeline); err != nil && k.fallback[schedule.Pipeline] > 1 {
+			// A schedule that asks for no further buffers is not refused for want of room for them.
+			if _, given := resolved[pipeline]; !given {
+				chosen.schedule[pipeline] = space.Int(1)
+				config, err = k.configure(chosen.schedule)
+			}
+		}
 		if err != nil {
 			return choice{}, err
 		}

@@ -58,12 +58,16 @@ output("y", compute([m * n], lambda i: a[i + 1] * b[i + 1] - a[i] * b[i]))`,
 
 func TestShiftedLanesAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
-	// These only look alike: the two differ in an operand's place, or one is guarded.
+	// In these the values differ in an operand's place, or are guarded.
 	shapes := append([]string{
 		`a, b = input("a", t, [m, n + 2]), input("b", t, [m, n + 2])
 output("y", compute([m, n], lambda i, j: a[i, j] * b[i, j + 1] + a[i, j + 1] * b[i, j] + a[i, j + 2] * b[i, j + 2]))`,
 		`a, b = input("a", t, [m, n]), input("b", t, [m, n])
 output("y", compute([m, n], lambda i, j: a[i, j] * b[i, j] + where(j + 1 < n, a[i, j + 1] * b[i, j + 1], 0)))`,
+		`a, b, rows = input("a", t, [m, n + 1]), input("b", t, [m, n + 1]), input("rows", i32, [m], range=(0, m))
+output("y", compute([m, n], lambda i, j: where(i > 0, a[rows[i - 1], j] * b[i, j] + a[rows[i - 1], j + 1] * b[i, j + 1], 0)))`,
+		`a, b = input("a", t, [m, n + 1]), input("b", t, [m, n + 1])
+output("y", compute([m, n], lambda i, j: where(i > 0, a[i, j] * b[i, j] + a[i, j + 1] * b[i, j + 1], 0)))`,
 	}, slideShapes...)
 	for seed := range setting("AUTOTUNE_CASES", 80) / 3 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 8))

@@ -73,7 +73,10 @@ func power(base *ir.Expr, exponent float64) *ir.Expr {
 	case exponent == 0.5 || exponent == -0.5:
 		// Unlike a root, a power takes -0 and -infinity for positive.
 		negative := ir.All(ir.Apply(ir.Lt, base, ir.Float(elem, 0)), ir.Apply(ir.Lt, ir.Float(elem, math.Inf(-1)), base))
-		root := map[float64]ir.Op{0.5: ir.Sqrt, -0.5: ir.Rsqrt}[exponent]
+		root := ir.Sqrt
+		if exponent < 0 {
+			root = ir.Rsqrt
+		}
 		return ir.Apply(root, ir.Apply(ir.Select, negative, base, ir.Apply(ir.Abs, base)))
 	}
 	return nil

@@ -104,7 +104,12 @@ func storeRun(first *ir.Store, values []*ir.Expr) (body []ir.Stmt) {
 		}
 		for i := range n {
 			takes := func(channel int64) func(int64) int64 {
-				return func(lane int64) int64 { return lane + map[bool]int64{true: lanes}[(i*lanes+lane)%3 == channel] }
+				return func(lane int64) int64 {
+					if (i*lanes+lane)%3 == channel {
+						return lanes + lane
+					}
+					return lane
+				}
 			}
 			values[i] = mix(mix(from[0], from[1], takes(1)), from[2], takes(2))
 		}

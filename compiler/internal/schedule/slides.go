@@ -41,14 +41,13 @@ func (p *Plan) findSlides() {
 			return apart != 0 && max(apart, -apart) <= p.lanes/2
 		})
 	}
-	// A single load costs no more than a shift, and what a Select guards may be out of bounds.
 	var found []*ir.Expr
 	outermost(values, func(e *ir.Expr) bool {
-		if forms.of[e].loads > 1 && repeats(e) {
+		slides := forms.of[e].loads > 1 && repeats(e) // a single load costs no more than a shift
+		if slides {
 			found = append(found, e)
-			return true
 		}
-		return e.Op == ir.Select
+		return slides
 	})
 	slices.SortStableFunc(found, func(a, b *ir.Expr) int {
 		return cmp.Or(cmp.Compare(forms.of[a].number, forms.of[b].number), cmp.Compare(forms.of[a].place, forms.of[b].place))
@@ -85,7 +84,7 @@ func (p *Plan) forms(values []*ir.Expr) forms {
 		case e.Op == ir.Load:
 			index := prove.Linear(e.Args[0])
 			slope, _, linear := index.Split(p.X.Var)
-			if !linear || !slope.Expr().IsInt(1) || e.Mask != nil || p.updates(e.Buffer) {
+			if !linear || !slope.Expr().IsInt(1) || e.Mask != nil {
 				return
 			}
 			f.place, f.loads, index.Const = index.Const, 1, 0
