@@ -252,3 +252,13 @@ func TestASoftmaxPrefetchesWhileItWorksOutExponentials(t *testing.T) {
 		t.Errorf("the loop with the prefetch is\n%s", loop)
 	}
 }
+
+func TestADistantPrefetchStopsAtTheSecondCache(t *testing.T) {
+	c := compilerFor(t, builtin(t, "bias_gelu", nil), "cpu:avx2")
+	for distance, far := range map[int64]bool{4096: false, 8192: true} {
+		source := must(c.Lower(space.Schedule{"prefetch": space.Int(distance)})).Source
+		if !strings.Contains(source, "__builtin_prefetch") || strings.Contains(source, "], 0, 2);") != far {
+			t.Errorf("prefetch=%d gives\n%s", distance, source)
+		}
+	}
+}

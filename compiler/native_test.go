@@ -11,6 +11,7 @@ import (
 	"github.com/autotune/autotune/internal/testenv"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/measure"
+	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/workloads"
 )
 
@@ -76,6 +77,19 @@ func shuffleCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 	return cases
 }
 
+// streamedCases store rows past the cache whose ends lie anywhere in a line.
+func streamedCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
+	for _, elem := range []string{"f32", "bf16", "f64"} {
+		g := compiler.Builtin(t, "softmax", map[string]string{"rows": "35", "cols": "301", "dtype": elem})
+		program, err := compiler.CompilerFor(t, g, target.String()).Lower(space.Schedule{"stream": space.Bool(true)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		cases = append(cases, nativeCase{label: "streamed rows of " + elem, graph: g, program: program})
+	}
+	return cases
+}
+
 func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	testenv.CC(t)
 	testenv.Isolate(t)
@@ -84,7 +98,8 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer device.Close()
-	for _, c := range append(nativeCases(t, device.Info().Target), shuffleCases(t, device.Info().Target)...) {
+	target := device.Info().Target
+	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target)) {
 		if err := c.runOn(t, device); err != nil {
 			t.Errorf("%v\n%s", err, c.label)
 		}

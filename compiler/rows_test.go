@@ -21,8 +21,15 @@ output("y", c * rsqrt((c * c).mean(axis=-1, keepdims=True) + 1e-5) * input("gain
 top = x.max(axis=-1, keepdims=True)
 output("y", x - top)
 output("z", x * (x - top).sum(axis=-1, keepdims=True))`,
-	}, softmaxShapes[0], softmaxShapes[2])
-	count, exercised := setting("AUTOTUNE_CASES", 80)/4, 0
+		`x = input("x", t, [m, n * k])
+c = x - x.mean(axis=-1, keepdims=True)
+output("variance", (c * c).mean(axis=-1))`,
+		`x, labels = input("x", t, [m, n * k]), input("labels", i32, [m], range=(0, n * k))
+top = x.max(axis=-1)
+total = exp(x - top.reshape([m, 1])).sum(axis=-1)
+output("loss", compute([m], lambda i: log(total[i]) + top[i] - x[i, labels[i]]))`,
+	}, softmaxShapes...)
+	count, exercised := setting("AUTOTUNE_CASES", 80)/3, 0
 	for seed := range count {
 		rng := rand.New(rand.NewPCG(uint64(seed), 7))
 		source := shaped(shapes[seed%len(shapes)], []string{"f32", "bf16", "f64"}[rng.IntN(3)], 2+rng.IntN(20), 3+rng.IntN(20), 4+rng.IntN(9))

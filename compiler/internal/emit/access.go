@@ -142,11 +142,15 @@ func (p *printer) store(s *ir.Store) {
 		for i, lane := range lanes {
 			p.store(&ir.Store{To: lane, Value: ir.LaneOf(value.Ref(), i)})
 		}
-	case s.Streaming && a.Mask == nil && !p.target.cuda():
+	case s.Streaming && a.Mask == nil && !p.target.cuda(), a.Mask != nil && p.target.tags["avx512"] && p.streamsTo(a.Buffer):
 		p.line("%s;", p.transfer(a, [2]string{"stream", "scatter"}, p.narrow(a, s.Value)))
 	default:
 		p.line("%s;", p.transfer(a, [2]string{"store", "scatter"}, p.narrow(a, s.Value)))
 	}
+}
+
+func (p *printer) streamsTo(b *ir.Buffer) bool {
+	return has(p.launch.Body, func(s ir.Stmt) bool { return streams(s) && s.(*ir.Store).To.Buffer == b })
 }
 
 // drawsInBulk reports whether s fills four or eight whole registers of an array with random numbers.
@@ -186,8 +190,12 @@ func (p *printer) atomicAdd(s *ir.AtomicAdd) {
 	p.define(s.Old, s.Old.Type, p.convert(s.Old.Type, t, add))
 }
 
-func (p *printer) prefetch(a ir.Access) {
-	if !p.target.cuda() && !a.Scattered() && a.Buffer.Memory != ir.Register && p.names.of[a.Buffer] != "" {
+func (p *printer) prefetch(s *ir.Prefetch) {
+	switch a := s.From; {
+	case p.target.cuda() || a.Scattered() || a.Buffer.Memory == ir.Register || p.names.of[a.Buffer] == "":
+	case s.Far:
+		p.line("__builtin_prefetch(&%s, 0, 2);", p.element(a))
+	default:
 		p.line("__builtin_prefetch(&%s);", p.element(a))
 	}
 }

@@ -138,6 +138,9 @@ func (p *printer) arithmetic(e *ir.Expr) code {
 	if shifted, ok := p.byPowerOfTwo(e); ok {
 		return shifted
 	}
+	if gated, ok := p.timesSigmoid(e); ok {
+		return gated
+	}
 	wraps := t.Elem.IsInteger() && t.Elem != graph.Index
 	operator, native := operators[e.Op]
 	switch {

@@ -3,6 +3,7 @@ package emit
 import (
 	"math"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
@@ -58,4 +59,16 @@ func (p *printer) extreme(e *ir.Expr) code {
 func picksGreater(e *ir.Expr) bool {
 	test := e.Args[0]
 	return e.Type.Elem.IsFloat() && test.Op == ir.Lt && ir.Equal(test.Args[0], e.Args[2]) && ir.Equal(test.Args[1], e.Args[1])
+}
+
+// timesSigmoid prints v * sigmoid(x) where the sigmoid is an inverse, which v can then be divided by.
+func (p *printer) timesSigmoid(e *ir.Expr) (code, bool) {
+	if e.Op == ir.Mul && p.target.tags["avx512"] && e.Type == (ir.Type{Elem: graph.F32, Lanes: 16}) {
+		for i, factor := range e.Args {
+			if factor.Op == ir.Sigmoid || factor.Op == ir.Gate {
+				return p.helper("times"+helpers[factor.Op], e.Type, p.expr(e.Args[1-i]), p.expr(factor.Args[0])), true
+			}
+		}
+	}
+	return code{}, false
 }

@@ -23,7 +23,19 @@ func machines(t *testing.T) []cpu {
 	return []cpu{host(t)}
 }
 
-func TestVectorMathIsAccurate(t *testing.T) {
+// inBothWidths runs a test on vectors of 8 and of 16 lanes, for which AVX-512 has functions of its own.
+// Its parse takes $ for the number of lanes.
+func inBothWidths(t *testing.T, test func(t *testing.T, parse func(text string) *ir.Module)) {
+	for _, lanes := range []string{"8", "16"} {
+		t.Run(lanes, func(t *testing.T) {
+			test(t, func(text string) *ir.Module { return parse(t, strings.ReplaceAll(text, "$", lanes)) })
+		})
+	}
+}
+
+func TestVectorMathIsAccurate(t *testing.T) { inBothWidths(t, vectorMathIsAccurate) }
+
+func vectorMathIsAccurate(t *testing.T, parse func(string) *ir.Module) {
 	const count = 1 << 17
 	functions := []struct {
 		name  string
@@ -38,9 +50,9 @@ func TestVectorMathIsAccurate(t *testing.T) {
 	var names, body strings.Builder
 	for _, f := range functions {
 		fmt.Fprintf(&names, " Y%s", f.name)
-		fmt.Fprintf(&body, "Y%s[i*8:+8] = %[1]s(X[i*8:+8])\n", f.name)
+		fmt.Fprintf(&body, "Y%s[i*$:+$] = %[1]s(X[i*$:+$])\n", f.name)
 	}
-	m := parse(t, fmt.Sprintf("module m(X%s: f32[%d])\nlaunch k { for i<%d { %s } }", &names, count, count/8, &body))
+	m := parse(fmt.Sprintf("module m(X%s: f32[%d])\nlaunch k { for i<%[2]d/$ { %s } }", &names, count, &body))
 	rng := rand.New(rand.NewPCG(1, 2))
 	args := arguments(m, func(_ string, _ graph.DType, i int64) float64 {
 		switch part := i * 8 / count; {
@@ -77,10 +89,16 @@ func TestVectorMathIsAccurate(t *testing.T) {
 }
 
 func TestVectorMathIsExactAtItsLimits(t *testing.T) {
-	m := parse(t, `module m(X Y: f32[32])
-		launch k { let x = X[0:+8]; Y[0:+8] = tanh(x); Y[8:+8] = erf(x); Y[16:+8] = sigmoid(x * 1e3); Y[24:+8] = exp(min(x * 1e3, 0)) }`)
-	inputs := []float64{0, 12, -12, 1e4, -1e4, math.Inf(1), math.Inf(-1), math.NaN()}
-	agree(t, host(t).run, m, arguments(m, func(_ string, _ graph.DType, i int64) float64 { return inputs[i%8] }))
+	inBothWidths(t, func(t *testing.T, parse func(string) *ir.Module) {
+		m := parse(`module m(X: f32[$], Y: f32[6, $])
+			launch k {
+				let x = X[0:+$]
+				Y[0, 0:+$] = tanh(x); Y[1, 0:+$] = erf(x); Y[2, 0:+$] = sigmoid(x * 1e3); Y[3, 0:+$] = exp(min(x * 1e3, 0))
+				Y[4, 0:+$] = x * sigmoid(x * 1e3); Y[5, 0:+$] = gate(x * 1e3) * x
+			}`)
+		inputs := []float64{0, 12, -12, 1e4, -1e4, math.Inf(1), math.Inf(-1), math.NaN()}
+		agree(t, host(t).run, m, arguments(m, func(_ string, _ graph.DType, i int64) float64 { return inputs[i%8] }))
+	})
 }
 
 func TestC18_HalvesWidenExactlyAndRoundToNearestEven(t *testing.T) {
@@ -139,10 +157,12 @@ func TestC22_RandomNumbersDependOnPositionAlone(t *testing.T) {
 	onBoth(t, m, args)
 }
 
-func TestSoftmaxAndGELUFormsAreAccurate(t *testing.T) {
+func TestSoftmaxAndGELUFormsAreAccurate(t *testing.T) { inBothWidths(t, softmaxAndGELUFormsAreAccurate) }
+
+func softmaxAndGELUFormsAreAccurate(t *testing.T, parse func(string) *ir.Module) {
 	const count = 1 << 15
-	m := parse(t, fmt.Sprintf(`module m(X D G: f32[%d])
-		launch k { for i<%d { let x = X[i*8:+8]; D[i*8:+8] = decay(neg(abs(x))); G[i*8:+8] = gate(x) } }`, count, count/8))
+	m := parse(fmt.Sprintf(`module m(X D G T: f32[%d])
+		launch k { for i<%[1]d/$ { let x = X[i*$:+$]; D[i*$:+$] = decay(neg(abs(x))); G[i*$:+$] = gate(x); T[i*$:+$] = 3 * gate(x) } }`, count))
 	rng := rand.New(rand.NewPCG(3, 4))
 	args := arguments(m, func(_ string, _ graph.DType, i int64) float64 {
 		if i < edgeCount {
@@ -155,10 +175,10 @@ func TestSoftmaxAndGELUFormsAreAccurate(t *testing.T) {
 		for j, x := range args[0].Floats() {
 			// Rounding x itself, as the caller has, costs up to |x| ulp. These forms add a small part of that, or without fused multiply-adds as much again.
 			slope := map[bool]float64{false: 1.0 / 16, true: 1}[machine.arch == "sse2"]
-			for i, want := range []float64{math.Exp(-math.Abs(x)), 1 / (1 + math.Exp(-x))} {
+			for i, want := range []float64{math.Exp(-math.Abs(x)), 1 / (1 + math.Exp(-x)), 3 / (1 + math.Exp(-x))} {
 				got := results[i+1].Float(int64(j))
-				if e := ulps(graph.F32, got, want); e > 3+slope*min(math.Abs(x), 88) && (got != 0 || want >= 0x1p-125 || math.IsNaN(want)) || math.IsNaN(got) != math.IsNaN(x) {
-					t.Fatalf("%s(%g) on %s is %g, want %g", []string{"decay", "gate"}[i], x, machine.arch, got, want)
+				if e := ulps(graph.F32, got, want); e > 3+slope*min(math.Abs(x), 88) && (got != 0 || want >= []float64{1, 1, 3}[i]*0x1p-125 || math.IsNaN(want)) || math.IsNaN(got) != math.IsNaN(x) {
+					t.Fatalf("%s(%g) on %s is %g, want %g", []string{"decay", "gate", "3 * gate"}[i], x, machine.arch, got, want)
 				}
 			}
 		}

@@ -56,7 +56,7 @@ func (p *printer) stmt(s ir.Stmt) {
 	case *ir.AtomicAdd:
 		p.atomicAdd(s)
 	case *ir.Prefetch:
-		p.prefetch(s.From)
+		p.prefetch(s)
 	case *ir.Fence:
 		p.line("%s;", p.target.fence)
 	default:

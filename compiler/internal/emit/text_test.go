@@ -171,7 +171,7 @@ const statements = `module m(Y: f32[12], I: i32[4], L: i64[2], D: f64[1], on: bo
 			{ shared B: f32[4] at 0; B[0] = Y[0]; Y[5] = B[0] }
 			shared C: f32[2, 2] at 16
 			C[1, 0] = a; Y[6] = C[1, 0]
-			prefetch Y[400]
+			prefetch Y[400]; prefetch far Y[800]
 			let old = atomic I[2] += 2147483647'i32
 			I[3] = old
 			fence

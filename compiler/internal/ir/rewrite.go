@@ -86,7 +86,7 @@ func MapExprs(s Stmt, f func(*Expr) *Expr) Stmt {
 		}
 		return c
 	case *Prefetch:
-		return &Prefetch{s.From.Map(f)}
+		return &Prefetch{s.From.Map(f), s.Far}
 	case *Intrinsic:
 		return s.mapOperands(func(a Access) Access { return a.Map(f) })
 	case *Call:

@@ -153,7 +153,10 @@ type Part struct {
 }
 
 // Prefetch hints that From is read soon. It may lie outside its buffer.
-type Prefetch struct{ From Access }
+type Prefetch struct {
+	From Access
+	Far  bool // it is wanted only in the second-level cache
+}
 
 // Call runs a host function that may read and write Buffers.
 type Call struct {

@@ -41,7 +41,7 @@
 //	collective r { A[] = e }       a broadcast
 //	barrier
 //	fence
-//	prefetch X[i]
+//	prefetch far X[i]              far is optional
 //	copy_async(S[i:+4], X[j:+4])   any intrinsic; await_copies(1) has a count
 //	start_products(C[0:+32], A[0:+64], B[0:+64] transposed)   where A and B are declared swizzled
 //	call f(&X, &Y, n + 1)

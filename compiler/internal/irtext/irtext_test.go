@@ -38,6 +38,7 @@ launch k0 grid(n, 2) block(32) shared 1024 narrow {
     unroll j<2 {
       vector v<4 {
         prefetch X[i + 8, j*v]
+        prefetch far X[i + 64, j*v]
       }
     }
   }

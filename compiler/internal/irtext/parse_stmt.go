@@ -77,7 +77,7 @@ func (p *parser) stmt() ir.Stmt {
 	case "collective":
 		return p.collective()
 	case "prefetch":
-		return &ir.Prefetch{From: p.access()}
+		return &ir.Prefetch{Far: p.keyword("far"), From: p.access()}
 	case "call":
 		return p.call()
 	case "launch":

@@ -129,7 +129,7 @@ func (p *printer) simple(s ir.Stmt) string {
 	case *ir.Fence:
 		return "fence"
 	case *ir.Prefetch:
-		return "prefetch " + p.access(s.From)
+		return "prefetch " + when(s.Far, "far ") + p.access(s.From)
 	case *ir.Intrinsic:
 		return p.intrinsic(s)
 	case *ir.Call:

@@ -1,15 +1,16 @@
 package nest
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-// overlapped visits a task's rows with the stores of each put off into the busiest sweep of the next.
+// overlapped visits a task's rows with the last sweep of each put off into the busiest sweep of the next.
 // Memory then works while the core computes, and no store waits for the end of its own row's reduction.
 func (b *builder) overlapped(at point) stmts {
-	last, rows := len(b.sweeps)-1, b.y
+	last, rows := b.LastAlong(), b.y
 	template := b.newTile(at, span{cursor: rows}, single())
 	kept := template.allocateKept(2)
 	var allocations stmts
@@ -30,7 +31,7 @@ func (b *builder) overlapped(at point) stmts {
 	before := func(step *ir.Expr) (stmts, *tile) {
 		body, previous := bind(nil, "previous", tidy(ir.Apply(ir.Max, minus(step, ir.Int(1)), zero)))
 		t := tileAt(previous)
-		t.everywhere, t.due = waiting, tidy(less(zero, step))
+		t.results, t.everywhere, t.due = maps.Clone(waiting), maps.Clone(waiting), tidy(less(zero, step))
 		return append(body, t.hoist(last)...), t
 	}
 	rows.runner = &runner{func(count *ir.Expr, _ func(*ir.Expr) stmts) stmts {
@@ -41,14 +42,14 @@ func (b *builder) overlapped(at point) stmts {
 			return slices.Concat(body, t.sweepUpTo(last), t.handOver(waiting))
 		})
 		body, final := before(count)
-		return stmts{&ir.Block{Body: slices.Concat(kept, allocations, steps, body, final.write(last))}}
+		return stmts{&ir.Block{Body: slices.Concat(kept, allocations, steps, body, final.finish())}}
 	}}
 	return rows.sweep(func(y span) stmts { return b.newTile(at, y, single()).build() })
 }
 
 // handOver leaves the tile's results where the next one finds them.
 func (t *tile) handOver(waiting map[*ir.Buffer]*ir.Buffer) (body stmts) {
-	for _, sweep := range t.sweeps {
+	for _, sweep := range t.sweeps[:t.LastAlong()] {
 		for _, r := range sweep.Reductions {
 			body = append(body, t.rows.fill(waiting[r.Result], func(row *ir.Expr) *ir.Expr { return t.everywhere[r.Result].At(row, zero).Load() })...)
 		}
@@ -61,16 +62,27 @@ func (c cursor) fill(array *ir.Buffer, value func(row *ir.Expr) *ir.Expr) stmts 
 	return loop("row", ir.Unrolled, ir.Int(c.Tile), func(row *ir.Expr) stmts { return stmts{store(array.At(row, zero), value(row))} })
 }
 
-// alongside is a sweep along the row in which each whole step also makes one of the stores' steps of the tile
-// behind. Those are never more, but may be fewer, as they start at a cache line.
+// alongside is a sweep along the row in which each whole step also makes a step of the last sweep of the tile
+// behind. Those are never more, but may be fewer, as stores start at a cache line.
 func (t *tile) alongside(number int, visit func(cols span) stmts) stmts {
-	t.behind.runner = &runner{func(count *ir.Expr, stores func(step *ir.Expr) stmts) stmts {
+	t.behind.runner = &runner{func(count *ir.Expr, behind func(step *ir.Expr) stmts) stmts {
 		return t.alongRow(number).sweep(func(cols span) stmts {
 			if cols.partial {
 				return visit(cols)
 			}
-			return append(when(tidy(less(cols.step, count)), stores(cols.step)), visit(cols)...)
+			return append(when(tidy(less(cols.step, count)), behind(cols.step)), visit(cols)...)
 		})
 	}}
-	return t.behind.write(len(t.sweeps) - 1)
+	return t.behind.finish()
+}
+
+// finish makes the last sweep along the rows, and stores what it reduces.
+func (t *tile) finish() stmts {
+	last := t.LastAlong()
+	if last == len(t.sweeps)-1 {
+		return t.write(last)
+	}
+	body := t.reduce(last)
+	t.invariants = nil
+	return append(body, when(t.due, t.write(last+1))...)
 }

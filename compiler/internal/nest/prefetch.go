@@ -19,7 +19,7 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		return nil
 	}
 	var asked []ir.Access
-	ask := func(load *ir.Expr, here point, bytesAhead, stride int64) {
+	ask := func(load *ir.Expr, here point, bytesAhead, stride int64, far bool) {
 		bindings, index := here.compute(nil, load.Args[0])
 		if len(bindings) > 0 || t.dependsOnOtherAxes(load.Args[0], here) {
 			return
@@ -28,7 +28,7 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		for ahead := bytesAhead; ahead < bytesAhead+cols.Step()*stride*size; ahead += cacheLine {
 			from := load.Buffer.At(plus(index[0], ir.Int(ahead/size)))
 			if !slices.ContainsFunc(asked, func(a ir.Access) bool { return sameLine(a, from) }) {
-				asked, body = append(asked, from), append(body, &ir.Prefetch{From: from})
+				asked, body = append(asked, from), append(body, &ir.Prefetch{From: from, Far: far})
 			}
 		}
 	}
@@ -39,24 +39,26 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
 		for _, s := range streams {
 			if load := s.Load; !load.Args[0].ReadsMemory() {
-				ask(load, here, distance, s.Stride)
+				ask(load, here, distance, s.Stride, distance >= schedule.FarBytes)
 			} else if load.Mask == nil && !cols.partial {
-				ask(load, here.with(t.Y, t.laterRow(row, distance/int64(load.Buffer.Elem.Bytes()))), 0, s.Stride)
+				later, bytes := t.laterRow(row, distance, load.Buffer)
+				ask(load, here.with(t.Y, later), 0, s.Stride, bytes >= schedule.FarBytes)
 			}
 		}
 		for _, s := range t.copies {
 			if s.AlongX && s.AlongY {
-				ask(s.Value, t.inNextPanel(at, row, cols), 0, 1)
+				ask(s.Value, t.inNextPanel(at, row, cols), 0, 1, true)
 			}
 		}
 	}
 	return body
 }
 
-// laterRow is the row whose gathers come about so many elements later. Its indices are really read, so it must exist.
-func (t *tile) laterRow(row element, elements int64) *ir.Expr {
-	ahead := max(elements/(t.X.Size*fuse.Points(t.sweeps[0].Inner)), t.rows.Tile)
-	return ir.Apply(ir.Min, plus(row.index, ir.Int(ahead)), minus(t.Y.Extent, ir.Int(1)))
+// laterRow is the row whose gathers come about distance bytes later, and just how many. Its indices are really read, so it must exist.
+func (t *tile) laterRow(row element, distance int64, table *ir.Buffer) (later *ir.Expr, bytes int64) {
+	each := t.X.Size * fuse.Points(t.sweeps[0].Inner) * int64(table.Elem.Bytes())
+	ahead := max(distance/each, t.rows.Tile)
+	return ir.Apply(ir.Min, plus(row.index, ir.Int(ahead)), minus(t.Y.Extent, ir.Int(1))), ahead * each
 }
 
 // inNextPanel is the point as far through the next task's panel, in the order of its

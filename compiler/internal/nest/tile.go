@@ -23,7 +23,7 @@ type tile struct {
 	sums                *ir.Buffer // the accumulators of the reduction under way
 	slot                *ir.Expr   // the buffer of the pipeline that holds the run under way
 
-	// Where rows overlap, behind is the tile before. Its stores are made if they are due, and its runner puts them among this one's steps.
+	// Where rows overlap, behind is the tile before. Its last sweep is made if it is due, and its runner puts that among this one's steps.
 	behind    *tile
 	due, turn *ir.Expr
 	runner    *runner

@@ -88,7 +88,7 @@ var descriptions = [knobCount]Description{
 	GridStride:   {Name: "grid_stride", Max: 1, Switch: true, Help: "a block's steps lie a whole grid apart, and not side by side"},
 	Streams:      {Name: "streams", Max: 1, Switch: true, Help: "unrolled steps lie far apart, so that more cache misses are in flight"},
 	OneSweep:     {Name: "online", Max: 1, Switch: true, Help: "find a row's maximum and its sum of exponentials in one sweep, unless the row is kept"},
-	Overlap:      {Name: "overlap", Max: 1, Switch: true, Help: "store each row while the next is reduced"},
+	Overlap:      {Name: "overlap", Max: 1, Switch: true, Help: "make each row's last sweep while the next is reduced"},
 }
 
 // Describe says what k is called and does.

@@ -7,6 +7,10 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
+// FarBytes is the distance from which a prefetch stops at the second-level cache. That one
+// keeps more misses in flight, and the first has no room for lines that wait so long.
+const FarBytes = 8192
+
 func (p *Plan) offerCPU(o *offers) {
 	x, y, k := p.X.Size, p.Y.Size, p.K().Size
 	o[Vector] = []int64{1, max(p.lanes/2, 1), p.lanes}
@@ -14,7 +18,7 @@ func (p *Plan) offerCPU(o *offers) {
 	o[Unroll] = []int64{1, 2, 4}
 	o[TileY] = clipped(y, 1, 2, 4)
 	o[BlockY] = ladder(1, 256, y)
-	o[Prefetch] = []int64{0, 512, 1024, 2048, 4096, 8192, 16384}
+	o[Prefetch] = []int64{0, 512, 1024, 2048, 4096, 8192, 16384, 32768}
 	if p.storedAlong(p.X) {
 		o[Stream] = both
 	}
@@ -50,24 +54,33 @@ func (p *Plan) offerCPU(o *offers) {
 	}
 }
 
-// mostOverlapped bounds the elements of a tile whose stores are put off, as it must stay in the cache meanwhile.
+// mostOverlapped bounds the elements of a tile whose last sweep is put off, as it must stay in the cache meanwhile.
 const mostOverlapped = 1 << 16
+
+// LastAlong is the number of the last sweep along the rows. Any after it stores one element for each.
+func (p *Plan) LastAlong() int {
+	last := len(p.Sweeps) - 1
+	for last > 0 && len(p.Sweeps[last].Inner) == 0 {
+		last--
+	}
+	return last
+}
 
 // mayOverlap reports whether the kernel reduces rows that fit the cache, and stores nothing before its last sweep along them.
 func (p *Plan) mayOverlap() bool {
-	last := len(p.Sweeps) - 1
+	last := p.LastAlong()
 	if !p.Along || last == 0 || p.Y.Size < 2 || p.X.Size > mostOverlapped {
 		return false
 	}
 	for i, s := range p.Sweeps {
-		if len(s.Inner) != 1 || s.Main != p.X || (len(s.Stores) > 0) != (i == last) {
+		if i <= last && (len(s.Inner) != 1 || s.Main != p.X) || (len(s.Stores) > 0) != (i == len(p.Sweeps)-1) {
 			return false
 		}
 	}
-	return true
+	return len(p.Sweeps) <= last+2
 }
 
-// Overlaps reports whether c stores each tile of rows during a sweep of the next.
+// Overlaps reports whether c makes the last sweep of each tile of rows during a sweep of the next.
 func (p *Plan) Overlaps(c Config) bool {
 	return c[Overlap] != 0 && p.X.Size >= p.TilingX(c).Step() && p.X.Size*c[TileY] <= mostOverlapped && p.TilingY(c).Steps > 1
 }

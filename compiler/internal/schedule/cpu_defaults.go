@@ -14,6 +14,8 @@ const (
 	streamBytes = 12 << 20
 	// readStreams is how many runs of memory one core reads fastest side by side.
 	readStreams = 4
+	// prefetchBytes ahead is about a microsecond of one core's reading.
+	prefetchBytes = 2 * FarBytes
 )
 
 func (p *Plan) preferCPU(c *Config) {
@@ -90,11 +92,10 @@ func (p *Plan) skinny() bool {
 
 func (p *Plan) preferCPURows(c *Config) {
 	c[BlockY], c[Overlap] = ceilPower(taskElements/p.depth()), 1
-	if streams := p.Streams(p.X); !p.onePass() && len(streams) > 0 {
-		// A later row's first sweep then finds it in the cache. After a short row, the next would come too late.
-		row := p.X.Size * int64(streams[0].Load.Buffer.Elem.Bytes())
-		if c[Prefetch] = min(row, 256<<10); row <= 8<<10 {
-			c[Prefetch] = max(2*row, 2048)
+	if p.mayOverlap() {
+		c[BlockY] = max(c[BlockY], 16) // a task's first and last rows overlap with nothing
+		if c[Stream] != 0 && p.VectorBytes == cacheLine {
+			c[ThreadX] = p.lanesOver(2) // longer bursts of streaming stores hold up the loads between them
 		}
 	}
 	if !p.onePass() && p.X.Size <= 8*p.lanes && p.Y.Size >= 64 {
@@ -115,6 +116,12 @@ func (p *Plan) preferCPURows(c *Config) {
 		c[ThreadX], c[TileY], c[Prefetch] = p.lanesOver(2), 2, 4096
 	}
 	p.spread(c, 4*p.Processors, 1, BlockY)
+	if streams := p.Streams(p.X); !p.onePass() && len(streams) > 0 {
+		c[Prefetch] = prefetchBytes
+		if p.Busiest(*c) > 0 { // the next row's first sweep must find all of it in the cache
+			c[Prefetch] = min(max(prefetchBytes, p.X.Size*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)
+		}
+	}
 }
 
 func (p *Plan) preferCPUPointwise(c *Config) {
@@ -131,7 +138,7 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 		read[s.Load.Buffer] = true
 	}
 	if uses(fuse.Costly) || len(streams) > len(read) || uses(func(e *ir.Expr) bool { return e.Mask != nil }) {
-		c[Prefetch] = 4096
+		c[Prefetch] = prefetchBytes
 	} else if c[Stream] != 0 && p.Y.Size <= 1 {
 		c[Unroll], c[Streams] = ceilPower(readStreams/max(int64(len(streams)), 1)), 1
 	}

@@ -148,11 +148,11 @@ func RowInvariants(s Sweep) (values []*ir.Expr) {
 	return values
 }
 
-// Busiest is the number of the sweep with the most arithmetic to hide prefetches behind, and stores where rows overlap.
+// Busiest is the number of the sweep with the most arithmetic to hide prefetches behind, and the last sweep where rows overlap.
 func (p *Plan) Busiest(c Config) (busiest int) {
 	most, sweeps := -1, p.Sweeps
 	if p.Overlaps(c) {
-		sweeps = sweeps[:len(sweeps)-1]
+		sweeps = sweeps[:p.LastAlong()]
 	}
 	for i, sweep := range sweeps {
 		cost := 0

@@ -43,7 +43,7 @@ func (p *Plan) Transforms(c Config) string {
 		fmt.Fprintf(&out, "  keep %d value(s) of each row between sweeps\n", len(p.Kept))
 	}
 	if p.Overlaps(c) {
-		fmt.Fprintln(&out, "  store each row while the next is reduced")
+		fmt.Fprintln(&out, "  make each row's last sweep while the next is reduced")
 	}
 	for _, s := range p.Slides {
 		if s.Reach() < c[Vector] {

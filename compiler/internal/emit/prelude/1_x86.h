@@ -63,6 +63,16 @@ INLINE void $self($T *p, $V value, $M mask) {
   asm("vmovdqu$bits %1, %0%{%2%}" : "+m"(*(unaligned_$V *)p) : "v"(value), "Yk"(maskbits_$M(mask)));
 }
 
+//: maskstream x8,x16 32B,64B 16bit,32bit,64bit avx512
+// A masked store fetches every line that its vector spans. One that is then streamed must first be
+// thrown out again, so lanes that fit an aligned vector are moved to it.
+INLINE void $self($T *p, $V value, $M mask) {
+  u32 lanes = maskbits_$M(mask), skew = (u64)p / sizeof($T) % $N;
+  if (lanes << skew >> $N) skew = 0;
+  asm("vperm$S %0, %1, %0" : "+v"(value) : "v"(($U){$<#>} - splat_$U(skew)));
+  asm("vmovdqu$bits %1, %0%{%2%}" : "+m"(*(unaligned_$V *)(p - skew)) : "v"(value), "Yk"((u16)(lanes << skew)));
+}
+
 //: maskload native 32bit,64bit avx
 INLINE $V $self(const $T *p, $M mask) {
   $V r;

@@ -107,6 +107,9 @@ INLINE void $self($T *p, $V value, $M mask) {
   for (int i = 0; i < $N; i++) if (mask[i]) p[i] = value[i];
 }
 
+//: maskstream cpu
+INLINE void $self($T *p, $V value, $M mask) { maskstore_$V(p, value, mask); }
+
 //: gatherevery cpu
 INLINE $V $self(const $T *p, i64 stride) { return ($V){$<p[# * stride]>}; }
 
