@@ -59,7 +59,7 @@ func (r *race) enterProbe(ctx context.Context, workload string, pieces int64, wo
 }
 
 func (r *race) enterRead(ctx context.Context, traffic int64) (*probe, error) {
-	return r.enterProbe(ctx, readWorkload, max(1, traffic/(4*piece)), 4, probes.Read)
+	return r.enterProbe(ctx, readWorkload, max(1, traffic/(4*piece)), 4, probes.Reads(r.machine.Info().Target)...)
 }
 
 func (r *race) enterCopy(ctx context.Context, traffic int64) (*probe, error) {

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	rounds      = 9
-	turnSeconds = 0.03
+	rounds      = 21
+	turnSeconds = 0.015
 	mostInTurn  = 20
 	// A side with calls as slow as this is timed once: no drift could change how it compares.
 	hopelessSeconds = 1.0

@@ -105,6 +105,9 @@ var probeLines = map[string]string{
 	"copy":    "Copy: %s GB/s, read and written",
 	"stream":  "Copy with streaming stores: %s GB/s",
 	"streams": "Four of those side by side: %s GB/s",
+
+	"woven_read":   "Read with a woven prefetch: %s GB/s",
+	"woven_stream": "Streaming copy with a woven prefetch: %s GB/s",
 	"peak":    "Peak: %s GFLOP/s",
 }
 

@@ -88,7 +88,7 @@ func (p *prober) bandwidth(ctx context.Context, demand Demand) (float64, error) 
 	var reading, copying float64
 	var err error
 	if copied < 1-negligible {
-		reading, err = p.fastestMove(ctx, traffic, 4, probes.Read)
+		reading, err = p.fastestMove(ctx, traffic, 4, probes.Reads(p.device.info.Target)...)
 	}
 	if err == nil && copied > negligible {
 		copying, err = p.fastestMove(ctx, traffic, 8, probes.Copies(p.device.info.Target)...)

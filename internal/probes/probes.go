@@ -7,6 +7,7 @@ package probes
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
@@ -28,6 +29,9 @@ const (
 	Peak    = "peak"
 	MMA     = "mma"   // on tensor cores, from sm_80
 	WGMMA   = "wgmma" // on those of sm_90
+
+	// These go through memory in order, and prefetch from several pages in turn.
+	wovenRead, wovenStream = "woven_read", "woven_stream"
 )
 
 const (
@@ -50,12 +54,20 @@ func Grain(target compiler.Target) int64 {
 	return cpuGrain
 }
 
+// Reads lists a target's ways to read.
+func Reads(target compiler.Target) []string {
+	if target.IsCUDA() {
+		return []string{Read}
+	}
+	return []string{Read, wovenRead}
+}
+
 // Copies lists a target's ways to copy.
 func Copies(target compiler.Target) []string {
 	if target.IsCUDA() {
 		return []string{Copy}
 	}
-	return []string{Copy, Stream, Streams}
+	return []string{Copy, Stream, Streams, wovenStream}
 }
 
 // CopiedShare is the part of some traffic that is writes, and a read to go with each.
@@ -64,7 +76,7 @@ func CopiedShare(bytes, written int64) float64 { return min(1, 2*float64(written
 // Program gives a probe of f32 or f64 numbers. Its output has a number for each piece if it reads, and else is as large as its input.
 func Program(target compiler.Target, probe string, number graph.DType, pieces, piece int64) *compiler.Program {
 	source, tasks, threads, outputs := fmt.Sprintf("#define PIECE %d\n%s", piece, cpuSource), pieces, int64(1), pieces*piece
-	if probe == Read {
+	if slices.Contains(Reads(target), probe) {
 		outputs = pieces
 	}
 	if target.IsCUDA() {

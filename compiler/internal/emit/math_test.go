@@ -157,7 +157,9 @@ func TestC22_RandomNumbersDependOnPositionAlone(t *testing.T) {
 	onBoth(t, m, args)
 }
 
-func TestSoftmaxAndGELUFormsAreAccurate(t *testing.T) { inBothWidths(t, softmaxAndGELUFormsAreAccurate) }
+func TestSoftmaxAndGELUFormsAreAccurate(t *testing.T) {
+	inBothWidths(t, softmaxAndGELUFormsAreAccurate)
+}
 
 func softmaxAndGELUFormsAreAccurate(t *testing.T, parse func(string) *ir.Module) {
 	const count = 1 << 15

@@ -9,7 +9,12 @@ import (
 	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
-const cacheLine = 64
+const (
+	cacheLine = 64
+	// A processor's own prefetch follows each page by itself, and only a few lines ahead.
+	page      = 4096
+	mostWoven = 8
+)
 
 // prefetch asks, once for each cache line, for what a step will read some way
 // ahead. Only the busiest sweep does, so that memory works while it computes.
@@ -19,14 +24,19 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		return nil
 	}
 	var asked []ir.Access
-	ask := func(load *ir.Expr, here point, bytesAhead, stride int64, far bool) {
+	ask := func(load *ir.Expr, here point, bytesAhead, stride int64, far, woven bool) {
 		bindings, index := here.compute(nil, load.Args[0])
 		if len(bindings) > 0 || t.dependsOnOtherAxes(load.Args[0], here) {
 			return
 		}
 		size := int64(load.Buffer.Elem.Bytes())
-		for ahead := bytesAhead; ahead < bytesAhead+cols.Step()*stride*size; ahead += cacheLine {
-			from := load.Buffer.At(plus(index[0], ir.Int(ahead/size)))
+		lines, pages, start := (cols.Step()*stride*size-1)/cacheLine+1, int64(1), index[0]
+		if woven {
+			pages = min(lines&-lines, mostWoven)
+			start = weave(start, prove.Linear(load.Args[0]).Const, pages, page/size)
+		}
+		for line := range lines {
+			from := load.Buffer.At(plus(start, ir.Int((bytesAhead+line%pages*page+line/pages*cacheLine)/size)))
 			if !slices.ContainsFunc(asked, func(a ir.Access) bool { return sameLine(a, from) }) {
 				asked, body = append(asked, from), append(body, &ir.Prefetch{From: from, Far: far})
 			}
@@ -39,19 +49,29 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
 		for _, s := range streams {
 			if load := s.Load; !load.Args[0].ReadsMemory() {
-				ask(load, here, distance, s.Stride, distance >= schedule.FarBytes)
+				ask(load, here, distance, s.Stride, distance >= schedule.FarBytes, t.config[schedule.Weave] != 0)
 			} else if load.Mask == nil && !cols.partial {
 				later, bytes := t.laterRow(row, distance, load.Buffer)
-				ask(load, here.with(t.Y, later), 0, s.Stride, bytes >= schedule.FarBytes)
+				ask(load, here.with(t.Y, later), 0, s.Stride, bytes >= schedule.FarBytes, false)
 			}
 		}
 		for _, s := range t.copies {
 			if s.AlongX && s.AlongY {
-				ask(s.Value, t.inNextPanel(at, row, cols), 0, 1, true)
+				ask(s.Value, t.inNextPanel(at, row, cols), 0, 1, true, false)
 			}
 		}
 	}
 	return body
+}
+
+// weave gives an index that crosses one page while index crosses a group of them, and then skips to the next group. It is never
+// behind index. A load's own offset has no say in where groups start, so that its neighbours ask for the same lines.
+func weave(index *ir.Expr, offset, pages, pageElements int64) *ir.Expr {
+	if pages == 1 {
+		return index
+	}
+	within := by(ir.Mod, minus(index, ir.Int(offset)), pages*pageElements)
+	return plus(plus(minus(index, within), by(ir.FloorDiv, within, pages)), ir.Int((pages-1)*pageElements))
 }
 
 // laterRow is the row whose gathers come about distance bytes later, and just how many. Its indices are really read, so it must exist.

@@ -34,6 +34,7 @@ const (
 	Streams
 	OneSweep
 	Overlap
+	Weave
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -76,7 +77,7 @@ var descriptions = [knobCount]Description{
 	XOuter:   {Name: "x_outer", Max: 1, Switch: true, Help: "walk a task's tiles column by column"},
 	Keep:     {Name: "keep", Max: 1, Switch: true, Help: "keep a row's values between sweeps, in registers (CPU: scratch)"},
 	Stream:   {Name: "stream", Max: 1, Switch: true, Help: "store past the caches"},
-	Prefetch: {Name: "prefetch", Max: 1 << 20, Help: "bytes to prefetch ahead of the loads, or 0"},
+	Prefetch: {Name: "prefetch", Max: 1 << 20, Help: "bytes to prefetch ahead of the loads, or 0; from 8192, only into the second-level cache"},
 	Combine: {Name: "combine", Max: 2, Labels: []string{"launch", "grid", "atomic"},
 		Help: "how a split reduction ends: in a second launch, in the last block to finish, or by atomic adds"},
 	TensorCores:  {Name: "tensor_cores", Max: 1, Switch: true, Help: "multiply 16-bit operands with mma.sync, into f32 sums"},
@@ -89,6 +90,7 @@ var descriptions = [knobCount]Description{
 	Streams:      {Name: "streams", Max: 1, Switch: true, Help: "unrolled steps lie far apart, so that more cache misses are in flight"},
 	OneSweep:     {Name: "online", Max: 1, Switch: true, Help: "find a row's maximum and its sum of exponentials in one sweep, unless the row is kept"},
 	Overlap:      {Name: "overlap", Max: 1, Switch: true, Help: "make each row's last sweep while the next is reduced"},
+	Weave:        {Name: "weave", Max: 1, Switch: true, Help: "prefetch from several pages in turn, so that more cache misses are in flight"},
 }
 
 // Describe says what k is called and does.

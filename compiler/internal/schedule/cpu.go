@@ -40,6 +40,9 @@ func (p *Plan) offerCPU(o *offers) {
 	if p.Along && p.onePass() || p.Pointwise() && p.Y.Size <= 1 {
 		o[Streams] = both
 	}
+	if o[Prefetch] != nil && len(p.Operands) == 0 && p.mayWeave() {
+		o[Weave] = both
+	}
 	if p.mayOverlap() {
 		o[Overlap] = both
 	}
@@ -52,6 +55,11 @@ func (p *Plan) offerCPU(o *offers) {
 	if !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 {
 		o[BlockK] = p.shares(64, k)
 	}
+}
+
+// mayWeave reports whether the steps along X read some tensor from end to end, so that they come to every page in turn.
+func (p *Plan) mayWeave() bool {
+	return (p.Along || p.Pointwise()) && slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return !s.Load.Args[0].ReadsMemory() })
 }
 
 // mostOverlapped bounds the elements of a tile whose last sweep is put off, as it must stay in the cache meanwhile.
@@ -99,6 +107,7 @@ func (p *Plan) SumsByStep(number int) bool {
 func (p *Plan) cpuAdvice() []Rule {
 	return []Rule{
 		advise("only unrolled steps are streams", []Knob{Streams, Unroll}, func(c Config) bool { return c[Streams] == 0 || c[Unroll] > 1 }),
+		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		advise("the tile is near the size of the register file", []Knob{ThreadX, Vector, TileY}, func(c Config) bool {
 			return p.TilingX(c).Tile*c[TileY] <= p.VectorRegisters

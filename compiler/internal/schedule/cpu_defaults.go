@@ -14,8 +14,8 @@ const (
 	streamBytes = 12 << 20
 	// readStreams is how many runs of memory one core reads fastest side by side.
 	readStreams = 4
-	// prefetchBytes ahead is about a microsecond of one core's reading.
-	prefetchBytes = 2 * FarBytes
+	// prefetchBytes ahead covers a miss's wait several times over, and still fits the first-level cache.
+	prefetchBytes = 4096
 )
 
 func (p *Plan) preferCPU(c *Config) {
@@ -94,9 +94,6 @@ func (p *Plan) preferCPURows(c *Config) {
 	c[BlockY], c[Overlap] = ceilPower(taskElements/p.depth()), 1
 	if p.mayOverlap() {
 		c[BlockY] = max(c[BlockY], 16) // a task's first and last rows overlap with nothing
-		if c[Stream] != 0 && p.VectorBytes == cacheLine {
-			c[ThreadX] = p.lanesOver(2) // longer bursts of streaming stores hold up the loads between them
-		}
 	}
 	if !p.onePass() && p.X.Size <= 8*p.lanes && p.Y.Size >= 64 {
 		c[TileY] = 4 // a short row waits mostly for its own results
@@ -116,12 +113,28 @@ func (p *Plan) preferCPURows(c *Config) {
 		c[ThreadX], c[TileY], c[Prefetch] = p.lanesOver(2), 2, 4096
 	}
 	p.spread(c, 4*p.Processors, 1, BlockY)
-	if streams := p.Streams(p.X); !p.onePass() && len(streams) > 0 {
-		c[Prefetch] = prefetchBytes
+	if streams := p.Streams(p.X); len(streams) > 0 && (!p.onePass() || !p.Dots && p.X.Size >= 1024) {
+		p.preferWeaving(c)
 		if p.Busiest(*c) > 0 { // the next row's first sweep must find all of it in the cache
-			c[Prefetch] = min(max(prefetchBytes, p.X.Size*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)
+			c[Prefetch] = min(max(c[Prefetch], p.X.Size*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)
 		}
 	}
+}
+
+// preferWeaving prefetches from several pages at once. Those of more than one tensor would crowd the first-level cache.
+func (p *Plan) preferWeaving(c *Config) {
+	c[Prefetch], c[Weave] = prefetchBytes, 1
+	if p.streamedTensors() > 1 {
+		c[Prefetch] = 2 * FarBytes
+	}
+}
+
+func (p *Plan) streamedTensors() int {
+	read := map[*ir.Buffer]bool{}
+	for _, s := range p.Streams(p.X) {
+		read[s.Load.Buffer] = true
+	}
+	return len(read)
 }
 
 func (p *Plan) preferCPUPointwise(c *Config) {
@@ -131,16 +144,10 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 		within := fuse.Containing(match, values...)
 		return slices.ContainsFunc(values, func(e *ir.Expr) bool { return within[e] })
 	}
-	// The processor's own prefetch keeps up with a plain copy, but not between long stretches of arithmetic or hopping about one tensor,
-	// nor around tests.
-	streams, read := p.Streams(p.X), map[*ir.Buffer]bool{}
-	for _, s := range streams {
-		read[s.Load.Buffer] = true
-	}
-	if uses(fuse.Costly) || len(streams) > len(read) || uses(func(e *ir.Expr) bool { return e.Mask != nil }) {
-		c[Prefetch] = prefetchBytes
-	} else if c[Stream] != 0 && p.Y.Size <= 1 {
-		c[Unroll], c[Streams] = ceilPower(readStreams/max(int64(len(streams)), 1)), 1
+	// The processor's own prefetch keeps up with a plain copy from the cache, but not between long stretches of arithmetic or hopping about
+	// one tensor, nor around tests.
+	if c[Stream] != 0 || uses(fuse.Costly) || len(p.Streams(p.X)) > p.streamedTensors() || uses(func(e *ir.Expr) bool { return e.Mask != nil }) {
+		p.preferWeaving(c)
 	}
 	interleaved := func(a access) bool { return a.store && a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] == p.Y.Size }
 	if p.Y.Size <= 4 && slices.ContainsFunc(p.traffic, interleaved) {

@@ -20,6 +20,12 @@ typedef double halves __attribute__((vector_size(16)));
 typedef NUMBER vector __attribute__((vector_size(BYTES)));
 enum { LANES = BYTES / sizeof(NUMBER), VECTORS = PIECE / LANES, STREAMS = 4, CHAINS = 12 };
 
+static inline NUMBER total_of(vector sum) {
+  NUMBER total = 0;
+  for (int lane = 0; lane < LANES; lane++) total += sum[lane];
+  return total;
+}
+
 // Several streams keep more cache misses in flight than one.
 void probe_read(void *const *args, int64_t task, void *scratch) {
   const vector *x = (const vector *)args[0] + task * VECTORS;
@@ -33,9 +39,26 @@ void probe_read(void *const *args, int64_t task, void *scratch) {
   vector sum = {0};
 #pragma GCC unroll 16
   for (int s = 0; s < STREAMS; s++) sum += sums[s][0] + sums[s][1];
-  NUMBER total = 0;
-  for (int lane = 0; lane < LANES; lane++) total += sum[lane];
-  ((NUMBER *)args[1])[task] = total;
+  ((NUMBER *)args[1])[task] = total_of(sum);
+}
+
+// Prefetches the next group of pages side by side, a line of each, for the i-th vector of this group.
+enum { LINE = 64 / BYTES, PAGE = 4096 / BYTES };
+static inline __attribute__((always_inline)) void prefetch_woven(const vector *x, long i) {
+  const long within = i & (STREAMS * PAGE - 1);
+#pragma GCC unroll 16
+  for (int s = 0; s < STREAMS; s++) __builtin_prefetch(x + i - within + within / STREAMS + (STREAMS + s) * PAGE);
+}
+
+void probe_woven_read(void *const *args, int64_t task, void *scratch) {
+  const vector *x = args[0];
+  vector sums[STREAMS] = {0};
+  for (long i = task * VECTORS; i < (task + 1) * VECTORS; i += STREAMS * LINE) {
+    prefetch_woven(x, i);
+#pragma GCC unroll 16
+    for (int j = 0; j < STREAMS * LINE; j++) sums[j % STREAMS] += x[i + j];
+  }
+  ((NUMBER *)args[1])[task] = total_of(sums[0] + sums[1] + sums[2] + sums[3]);
 }
 
 void probe_copy(void *const *args, int64_t task, void *scratch) {
@@ -54,7 +77,7 @@ void probe_stream(void *const *args, int64_t task, void *scratch) {
 }
 
 void probe_streams(void *const *args, int64_t task, void *scratch) {
-  enum { LINE = 64 / BYTES, APART = VECTORS / STREAMS };
+  enum { APART = VECTORS / STREAMS };
   const vector *x = (const vector *)args[0] + task * VECTORS;
   vector *y = (vector *)args[1] + task * VECTORS;
   for (long i = 0; i < APART; i += LINE)
@@ -63,6 +86,17 @@ void probe_streams(void *const *args, int64_t task, void *scratch) {
       const long at = j / LINE * APART + i + j % LINE;
       STREAM(y + at, x[at]);
     }
+  __sync_synchronize();
+}
+
+void probe_woven_stream(void *const *args, int64_t task, void *scratch) {
+  const vector *x = args[0];
+  vector *y = args[1];
+  for (long i = task * VECTORS; i < (task + 1) * VECTORS; i += STREAMS * LINE) {
+    prefetch_woven(x, i);
+#pragma GCC unroll 16
+    for (int j = 0; j < STREAMS * LINE; j++) STREAM(y + i + j, x[i + j]);
+  }
   __sync_synchronize();
 }
 
