@@ -182,6 +182,8 @@ static void launch(autotune_Call *call, const autotune_Launch *l, autotune_Param
   const bool pooled = job.threads > 1 && pthread_mutex_trylock(&pool.in_use) == 0;
   if (!pooled) job.threads = 1;
   job.stride = (l->shared_bytes + CACHE_LINES - 1) / CACHE_LINES * CACHE_LINES;
+  // A core prefetches as far as the next page, and would take lines from its neighbour's scratch.
+  if (job.stride > 0 && pooled) job.stride += 8192;
   if (job.stride > 0) job.scratch = allocate(call, job.stride * job.threads, false);
   if (call->status == AUTOTUNE_OK) pooled ? share(&job) : take_tasks(&job, 0);
   if (pooled) pthread_mutex_unlock(&pool.in_use);

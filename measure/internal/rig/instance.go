@@ -58,13 +58,20 @@ func (r *Rig) Discard(in *Instance) {
 	in.scratch = nil
 }
 
+// scratchGap parts the threads' scratch, as it does in an export. A core prefetches as far as the next page, and would take lines from its neighbour.
+const scratchGap = 8192
+
 func (r *Rig) placeScratch(in *Instance) error {
 	p := in.module.program
 	if r.threads > 0 {
+		var each int64
 		for _, kernel := range p.Kernels {
-			in.threadBytes = max(in.threadBytes, arena.RoundUp(kernel.SharedBytes, 128)) // cache lines are fetched in pairs
+			each = max(each, arena.RoundUp(kernel.SharedBytes, 128)) // cache lines are fetched in pairs
 		}
-		b, err := r.Place("the threads' scratch", scratch, r.threads*in.threadBytes, len(p.Params))
+		if each > 0 {
+			in.threadBytes = each + scratchGap
+		}
+		b, err := r.Place("the threads' scratch", scratch, (r.threads-1)*in.threadBytes+each, len(p.Params))
 		if err != nil {
 			return err
 		}
