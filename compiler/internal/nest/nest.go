@@ -148,7 +148,7 @@ func (b *builder) steps(at point) stmts {
 	if b.GPU {
 		return b.tiles(at, (*tile).build)
 	}
-	return append(b.fillPanels(at, nil), b.tiles(at, (*tile).build)...)
+	return b.strips(func() stmts { return append(b.fillPanels(at, nil), b.tiles(at, (*tile).build)...) })
 }
 
 // tiles visits the steps of the block.

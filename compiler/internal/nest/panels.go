@@ -8,6 +8,21 @@ import (
 	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
+// strips makes body for each strip of the task, as if that were the block. A task without strips is one.
+func (b *builder) strips(body func() stmts) stmts {
+	task, steps := b.y, b.Strip(b.config)
+	if steps == 0 || steps >= task.Steps {
+		return body()
+	}
+	defer func() { b.y = task }()
+	all := task
+	all.Tile, all.Steps = task.Tile*steps, task.Steps/steps
+	return loop("strip", ir.Serial, all.share(ceilDiv(b.Y.Extent, all.Step())), func(strip *ir.Expr) stmts {
+		b.y.Steps, b.y.block = steps, horner(task.block, all.Steps, strip)
+		return body()
+	})
+}
+
 // fillPanels packs the operands of a whole CPU task, for one run of K if it reduces.
 func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
 	for _, s := range b.copied() {
@@ -90,7 +105,7 @@ func (b *builder) packTransposed(s staged, at point, across side, others []side)
 			return loop("square", ir.Serial, ir.Int(cols.Tile), func(entry *ir.Expr) stmts {
 				return across.within(lanes).sweep(func(run span) stmts {
 					square := ir.NewBuffer("square", s.buffer.Elem, ir.Private, ir.Int(lanes), ir.Int(lanes))
-					body := append(b.prefetchStrip(s, at, cols.at(entry, zero), across, run), &ir.Alloc{Buffer: square})
+					body := append(b.prefetchSquares(s, at, cols.at(entry, zero), across, run), &ir.Alloc{Buffer: square})
 					body = append(body, loop("row", ir.Unrolled, ir.Int(lanes), func(row *ir.Expr) stmts {
 						col := cols.at(entry, row)
 						return run.each(func(e element) stmts {

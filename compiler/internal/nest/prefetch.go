@@ -90,16 +90,16 @@ func (t *tile) inNextPanel(at point, row element, cols span) point {
 		with(t.Y, horner(plus(t.y.block, ir.Int(1)), height, by(ir.Mod, done, height)))
 }
 
-// prefetchStrip asks for as much of the source's next strip of squares as one square holds. Rows
+// prefetchSquares asks for as much of the source's next row of squares as one square holds. Rows
 // a power of two apart share their cache sets, so the nearest cache has lost what came earlier.
-func (b *builder) prefetchStrip(s staged, at point, strip element, across side, square span) (body stmts) {
-	if b.config[schedule.Prefetch] == 0 || !b.Pointwise() || s.Value.Op != ir.Load {
+func (b *builder) prefetchSquares(s staged, at point, row element, across side, square span) (body stmts) {
+	if b.config[schedule.Prefetch] == 0 || !b.Pointwise() || s.Value.Op != ir.Load || b.Strip(b.config) > 0 {
 		return nil
 	}
 	lanes, line := square.Lanes, cacheLine/int64(s.Value.Buffer.Elem.Bytes())
 	for ahead := int64(0); ahead < lanes*lanes; ahead += line {
 		done := horner(square.origin, lanes, ir.Int(ahead))
-		here := at.with(b.X, plus(plus(strip.index, ir.Int(lanes)), by(ir.FloorDiv, done, across.capacity))).
+		here := at.with(b.X, plus(plus(row.index, ir.Int(lanes)), by(ir.FloorDiv, done, across.capacity))).
 			with(across.axis, plus(across.origin, by(ir.Mod, done, across.capacity)))
 		body = append(body, &ir.Prefetch{From: s.Value.Buffer.At(here.spell(s.Value.Args[0]))})
 	}

@@ -32,7 +32,7 @@ func (p *Plan) offerCPU(o *offers) {
 		o[BlockX] = p.shares(1<<12, x)
 	case p.Along:
 	case len(p.Operands) > 0:
-		o[BlockX], o[BlockY], o[Prefetch] = ladder(16, 1024, x), ladder(8, 1024, y), []int64{0, 2048}
+		o[BlockX], o[BlockY], o[Prefetch] = ladder(16, 1024, x), ladder(8, 4096, y), []int64{0, 2048}
 	default:
 		o[BlockX] = ladder(max(min(x/16, 1024), 16), 1<<20, x)
 		o[TileY] = clipped(y, 1, 2, 3, 4, 8)

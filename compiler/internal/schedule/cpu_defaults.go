@@ -39,7 +39,7 @@ func (p *Plan) preferCPU(c *Config) {
 		// So few interleaved channels are picked from whole vectors, with no panel.
 		c[BlockX], c[TileY], c[StageX], c[Stream] = taskElements/4, p.Y.Size, 0, 0
 	case len(p.Operands) > 0:
-		c[BlockX], c[BlockY], c[Prefetch] = 256, 128, 2048
+		p.preferCPUTranspose(c)
 	case p.Pointwise():
 		p.preferCPUPointwise(c)
 	default:
@@ -60,6 +60,11 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	c[SplitK] = ceilPower(256 / fuse.Points(p.Sweeps[0].Trail))
 	if p.X.Size > 4*c[ThreadX] || p.computesRows() {
 		c[StageY] = 1
+	}
+	if p.VectorBytes == cacheLine && p.readsRowsAlongK() {
+		// These cores have a second-level cache for a deep panel, and a tile's own rows stay in the first.
+		c[SplitK], c[StageY], c[BlockY] = 1024, 0, 1024
+		c[BlockX] = min(max(ceilPower((512<<10)/(p.VectorBytes/p.lanes*min(p.depth(), 1024))), c[ThreadX]), 512)
 	}
 	if len(p.Sweeps[0].Trail) > 0 {
 		c[Unroll] = 1 // the trailing axes are written out instead
@@ -84,10 +89,27 @@ func (p *Plan) computesRows() bool {
 	})
 }
 
+// readsRowsAlongK reports whether the operands along Y are plain loads, from rows that lie along K.
+func (p *Plan) readsRowsAlongK() bool {
+	return len(p.Sweeps[0].Trail) == 0 && p.Scores == nil && !p.computesRows() &&
+		!slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongY && o.Contiguous != p.K().Var })
+}
+
 // skinny reports whether a product has too few rows to repay packing, and can read its wide operand as it lies.
 func (p *Plan) skinny() bool {
 	return p.Y.Size <= 6 && p.X.Size >= 256 && p.Scores == nil && len(p.Sweeps[0].Trail) == 0 &&
 		!slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongX && o.Contiguous != p.X.Var })
+}
+
+func (p *Plan) preferCPUTranspose(c *Config) {
+	c[BlockX], c[BlockY], c[Prefetch] = 256, 128, 2048
+	stored := p.traffic[slices.IndexFunc(p.traffic, func(a access) bool { return a.store })]
+	line := cacheLine / int64(stored.load.Buffer.Elem.Bytes())
+	if p.VectorBytes == cacheLine && p.Y.Size >= 256 && stored.strides[p.Y.Var]%line == 0 {
+		// Strips read and write at once. Their short stores must be whole lines, and memory takes those fastest in pairs.
+		c[BlockX], c[BlockY], c[Prefetch] = min(2*line, mostFollowed), 4096, 0
+		c[ThreadX] = min(c[ThreadX], c[BlockX])
+	}
 }
 
 func (p *Plan) preferCPURows(c *Config) {
@@ -169,7 +191,7 @@ func (p *Plan) preferCPUColumns(c *Config) {
 	case p.windowed():
 		c[ThreadX] = p.lanesOver(8)
 	case p.X.Size > 2*c[ThreadX]:
-		c[SplitK], c[Unroll] = readStreams, readStreams
+		c[SplitK], c[Unroll] = 2*readStreams, readStreams
 	default:
 		c[Unroll], c[Prefetch] = 4, 4096
 	}

@@ -62,7 +62,23 @@ func (p *Plan) TilingX(c Config) Tiling {
 
 // TilingY factors Y.
 func (p *Plan) TilingY(c Config) Tiling {
-	return Tiling{Tile: c[TileY], Threads: c[ThreadY], Lanes: 1}.covering(c[BlockY], p.Y)
+	t := Tiling{Tile: c[TileY], Threads: c[ThreadY], Lanes: 1}.covering(c[BlockY], p.Y)
+	if strip := p.Strip(c); strip > 0 && t.Steps > strip {
+		t.Steps = roundUp(t.Steps, strip)
+	}
+	return t
+}
+
+// mostFollowed is how many rows of memory a core's own prefetch can follow at once.
+const mostFollowed = 64
+
+// Strip is the steps along Y that make a cache line of a transpose's source, if a CPU task has so few of the source's
+// rows that it can read them side by side. It then refills its panel for each strip. Otherwise it is 0.
+func (p *Plan) Strip(c Config) int64 {
+	if p.GPU || !p.Pointwise() || !p.Stages(c) || c[BlockX] > mostFollowed {
+		return 0
+	}
+	return ceilDiv(max(cacheLine/int64(p.Operands[0].Value.Buffer.Elem.Bytes()), c[Vector]), c[TileY])
 }
 
 // TilingK factors the main axis of every sweep that runs outside the tile. Its tile is the Chunk, if there is one.
@@ -118,7 +134,7 @@ type Layout struct {
 const cacheLine = 64
 
 // Layout places a staged operand in the order that the tile reads it. A GPU copies
-// one step of a block at a time, a CPU all of a task.
+// one step of a block at a time, a CPU all of a task or of a strip.
 func (p *Plan) Layout(operand Operand, c Config) Layout {
 	if c[TensorCores] != 0 {
 		return p.matrixLayout(operand, c)
@@ -128,6 +144,9 @@ func (p *Plan) Layout(operand Operand, c Config) Layout {
 	if p.GPU {
 		x.Steps, y.Steps = 1, 1
 	} else {
+		if strip := p.Strip(c); strip > 0 {
+			y.Steps = min(y.Steps, strip)
+		}
 		// An in-register transpose writes whole squares.
 		pad, slack = cacheLine/int64(operand.Value.Type.Elem.Bytes()), x.Lanes
 	}
