@@ -24,7 +24,8 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		return nil
 	}
 	var asked []ir.Access
-	ask := func(load *ir.Expr, here point, bytesAhead, stride int64, far, woven bool) {
+	far := distance >= schedule.FarBytes || t.Pointwise() && len(t.copies) > 0 // a whole panel would not fit the first cache
+	ask := func(load *ir.Expr, here point, bytesAhead, stride int64, woven bool) {
 		bindings, index := here.compute(nil, load.Args[0])
 		if len(bindings) > 0 || t.dependsOnOtherAxes(load.Args[0], here) {
 			return
@@ -49,15 +50,14 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
 		for _, s := range streams {
 			if load := s.Load; !load.Args[0].ReadsMemory() {
-				ask(load, here, distance, s.Stride, distance >= schedule.FarBytes, t.config[schedule.Weave] != 0)
+				ask(load, here, distance, s.Stride, t.config[schedule.Weave] != 0)
 			} else if load.Mask == nil && !cols.partial {
-				later, bytes := t.laterRow(row, distance, load.Buffer)
-				ask(load, here.with(t.Y, later), 0, s.Stride, bytes >= schedule.FarBytes, false)
+				ask(load, here.with(t.Y, t.laterRow(row, distance/int64(load.Buffer.Elem.Bytes()))), 0, s.Stride, false)
 			}
 		}
 		for _, s := range t.copies {
 			if s.AlongX && s.AlongY {
-				ask(s.Value, t.inNextPanel(at, row, cols), 0, 1, true, false)
+				ask(s.Value, t.inNextPanel(at, row, cols), 0, 1, false)
 			}
 		}
 	}
@@ -74,11 +74,10 @@ func weave(index *ir.Expr, offset, pages, pageElements int64) *ir.Expr {
 	return plus(plus(minus(index, within), by(ir.FloorDiv, within, pages)), ir.Int((pages-1)*pageElements))
 }
 
-// laterRow is the row whose gathers come about distance bytes later, and just how many. Its indices are really read, so it must exist.
-func (t *tile) laterRow(row element, distance int64, table *ir.Buffer) (later *ir.Expr, bytes int64) {
-	each := t.X.Size * fuse.Points(t.sweeps[0].Inner) * int64(table.Elem.Bytes())
-	ahead := max(distance/each, t.rows.Tile)
-	return ir.Apply(ir.Min, plus(row.index, ir.Int(ahead)), minus(t.Y.Extent, ir.Int(1))), ahead * each
+// laterRow is the row whose gathers come about so many elements later. Its indices are really read, so it must exist.
+func (t *tile) laterRow(row element, elements int64) *ir.Expr {
+	ahead := max(elements/(t.X.Size*fuse.Points(t.sweeps[0].Inner)), t.rows.Tile)
+	return ir.Apply(ir.Min, plus(row.index, ir.Int(ahead)), minus(t.Y.Extent, ir.Int(1)))
 }
 
 // inNextPanel is the point as far through the next task's panel, in the order of its

@@ -52,6 +52,14 @@ func (p *Plan) lanesOver(vectors int64) int64 {
 	return min(vectors*p.lanes, max(ceilPower(p.X.Size), p.lanes))
 }
 
+// taskSize is larger with streaming stores, as a task ends by waiting for all of them.
+func (p *Plan) taskSize(c *Config) int64 {
+	if c[Stream] != 0 && fuse.Points(p.Kernel.Outer)*p.depth() >= 8*p.Processors*4*taskElements {
+		return 4 * taskElements
+	}
+	return taskElements
+}
+
 func (p *Plan) depth() int64 { return max(fuse.Points(p.Sweeps[0].Inner), 1) }
 
 func (p *Plan) preferCPUProduct(c *Config) {
@@ -113,9 +121,12 @@ func (p *Plan) preferCPUTranspose(c *Config) {
 }
 
 func (p *Plan) preferCPURows(c *Config) {
-	c[BlockY], c[Overlap] = ceilPower(taskElements/p.depth()), 1
+	c[BlockY], c[Overlap] = ceilPower(p.taskSize(c)/p.depth()), 1
 	if p.mayOverlap() {
 		c[BlockY] = max(c[BlockY], 16) // a task's first and last rows overlap with nothing
+		if c[Stream] != 0 && p.X.Size >= 32*p.lanes {
+			c[Unroll] = 2
+		}
 	}
 	if !p.onePass() && p.X.Size <= 8*p.lanes && p.Y.Size >= 64 {
 		c[TileY] = 4 // a short row waits mostly for its own results
@@ -147,7 +158,7 @@ func (p *Plan) preferCPURows(c *Config) {
 func (p *Plan) preferWeaving(c *Config) {
 	c[Prefetch], c[Weave] = prefetchBytes, 1
 	if p.streamedTensors() > 1 {
-		c[Prefetch] = 2 * FarBytes
+		c[Prefetch] = FarBytes
 	}
 }
 
@@ -160,7 +171,7 @@ func (p *Plan) streamedTensors() int {
 }
 
 func (p *Plan) preferCPUPointwise(c *Config) {
-	c[BlockX], c[BlockY] = taskElements, ceilPower(taskElements/max(p.X.Size, 1))
+	c[BlockX], c[BlockY] = p.taskSize(c), ceilPower(p.taskSize(c)/max(p.X.Size, 1))
 	values := p.Sweeps[0].Values()
 	uses := func(match func(*ir.Expr) bool) bool {
 		within := fuse.Containing(match, values...)
