@@ -112,3 +112,13 @@ output("y", e / e.sum(axis=%[3]d, keepdims=True))`
 		}
 	}
 }
+
+func TestDefaultsShrinkToFitWhatAScheduleNames(t *testing.T) {
+	c := compilerFor(t, builtin(t, "matmul", map[string]string{"n": "4096"}), "cpu:avx512")
+	if s, err := c.Complete(parseSchedule("block_x=2048")); err != nil || s["block_x"].Int() != 2048 || s["block_y"].Int() != 256 || s["split_k"].Int() != 512 {
+		t.Errorf("got %s, error %v", s, err)
+	}
+	if _, err := c.Complete(parseSchedule("block_x=4096,split_k=1024")); err == nil || !strings.Contains(err.Error(), "block_y=1024") {
+		t.Errorf("a panel of 16 MB gives %v", err)
+	}
+}

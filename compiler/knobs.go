@@ -149,20 +149,35 @@ func (c *Compiler) choose(partial space.Schedule) (choice, error) {
 	maps.Copy(chosen.schedule, resolved)
 	chosen.registerize = chosen.schedule[registerizeKnob].Bool()
 	for _, k := range c.kernels {
-		config, err := k.configure(chosen.schedule)
-		if pipeline := k.name(schedule.Pipeline); err != nil && k.fallback[schedule.Pipeline] > 1 {
-			// A schedule that asks for no further buffers is not refused for want of room for them.
-			if _, given := resolved[pipeline]; !given {
-				chosen.schedule[pipeline] = space.Int(1)
-				config, err = k.configure(chosen.schedule)
-			}
-		}
+		config, err := k.makeRoom(chosen.schedule, resolved)
 		if err != nil {
 			return choice{}, err
 		}
 		chosen.configs = append(chosen.configs, config)
 	}
 	return chosen, nil
+}
+
+// makeRoom is configure, but a schedule is not refused for the room that its defaults take: those are halved in s, in turn, until it fits.
+func (k *kernelKnobs) makeRoom(s, given space.Schedule) (schedule.Config, error) {
+	config, refusal := k.configure(s)
+	if refusal == nil {
+		return config, nil
+	}
+	for shrunk := true; shrunk; {
+		shrunk = false
+		for _, knob := range k.offered(k.plan.Shrinkable()) {
+			name := k.name(knob)
+			if _, fixed := given[name]; fixed || s[name].Int() == 1 {
+				continue
+			}
+			s[name], shrunk = space.Int(s[name].Int()/2), true
+			if config, err := k.configure(s); err == nil {
+				return config, nil
+			}
+		}
+	}
+	return config, refusal
 }
 
 func (k *kernelKnobs) configure(s space.Schedule) (schedule.Config, error) {

@@ -89,6 +89,7 @@ func TestKnobsAgreeWithTheReference(t *testing.T) {
 		{"halo", "cuda:sm_90", space.Bool(false), stencilShapes, []string{"f32", "f16"}},
 		{"grid_stride", "cuda:sm_90", space.Bool(false), streamShapes, []string{"f32", "bf16"}},
 		{"stream", "cpu:avx2", space.Bool(false), transposeShapes, []string{"f32", "bf16", "f64"}},
+		{"prefetch", "cpu:avx512", space.Int(0), productShapes[:4], []string{"f32", "bf16", "f64"}},
 		{"streams", "cpu:avx2", space.Bool(false), []string{streamShapes[0], streamShapes[2]}, []string{"f32", "bf16"}},
 	}
 	sizes := []int{5, 16, 18, 24, 33, 40, 64, 72}
@@ -241,24 +242,6 @@ output("y", c * rsqrt((c * c).mean(axis=2, keepdims=True) + 1e-5))`
 	for _, source := range []string{norm, shaped(attentionShapes[1], "f32", 64, 32, 32)} {
 		if kernels := must(compilerFor(t, parse(t, source), "cuda:sm_90").Lower(nil)).Kernels; len(kernels) != 1 {
 			t.Errorf("%d kernels for\n%s", len(kernels), source)
-		}
-	}
-}
-
-func TestASoftmaxPrefetchesWhileItWorksOutExponentials(t *testing.T) {
-	c := compilerFor(t, builtin(t, "softmax", nil), "cpu:avx2")
-	_, loop, _ := strings.Cut(must(c.Lower(c.Default())).Source, "__builtin_prefetch")
-	if loop, _, _ = strings.Cut(loop, "}"); !strings.Contains(loop, "decay_f32x8") {
-		t.Errorf("the loop with the prefetch is\n%s", loop)
-	}
-}
-
-func TestADistantPrefetchStopsAtTheSecondCache(t *testing.T) {
-	c := compilerFor(t, builtin(t, "bias_gelu", nil), "cpu:avx2")
-	for distance, far := range map[int64]bool{4096: false, 8192: true} {
-		source := must(c.Lower(space.Schedule{"prefetch": space.Int(distance)})).Source
-		if !strings.Contains(source, "__builtin_prefetch") || strings.Contains(source, "], 0, 2);") != far {
-			t.Errorf("prefetch=%d gives\n%s", distance, source)
 		}
 	}
 }

@@ -108,3 +108,26 @@ for i, p in enumerate([1, 2, 3, 4, -1, -2, 0.5, -0.5]):
 		}
 	}
 }
+
+func TestTransposesInStripsAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	count, exercised := setting("AUTOTUNE_CASES", 80)/5, 0
+	for seed := range count {
+		rng := rand.New(rand.NewPCG(uint64(seed), 9))
+		source := shaped(transposeShapes[seed%2], []string{"f32", "bf16", "f64", "u8"}[rng.IntN(4)], 8+rng.IntN(20), 70+rng.IntN(70), rng.IntN(20))
+		g, o := parse(t, source), options(cpuTargets[rng.IntN(3)])
+		o.Symbolic = rng.IntN(6) == 0
+		c := must(New(g, o))
+		s := oddSchedule(c, rng)
+		s["stage_x"], s["block_x"], s["block_y"] = space.Bool(true), space.Int(int64(1+rng.IntN(64))), space.Int(int64(40+rng.IntN(100)))
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Fatalf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+		}
+		if strings.Contains(must(c.Lower(s)).Source, "strip") {
+			exercised++
+		}
+	}
+	if exercised < count/2 {
+		t.Errorf("only %d of %d cases had strips", exercised, count)
+	}
+}

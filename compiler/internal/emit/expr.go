@@ -135,8 +135,8 @@ func (p *printer) float(x float64, t ir.Type) string {
 
 func (p *printer) arithmetic(e *ir.Expr) code {
 	t := e.Args[0].Type
-	if shifted, ok := p.byPowerOfTwo(e); ok {
-		return shifted
+	if divided, ok := p.byConstant(e); ok {
+		return divided
 	}
 	if gated, ok := p.timesSigmoid(e); ok {
 		return gated
@@ -195,14 +195,20 @@ func printsAsInt(e *ir.Expr) bool {
 	return e.Op == ir.Const
 }
 
-// byPowerOfTwo divides by a shift, which floors: C's / would need a correction for the sign.
-func (p *printer) byPowerOfTwo(e *ir.Expr) (code, bool) {
+// byConstant divides a vector by a product, and anything by a power of two with a shift. That floors: C's / would need a correction for the sign.
+func (p *printer) byConstant(e *ir.Expr) (code, bool) {
 	if e.Op < ir.FloorDiv || e.Op > ir.Rem {
 		return code{}, false
 	}
 	divisor, ok := unsplat(e.Args[1]).ConstInt()
-	if !ok || divisor <= 0 || divisor&(divisor-1) != 0 || printsAsInt(e.Args[0]) {
+	if !ok || divisor <= 0 || printsAsInt(e.Args[0]) {
 		return code{}, false
+	}
+	if divisor&(divisor-1) != 0 {
+		if p.target.cuda() || e.Type.Lanes == 1 || p.resolve(e.Type).Elem != graph.I32 || p.isWide(e.Type) || e.Op != ir.FloorDiv && e.Op != ir.Mod {
+			return code{}, false
+		}
+		return p.helper(helpers[e.Op]+"by", e.Type, p.expr(e.Args[0]), p.constant(ir.Int(divisor))), true
 	}
 	if e.Op == ir.Mod || e.Op == ir.Rem {
 		return infix(p.expr(e.Args[0]), "&", p.constant(ir.Int(divisor-1))), true

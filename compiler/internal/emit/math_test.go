@@ -221,3 +221,14 @@ func TestC22_NumbersDrawnInBulkAreTheSame(t *testing.T) {
 		cpu{cc: testenv.CC(t), arch: "avx512"}.compile(t, must(emit.C(drawing("avx512"), "avx512"))(t), "-c")
 	})
 }
+
+func TestDivisionByAConstantFloors(t *testing.T) {
+	inBothWidths(t, func(t *testing.T, parse func(string) *ir.Module) {
+		m := parse(`module m(X: i32[$], Y: i32[4, $])
+			launch k { let x = X[0:+$]; Y[0, 0:+$] = x // 7; Y[1, 0:+$] = x % 7; Y[2, 0:+$] = x // 2147483647; Y[3, 0:+$] = x % 2147483647 }`)
+		inputs := []float64{math.MinInt32, math.MaxInt32, -1, 0, -7, -8, 6, 7}
+		for _, machine := range machines(t) {
+			agree(t, machine.run, m, arguments(m, func(_ string, _ graph.DType, i int64) float64 { return inputs[i%8] }))
+		}
+	})
+}

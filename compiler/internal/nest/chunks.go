@@ -72,6 +72,7 @@ func (t *tile) resume(run cursor, waiting []*ir.Buffer, first, last *ir.Expr) st
 	for i, r := range reductions {
 		t.results[r.Result] = arrays[i]
 	}
+	t.ahead = t.prefetchPanel(run, last)
 	return slices.Concat(allocations, choose(first, t.reset(reductions, arrays, t.cols), append(move(false), t.shrink(arrays[0])...)),
 		t.run(0, t.at, run, t.accumulate(0, arrays)), choose(last, append(t.normalise(arrays[0]), t.write(1)...), move(true)))
 }

@@ -20,7 +20,7 @@ const (
 // ahead. Only the busiest sweep does, so that memory works while it computes.
 func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 	distance := t.config[schedule.Prefetch]
-	if distance == 0 || number != t.Busiest(t.config) {
+	if distance == 0 || t.Contraction || number != t.Busiest(t.config) {
 		return nil
 	}
 	var asked []ir.Access
@@ -78,31 +78,6 @@ func weave(index *ir.Expr, offset, pages, pageElements int64) *ir.Expr {
 func (t *tile) laterRow(row element, elements int64) *ir.Expr {
 	ahead := max(elements/(t.X.Size*fuse.Points(t.sweeps[0].Inner)), t.rows.Tile)
 	return ir.Apply(ir.Min, plus(row.index, ir.Int(ahead)), minus(t.Y.Extent, ir.Int(1)))
-}
-
-// inNextPanel is the point as far through the next task's panel, in the order of its
-// source, as this step is through this task's. So a transpose reads while it writes.
-func (t *tile) inNextPanel(at point, row element, cols span) point {
-	width, height := t.x.Steps*t.x.Step(), t.y.Steps*t.y.Step()
-	done := horner(horner(row.step, t.y.Step(), row.offset), width, horner(cols.step, t.x.Step(), zero))
-	return at.with(t.X, horner(t.x.block, width, by(ir.FloorDiv, done, height))).
-		with(t.Y, horner(plus(t.y.block, ir.Int(1)), height, by(ir.Mod, done, height)))
-}
-
-// prefetchSquares asks for as much of the source's next row of squares as one square holds. Rows
-// a power of two apart share their cache sets, so the nearest cache has lost what came earlier.
-func (b *builder) prefetchSquares(s staged, at point, row element, across side, square span) (body stmts) {
-	if b.config[schedule.Prefetch] == 0 || !b.Pointwise() || s.Value.Op != ir.Load || b.Strip(b.config) > 0 {
-		return nil
-	}
-	lanes, line := square.Lanes, cacheLine/int64(s.Value.Buffer.Elem.Bytes())
-	for ahead := int64(0); ahead < lanes*lanes; ahead += line {
-		done := horner(square.origin, lanes, ir.Int(ahead))
-		here := at.with(b.X, plus(plus(row.index, ir.Int(lanes)), by(ir.FloorDiv, done, across.capacity))).
-			with(across.axis, plus(across.origin, by(ir.Mod, done, across.capacity)))
-		body = append(body, &ir.Prefetch{From: s.Value.Buffer.At(here.spell(s.Value.Args[0]))})
-	}
-	return body
 }
 
 // dependsOnOtherAxes reports whether index belongs to a sweep over axes that at does not set.

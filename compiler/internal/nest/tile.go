@@ -23,6 +23,8 @@ type tile struct {
 	sums                *ir.Buffer // the accumulators of the reduction under way
 	slot                *ir.Expr   // the buffer of the pipeline that holds the run under way
 
+	ahead func(k *ir.Expr) stmts // what a product prefetches at each step of the run under way, or nil
+
 	// Where rows overlap, behind is the tile before. Its last sweep is made if it is due, and its runner puts that among this one's steps.
 	behind    *tile
 	due, turn *ir.Expr
@@ -81,7 +83,11 @@ func (t *tile) entries(cols span, body func(row, col element) stmts) stmts {
 
 // cells visits the tile at one inner position.
 func (t *tile) cells(number int, at point, cols span, k, valid *ir.Expr, body func(cell) stmts) stmts {
-	return append(t.prefetch(number, at, cols), t.entries(cols, func(row, col element) stmts {
+	asked := t.prefetch(number, at, cols)
+	if t.ahead != nil && number == 0 {
+		asked = t.ahead(k)
+	}
+	return append(asked, t.entries(cols, func(row, col element) stmts {
 		return body(cell{at.with(t.Y, row.index).with(cols.axis, col.index), row, col, k, valid})
 	})...)
 }

@@ -28,6 +28,9 @@ func (p *Plan) offerCPU(o *offers) {
 		o[TileY] = clipped(y, 1, 2, 3, 4, 5, 6, 8, 12, 14)
 		o[BlockX], o[BlockY] = ladder(32, 2048, x), ladder(16, 1024, y)
 		o[XOuter], o[Prefetch] = both, nil
+		if slices.ContainsFunc(p.Operands, p.PrefetchesPanel) {
+			o[Prefetch] = []int64{0, FarBytes}
+		}
 	case p.Along && p.onePass():
 		o[BlockX] = p.shares(1<<12, x)
 	case p.Along:
@@ -55,6 +58,12 @@ func (p *Plan) offerCPU(o *offers) {
 	if !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 {
 		o[BlockK] = p.shares(64, k)
 	}
+}
+
+// PrefetchesPanel reports whether a product's operand is a matrix along X, whose next panel can be asked for while this one is multiplied.
+func (p *Plan) PrefetchesPanel(o Operand) bool {
+	plain := o.Value.Op == ir.Load && o.Value.Mask == nil && !o.Value.Args[0].ReadsMemory()
+	return plain && o.AlongX && (o.Contiguous == p.X.Var || o.Contiguous == p.K().Var) && len(p.Sweeps[0].Inner) == 1 && p.Scores == nil
 }
 
 // mayWeave reports whether the steps along X read some tensor from end to end, so that they come to every page in turn.
@@ -108,6 +117,7 @@ func (p *Plan) cpuAdvice() []Rule {
 	return []Rule{
 		advise("only unrolled steps are streams", []Knob{Streams, Unroll}, func(c Config) bool { return c[Streams] == 0 || c[Unroll] > 1 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
+		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		advise("the tile is near the size of the register file", []Knob{ThreadX, Vector, TileY}, func(c Config) bool {
 			return p.TilingX(c).Tile*c[TileY] <= p.VectorRegisters

@@ -70,9 +70,7 @@ func (p *Plan) preferCPUProduct(c *Config) {
 		c[StageY] = 1
 	}
 	if p.VectorBytes == cacheLine && p.readsRowsAlongK() {
-		// These cores have a second-level cache for a deep panel, and a tile's own rows stay in the first.
-		c[SplitK], c[StageY], c[BlockY] = 1024, 0, 1024
-		c[BlockX] = min(max(ceilPower((512<<10)/(p.VectorBytes/p.lanes*min(p.depth(), 1024))), c[ThreadX]), 512)
+		p.preferOnePanel(c)
 	}
 	if len(p.Sweeps[0].Trail) > 0 {
 		c[Unroll] = 1 // the trailing axes are written out instead
@@ -80,6 +78,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	if len(p.Sweeps[0].Trail) > 1 && !p.computesRows() {
 		// A window repeats each element, so narrow panels of it fill the cache. The weights are read as they lie.
 		c[BlockX], c[SplitK], c[StageY], c[XOuter] = 4*c[ThreadX], 2*c[SplitK], 0, 1
+		if p.VectorBytes == cacheLine { // only the first-level cache keeps up with such wide tiles
+			c[BlockX], c[SplitK] = c[ThreadX], max(c[SplitK]/8, 1)
+		}
 	}
 	if p.skinny() {
 		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Unroll] = 0, 0, 8, 4096, 4
@@ -95,6 +96,22 @@ func (p *Plan) computesRows() bool {
 	return slices.ContainsFunc(p.Operands, func(o Operand) bool {
 		return o.AlongY && (o.Value.Buffer == nil || o.Value.Buffer.Elem != o.Value.Type.Elem)
 	})
+}
+
+// preferOnePanel packs only the operand along X, for the large second-level cache that comes with the widest vectors. A tile's own rows stay in the first.
+func (p *Plan) preferOnePanel(c *Config) {
+	const panelBytes, fewRows = 512 << 10, 256
+	size := p.VectorBytes / p.lanes
+	c[SplitK], c[StageY], c[BlockY] = 1024, 0, 1024
+	c[BlockX] = min(max(ceilPower(panelBytes/(size*min(p.depth(), c[SplitK]))), c[ThreadX]), 512)
+	wide := slices.IndexFunc(p.Operands, p.PrefetchesPanel)
+	if wide < 0 || p.Y.Size > fewRows || p.skinny() || p.X.Size*p.depth()*size <= 2*panelBytes {
+		return
+	}
+	// So few rows wait for the packing, unless the cache has room for the next panel's source too.
+	if c[Prefetch], c[BlockX] = FarBytes, c[ThreadX]; p.Operands[wide].Contiguous == p.X.Var {
+		c[BlockX], c[SplitK] = 4*c[ThreadX], 128
+	}
 }
 
 // readsRowsAlongK reports whether the operands along Y are plain loads, from rows that lie along K.

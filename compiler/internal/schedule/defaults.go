@@ -35,6 +35,14 @@ func (p *Plan) Default() Config {
 	return c
 }
 
+// Shrinkable lists the knobs whose defaults may give way to those that a schedule names.
+func (p *Plan) Shrinkable() []Knob {
+	if p.GPU {
+		return []Knob{Pipeline}
+	}
+	return []Knob{BlockY, SplitK, BlockX, Unroll}
+}
+
 // fitted makes the extents of c agree with one another and with the sizes of the axes.
 func (p *Plan) fitted(c Config, minimal bool) Config {
 	switch {

@@ -185,6 +185,13 @@ INLINE $V $self($V a, $V b) { return select_$V(a > b, a, b); }
 //: abs int vector cpu
 INLINE $V $self($V a) { return select_$V(lt_$V(a, ($V){0}), neg_$V(a), a); }
 
+//: floordivby i32 vector cpu
+// For a positive constant b. Flipping the bits of a negative number, and then of its quotient, makes the division floor.
+INLINE $V $self($V a, u32 b) { return ($V)(($U)(a ^ a >> 31) / b) ^ a >> 31; }
+
+//: modby i32 vector cpu
+INLINE $V $self($V a, u32 b) { return ($V)(($U)a - ($U)floordivby_$V(a, b) * b); }
+
 //: floordiv,mod,pow vector cpu
 // Written out, so that a constant divisor becomes a product.
 INLINE $V $self($V a, $V b) { return ($V){$<$op_$T(a[#], b[#])>}; }

@@ -1,0 +1,66 @@
+package nest
+
+import (
+	"math/bits"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// inNextPanel is the point as far through the next task's panel, in the order of its
+// source, as this step is through this task's. So a transpose reads while it writes.
+func (t *tile) inNextPanel(at point, row element, cols span) point {
+	width, height := t.x.Steps*t.x.Step(), t.y.Steps*t.y.Step()
+	done := horner(horner(row.step, t.y.Step(), row.offset), width, horner(cols.step, t.x.Step(), zero))
+	return at.with(t.X, horner(t.x.block, width, by(ir.FloorDiv, done, height))).
+		with(t.Y, horner(plus(t.y.block, ir.Int(1)), height, by(ir.Mod, done, height)))
+}
+
+// prefetchPanel gives a product's tile its share of the source of the next panel, to ask for piece by piece at each step k of the run.
+func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
+	if t.config[schedule.Prefetch] == 0 {
+		return nil
+	}
+	width := t.x.Steps * t.x.Step()
+	wraps := func(yes, no *ir.Expr) *ir.Expr { return tidy(ir.Apply(ir.Select, last, yes, no)) }
+	alongX := side{axis: t.X, origin: horner(wraps(plus(t.x.block, ir.Int(1)), t.x.block), width, zero), capacity: width}
+	alongK := side{axis: run.axis, origin: horner(wraps(horner(t.k.block, t.k.Steps, zero), plus(run.block, ir.Int(1))), run.Steps, zero), capacity: run.Steps}
+	number := horner(t.rows.step, t.x.Steps, t.cols.step)
+	if t.config[schedule.XOuter] != 0 {
+		number = horner(t.cols.step, t.y.Steps, t.rows.step)
+	}
+	return func(k *ir.Expr) (body stmts) {
+		for _, s := range t.copies {
+			if !t.PrefetchesPanel(s.Operand) {
+				continue
+			}
+			rows, along := alongK, alongX
+			if s.Contiguous != t.X.Var {
+				rows, along = alongX, alongK
+			}
+			// The steps take the tile's share of the rows in turn, and move along them by a number of sixteenths.
+			share := int64(1) << bits.Len64(uint64((rows.capacity-1)/(t.x.Steps*t.y.Steps)))
+			first := ir.Apply(ir.Min, horner(number, share, zero), ir.Int(max(rows.capacity-share, 0)))
+			here := t.at.with(rows.axis, plus(plus(rows.origin, first), by(ir.Mod, k, share))).
+				with(along.axis, plus(along.origin, by(ir.FloorDiv, horner(k, (along.capacity*16-1)/run.Steps+1, zero), 16)))
+			body = append(body, &ir.Prefetch{From: s.Value.Buffer.At(here.spell(s.Value.Args[0])), Far: true})
+		}
+		return body
+	}
+}
+
+// prefetchSquares asks for as much of the source's next row of squares as one square holds. Rows
+// a power of two apart share their cache sets, so the nearest cache has lost what came earlier.
+func (b *builder) prefetchSquares(s staged, at point, row element, across side, square span) (body stmts) {
+	if b.config[schedule.Prefetch] == 0 || !b.Pointwise() || s.Value.Op != ir.Load || b.Strip(b.config) > 0 {
+		return nil
+	}
+	lanes, line := square.Lanes, cacheLine/int64(s.Value.Buffer.Elem.Bytes())
+	for ahead := int64(0); ahead < lanes*lanes; ahead += line {
+		done := horner(square.origin, lanes, ir.Int(ahead))
+		here := at.with(b.X, plus(plus(row.index, ir.Int(lanes)), by(ir.FloorDiv, done, across.capacity))).
+			with(across.axis, plus(across.origin, by(ir.Mod, done, across.capacity)))
+		body = append(body, &ir.Prefetch{From: s.Value.Buffer.At(here.spell(s.Value.Args[0]))})
+	}
+	return body
+}
