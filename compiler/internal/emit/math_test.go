@@ -124,6 +124,18 @@ func TestC18_HalvesWidenExactlyAndRoundToNearestEven(t *testing.T) {
 	}
 }
 
+func TestWholeVectorsRoundToBF16AsTheReferenceDoes(t *testing.T) {
+	inBothWidths(t, func(t *testing.T, parse func(string) *ir.Module) {
+		m := parse("module m(X: f32[262144], Y: bf16[262144])\nlaunch k { for i<262144/$ { Y[i*$:+$] = X[i*$:+$] } }")
+		args := arguments(m, func(string, graph.DType, int64) float64 { return 0 })
+		for i := range tensor.View[int32](args[0].Data) {
+			tensor.View[int32](args[0].Data)[i] = int32(i/4)<<16 | []int32{1, 0x7fff, 0x8000, 0x8001}[i%4]
+		}
+		agree(t, host(t).run, m, args)
+		agree(t, cpu{cc: testenv.Tool(t, "clang"), arch: host(t).arch}.run, m, args)
+	})
+}
+
 func TestC19_ConstantsReadBackBitForBit(t *testing.T) {
 	m := parse(t, "module m(S: f32[40], D: f64[40], I: i32[40], L: i64[40])\nlaunch k {}")
 	l := m.Launches()[0]

@@ -163,7 +163,7 @@ func (p *Plan) preferCPURows(c *Config) {
 		c[ThreadX], c[TileY], c[Prefetch] = p.lanesOver(2), 2, 4096
 	}
 	p.spread(c, 4*p.Processors, 1, BlockY)
-	if streams := p.Streams(p.X); len(streams) > 0 && (!p.onePass() || !p.Dots && p.X.Size >= 1024) {
+	if streams := p.Streams(p.X); len(streams) > 0 && (!p.onePass() || !p.Dots && p.X.Size >= 1024 && p.bytesMoved(*c) >= streamBytes) {
 		p.preferWeaving(c)
 		if p.Busiest(*c) > 0 { // the next row's first sweep must find all of it in the cache
 			c[Prefetch] = min(max(c[Prefetch], p.X.Size*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)

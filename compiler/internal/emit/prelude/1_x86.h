@@ -186,3 +186,17 @@ INLINE $V $self($V a, $V b) { $V r; asm("vpmuludq %2, %1, %0" : "=v"(r) : "v"(a)
 
 //: mullow native sse2
 INLINE $V $self($V a, $V b) { asm("pmuludq %1, %0" : "+x"(a) : "x"(b)); return a; }
+
+//: narrow bf16 x16 avx512
+// The instruction for this would flush subnormal numbers.
+INLINE $V $self(f32$x x) {
+  u32$x rounded = (u32$x)x + 0x7fff;
+  u16 odd, nan;
+  $V halves;
+  asm("vptestmd %2, %1, %0" : "=k"(odd) : "v"(x), "v"(splat_u32$x(1 << 16)));
+  asm("vcmpunordps %1, %1, %0" : "=k"(nan) : "v"(x));
+  asm("vpsubd %1, %0, %0%{%2%}" : "+v"(rounded) : "v"(splat_u32$x(-1)), "Yk"(odd));
+  asm("vmovdqa32 %1, %0%{%2%}" : "+v"(rounded) : "v"(splat_u32$x(-1)), "Yk"(nan));
+  asm("vpermw %1, %2, %g0" : "=v"(halves) : "v"(rounded), "v"((u32$x){$<(4 * # + 3) * 65536 + 4 * # + 1>}));
+  return halves;
+}
