@@ -108,7 +108,7 @@ var probeLines = map[string]string{
 
 	"woven_read":   "Read with a woven prefetch: %s GB/s",
 	"woven_stream": "Streaming copy with a woven prefetch: %s GB/s",
-	"peak":    "Peak: %s GFLOP/s",
+	"peak":         "Peak: %s GFLOP/s",
 }
 
 func (r *record) printEnding(s *section) {

@@ -111,3 +111,18 @@ func TestAProductPrefetchesEveryPanelButItsFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyWideCoresPrefetchPlainStreamsAndTransposeInStrips(t *testing.T) {
+	for target, wide := range map[string]bool{"cpu:avx2": false, "cpu:neon": false, "cpu:avx512": true} {
+		for _, workload := range []string{"sum", "rowsum", "saxpy"} {
+			s := compilerFor(t, builtin(t, workload, nil), target).Default()
+			if s["prefetch"].Int() > 0 != wide || s["weave"].Bool() != wide {
+				t.Errorf("%s on %s has the default %s", workload, target, s)
+			}
+		}
+		narrow := must(compilerFor(t, builtin(t, "transpose", nil), target).Lower(parseSchedule("block_x=64,block_y=128")))
+		if strings.Contains(narrow.Source, "strip") != wide {
+			t.Errorf("on %s a narrow transpose is\n%s", target, narrow.Source)
+		}
+	}
+}

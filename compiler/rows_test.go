@@ -115,7 +115,7 @@ func TestTransposesInStripsAgreeWithTheReference(t *testing.T) {
 	for seed := range count {
 		rng := rand.New(rand.NewPCG(uint64(seed), 9))
 		source := shaped(transposeShapes[seed%2], []string{"f32", "bf16", "f64", "u8"}[rng.IntN(4)], 8+rng.IntN(20), 70+rng.IntN(70), rng.IntN(20))
-		g, o := parse(t, source), options(cpuTargets[rng.IntN(3)])
+		g, o := parse(t, source), options("cpu:avx512")
 		o.Symbolic = rng.IntN(6) == 0
 		c := must(New(g, o))
 		s := oddSchedule(c, rng)

@@ -52,7 +52,7 @@ func vectorMathIsAccurate(t *testing.T, parse func(string) *ir.Module) {
 		fmt.Fprintf(&names, " Y%s", f.name)
 		fmt.Fprintf(&body, "Y%s[i*$:+$] = %[1]s(X[i*$:+$])\n", f.name)
 	}
-	m := parse(fmt.Sprintf("module m(X%s: f32[%d])\nlaunch k { for i<%[2]d/$ { %s } }", &names, count, &body))
+	m := parse(fmt.Sprintf("module m(X%s: f32[%d])\nlaunch k { for i<%[2]d//$ { %s } }", &names, count, &body))
 	rng := rand.New(rand.NewPCG(1, 2))
 	args := arguments(m, func(_ string, _ graph.DType, i int64) float64 {
 		switch part := i * 8 / count; {
@@ -126,7 +126,7 @@ func TestC18_HalvesWidenExactlyAndRoundToNearestEven(t *testing.T) {
 
 func TestWholeVectorsRoundToBF16AsTheReferenceDoes(t *testing.T) {
 	inBothWidths(t, func(t *testing.T, parse func(string) *ir.Module) {
-		m := parse("module m(X: f32[262144], Y: bf16[262144])\nlaunch k { for i<262144/$ { Y[i*$:+$] = X[i*$:+$] } }")
+		m := parse("module m(X: f32[262144], Y: bf16[262144])\nlaunch k { for i<262144//$ { Y[i*$:+$] = X[i*$:+$] } }")
 		args := arguments(m, func(string, graph.DType, int64) float64 { return 0 })
 		for i := range tensor.View[int32](args[0].Data) {
 			tensor.View[int32](args[0].Data)[i] = int32(i/4)<<16 | []int32{1, 0x7fff, 0x8000, 0x8001}[i%4]

@@ -47,6 +47,10 @@ func (p *Plan) preferCPU(c *Config) {
 	}
 }
 
+// wideCore reports whether a vector fills a cache line. Such a Xeon has a large second-level cache, and keeps few misses in flight by
+// itself. On an AVX2 EPYC, prefetching a plain stream costs up to half as much time again.
+func (p *Plan) wideCore() bool { return p.VectorBytes == cacheLine }
+
 // lanesOver is the lanes of so many vectors, or of as many as X fills.
 func (p *Plan) lanesOver(vectors int64) int64 {
 	return min(vectors*p.lanes, max(ceilPower(p.X.Size), p.lanes))
@@ -69,7 +73,7 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	if p.X.Size > 4*c[ThreadX] || p.computesRows() {
 		c[StageY] = 1
 	}
-	if p.VectorBytes == cacheLine && p.readsRowsAlongK() {
+	if p.wideCore() && p.readsRowsAlongK() {
 		p.preferOnePanel(c)
 	}
 	if len(p.Sweeps[0].Trail) > 0 {
@@ -78,7 +82,7 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	if len(p.Sweeps[0].Trail) > 1 && !p.computesRows() {
 		// A window repeats each element, so narrow panels of it fill the cache. The weights are read as they lie.
 		c[BlockX], c[SplitK], c[StageY], c[XOuter] = 4*c[ThreadX], 2*c[SplitK], 0, 1
-		if p.VectorBytes == cacheLine { // only the first-level cache keeps up with such wide tiles
+		if p.wideCore() { // only the first-level cache keeps up with such wide tiles
 			c[BlockX], c[SplitK] = c[ThreadX], max(c[SplitK]/8, 1)
 		}
 	}
@@ -130,7 +134,7 @@ func (p *Plan) preferCPUTranspose(c *Config) {
 	c[BlockX], c[BlockY], c[Prefetch] = 256, 128, 2048
 	stored := p.traffic[slices.IndexFunc(p.traffic, func(a access) bool { return a.store })]
 	line := cacheLine / int64(stored.load.Buffer.Elem.Bytes())
-	if p.VectorBytes == cacheLine && p.Y.Size >= 256 && stored.strides[p.Y.Var]%line == 0 {
+	if p.wideCore() && p.Y.Size >= 256 && stored.strides[p.Y.Var]%line == 0 {
 		// Strips read and write at once. Their short stores must be whole lines, and memory takes those fastest in pairs.
 		c[BlockX], c[BlockY], c[Prefetch] = min(2*line, mostFollowed), 4096, 0
 		c[ThreadX] = min(c[ThreadX], c[BlockX])
@@ -141,7 +145,7 @@ func (p *Plan) preferCPURows(c *Config) {
 	c[BlockY], c[Overlap] = ceilPower(p.taskSize(c)/p.depth()), 1
 	if p.mayOverlap() {
 		c[BlockY] = max(c[BlockY], 16) // a task's first and last rows overlap with nothing
-		if c[Stream] != 0 && p.X.Size >= 32*p.lanes {
+		if c[Stream] != 0 && p.X.Size >= 32*p.lanes && p.wideCore() {
 			c[Unroll] = 2
 		}
 	}
@@ -163,28 +167,33 @@ func (p *Plan) preferCPURows(c *Config) {
 		c[ThreadX], c[TileY], c[Prefetch] = p.lanesOver(2), 2, 4096
 	}
 	p.spread(c, 4*p.Processors, 1, BlockY)
-	if streams := p.Streams(p.X); len(streams) > 0 && (!p.onePass() || !p.Dots && p.X.Size >= 1024 && p.bytesMoved(*c) >= streamBytes) {
-		p.preferWeaving(c)
+	plainStream := !p.Dots && p.X.Size >= 1024 && p.bytesMoved(*c) >= streamBytes
+	if streams := p.Streams(p.X); len(streams) > 0 && (!p.onePass() || plainStream && p.wideCore()) {
+		if p.preferPrefetch(c); !p.wideCore() {
+			c[Prefetch] = FarBytes // with no weave to lead it, the next short row would come too late
+		}
 		if p.Busiest(*c) > 0 { // the next row's first sweep must find all of it in the cache
 			c[Prefetch] = min(max(c[Prefetch], p.X.Size*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)
 		}
 	}
 }
 
-// preferWeaving prefetches from several pages at once. Those of more than one tensor would crowd the first-level cache.
-func (p *Plan) preferWeaving(c *Config) {
-	c[Prefetch], c[Weave] = prefetchBytes, 1
-	if p.streamedTensors() > 1 {
+// preferPrefetch has a wide core weave. The pages of more than one tensor would then crowd the first-level cache.
+func (p *Plan) preferPrefetch(c *Config) {
+	if c[Prefetch] = prefetchBytes; !p.wideCore() {
+		return
+	}
+	if c[Weave] = 1; p.streamedTensors() > 1 {
 		c[Prefetch] = FarBytes
 	}
 }
 
-func (p *Plan) streamedTensors() int {
+func (p *Plan) streamedTensors() int64 {
 	read := map[*ir.Buffer]bool{}
 	for _, s := range p.Streams(p.X) {
 		read[s.Load.Buffer] = true
 	}
-	return len(read)
+	return int64(len(read))
 }
 
 func (p *Plan) preferCPUPointwise(c *Config) {
@@ -194,10 +203,14 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 		within := fuse.Containing(match, values...)
 		return slices.ContainsFunc(values, func(e *ir.Expr) bool { return within[e] })
 	}
-	// The processor's own prefetch keeps up with a plain copy from the cache, but not between long stretches of arithmetic or hopping about
-	// one tensor, nor around tests.
-	if c[Stream] != 0 || uses(fuse.Costly) || len(p.Streams(p.X)) > p.streamedTensors() || uses(func(e *ir.Expr) bool { return e.Mask != nil }) {
-		p.preferWeaving(c)
+	// The processor's own prefetch keeps up with a plain copy, but not between long stretches of arithmetic or hopping about one tensor,
+	// nor around tests.
+	streams := int64(len(p.Streams(p.X)))
+	busy := uses(fuse.Costly) || streams > p.streamedTensors() || uses(func(e *ir.Expr) bool { return e.Mask != nil })
+	if busy || c[Stream] != 0 && p.wideCore() {
+		p.preferPrefetch(c)
+	} else if c[Stream] != 0 && p.Y.Size <= 1 {
+		c[Unroll], c[Streams] = ceilPower(readStreams/max(streams, 1)), 1
 	}
 	interleaved := func(a access) bool { return a.store && a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] == p.Y.Size }
 	if p.Y.Size <= 4 && slices.ContainsFunc(p.traffic, interleaved) {
@@ -219,7 +232,9 @@ func (p *Plan) preferCPUColumns(c *Config) {
 	case p.windowed():
 		c[ThreadX] = p.lanesOver(8)
 	case p.X.Size > 2*c[ThreadX]:
-		c[SplitK], c[Unroll] = 2*readStreams, readStreams
+		if c[SplitK], c[Unroll] = readStreams, readStreams; p.wideCore() {
+			c[SplitK] *= 2
+		}
 	default:
 		c[Unroll], c[Prefetch] = 4, 4096
 	}

@@ -69,13 +69,13 @@ func (p *Plan) TilingY(c Config) Tiling {
 	return t
 }
 
-// mostFollowed is how many rows of memory a core's own prefetch can follow at once.
+// mostFollowed is how many rows of memory a wide core's own prefetch can follow at once. On an AVX2 EPYC, strips take twice as long as a panel.
 const mostFollowed = 64
 
-// Strip is the steps along Y that make a cache line of a transpose's source, if a CPU task has so few of the source's
+// Strip is the steps along Y that make a cache line of a transpose's source, if a wide core's task has so few of the source's
 // rows that it can read them side by side. It then refills its panel for each strip. Otherwise it is 0.
 func (p *Plan) Strip(c Config) int64 {
-	if p.GPU || !p.Pointwise() || !p.Stages(c) || c[BlockX] > mostFollowed {
+	if !p.wideCore() || !p.Pointwise() || !p.Stages(c) || c[BlockX] > mostFollowed {
 		return 0
 	}
 	return ceilDiv(max(cacheLine/int64(p.Operands[0].Value.Buffer.Elem.Bytes()), c[Vector]), c[TileY])
