@@ -37,6 +37,7 @@ var (
 	awkwardSizes = map[string][]awkwardSize{
 		"matmul":    {{"m", 1024, 1000}, {"n", 1024, 1000}, {"k", 1024, 1000}},
 		"bias_gelu": awkwardRows, "dropout_residual": awkwardRows,
+		"transpose": awkwardRows, "colsum": awkwardRows,
 		"rowsum": awkwardRows, "softmax": awkwardRows, "layernorm": awkwardRows, "rmsnorm": awkwardRows,
 	}
 )

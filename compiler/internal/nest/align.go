@@ -22,16 +22,26 @@ func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows spa
 	}
 	slope, _, linear := prove.Linear(to.Index[0]).Split(c.axis.Var)
 	bindings, index := at.with(b.Y, rows.origin).with(c.axis, first).compute(nil, to.Index[0])
-	if !linear || !slope.Expr().IsInt(1) || len(bindings) > 0 || (*prove.Scope)(nil).Divisible(index[0], c.Lanes) {
+	skewed := b.Skew(b.config) > 0
+	if !linear || !slope.Expr().IsInt(1) || len(bindings) > 0 || !skewed && (*prove.Scope)(nil).Divisible(index[0], c.Lanes) {
 		return c.sweep(body)
 	}
 	line := cacheLine / int64(to.Buffer.Elem.Bytes())
-	bindings, end = bind(bindings, "end", tidy(end))
 	bindings, start := bind(bindings, "aligned", plus(first, horner(ceilDiv(index[0], line), line, minus(zero, index[0]))))
+	if skewed {
+		end = ir.Apply(ir.Min, plus(start, ir.Int(c.Steps*c.Step())), c.axis.Extent)
+	}
+	bindings, end = bind(bindings, "end", tidy(end))
+	head := c.masked(first, ir.Apply(ir.Min, start, end), body)
+	if skewed {
+		head = when(equal(c.block, zero), head) // any other is the end of the block before
+	} else {
+		head = append(b.prefetchEnd(to, at, c, rows, end), head...)
+	}
 	// What is left after the whole steps goes line by line, if a step is longer than that.
 	lines := c
 	lines.Tile = min(c.Tile, max(line/c.Lanes, 1))
-	out, done := slices.Concat(bindings, b.prefetchEnd(to, at, c, rows, end), c.masked(first, ir.Apply(ir.Min, start, end), body)), start
+	out, done := append(bindings, head...), start
 	for _, run := range slices.Compact([]cursor{c, lines}) {
 		var steps *ir.Expr
 		from := done

@@ -95,13 +95,27 @@ func (b *builder) packRows(s staged, at point, sides []side) stmts {
 	})
 }
 
+// packedColumns visits the steps along X that a task's panel holds, each with its place in a row of that.
+func (b *builder) packedColumns(s staged, body func(cols span, place *ir.Expr) stmts) stmts {
+	cols, width := b.x, b.x.Steps*b.x.Step()
+	cols.unroll = 1
+	skew := b.Skew(b.config)
+	if skew == 0 {
+		return cols.sweep(func(step span) stmts { return body(step, horner(step.step, s.layout.StepX, zero)) })
+	}
+	cols.Tile = 1
+	first := horner(cols.block, width, zero)
+	held := fuse.Axis{Var: b.X.Var, Extent: tidy(ir.Apply(ir.Min, minus(b.X.Extent, first), ir.Int(width+skew)))}
+	return newCursor(schedule.Tiling{Tile: 1, Threads: 1, Lanes: cols.Lanes}, held).sweep(func(step span) stmts {
+		return body(span{cols, step.step, plus(first, step.origin), step.partial}, step.origin)
+	})
+}
+
 // packTransposed copies an operand whose source runs along across and not X, a square of vectors at a time.
 func (b *builder) packTransposed(s staged, at point, across side, others []side) stmts {
 	lanes := b.x.Lanes
-	cols := b.x
-	cols.unroll = 1
 	return walk(others, at, zero, func(at point, position *ir.Expr) stmts {
-		return cols.sweep(func(cols span) stmts {
+		return b.packedColumns(s, func(cols span, place *ir.Expr) stmts {
 			return loop("square", ir.Serial, ir.Int(cols.Tile), func(entry *ir.Expr) stmts {
 				return across.within(lanes).sweep(func(run span) stmts {
 					square := ir.NewBuffer("square", s.buffer.Elem, ir.Private, ir.Int(lanes), ir.Int(lanes))
@@ -113,7 +127,7 @@ func (b *builder) packTransposed(s staged, at point, across side, others []side)
 							return s.copyTo(square.At(row, e.slot), here, ir.All(col.valid, e.valid))
 						})
 					})...)
-					corner := horner(run.origin, across.stride, horner(cols.step, s.layout.StepX, horner(entry, lanes, position)))
+					corner := horner(run.origin, across.stride, plus(place, horner(entry, lanes, position)))
 					return append(body, transpose(square, lanes, func(row int64) ir.Access { return s.buffer.At(plus(corner, ir.Int(row*across.stride))) })...)
 				})
 			})
