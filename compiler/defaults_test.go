@@ -121,4 +121,14 @@ func TestDefaultsShrinkToFitWhatAScheduleNames(t *testing.T) {
 	if _, err := c.Complete(parseSchedule("block_x=4096,split_k=1024")); err == nil || !strings.Contains(err.Error(), "block_y=1024") {
 		t.Errorf("a panel of 16 MB gives %v", err)
 	}
+	c = compilerFor(t, builtin(t, "matmul", nil), "cpu:avx2")
+	if s, err := c.Complete(parseSchedule("tile_y=64,thread_x=128")); err != nil || s["unroll"].Int() != 1 || s["block_x"] != c.Default()["block_x"] {
+		t.Errorf("too large a tile gives %s, error %v", s, err)
+	}
+	c = compilerFor(t, builtin(t, "transpose", nil), "cpu:avx512")
+	for partial, rows := range map[string]int64{"block_x=256": 512, "block_x=64": 4096, "block_x=256,block_y=2048": 2048} {
+		if s, err := c.Complete(parseSchedule(partial)); err != nil || s["block_y"].Int() != rows {
+			t.Errorf("%s gives %s, error %v", partial, s, err)
+		}
+	}
 }

@@ -158,35 +158,37 @@ func (c *Compiler) choose(partial space.Schedule) (choice, error) {
 	return chosen, nil
 }
 
-// makeRoom is configure, but a schedule is not refused for the room that its defaults take: those are halved in s, in turn, until it fits.
+// makeRoom is configure, but the defaults in s give way to the given knobs: those that crowd them are halved, in turn, until they fit.
 func (k *kernelKnobs) makeRoom(s, given space.Schedule) (schedule.Config, error) {
 	config, refusal := k.configure(s)
-	if refusal == nil {
-		return config, nil
-	}
+	err := refusal
 	for shrunk := true; shrunk; {
 		shrunk = false
 		for _, knob := range k.offered(k.plan.Shrinkable()) {
-			name := k.name(knob)
-			if _, fixed := given[name]; fixed || s[name].Int() == 1 {
-				continue
+			crowds := func(r schedule.Rule) bool {
+				return (!r.Advice || r.Room) && slices.Contains(r.Knobs, knob) && !r.Holds(config)
 			}
-			s[name], shrunk = space.Int(s[name].Int()/2), true
-			if config, err := k.configure(s); err == nil {
-				return config, nil
+			name := k.name(knob)
+			if _, fixed := given[name]; !fixed && s[name].Int() > 1 && config != (schedule.Config{}) && slices.ContainsFunc(k.rules, crowds) {
+				s[name], shrunk = space.Int(s[name].Int()/2), true
+				config, err = k.configure(s)
 			}
 		}
 	}
-	return config, refusal
+	if err != nil {
+		return config, refusal
+	}
+	return config, nil
 }
 
+// configure returns the zero Config if a value is not one that its knob takes.
 func (k *kernelKnobs) configure(s space.Schedule) (schedule.Config, error) {
 	config := k.fallback
 	for _, choice := range k.choices {
 		name := k.name(choice.Knob)
 		var ok bool
 		if config[choice.Knob], ok = decode(choice.Knob, s[name]); !ok {
-			return config, &IllegalError{fmt.Sprintf("%s=%s: use %s", name, s[name], legalValues(choice.Knob))}
+			return schedule.Config{}, &IllegalError{fmt.Sprintf("%s=%s: use %s", name, s[name], legalValues(choice.Knob))}
 		}
 	}
 	for _, rule := range k.rules {

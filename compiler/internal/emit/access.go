@@ -143,6 +143,7 @@ func (p *printer) store(s *ir.Store) {
 			p.store(&ir.Store{To: lane, Value: ir.LaneOf(value.Ref(), i)})
 		}
 	case s.Streaming && a.Mask == nil && !p.target.cuda(), a.Mask != nil && p.target.tags["avx512"] && p.streamsTo(a.Buffer):
+		// A masked store cannot stream, but on AVX-512 it can keep off the lines that do.
 		p.line("%s;", p.transfer(a, [2]string{"stream", "scatter"}, p.narrow(a, s.Value)))
 	default:
 		p.line("%s;", p.transfer(a, [2]string{"store", "scatter"}, p.narrow(a, s.Value)))

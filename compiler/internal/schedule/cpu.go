@@ -113,12 +113,20 @@ func (p *Plan) SumsByStep(number int) bool {
 	return len(fuse.Containing(func(e *ir.Expr) bool { return along[e] && fuse.Costly(e) }, sweep.Values()...)) > 0
 }
 
+// mostInPanel elements of f32 are 512 KiB.
+const mostInPanel = 1 << 17
+
 func (p *Plan) cpuAdvice() []Rule {
 	return []Rule{
 		advise("only unrolled steps are streams", []Knob{Streams, Unroll}, func(c Config) bool { return c[Streams] == 0 || c[Unroll] > 1 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
 		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
+		{Name: "a transpose's panel fits the second-level cache", Knobs: slices.Concat(xKnobs, yKnobs, []Knob{StageX}), Advice: true, Room: true,
+			Holds: func(c Config) bool {
+				x, y := p.TilingX(c), p.TilingY(c)
+				return !p.Pointwise() || !p.Stages(c) || p.Strip(c) > 0 || x.Steps*x.Step()*y.Steps*y.Step() <= mostInPanel
+			}},
 		advise("the tile is near the size of the register file", []Knob{ThreadX, Vector, TileY}, func(c Config) bool {
 			return p.TilingX(c).Tile*c[TileY] <= p.VectorRegisters
 		}),

@@ -131,7 +131,9 @@ func (p *Plan) skinny() bool {
 }
 
 func (p *Plan) preferCPUTranspose(c *Config) {
-	c[BlockX], c[BlockY], c[Prefetch] = 256, 128, 2048
+	if c[BlockX], c[BlockY], c[Prefetch] = 128, 128, 2048; p.wideCore() {
+		c[BlockX] = 256
+	}
 	stored := p.traffic[slices.IndexFunc(p.traffic, func(a access) bool { return a.store })]
 	line := cacheLine / int64(stored.load.Buffer.Elem.Bytes())
 	if p.wideCore() && p.Y.Size >= 256 && stored.strides[p.Y.Var]%line == 0 {

@@ -16,6 +16,8 @@ type Rule struct {
 	Holds func(Config) bool
 	// Advice only keeps repeats and hopeless schedules out of a search. Breaking it is legal.
 	Advice bool
+	// Room is advice that shrinks the defaults of a partial schedule, as a limit does.
+	Room bool
 }
 
 // maxUnrolledNodes keeps native compile times to seconds.
@@ -74,7 +76,7 @@ func (p *Plan) codeFits(c Config) bool {
 }
 
 func advise(name string, knobs []Knob, holds func(Config) bool) Rule {
-	return Rule{name, knobs, holds, true}
+	return Rule{Name: name, Knobs: knobs, Holds: holds, Advice: true}
 }
 
 func (p *Plan) advice() []Rule {
