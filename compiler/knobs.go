@@ -160,47 +160,65 @@ func (c *Compiler) choose(partial space.Schedule) (choice, error) {
 
 // makeRoom is configure, but the defaults in s give way to the given knobs: those that crowd them are halved, in turn, until they fit.
 func (k *kernelKnobs) makeRoom(s, given space.Schedule) (schedule.Config, error) {
-	config, refusal := k.configure(s)
-	err := refusal
+	config, err := k.read(s)
+	if err != nil {
+		return config, err
+	}
+	refusal := k.check(config, s)
 	for shrunk := true; shrunk; {
 		shrunk = false
 		for _, knob := range k.offered(k.plan.Shrinkable()) {
-			crowds := func(r schedule.Rule) bool {
-				return (!r.Advice || r.Room) && slices.Contains(r.Knobs, knob) && !r.Holds(config)
-			}
-			name := k.name(knob)
-			if _, fixed := given[name]; !fixed && s[name].Int() > 1 && config != (schedule.Config{}) && slices.ContainsFunc(k.rules, crowds) {
-				s[name], shrunk = space.Int(s[name].Int()/2), true
-				config, err = k.configure(s)
+			if _, fixed := given[k.name(knob)]; !fixed && config[knob] > 1 && k.crowds(knob, config) {
+				config[knob] /= 2
+				s[k.name(knob)], shrunk = space.Int(config[knob]), true
 			}
 		}
 	}
-	if err != nil {
-		return config, refusal
+	if k.check(config, s) != nil {
+		return config, refusal // it names the defaults as they were
 	}
 	return config, nil
 }
 
-// configure returns the zero Config if a value is not one that its knob takes.
+// crowds reports whether a knob has a part in a limit, or in advice about room, that config breaks.
+func (k *kernelKnobs) crowds(knob schedule.Knob, config schedule.Config) bool {
+	return slices.ContainsFunc(k.rules, func(r schedule.Rule) bool {
+		return (!r.Advice || r.Room) && slices.Contains(r.Knobs, knob) && !r.Holds(config)
+	})
+}
+
 func (k *kernelKnobs) configure(s space.Schedule) (schedule.Config, error) {
+	config, err := k.read(s)
+	if err != nil {
+		return config, err
+	}
+	return config, k.check(config, s)
+}
+
+func (k *kernelKnobs) read(s space.Schedule) (schedule.Config, error) {
 	config := k.fallback
 	for _, choice := range k.choices {
 		name := k.name(choice.Knob)
 		var ok bool
 		if config[choice.Knob], ok = decode(choice.Knob, s[name]); !ok {
-			return schedule.Config{}, &IllegalError{fmt.Sprintf("%s=%s: use %s", name, s[name], legalValues(choice.Knob))}
+			return config, &IllegalError{fmt.Sprintf("%s=%s: use %s", name, s[name], legalValues(choice.Knob))}
 		}
 	}
+	return config, nil
+}
+
+// check names the first limit that config breaks, with the values in s that it was read from.
+func (k *kernelKnobs) check(config schedule.Config, s space.Schedule) error {
 	for _, rule := range k.rules {
 		if !rule.Advice && !rule.Holds(config) {
 			blamed := space.Schedule{}
 			for _, knob := range k.offered(rule.Knobs) {
 				blamed[k.name(knob)] = s[k.name(knob)]
 			}
-			return config, &IllegalError{fmt.Sprintf("%s breaks the rule that %s: change one of these knobs", blamed, rule.Name)}
+			return &IllegalError{fmt.Sprintf("%s breaks the rule that %s: change one of these knobs", blamed, rule.Name)}
 		}
 	}
-	return config, nil
+	return nil
 }
 
 // Features describes a complete schedule to a search's model: how evenly its blocks

@@ -46,10 +46,18 @@ func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
 
 // within is the part of a side that lies inside its axis, as an axis of its own, in steps of lanes.
 func (d side) within(lanes int64) cursor {
-	extent := ir.Int(d.capacity)
-	if !divides(d.capacity, d.axis) {
-		extent = tidy(ir.Apply(ir.Min, minus(d.axis.Extent, d.origin), extent))
+	if divides(d.capacity, d.axis) {
+		return d.first(ir.Int(d.capacity), lanes)
 	}
+	return d.clipped(lanes)
+}
+
+// clipped is within for a side whose origin need not be a multiple of its capacity.
+func (d side) clipped(lanes int64) cursor {
+	return d.first(tidy(ir.Apply(ir.Min, minus(d.axis.Extent, d.origin), ir.Int(d.capacity))), lanes)
+}
+
+func (d side) first(extent *ir.Expr, lanes int64) cursor {
 	return newCursor(schedule.Tiling{Tile: 1, Threads: 1, Lanes: lanes}, fuse.Axis{Var: d.axis.Var, Extent: extent})
 }
 
@@ -104,10 +112,9 @@ func (b *builder) packedColumns(s staged, body func(cols span, place *ir.Expr) s
 		return cols.sweep(func(step span) stmts { return body(step, horner(step.step, s.layout.StepX, zero)) })
 	}
 	cols.Tile = 1
-	first := horner(cols.block, width, zero)
-	held := fuse.Axis{Var: b.X.Var, Extent: tidy(ir.Apply(ir.Min, minus(b.X.Extent, first), ir.Int(width+skew)))}
-	return newCursor(schedule.Tiling{Tile: 1, Threads: 1, Lanes: cols.Lanes}, held).sweep(func(step span) stmts {
-		return body(span{cols, step.step, plus(first, step.origin), step.partial}, step.origin)
+	held := side{axis: b.X, origin: horner(cols.block, width, zero), capacity: width + skew}
+	return held.clipped(cols.Lanes).sweep(func(step span) stmts {
+		return body(span{cols, step.step, plus(held.origin, step.origin), step.partial}, step.origin)
 	})
 }
 

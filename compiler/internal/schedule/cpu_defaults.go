@@ -131,7 +131,8 @@ func (p *Plan) skinny() bool {
 }
 
 func (p *Plan) preferCPUTranspose(c *Config) {
-	if c[BlockX], c[BlockY], c[Prefetch] = 128, 128, 2048; p.wideCore() {
+	c[BlockX], c[BlockY], c[Prefetch] = 128, 128, 2048
+	if p.wideCore() {
 		c[BlockX] = 256
 	}
 	stored := p.traffic[slices.IndexFunc(p.traffic, func(a access) bool { return a.store })]
@@ -171,7 +172,9 @@ func (p *Plan) preferCPURows(c *Config) {
 	p.spread(c, 4*p.Processors, 1, BlockY)
 	plainStream := !p.Dots && p.X.Size >= 1024 && p.bytesMoved(*c) >= streamBytes
 	if streams := p.Streams(p.X); len(streams) > 0 && (!p.onePass() || plainStream && p.wideCore()) {
-		if p.preferPrefetch(c); !p.wideCore() {
+		if p.wideCore() {
+			p.preferPrefetch(c)
+		} else {
 			c[Prefetch] = FarBytes // with no weave to lead it, the next short row would come too late
 		}
 		if p.Busiest(*c) > 0 { // the next row's first sweep must find all of it in the cache
@@ -182,10 +185,12 @@ func (p *Plan) preferCPURows(c *Config) {
 
 // preferPrefetch has a wide core weave. The pages of more than one tensor would then crowd the first-level cache.
 func (p *Plan) preferPrefetch(c *Config) {
-	if c[Prefetch] = prefetchBytes; !p.wideCore() {
+	c[Prefetch] = prefetchBytes
+	if !p.wideCore() {
 		return
 	}
-	if c[Weave] = 1; p.streamedTensors() > 1 {
+	c[Weave] = 1
+	if p.streamedTensors() > 1 {
 		c[Prefetch] = FarBytes
 	}
 }
@@ -234,7 +239,8 @@ func (p *Plan) preferCPUColumns(c *Config) {
 	case p.windowed():
 		c[ThreadX] = p.lanesOver(8)
 	case p.X.Size > 2*c[ThreadX]:
-		if c[SplitK], c[Unroll] = readStreams, readStreams; p.wideCore() {
+		c[SplitK], c[Unroll] = readStreams, readStreams
+		if p.wideCore() {
 			c[SplitK] *= 2
 		}
 	default:
