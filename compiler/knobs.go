@@ -168,9 +168,9 @@ func (k *kernelKnobs) makeRoom(s, given space.Schedule) (schedule.Config, error)
 	for shrunk := true; shrunk; {
 		shrunk = false
 		for _, knob := range k.offered(k.plan.Shrinkable()) {
-			if _, fixed := given[k.name(knob)]; !fixed && config[knob] > 1 && k.crowds(knob, config) {
+			if _, fixed := given[k.name(knob)]; !fixed && config[knob] > knob.Describe().Min && k.crowds(knob, config) {
 				config[knob] /= 2
-				s[k.name(knob)], shrunk = space.Int(config[knob]), true
+				s[k.name(knob)], shrunk = encode(knob, config[knob]), true
 			}
 		}
 	}

@@ -28,6 +28,16 @@ func TestADistantPrefetchStopsAtTheSecondCache(t *testing.T) {
 
 // prefetched lists the cache lines of an f32 tensor that a schedule asks for, in the order of one thread.
 func prefetched(c *Compiler, schedule, tensor string) (lines []int64) {
+	trace(c, schedule, func(s ir.Stmt, value func(*ir.Expr) int64) {
+		if asked, ok := s.(*ir.Prefetch); ok && asked.From.Buffer.Name == tensor {
+			lines = append(lines, value(asked.From.Index[0])/16)
+		}
+	})
+	return lines
+}
+
+// trace visits the prefetches and stores that one thread makes, in order and for the first lane alone.
+func trace(c *Compiler, schedule string, visit func(s ir.Stmt, value func(index *ir.Expr) int64)) {
 	values := map[*ir.Var]int64{}
 	var value func(e *ir.Expr) int64
 	value = func(e *ir.Expr) int64 {
@@ -59,19 +69,16 @@ func prefetched(c *Compiler, schedule, tensor string) (lines []int64) {
 					values[s.Var] = value(s.Value)
 				}
 			case *ir.For:
-				for i := int64(0); s.Kind != ir.Vector && i < value(s.Extent); i++ {
+				for i := int64(0); (s.Kind != ir.Vector || i == 0) && i < value(s.Extent); i++ {
 					values[s.Var] = i
 					run(s.Body)
 				}
-			case *ir.Prefetch:
-				if s.From.Buffer.Name == tensor {
-					lines = append(lines, value(s.From.Index[0])/16)
-				}
+			case *ir.Prefetch, *ir.Store:
+				visit(s, value)
 			}
 		}
 	}
 	run(c.nests(must(c.choose(parseSchedule(schedule)))).Body)
-	return lines
 }
 
 func TestAWovenPrefetchAsksForEachLineOnceAndForPagesInTurn(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
-// sweepAligned is c.sweep for one row of stores. Streaming stores must be aligned, so
+// sweepAligned is c.sweep for one row of stores, or for bands that start alike. Streaming stores must be aligned, so
 // where rows start anywhere, it does the ends under masks and whole cache lines between.
 func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows span, body func(span) stmts) stmts {
-	if len(stores) == 0 || b.config[schedule.Stream] == 0 || c.Lanes == 1 || rows.Tile > 1 || b.Chunk(b.config) > 0 {
+	if len(stores) == 0 || b.config[schedule.Stream] == 0 || c.Lanes == 1 || rows.Tile > 1 && rows.Band == 0 || b.Chunk(b.config) > 0 {
 		return c.sweep(body)
 	}
 	to, first, end := stores[0].To, zero, c.axis.Extent
@@ -66,9 +66,11 @@ func (c cursor) masked(from, limit *ir.Expr, body func(span) stmts) stmts {
 // prefetchEnd asks for the line in which the next row's stores end. That one cannot
 // stream, and while it missed the cache every store behind it would wait.
 func (b *builder) prefetchEnd(to ir.Access, at point, c cursor, rows span, end *ir.Expr) stmts {
-	bindings, index := at.with(b.Y, plus(rows.origin, ir.Int(1))).with(c.axis, end).compute(nil, to.Index[0])
-	if len(bindings) > 0 || index[0].ReadsMemory() {
-		return nil
-	}
-	return stmts{&ir.Prefetch{From: to.Buffer.At(index[0])}}
+	return rows.each(func(row element) stmts {
+		bindings, index := at.with(b.Y, plus(row.index, ir.Int(1))).with(c.axis, end).compute(nil, to.Index[0])
+		if len(bindings) > 0 || index[0].ReadsMemory() {
+			return nil
+		}
+		return stmts{&ir.Prefetch{From: to.Buffer.At(index[0])}}
+	})
 }

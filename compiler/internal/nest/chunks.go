@@ -28,6 +28,8 @@ func (b *builder) chunkCount() *ir.Expr {
 func (b *builder) chunk(number *ir.Expr) cursor {
 	run := b.k
 	run.Tiling, run.block = schedule.Tiling{Steps: b.k.Tile, Tile: 1, Threads: 1, Lanes: 1}, horner(b.k.block, b.k.Steps, number)
+	run.Strided = b.RunIsStreams(b.config)
+	run.Streams = b.k.Streams && !run.Strided
 	return run
 }
 

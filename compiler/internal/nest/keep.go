@@ -28,13 +28,15 @@ type saving struct {
 
 // useKept adds to at the values that earlier sweeps kept, and lists those that this one must keep.
 func (t *tile) useKept(number int, c cell, at point) (_ point, saved []saving) {
-	if t.sweeps[number].Main != t.X {
+	if t.sweeps[number].Main != t.Swept() {
 		return at, nil
 	}
 	for i, buffer := range t.kept {
 		place := buffer.At(horner(t.turn, t.rows.Tile, c.row.slot), c.col.index)
 		if t.GPU {
 			place = buffer.At(c.row.slot, horner(c.col.step, t.x.Tile*t.x.Lanes, c.col.slot))
+		} else if !t.Along {
+			place = buffer.At(c.row.slot, horner(c.at[t.K().Var.Ref()], t.x.Step(), c.col.slot))
 		}
 		if kept := t.Kept[i]; kept.From == number {
 			saved = append(saved, saving{place, kept.Value})

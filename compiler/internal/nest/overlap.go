@@ -24,7 +24,7 @@ func (b *builder) overlapped(at point) stmts {
 	}
 	// Rows take turns with the two halves of what is kept.
 	tileAt := func(step *ir.Expr) *tile {
-		t := b.newTile(at, span{rows, step, horner(horner(rows.block, rows.Steps, step), rows.Step(), zero), false}, single())
+		t := b.newTile(at, rows.whole(step, horner(rows.block, rows.Steps, step)), single())
 		t.kept, t.turn = template.kept, by(ir.Mod, step, 2)
 		return t
 	}

@@ -49,7 +49,9 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		row := t.rows.at(ir.Int(entry), zero)
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
 		for _, s := range streams {
-			if load := s.Load; !load.Args[0].ReadsMemory() {
+			if load, ahead := s.Load, t.Ahead(s, distance); ahead > 0 && !load.Args[0].ReadsMemory() {
+				ask(load, here, ahead*int64(load.Buffer.Elem.Bytes()), s.Stride, false)
+			} else if !load.Args[0].ReadsMemory() {
 				ask(load, here, distance, s.Stride, t.config[schedule.Weave] != 0)
 			} else if load.Mask == nil && !cols.partial {
 				ask(load, here.with(t.Y, t.laterRow(row, distance/int64(load.Buffer.Elem.Bytes()))), 0, s.Stride, false)

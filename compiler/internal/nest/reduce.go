@@ -16,7 +16,7 @@ func (t *tile) reduce(number int) stmts {
 	if t.Along {
 		slots = span{t.x, zero, zero, false}
 	}
-	if t.SumsByStep(number) {
+	if t.SumsByStep(number) || t.yieldsRegisters(number) {
 		slots.Tile = 1
 	}
 	body, partials := t.accumulators(reductions, slots)
@@ -26,7 +26,11 @@ func (t *tile) reduce(number int) stmts {
 	} else if t.SumsByStep(number) {
 		body = slices.Concat(body, t.reset(reductions, partials, slots), t.sumByStep(number, partials, slots))
 	} else {
-		body = slices.Concat(body, t.reset(reductions, partials, slots), t.visit(number, t.accumulate(number, partials)), t.normalise(t.sums))
+		add := t.accumulate(number, partials)
+		if t.yieldsRegisters(number) {
+			add = inOneVector(add)
+		}
+		body = slices.Concat(body, t.reset(reductions, partials, slots), t.visit(number, add), t.normalise(t.sums))
 	}
 	for i, r := range reductions {
 		if t.Along {
@@ -107,15 +111,24 @@ func (t *tile) sumByStep(number int, totals []*ir.Buffer, slots span) stmts {
 				return body
 			})
 		}
-		add := t.accumulate(number, sums)
 		// Adding to -0 changes nothing, so the C compiler leaves that out.
 		return slices.Concat(body, eachSum(func(sum, _ ir.Access) ir.Stmt { return store(sum, ir.Float(sum.Buffer.Elem, math.Copysign(0, -1))) }),
-			t.cells(number, at, cols, zero, ir.True, func(c cell) stmts {
-				c.col.slot = c.col.lane
-				return add(c)
-			}),
+			t.cells(number, at, cols, zero, ir.True, inOneVector(t.accumulate(number, sums))),
 			eachSum(func(sum, total ir.Access) ir.Stmt { return fold(ir.Add, total, sum.Load()) }))
 	})
+}
+
+// inOneVector has all vectors of a step share their accumulator.
+func inOneVector(accumulate func(cell) stmts) func(cell) stmts {
+	return func(c cell) stmts {
+		c.col.slot = c.col.lane
+		return accumulate(c)
+	}
+}
+
+// yieldsRegisters reports whether a maximum is found while the row before has its exponentials summed. Their constants need the registers.
+func (t *tile) yieldsRegisters(number int) bool {
+	return t.behind != nil && number+1 == t.LastAlong() && t.skipsNaN(number)
 }
 
 func (t *tile) skipsNaN(number int) bool { return !t.GPU && t.MaySkipNaN(number) }

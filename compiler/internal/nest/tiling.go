@@ -46,6 +46,9 @@ type element struct {
 
 // sweep visits the block's whole steps, which need no guard, and then the partial step at the end of the axis, if it has that.
 func (c cursor) sweep(body func(span) stmts) stmts {
+	if c.Band > 0 {
+		return c.sweepBands(body)
+	}
 	whole := by(ir.FloorDiv, c.axis.Extent, c.Step())
 	first, apart, count, ownsEnd := zero, ir.Int(1), whole, ir.True
 	if c.Strided && c.Steps > 1 {
@@ -56,7 +59,7 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 		count, ownsEnd = c.share(whole), equal(c.block, by(ir.FloorDiv, whole, c.Steps))
 	}
 	visit := func(step *ir.Expr) stmts {
-		return body(span{c, step, horner(plus(first, ir.Apply(ir.Mul, step, apart)), c.Step(), zero), false})
+		return body(c.whole(step, plus(first, ir.Apply(ir.Mul, step, apart))))
 	}
 	var out stmts
 	switch {
@@ -78,6 +81,14 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 		end.Tile = (n-1)/(c.Threads*c.Lanes) + 1
 	}
 	return append(out, when(ir.All(ownsEnd, tidy(less(zero, rest))), stmts{&ir.Block{Body: body(end)}})...)
+}
+
+// whole is the span of a whole step, which has one number within its block and another along the axis.
+func (c cursor) whole(step, along *ir.Expr) span {
+	if c.Band > 0 {
+		return span{c, step, along, false}
+	}
+	return span{c, step, horner(along, c.Step(), zero), false}
 }
 
 // repeat visits count steps, unrolled. With Streams, the copies work through separate parts of them.
@@ -149,6 +160,8 @@ func (s span) at(entry, lane *ir.Expr) element {
 	e := element{plus(s.origin, offset), s.step, offset, horner(entry, s.Lanes, lane), lane, ir.True, s.Lanes > 1}
 	if s.partial {
 		e.valid = less(e.index, s.axis.Extent)
+	} else if s.Band > 0 {
+		e.index = plus(s.origin, ir.Apply(ir.Mul, offset, s.bandHeight()))
 	}
 	return e
 }

@@ -35,6 +35,7 @@ const (
 	OneSweep
 	Overlap
 	Weave
+	Bands
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -91,6 +92,7 @@ var descriptions = [knobCount]Description{
 	OneSweep:     {Name: "online", Max: 1, Switch: true, Help: "find a row's maximum and its sum of exponentials in one sweep, unless the row is kept"},
 	Overlap:      {Name: "overlap", Max: 1, Switch: true, Help: "make each row's last sweep while the next is reduced"},
 	Weave:        {Name: "weave", Max: 1, Switch: true, Help: "prefetch from several pages in turn, so that more cache misses are in flight"},
+	Bands:        {Name: "bands", Max: 1, Switch: true, Help: "the rows of a tile lie far apart, so that each goes on through a run of memory of its own"},
 }
 
 // Describe says what k is called and does.

@@ -34,20 +34,26 @@ func (p *Plan) offerCPU(o *offers) {
 	case p.Along && p.onePass():
 		o[BlockX] = p.shares(1<<12, x)
 	case p.Along:
-	case len(p.Operands) > 0:
+	case p.transposes():
 		o[BlockX], o[BlockY], o[Prefetch] = ladder(16, 1024, x), ladder(8, 4096, y), []int64{0, 2048}
 	default:
 		o[BlockX] = ladder(max(min(x/16, 1024), 16), 1<<20, x)
 		o[TileY] = clipped(y, 1, 2, 3, 4, 8)
 	}
-	if p.Along && p.onePass() || p.Pointwise() && p.Y.Size <= 1 {
+	if p.onePass() && (!p.Contraction || p.skinny()) || p.Pointwise() && p.Y.Size <= 1 {
 		o[Streams] = both
 	}
-	if o[Prefetch] != nil && len(p.Operands) == 0 && p.mayWeave() {
+	if p.mayBand() {
+		o[Bands] = both
+	}
+	if o[Prefetch] != nil && !p.transposes() && p.mayWeave() {
 		o[Weave] = both
 	}
 	if p.mayOverlap() {
 		o[Overlap] = both
+	}
+	if p.chunkable() && !p.Contraction {
+		o[Unroll] = append(o[Unroll], 8)
 	}
 	if p.chunkable() {
 		o[SplitK] = append(ladder(4, 1024, k), ceilPower(k))
@@ -55,10 +61,13 @@ func (p *Plan) offerCPU(o *offers) {
 			o[SplitK] = ladder(max(64/fuse.Points(p.Sweeps[0].Trail), 4), 1024, k)
 		}
 	}
-	if !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 {
+	if p.splitsK() {
 		o[BlockK] = p.shares(64, k)
 	}
 }
+
+// splitsK reports whether a CPU's tasks may share a reduction that runs outside the tile. With many results, they have work enough.
+func (p *Plan) splitsK() bool { return !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 }
 
 // PrefetchesPanel reports whether a product's operand is a matrix along X, whose next panel can be asked for while this one is multiplied.
 func (p *Plan) PrefetchesPanel(o Operand) bool {
@@ -69,6 +78,11 @@ func (p *Plan) PrefetchesPanel(o Operand) bool {
 // mayWeave reports whether the steps along X read some tensor from end to end, so that they come to every page in turn.
 func (p *Plan) mayWeave() bool {
 	return (p.Along || p.Pointwise()) && slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return !s.Load.Args[0].ReadsMemory() })
+}
+
+// mayBand reports whether the kernel reads several rows of some tensor from end to end.
+func (p *Plan) mayBand() bool {
+	return (p.Along && !p.Dots || p.Pointwise() && !p.transposes()) && p.Y.Size >= 4 && p.mayWeave()
 }
 
 // mostOverlapped bounds the elements of a tile whose last sweep is put off, as it must stay in the cache meanwhile.
@@ -119,8 +133,13 @@ const mostInPanel = 1 << 17
 func (p *Plan) cpuAdvice() []Rule {
 	return []Rule{
 		advise("only unrolled steps are streams", []Knob{Streams, Unroll}, func(c Config) bool { return c[Streams] == 0 || c[Unroll] > 1 }),
+		advise("a long sum down columns is cut", []Knob{BlockK}, func(c Config) bool { return c[BlockK] <= p.accurateColumn() }),
+		advise("only several rows are bands", []Knob{Bands, TileY}, func(c Config) bool { return c[Bands] == 0 || c[TileY] > 1 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
 		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
+		advise("columns prefetch only in one run", append([]Knob{Prefetch}, chunkKnobs...), func(c Config) bool {
+			return !p.reducesColumns() || c[Prefetch] == 0 || p.Chunk(c) == 0
+		}),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		{Name: "a transpose's panel fits the second-level cache", Knobs: slices.Concat(xKnobs, yKnobs, []Knob{StageX}), Advice: true, Room: true,
 			Holds: func(c Config) bool {

@@ -35,10 +35,10 @@ func (p *Plan) preferCPU(c *Config) {
 		p.preferCPUProduct(c)
 	case p.Along:
 		p.preferCPURows(c)
-	case len(p.Operands) > 0 && p.Y.Size <= 4:
+	case p.transposes() && p.Y.Size <= 4:
 		// So few interleaved channels are picked from whole vectors, with no panel.
 		c[BlockX], c[TileY], c[StageX], c[Stream] = taskElements/4, p.Y.Size, 0, 0
-	case len(p.Operands) > 0:
+	case p.transposes():
 		p.preferCPUTranspose(c)
 	case p.Pointwise():
 		p.preferCPUPointwise(c)
@@ -88,6 +88,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	}
 	if p.skinny() {
 		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Unroll] = 0, 0, 8, 4096, 4
+		if !p.wideCore() {
+			c[SplitK], c[Streams] = readStreams, 1
+		}
 	}
 	if p.Scores != nil {
 		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
@@ -164,6 +167,8 @@ func (p *Plan) preferCPURows(c *Config) {
 		c[ThreadX], c[TileY], c[Unroll] = p.lanesOver(2), p.Y.Size, 4
 	case p.X.Size >= taskElements/4:
 		c[Unroll], c[Streams] = readStreams, 1
+	case p.prefersBands():
+		c[ThreadX], c[TileY], c[Bands] = p.lanesOver(2), max(readStreams/p.streamedTensors(), 2), 1
 	case p.X.Size >= 1024 && p.Y.Size >= 4*p.Processors*readStreams && len(p.Streams(p.X)) == 1:
 		c[ThreadX], c[TileY] = p.lanesOver(2), readStreams
 	case p.X.Size <= 16*p.lanes && p.Y.Size >= 64:
@@ -178,9 +183,24 @@ func (p *Plan) preferCPURows(c *Config) {
 			c[Prefetch] = FarBytes // with no weave to lead it, the next short row would come too late
 		}
 		if p.Busiest(*c) > 0 { // the next row's first sweep must find all of it in the cache
-			c[Prefetch] = min(max(c[Prefetch], p.X.Size*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)
+			row := p.X.Size
+			if len(p.Sweeps[0].Lead) > 0 {
+				row = max(row, streams[0].Pitch)
+			}
+			c[Prefetch] = min(max(c[Prefetch], row*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)
 		}
 	}
+	// Two bands of a light normalisation, each with the row before, fit the first-level cache.
+	light := len(p.Sweeps) == 2 && len(p.Sweeps[0].Reductions) == 1 && len(p.Kept) == 0 && p.mayOverlap()
+	if light && c[Stream] != 0 && p.prefersBands() && p.X.Size >= 64*p.lanes && p.X.Size <= 256*p.lanes {
+		c[ThreadX], c[TileY], c[Bands], c[Prefetch] = p.lanesOver(2), 2, 1, prefetchBytes/2
+	}
+}
+
+// prefersBands reports whether a core would read faster from bands of rows. A narrow core's own prefetch follows
+// those better than any instruction does, and loses its way among neighbouring rows that share a page.
+func (p *Plan) prefersBands() bool {
+	return !p.wideCore() && p.mayBand() && p.Y.Size >= 16*p.Processors*readStreams
 }
 
 // preferPrefetch has a wide core weave. The pages of more than one tensor would then crowd the first-level cache.
@@ -214,10 +234,15 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	// nor around tests.
 	streams := int64(len(p.Streams(p.X)))
 	busy := uses(fuse.Costly) || streams > p.streamedTensors() || uses(func(e *ir.Expr) bool { return e.Mask != nil })
-	if busy || c[Stream] != 0 && p.wideCore() {
+	skips := slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return p.Ahead(s, prefetchBytes) > 0 })
+	switch {
+	case busy || c[Stream] != 0 && (skips || p.wideCore()):
 		p.preferPrefetch(c)
-	} else if c[Stream] != 0 && p.Y.Size <= 1 {
+	case c[Stream] == 0:
+	case p.Y.Size <= 1:
 		c[Unroll], c[Streams] = ceilPower(readStreams/max(streams, 1)), 1
+	case p.prefersBands():
+		c[TileY], c[Bands] = max(readStreams/streams, 1), 1
 	}
 	interleaved := func(a access) bool { return a.store && a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] == p.Y.Size }
 	if p.Y.Size <= 4 && slices.ContainsFunc(p.traffic, interleaved) {
@@ -235,16 +260,24 @@ func (p *Plan) preferCPUColumns(c *Config) {
 	case gathers && c[Vector] > 1:
 		c[ThreadX], c[Prefetch] = p.lanesOver(8), 512
 	case !p.onePass() && c[Vector] > 1:
-		c[ThreadX] = p.lanesOver(16) // each sweep comes down the columns again, and wide strips miss the cache less often
+		c[ThreadX] = p.lanesOver(16)                // each sweep comes down the columns again, and wide strips miss the cache less often
+		if strip := p.K().Size * c[ThreadX]; strip > mostInPanel {
+			c[Keep] = 0
+		} else if 2*strip <= mostInPanel { // the cache has room for the next
+			c[Prefetch] = c[ThreadX] * p.VectorBytes / p.lanes
+		}
 	case p.windowed():
 		c[ThreadX] = p.lanesOver(8)
+	case len(p.Operands) > 0:
+		c[ThreadX], c[StageY], c[SplitK], c[Unroll], c[Streams] = p.lanesOver(16), 1, 1024, readStreams, 1
+	case p.X.Size > 2*c[ThreadX] && p.wideCore():
+		c[SplitK], c[Unroll] = 2*readStreams, readStreams
 	case p.X.Size > 2*c[ThreadX]:
-		c[SplitK], c[Unroll] = readStreams, readStreams
-		if p.wideCore() {
-			c[SplitK] *= 2
-		}
-	default:
+		c[SplitK], c[Unroll], c[Streams] = readStreams, readStreams, 1
+	case p.wideCore() || p.X.Size < p.lanes:
 		c[Unroll], c[Prefetch] = 4, 4096
+	default:
+		c[ThreadX], c[Unroll], c[Streams] = p.lanesOver(8), readStreams, 1
 	}
 	p.spread(c, p.Processors, 256, BlockX)
 	if p.blocks(*c) > 1 && p.outputs() == p.X.Size && p.X.Size <= 4096 && p.K().Size >= 256*p.Processors {

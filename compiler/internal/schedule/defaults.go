@@ -40,7 +40,11 @@ func (p *Plan) Shrinkable() []Knob {
 	if p.GPU {
 		return []Knob{Pipeline}
 	}
-	return []Knob{BlockY, SplitK, BlockX, Unroll}
+	knobs := []Knob{BlockY, SplitK, BlockX, Unroll}
+	if p.reducesColumns() {
+		knobs = append(knobs, Keep, StageY)
+	}
+	return knobs
 }
 
 // fitted makes the extents of c agree with one another and with the sizes of the axes.
@@ -57,9 +61,13 @@ func (p *Plan) fitted(c Config, minimal bool) Config {
 		}
 	}
 	c[BlockX] = max(min(c[BlockX], p.accurateBlock(c)), min(p.TilingX(c).Step(), ceilPower(p.X.Size)))
+	c[BlockK] = min(c[BlockK], p.accurateColumn())
 	c[BlockY] = max(c[BlockY], min(p.TilingY(c).Step(), ceilPower(p.Y.Size)))
 	if c[Unroll] == 1 {
 		c[Streams] = 0
+	}
+	if c[TileY] == 1 {
+		c[Bands] = 0
 	}
 	if !p.Overlaps(c) {
 		c[Overlap] = 0

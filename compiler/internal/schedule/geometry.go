@@ -10,8 +10,9 @@ import (
 type Tiling struct {
 	Steps                int64 // in a block; 0 means that one block has the whole axis
 	Tile, Threads, Lanes int64
-	Strided              bool // the Steps are outside the blocks
-	Streams              bool // unrolled Steps lie far apart
+	Strided              bool  // the Steps are outside the blocks
+	Streams              bool  // unrolled Steps lie far apart
+	Band                 int64 // unless 0, the entries of the Tile lie in bands of the axis, which are a multiple of this apart
 }
 
 // Step is the number of elements that a block covers at once.
@@ -63,11 +64,28 @@ func (p *Plan) TilingX(c Config) Tiling {
 
 // TilingY factors Y.
 func (p *Plan) TilingY(c Config) Tiling {
-	t := Tiling{Tile: c[TileY], Threads: c[ThreadY], Lanes: 1}.covering(c[BlockY], p.Y)
+	t := Tiling{Tile: c[TileY], Threads: c[ThreadY], Lanes: 1, Band: p.bandGrain(c)}.covering(c[BlockY], p.Y)
 	if strip := p.Strip(c); strip > 0 && t.Steps > strip {
 		t.Steps = roundUp(t.Steps, strip)
 	}
 	return t
+}
+
+// bandGrain is the fewest rows after which streamed stores start at the same place in a cache line again, if bands are high enough for that.
+func (p *Plan) bandGrain(c Config) int64 {
+	if c[Bands] == 0 || c[TileY] == 1 {
+		return 0
+	}
+	grain := int64(1)
+	for _, a := range p.traffic {
+		if pitch := a.strides[p.Y.Var] * int64(a.load.Buffer.Elem.Bytes()); a.store && c[Stream] != 0 && a.strides[p.X.Var] == 1 && pitch != 0 {
+			grain = max(grain, cacheLine/(pitch&-pitch))
+		}
+	}
+	if 16*grain*c[TileY] > p.Y.Size {
+		return 1
+	}
+	return grain
 }
 
 // mostFollowed is how many rows of memory a wide core's own prefetch can follow at once. On an AVX2 EPYC, strips take twice as long as a panel.
@@ -103,7 +121,8 @@ func (p *Plan) Skew(c Config) int64 {
 
 // TilingK factors the main axis of every sweep that runs outside the tile. Its tile is the Chunk, if there is one.
 func (p *Plan) TilingK(c Config) Tiling {
-	return Tiling{Tile: max(p.Chunk(c), 1), Threads: c[ThreadK], Lanes: 1, Strided: c[GridStride] != 0}.sharing(c[BlockK], p.K())
+	t := Tiling{Tile: max(p.Chunk(c), 1), Threads: c[ThreadK], Lanes: 1, Strided: c[GridStride] != 0, Streams: c[Streams] != 0}
+	return t.sharing(c[BlockK], p.K())
 }
 
 // Chunk is the run of K between pauses of the reduction, or 0 if it never pauses.
@@ -115,6 +134,12 @@ func (p *Plan) Chunk(c Config) int64 {
 		return 0
 	}
 	return max(min(c[SplitK], p.K().Size), 1)
+}
+
+// RunIsStreams reports whether the positions of a run of K lie far apart, so that the next run continues each of them.
+// A run that is staged, or longer than its unrolled steps, keeps its positions together, and has the streams within it.
+func (p *Plan) RunIsStreams(c Config) bool {
+	return c[Streams] != 0 && !p.Stages(c) && p.Chunk(c) <= c[Unroll]
 }
 
 // Parts is the number of blocks that share each reduction.
@@ -199,9 +224,12 @@ func (p *Plan) Layout(operand Operand, c Config) Layout {
 	return l
 }
 
-// KeptLen is the number of elements of a row that one thread keeps.
+// KeptLen is the number of elements that one thread keeps of a row, or of a step of columns.
 func (p *Plan) KeptLen(c Config) int64 {
 	x := p.TilingX(c)
+	if !p.Along {
+		return p.K().Size * x.Step()
+	}
 	return ceilDiv(p.X.Size, x.Step()) * x.Tile * x.Lanes
 }
 

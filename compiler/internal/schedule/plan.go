@@ -178,6 +178,11 @@ func (p *Plan) onePass() bool {
 // Pointwise reports whether the kernel reduces nothing.
 func (p *Plan) Pointwise() bool { return len(p.Kernel.Phases[0].Reductions) == 0 }
 
+func (p *Plan) transposes() bool { return p.Pointwise() && len(p.Operands) > 0 }
+
+// reducesColumns reports whether each lane has a reduction of its own, and the kernel is no contraction.
+func (p *Plan) reducesColumns() bool { return !p.Along && !p.Contraction && !p.Pointwise() }
+
 // K is the main axis of the first sweep.
 func (p *Plan) K() fuse.Axis { return p.Sweeps[0].Main }
 

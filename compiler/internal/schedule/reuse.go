@@ -39,6 +39,8 @@ func (p *Plan) findOperands() {
 	switch {
 	case p.Contraction && p.chunkable():
 		p.findReusedOperands()
+	case !p.GPU && p.chunkable():
+		p.findCostlyWeights()
 	case p.Pointwise():
 		for _, a := range p.traffic {
 			transposed := a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] > 1
@@ -73,6 +75,21 @@ func (p *Plan) findReusedOperands() {
 	})
 }
 
+// findCostlyWeights takes the costly parts of a sum down columns that all lanes share, such as a softmax's weights.
+// A copy is filled with vectors along K. Without one, each tile works them out again, one at a time.
+func (p *Plan) findCostlyWeights() {
+	values := p.Sweeps[0].Values()
+	alongX, alongK := fuse.Users(p.X.Var, values...), fuse.Users(p.K().Var, values...)
+	costly := fuse.Containing(func(e *ir.Expr) bool { return alongK[e] && fuse.Costly(e) }, values...)
+	outermost(values, func(e *ir.Expr) bool {
+		found := costly[e] && !alongX[e] && e.Type.Elem.IsFloat() && len(fuse.Loads(e)) > 0
+		if found {
+			p.Operands = append(p.Operands, Operand{Value: e, AlongY: true, Contiguous: p.K().Var, Switch: StageY})
+		}
+		return found
+	})
+}
+
 // contiguous is the unit-stride axis of the heaviest load in e.
 func (p *Plan) contiguous(e *ir.Expr) (axis *ir.Var) {
 	loads, heaviest := fuse.Loads(e), -1.0
@@ -100,19 +117,27 @@ func outermost(roots []*ir.Expr, take func(*ir.Expr) bool) {
 	}
 }
 
-// findKept looks for values that several sweeps over one row share. A CPU has the
-// row in its cache anyway, so there only costly arithmetic is worth keeping.
+// Swept is the axis that kept values lie along.
+func (p *Plan) Swept() fuse.Axis {
+	if p.Along {
+		return p.X
+	}
+	return p.K()
+}
+
+// findKept looks for values that several sweeps over one row, or on a CPU one column, share.
+// A CPU has them in its cache anyway, so there only costly arithmetic is worth keeping.
 func (p *Plan) findKept() {
-	if !p.Along {
+	if !p.Along && (p.GPU || !p.reducesColumns()) {
 		return
 	}
-	firstSweep := map[*ir.Expr]int{}
+	swept, firstSweep := p.Swept(), map[*ir.Expr]int{}
 	for i, sweep := range p.Sweeps {
-		if len(sweep.Inner) != 1 || sweep.Main != p.X || p.X.Extent.Op != ir.Const {
+		if len(sweep.Inner) != 1 || sweep.Main != swept || swept.Extent.Op != ir.Const {
 			continue
 		}
 		values := sweep.Values()
-		along := fuse.Users(p.X.Var, values...)
+		along := fuse.Users(swept.Var, values...)
 		worthwhile := fuse.Containing(func(e *ir.Expr) bool { return along[e] && (fuse.Costly(e) || p.GPU && e.Op == ir.Load) }, values...)
 		outermost(values, func(e *ir.Expr) bool {
 			from, seen := firstSweep[e]

@@ -90,10 +90,21 @@ func (p *Plan) advice() []Rule {
 // maxSerialTerms is the most that one accumulator should add up in turn.
 const maxSerialTerms = 1024
 
+// accurateColumn is the most of a column that one CPU task should sum. Each lane has a single accumulator for all of it.
+func (p *Plan) accurateColumn() int64 {
+	if p.GPU || !p.reducesColumns() || !p.splitsK() || !p.roundsSums() {
+		return maxBlock
+	}
+	return max(4*maxSerialTerms, ceilPower(p.K().Size>>12))
+}
+
+func (p *Plan) roundsSums() bool {
+	return slices.ContainsFunc(p.Sweeps[0].Reductions, func(r fuse.Reduction) bool { return r.Fold == ir.Add && r.Result.Elem == graph.F32 })
+}
+
 // accurateBlock is the most of a row that one block should sum. A row that cannot be cut so short is cut as short as it can be.
 func (p *Plan) accurateBlock(c Config) int64 {
-	rounds := func(r fuse.Reduction) bool { return r.Fold == ir.Add && r.Result.Elem == graph.F32 }
-	if !p.Along || !p.onePass() || !slices.ContainsFunc(p.Sweeps[0].Reductions, rounds) {
+	if !p.Along || !p.onePass() || !p.roundsSums() {
 		return maxBlock
 	}
 	return max(ceilPower(maxSerialTerms*p.TilingX(c).Step()), ceilPower(p.X.Size>>12))

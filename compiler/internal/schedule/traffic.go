@@ -105,6 +105,18 @@ func (p *Plan) storedBytes() (bytes float64) {
 type Run struct {
 	Load   *ir.Expr
 	Stride int64
+	Pitch  int64 // the stride along Y
+}
+
+// Ahead is how many elements lie between a run and what it reads so many bytes later, if it starts again for each row.
+// It is 0 unless the rows are short and have wide gaps, as otherwise the run only goes on.
+func (p *Plan) Ahead(run Run, bytes int64) int64 {
+	row := p.X.Size * run.Stride
+	rows := bytes / (row * int64(run.Load.Buffer.Elem.Bytes()))
+	if run.Pitch < 4*row || p.Y.Size <= 1 || !p.Pointwise() && (!p.Along || len(p.Sweeps[0].Lead) > 0) {
+		return 0
+	}
+	return rows * run.Pitch
 }
 
 // Trails reports whether a run reads only what another read for an earlier row, as the upper rows of a stencil do.
@@ -122,7 +134,7 @@ func (p *Plan) Trails(run Run, runs []Run) bool {
 // Streams lists the loads that move at a short stride along axis and are never read again by another tile.
 func (p *Plan) Streams(axis fuse.Axis) (runs []Run) {
 	for _, a := range p.traffic {
-		run, reused := Run{a.load, a.strides[axis.Var]}, p.Y.Size > 1 && a.strides[p.Y.Var] == 0
+		run, reused := Run{a.load, a.strides[axis.Var], a.strides[p.Y.Var]}, p.Y.Size > 1 && a.strides[p.Y.Var] == 0
 		if !a.store && run.Stride >= 1 && run.Stride <= 4 && !reused && !slices.Contains(runs, run) {
 			runs = append(runs, run)
 		}

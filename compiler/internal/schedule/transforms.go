@@ -40,7 +40,13 @@ func (p *Plan) Transforms(c Config) string {
 		}
 	}
 	if c[Keep] != 0 {
-		fmt.Fprintf(&out, "  keep %d value(s) of each row between sweeps\n", len(p.Kept))
+		fmt.Fprintf(&out, "  keep %d value(s) of each %s between sweeps\n", len(p.Kept), map[bool]string{true: "row", false: "column"}[p.Along])
+	}
+	if p.TilingY(c).Band > 0 {
+		fmt.Fprintf(&out, "  take a tile's rows from %d bands\n", c[TileY])
+	}
+	if c[Streams] != 0 && c[Unroll] > 1 {
+		fmt.Fprintln(&out, "  take unrolled steps from places far apart")
 	}
 	if p.Overlaps(c) {
 		fmt.Fprintln(&out, "  make each row's last sweep while the next is reduced")
@@ -66,7 +72,7 @@ func (p *Plan) structure() string {
 		return "reduction with the lanes along the reduced axis"
 	case !p.Pointwise():
 		return "reduction with the lanes along a kept axis"
-	case len(p.Operands) > 0:
+	case p.transposes():
 		return "transpose"
 	}
 	return "pointwise"
