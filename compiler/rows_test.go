@@ -108,3 +108,25 @@ for i, p in enumerate([1, 2, 3, 4, -1, -2, 0.5, -0.5]):
 		}
 	}
 }
+
+func TestIndicesThatFitAreComparedIn32Bits(t *testing.T) {
+	for _, test := range []struct {
+		term   string
+		narrow bool
+	}{
+		{"where(x[i, j] == top[i], j, 70)", true},
+		{"where(x[i, j] > 0, j + 2147483578, -2147483648)", true},
+		{"where(x[i, j] > 0, j + 2147483579, 0)", false},
+		{"where(x[i, j] > 0, j - 2147483649, 0)", false},
+		{"where(x[i, j] > 0, j + far[i], 0)", false},
+	} {
+		g := parse(t, `x, far = input("x", f32, [5, 70]), input("far", i64, [5], range=(1 << 33, 1 << 34))
+top = x.max(axis=-1)
+for name, fold in [("first", reduce_min), ("last", reduce_max)]:
+    output(name, compute([5], lambda i: fold([70], lambda j: `+test.term+`)))`)
+		checkSamples(t, g, 2, verify.Options{})
+		if lanes := compilerFor(t, g, "cpu:avx2").Default()["vector"].Int(); lanes == 8 != test.narrow {
+			t.Errorf("%s has %d lanes", test.term, lanes)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package fuse
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -50,6 +51,7 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 			if s.depth > depth {
 				level, depth = len(reductions), s.depth
 			}
+			value = in.narrowed(s.fold, value, k.Outer, inner)
 			locals[s] = ir.NewBuffer(s.name, Storable(value.Type.Elem), ir.Private)
 			phase := phaseOver(&reductions, level, inner)
 			phase.Reductions = append(phase.Reductions, Reduction{locals[s], s.fold, in.asElement(value, locals[s])})
@@ -65,6 +67,22 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 	in.markGaps(k)
 	in.markDecays(k)
 	return k
+}
+
+// narrowed is the terms of a maximum or minimum in 32 bits, if they are indices that fit, as in an argmax. A vector holds twice as many of those.
+func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir.Expr {
+	index := terms
+	if index.Op == ir.Cast && index.Type.Elem == graph.I64 {
+		index = index.Args[0]
+	}
+	mayBeEmpty := slices.ContainsFunc(inner, func(a Axis) bool { return a.Extent.Op != ir.Const })
+	if fold == ir.Add || index.Type != ir.IndexType || mayBeEmpty {
+		return terms
+	}
+	if bounds := scopeOf(outer, inner).Bounds(index); bounds.Min < math.MinInt32 || bounds.Max > math.MaxInt32 {
+		return terms
+	}
+	return in.intern(ir.Convert(graph.I32, index))
 }
 
 // asElement is value in the type that a store to b takes.

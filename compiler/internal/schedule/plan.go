@@ -68,6 +68,7 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p := &Plan{Machine: m, Program: program, Kernel: k, X: unitAxis(), Y: unitAxis()}
 	p.measure()
 	p.chooseTile()
+	p.countLanes()
 	p.Batch = slices.DeleteFunc(slices.Clone(k.Outer), func(a fuse.Axis) bool { return a == p.X || a == p.Y })
 	for _, phase := range k.Phases {
 		sweep := p.sweep(phase)

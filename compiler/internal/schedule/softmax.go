@@ -11,6 +11,7 @@ import (
 func (p *Plan) planScores() {
 	s := &Plan{Machine: p.Machine, Program: p.Program, Kernel: p.Kernel.Scores, X: p.K(), Y: p.Y, Contraction: true}
 	s.measure()
+	s.countLanes()
 	for _, phase := range s.Kernel.Phases {
 		s.Sweeps = append(s.Sweeps, s.sweep(phase))
 	}

@@ -17,9 +17,8 @@ type access struct {
 	strides map[*ir.Var]int64
 }
 
-// measure lists the kernel's accesses, counts its nodes and finds its widest type.
+// measure lists the kernel's accesses and counts its nodes.
 func (p *Plan) measure() {
-	widest, narrowestStored := int64(4), int64(8)
 	for _, phase := range p.Kernel.Phases {
 		axes := slices.Concat(p.Kernel.Outer, phase.Inner)
 		ir.WalkShared(func(e *ir.Expr) {
@@ -29,13 +28,25 @@ func (p *Plan) measure() {
 			if e.Op == ir.Load && e.Buffer.Memory == ir.Global {
 				p.traffic = append(p.traffic, p.access(e, false, axes))
 			}
-			if e.Type.Elem == graph.F64 {
-				widest = 8
-			}
 		}, phase.Values()...)
 		for _, s := range phase.Stores {
 			p.traffic = append(p.traffic, p.access(s.To.Load(), true, axes))
 		}
+	}
+}
+
+// countLanes fills a vector with the widest type that the lanes work on.
+func (p *Plan) countLanes() {
+	widest, narrowestStored := int64(4), int64(8)
+	for _, phase := range p.Kernel.Phases {
+		if p.Along && len(phase.Inner) == 0 {
+			continue // it stores one element for each row
+		}
+		ir.WalkShared(func(e *ir.Expr) {
+			if e.Type.Elem == graph.F64 {
+				widest = 8
+			}
+		}, phase.Values()...)
 		for _, value := range phase.Values() {
 			widest = max(widest, int64(value.Type.Elem.Bytes()))
 		}
