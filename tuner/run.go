@@ -39,7 +39,7 @@ type Ran struct {
 	Schedule space.Schedule `json:"schedule"`
 	// Choice is given, config, best or default.
 	Choice string `json:"choice"`
-	// Note says why a stored winner was passed over, or how the kernel differs from the config's.
+	// Note says why a stored winner was passed over, or how the kernel differs from the one measured.
 	Note    string            `json:"note,omitempty"`
 	Outputs map[string]string `json:"outputs"`
 }
@@ -151,43 +151,52 @@ func (r *Ran) choose(c generator, info measure.Info, options RunOptions) (err er
 		return err
 	}
 	r.Choice, r.Schedule = "default", c.Default()
-	best, err := bestKnown(options.Database, r.Problem, info, options.Deterministic)
+	best, threads, err := bestKnown(options.Database, r.Problem, info, options.Deterministic)
 	if best == nil {
 		return err
 	}
-	if schedule, illegal := c.Complete(best); illegal != nil {
+	stored, err := report.ScheduleOf(*best)
+	if err != nil {
+		return err
+	}
+	schedule, illegal := c.Complete(stored)
+	if illegal != nil {
 		r.Note = fmt.Sprintf("the stored best schedule no longer fits (%s): tune it again", firstLine(illegal.Error()))
-	} else {
-		r.Choice, r.Schedule = "best", schedule
+		return nil
+	}
+	r.Choice, r.Schedule = "best", schedule
+	// Other threads may rightly give other code.
+	if threads == info.Threads && lower(c, schedule, r.Sizes).trial.SourceHash != best.SourceHash {
+		r.Note = "the stored best schedule now gives other code than was measured, as the workload or the code generator has changed: tune it again"
 	}
 	return nil
 }
 
 // bestKnown is nil if the problem was not tuned on this device. It prefers a result with as many threads.
-func bestKnown(path string, problem store.Problem, info measure.Info, deterministic bool) (best space.Schedule, err error) {
+func bestKnown(path string, problem store.Problem, info measure.Info, deterministic bool) (best *store.Trial, threads int, err error) {
 	db, err := store.OpenReadOnly(path)
 	if errors.Is(err, store.ErrEmpty) {
-		return nil, nil
+		return nil, 0, nil
 	} else if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer db.Close()
 	studies, err := db.LatestStudies(func(s store.Study) bool {
 		return s.Workload == problem.Workload && s.Settings() == problem.Settings() && s.Device == info.Name && !s.IsImported()
 	})
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	for _, study := range studies {
 		standing, err := db.Standing(study, deterministic)
-		if err == nil && standing.Winner != nil && (best == nil || study.Threads <= info.Threads) {
-			best, err = report.ScheduleOf(standing.Winner.Trial)
-		}
 		if err != nil {
-			return nil, err
+			return nil, 0, err
+		}
+		if standing.Winner != nil && (best == nil || study.Threads <= info.Threads) {
+			best, threads = &standing.Winner.Trial, study.Threads
 		}
 	}
-	return best, nil
+	return best, threads, nil
 }
 
 func sameFile(a, b string) bool {

@@ -80,3 +80,17 @@ func TestBadConfigsAreRefused(t *testing.T) {
 	u.refused("compile rowsum --config c.json --schedule vector=1", "leave one out")
 	u.refused("compile rowsum --config absent.json", "absent.json")
 }
+
+func TestRunSaysWhenTheStoredWinnerGivesOtherCode(t *testing.T) {
+	u := newUser(t)
+	const source, run = `output("y", input("x", f32, [3, 2]).sum(axis=1)`, "run mine.star --in x=x.npy --out y=y.npy"
+	u.write("mine.star", source+" * 2)")
+	u.saveMatrix()
+	u.run("tune mine.star --trials 1")
+	if _, stderr, status := u.try(run); status != 0 || stderr != "" {
+		t.Errorf("with the same code: status %d\n%s", status, stderr)
+	}
+	u.write("mine.star", source+" * 3)")
+	u.warned(run, "other code than was measured")
+	u.expectSums(9, 21, 33)
+}
