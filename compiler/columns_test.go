@@ -77,6 +77,14 @@ func TestEachStreamDownColumnsGoesOnFromWhereItWas(t *testing.T) {
 	}
 }
 
+func TestAShortLastRunIsChosenOutsideTheTiles(t *testing.T) {
+	c := compilerFor(t, builtin(t, "matmul", map[string]string{"m": "4", "k": "4097", "n": "512"}), "cpu:avx2")
+	source := must(c.Lower(nil)).Source
+	if outside, _, _ := strings.Cut(source, "for (int j_step"); !strings.Contains(outside, "if (k_chunk < 512)") || strings.Contains(source, "k_step") {
+		t.Errorf("the kernel is\n%s", source)
+	}
+}
+
 func TestColumnsWorkOutEachExponentialOnceAndInVectors(t *testing.T) {
 	for _, shape := range []string{columnSoftmax, weightedColumns} {
 		c := compilerFor(t, parse(t, shaped(shape, "f32", 8, 64, 64)), "cpu:avx2")

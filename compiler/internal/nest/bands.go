@@ -24,3 +24,12 @@ func (c cursor) bandHeight() *ir.Expr {
 	pairs := by(ir.FloorDiv, minus(by(ir.FloorDiv, c.axis.Extent, c.Tile*c.Band), ir.Int(1)), 2)
 	return horner(tidy(ir.Apply(ir.Max, horner(pairs, 2, ir.Int(1)), zero)), c.Band, zero)
 }
+
+// sweepSpread is sweep for an axis that is cut into a band for each step, so that the next block goes on from every one of them.
+// It leaves out what lies after the bands.
+func (c cursor) sweepSpread(body func(span) stmts) stmts {
+	height := by(ir.FloorDiv, c.axis.Extent, c.Steps)
+	return loop(c.axis.Var.Name+"_step", ir.Unrolled, ir.Int(c.Steps), func(step *ir.Expr) stmts {
+		return body(span{c, step, plus(c.block, ir.Apply(ir.Mul, step, height)), false})
+	})
+}

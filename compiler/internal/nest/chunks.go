@@ -11,7 +11,17 @@ import (
 func (b *builder) chunks(body func(run cursor, first, last *ir.Expr) stmts) stmts {
 	count := b.chunkCount()
 	return loop(b.K().Var.Name+"_chunk", ir.Serial, count, func(chunk *ir.Expr) stmts {
-		return body(b.chunk(chunk), equal(chunk, zero), equal(plus(chunk, ir.Int(1)), count))
+		run, first, last := b.chunk(chunk), equal(chunk, zero), equal(plus(chunk, ir.Int(1)), count)
+		if !b.RunIsStreams(b.config) {
+			return body(run, first, last)
+		}
+		spread := run
+		if spread.spread = true; divides(run.Steps, run.axis) {
+			return body(spread, first, last)
+		}
+		// A short last run has a body of its own: with the choice within each tile, gcc's code takes three times as long.
+		run.unroll = 1
+		return choose(less(run.block, by(ir.FloorDiv, run.axis.Extent, run.Steps)), body(spread, first, last), body(run, first, last))
 	})
 }
 
@@ -28,8 +38,7 @@ func (b *builder) chunkCount() *ir.Expr {
 func (b *builder) chunk(number *ir.Expr) cursor {
 	run := b.k
 	run.Tiling, run.block = schedule.Tiling{Steps: b.k.Tile, Tile: 1, Threads: 1, Lanes: 1}, horner(b.k.block, b.k.Steps, number)
-	run.Strided = b.RunIsStreams(b.config)
-	run.Streams = b.k.Streams && !run.Strided
+	run.Streams = b.k.Streams
 	return run
 }
 

@@ -13,6 +13,7 @@ type cursor struct {
 	block, thread *ir.Expr
 	unroll        int64
 	adjacent      bool // a thread's tile is one run of the axis, and not interleaved with other threads'
+	spread        bool // each step of a block is in a band of its own
 	runner        *runner
 }
 
@@ -48,6 +49,9 @@ type element struct {
 func (c cursor) sweep(body func(span) stmts) stmts {
 	if c.Band > 0 {
 		return c.sweepBands(body)
+	}
+	if c.spread {
+		return c.sweepSpread(body)
 	}
 	whole := by(ir.FloorDiv, c.axis.Extent, c.Step())
 	first, apart, count, ownsEnd := zero, ir.Int(1), whole, ir.True

@@ -52,7 +52,7 @@ func (p *Plan) offerCPU(o *offers) {
 	if p.mayOverlap() {
 		o[Overlap] = both
 	}
-	if p.chunkable() && !p.Contraction {
+	if p.chunkable() && o[Streams] != nil {
 		o[Unroll] = append(o[Unroll], 8)
 	}
 	if p.chunkable() {

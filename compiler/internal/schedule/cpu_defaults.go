@@ -66,73 +66,6 @@ func (p *Plan) taskSize(c *Config) int64 {
 
 func (p *Plan) depth() int64 { return max(fuse.Points(p.Sweeps[0].Inner), 1) }
 
-func (p *Plan) preferCPUProduct(c *Config) {
-	c[ThreadX], c[TileY] = min(c[ThreadX], p.VectorRegisters/8*p.lanes), min(6, p.Y.Size)
-	c[BlockX], c[BlockY], c[Unroll] = 512, 512, 2
-	c[SplitK] = ceilPower(256 / fuse.Points(p.Sweeps[0].Trail))
-	if p.X.Size > 4*c[ThreadX] || p.computesRows() {
-		c[StageY] = 1
-	}
-	if p.wideCore() && p.readsRowsAlongK() {
-		p.preferOnePanel(c)
-	}
-	if len(p.Sweeps[0].Trail) > 0 {
-		c[Unroll] = 1 // the trailing axes are written out instead
-	}
-	if len(p.Sweeps[0].Trail) > 1 && !p.computesRows() {
-		// A window repeats each element, so narrow panels of it fill the cache. The weights are read as they lie.
-		c[BlockX], c[SplitK], c[StageY], c[XOuter] = 4*c[ThreadX], 2*c[SplitK], 0, 1
-		if p.wideCore() { // only the first-level cache keeps up with such wide tiles
-			c[BlockX], c[SplitK] = c[ThreadX], max(c[SplitK]/8, 1)
-		}
-	}
-	if p.skinny() {
-		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Unroll] = 0, 0, 8, 4096, 4
-		if !p.wideCore() {
-			c[SplitK], c[Streams] = readStreams, 1
-		}
-	}
-	if p.Scores != nil {
-		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
-	}
-	p.spread(c, p.Processors, 64, BlockX, BlockY)
-}
-
-// computesRows reports whether the operand along Y takes more than a load, if only to widen it.
-func (p *Plan) computesRows() bool {
-	return slices.ContainsFunc(p.Operands, func(o Operand) bool {
-		return o.AlongY && (o.Value.Buffer == nil || o.Value.Buffer.Elem != o.Value.Type.Elem)
-	})
-}
-
-// preferOnePanel packs only the operand along X, for the large second-level cache that comes with the widest vectors. A tile's own rows stay in the first.
-func (p *Plan) preferOnePanel(c *Config) {
-	const panelBytes, fewRows = 512 << 10, 256
-	size := p.VectorBytes / p.lanes
-	c[SplitK], c[StageY], c[BlockY] = 1024, 0, 1024
-	c[BlockX] = min(max(ceilPower(panelBytes/(size*min(p.depth(), c[SplitK]))), c[ThreadX]), 512)
-	wide := slices.IndexFunc(p.Operands, p.PrefetchesPanel)
-	if wide < 0 || p.Y.Size > fewRows || p.skinny() || p.X.Size*p.depth()*size <= 2*panelBytes {
-		return
-	}
-	// So few rows wait for the packing, unless the cache has room for the next panel's source too.
-	if c[Prefetch], c[BlockX] = FarBytes, c[ThreadX]; p.Operands[wide].Contiguous == p.X.Var {
-		c[BlockX], c[SplitK] = 4*c[ThreadX], 128
-	}
-}
-
-// readsRowsAlongK reports whether the operands along Y are plain loads, from rows that lie along K.
-func (p *Plan) readsRowsAlongK() bool {
-	return len(p.Sweeps[0].Trail) == 0 && p.Scores == nil && !p.computesRows() &&
-		!slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongY && o.Contiguous != p.K().Var })
-}
-
-// skinny reports whether a product has too few rows to repay packing, and can read its wide operand as it lies.
-func (p *Plan) skinny() bool {
-	return p.Y.Size <= 6 && p.X.Size >= 256 && p.Scores == nil && len(p.Sweeps[0].Trail) == 0 &&
-		!slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongX && o.Contiguous != p.X.Var })
-}
-
 func (p *Plan) preferCPUTranspose(c *Config) {
 	c[BlockX], c[BlockY], c[Prefetch] = 128, 128, 2048
 	if p.wideCore() {
@@ -190,17 +123,23 @@ func (p *Plan) preferCPURows(c *Config) {
 			c[Prefetch] = min(max(c[Prefetch], row*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)
 		}
 	}
-	// Two bands of a light normalisation, each with the row before, fit the first-level cache.
-	light := len(p.Sweeps) == 2 && len(p.Sweeps[0].Reductions) == 1 && len(p.Kept) == 0 && p.mayOverlap()
-	if light && c[Stream] != 0 && p.prefersBands() && p.X.Size >= 64*p.lanes && p.X.Size <= 256*p.lanes {
+	if c[Stream] != 0 && p.prefersBands() && p.lightlyNormalises() {
 		c[ThreadX], c[TileY], c[Bands], c[Prefetch] = p.lanesOver(2), 2, 1, prefetchBytes/2
 	}
 }
 
-// prefersBands reports whether a core would read faster from bands of rows. A narrow core's own prefetch follows
-// those better than any instruction does, and loses its way among neighbouring rows that share a page.
+// lightlyNormalises reports whether the kernel scales rows by one cheap reduction, with nothing to convert.
+// The rows are long, but two of them, each with the one before, fit the first-level cache.
+func (p *Plan) lightlyNormalises() bool {
+	converts := slices.ContainsFunc(p.traffic, func(a access) bool { return a.load.Buffer.Elem.Bytes() < 4 })
+	return p.mayOverlap() && len(p.Sweeps) == 2 && len(p.Sweeps[0].Reductions) == 1 && len(p.Kept) == 0 && !converts &&
+		p.X.Size >= 64*p.lanes && p.X.Size <= 256*p.lanes
+}
+
+// prefersBands reports whether a core would read faster from bands of rows. A narrow core's own prefetch follows those better than
+// any instruction does, and loses its way among neighbouring rows that share a page. Rows shorter than a vector take twice as long in bands.
 func (p *Plan) prefersBands() bool {
-	return !p.wideCore() && p.mayBand() && p.Y.Size >= 16*p.Processors*readStreams
+	return !p.wideCore() && p.mayBand() && p.X.Size >= p.lanes && p.Y.Size >= 16*p.Processors*readStreams
 }
 
 // preferPrefetch has a wide core weave. The pages of more than one tensor would then crowd the first-level cache.
@@ -260,7 +199,7 @@ func (p *Plan) preferCPUColumns(c *Config) {
 	case gathers && c[Vector] > 1:
 		c[ThreadX], c[Prefetch] = p.lanesOver(8), 512
 	case !p.onePass() && c[Vector] > 1:
-		c[ThreadX] = p.lanesOver(16)                // each sweep comes down the columns again, and wide strips miss the cache less often
+		c[ThreadX] = p.lanesOver(16) // each sweep comes down the columns again, and wide strips miss the cache less often
 		if strip := p.K().Size * c[ThreadX]; strip > mostInPanel {
 			c[Keep] = 0
 		} else if 2*strip <= mostInPanel { // the cache has room for the next

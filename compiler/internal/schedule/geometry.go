@@ -139,7 +139,7 @@ func (p *Plan) Chunk(c Config) int64 {
 // RunIsStreams reports whether the positions of a run of K lie far apart, so that the next run continues each of them.
 // A run that is staged, or longer than its unrolled steps, keeps its positions together, and has the streams within it.
 func (p *Plan) RunIsStreams(c Config) bool {
-	return c[Streams] != 0 && !p.Stages(c) && p.Chunk(c) <= c[Unroll]
+	return c[Streams] != 0 && !p.Stages(c) && p.Chunk(c) > 1 && p.Chunk(c) <= c[Unroll]
 }
 
 // Parts is the number of blocks that share each reduction.

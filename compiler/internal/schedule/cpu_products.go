@@ -1,0 +1,74 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+)
+
+func (p *Plan) preferCPUProduct(c *Config) {
+	c[ThreadX], c[TileY] = min(c[ThreadX], p.VectorRegisters/8*p.lanes), min(6, p.Y.Size)
+	c[BlockX], c[BlockY], c[Unroll] = 512, 512, 2
+	c[SplitK] = ceilPower(256 / fuse.Points(p.Sweeps[0].Trail))
+	if p.X.Size > 4*c[ThreadX] || p.computesRows() {
+		c[StageY] = 1
+	}
+	if p.wideCore() && p.readsRowsAlongK() {
+		p.preferOnePanel(c)
+	}
+	if len(p.Sweeps[0].Trail) > 0 {
+		c[Unroll] = 1 // the trailing axes are written out instead
+	}
+	if len(p.Sweeps[0].Trail) > 1 && !p.computesRows() {
+		// A window repeats each element, so narrow panels of it fill the cache. The weights are read as they lie.
+		c[BlockX], c[SplitK], c[StageY], c[XOuter] = 4*c[ThreadX], 2*c[SplitK], 0, 1
+		if p.wideCore() { // only the first-level cache keeps up with such wide tiles
+			c[BlockX], c[SplitK] = c[ThreadX], max(c[SplitK]/8, 1)
+		}
+	}
+	if p.skinny() {
+		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Unroll] = 0, 0, 8, 4096, 4
+		if !p.wideCore() {
+			c[Unroll], c[Streams] = c[SplitK], 1
+		}
+	}
+	if p.Scores != nil {
+		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
+	}
+	p.spread(c, p.Processors, 64, BlockX, BlockY)
+}
+
+// computesRows reports whether the operand along Y takes more than a load, if only to widen it.
+func (p *Plan) computesRows() bool {
+	return slices.ContainsFunc(p.Operands, func(o Operand) bool {
+		return o.AlongY && (o.Value.Buffer == nil || o.Value.Buffer.Elem != o.Value.Type.Elem)
+	})
+}
+
+// preferOnePanel packs only the operand along X, for the large second-level cache that comes with the widest vectors. A tile's own rows stay in the first.
+func (p *Plan) preferOnePanel(c *Config) {
+	const panelBytes, fewRows = 512 << 10, 256
+	size := p.VectorBytes / p.lanes
+	c[SplitK], c[StageY], c[BlockY] = 1024, 0, 1024
+	c[BlockX] = min(max(ceilPower(panelBytes/(size*min(p.depth(), c[SplitK]))), c[ThreadX]), 512)
+	wide := slices.IndexFunc(p.Operands, p.PrefetchesPanel)
+	if wide < 0 || p.Y.Size > fewRows || p.skinny() || p.X.Size*p.depth()*size <= 2*panelBytes {
+		return
+	}
+	// So few rows wait for the packing, unless the cache has room for the next panel's source too.
+	if c[Prefetch], c[BlockX] = FarBytes, c[ThreadX]; p.Operands[wide].Contiguous == p.X.Var {
+		c[BlockX], c[SplitK] = 4*c[ThreadX], 128
+	}
+}
+
+// readsRowsAlongK reports whether the operands along Y are plain loads, from rows that lie along K.
+func (p *Plan) readsRowsAlongK() bool {
+	return len(p.Sweeps[0].Trail) == 0 && p.Scores == nil && !p.computesRows() &&
+		!slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongY && o.Contiguous != p.K().Var })
+}
+
+// skinny reports whether a product has too few rows to repay packing, and can read its wide operand as it lies.
+func (p *Plan) skinny() bool {
+	return p.Y.Size <= 6 && p.X.Size >= 256 && p.Scores == nil && len(p.Sweeps[0].Trail) == 0 &&
+		!slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongX && o.Contiguous != p.X.Var })
+}
