@@ -63,8 +63,12 @@ func TestBandsReadRunsOfMemoryThatAreNoPowerOfTwoApart(t *testing.T) {
 }
 
 func TestEveryBandOfUnalignedRowsStreams(t *testing.T) {
-	for _, dtype := range []string{"f32", "bf16", "f64"} {
-		c := compilerFor(t, builtin(t, "rmsnorm", map[string]string{"rows": "4093", "cols": "1021", "dtype": dtype}), "cpu:avx2")
+	for i, dtype := range []string{"f32", "bf16", "f64", "f32"} {
+		o, cols := options("cpu:avx2"), "1021"
+		if o.Symbolic = i == 3; o.Symbolic {
+			cols = "1024"
+		}
+		c := must(New(builtin(t, "rmsnorm", map[string]string{"rows": "4093", "cols": cols, "dtype": dtype}), o))
 		source := must(c.Lower(parseSchedule("bands=on,tile_y=3,stream=on"))).Source
 		if !strings.Contains(source, " stream_"+dtype) || strings.Contains(source, " store_"+dtype+"x8(&y") || strings.Contains(source, " store_f64x4(&y") {
 			t.Errorf("%s gives\n%s", dtype, source)

@@ -118,4 +118,7 @@ func TestNoScheduleInTheSpaceSumsAMillionRowsInTurn(t *testing.T) {
 			t.Fatalf("the space has %s", s)
 		}
 	}
+	if _, err := c.Space().Narrow("block_k", []space.Value{space.Int(1 << 20)}); err != nil {
+		t.Errorf("a user cannot ask for it either: %v", err)
+	}
 }

@@ -165,6 +165,10 @@ func (k *kernelKnobs) makeRoom(s, given space.Schedule) (schedule.Config, error)
 		return config, err
 	}
 	refusal := k.check(config, s)
+	if _, fixed := given[k.name(schedule.Vector)]; !fixed && !k.plan.GPU && config[schedule.ThreadX] < config[schedule.Vector] {
+		config[schedule.Vector] = config[schedule.ThreadX]
+		s[k.name(schedule.Vector)] = space.Int(config[schedule.Vector])
+	}
 	for shrunk := true; shrunk; {
 		shrunk = false
 		for _, knob := range k.offered(k.plan.Shrinkable()) {

@@ -130,3 +130,22 @@ for name, fold in [("first", reduce_min), ("last", reduce_max)]:
 		}
 	}
 }
+
+func TestAWideResultLeavesTheRowItsLanes(t *testing.T) {
+	c := compilerFor(t, parse(t, `output("y", input("x", f32, [5, 70]).max(axis=-1).astype(f64))`), "cpu:avx2")
+	if lanes := c.Default()["vector"].Int(); lanes != 8 {
+		t.Errorf("the default has %d lanes", lanes)
+	}
+	if s, err := c.Complete(parseSchedule("thread_x=4")); err != nil || s["vector"].Int() != 4 {
+		t.Errorf("thread_x=4 becomes %s: %v", s, err)
+	}
+}
+
+func TestAMaximumBesideExponentialsHasOneAccumulator(t *testing.T) {
+	c := compilerFor(t, builtin(t, "cross_entropy", nil), "cpu:avx2")
+	for schedule, several := range map[string]bool{"overlap=on": false, "overlap=off": true} {
+		if source := must(c.Lower(parseSchedule(schedule))).Source; strings.Contains(source, "greatest_acc_1 ") != several {
+			t.Errorf("%s gives\n%s", schedule, source)
+		}
+	}
+}

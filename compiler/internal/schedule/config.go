@@ -76,7 +76,7 @@ var descriptions = [knobCount]Description{
 	StageY:   {Name: "stage_y", Max: 1, Switch: true, Help: "copy operands that vary along y alone to shared memory (CPU: packed panels)"},
 	Pad:      {Name: "pad", Max: 64, Help: "spare elements after each row of a shared tile, against bank conflicts"},
 	XOuter:   {Name: "x_outer", Max: 1, Switch: true, Help: "walk a task's tiles column by column"},
-	Keep:     {Name: "keep", Max: 1, Switch: true, Help: "keep a row's values between sweeps, in registers (CPU: scratch)"},
+	Keep:     {Name: "keep", Max: 1, Switch: true, Help: "keep values between the sweeps of a row or column, in registers (CPU: scratch)"},
 	Stream:   {Name: "stream", Max: 1, Switch: true, Help: "store past the caches"},
 	Prefetch: {Name: "prefetch", Max: 1 << 20, Help: "bytes to prefetch ahead of the loads, or 0; from 8192, only into the second-level cache. With a panel, any but 0 asks for the next"},
 	Combine: {Name: "combine", Max: 2, Labels: []string{"launch", "grid", "atomic"},

@@ -62,7 +62,7 @@ func (p *Plan) offerCPU(o *offers) {
 		}
 	}
 	if p.splitsK() {
-		o[BlockK] = p.shares(64, k)
+		o[BlockK] = slices.DeleteFunc(p.shares(64, k), func(n int64) bool { return n > p.accurateColumn() })
 	}
 }
 
@@ -133,13 +133,9 @@ const mostInPanel = 1 << 17
 func (p *Plan) cpuAdvice() []Rule {
 	return []Rule{
 		advise("only unrolled steps are streams", []Knob{Streams, Unroll}, func(c Config) bool { return c[Streams] == 0 || c[Unroll] > 1 }),
-		advise("a long sum down columns is cut", []Knob{BlockK}, func(c Config) bool { return c[BlockK] <= p.accurateColumn() }),
 		advise("only several rows are bands", []Knob{Bands, TileY}, func(c Config) bool { return c[Bands] == 0 || c[TileY] > 1 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
 		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
-		advise("columns prefetch only in one run", append([]Knob{Prefetch}, chunkKnobs...), func(c Config) bool {
-			return !p.reducesColumns() || c[Prefetch] == 0 || p.Chunk(c) == 0
-		}),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		{Name: "a transpose's panel fits the second-level cache", Knobs: slices.Concat(xKnobs, yKnobs, []Knob{StageX}), Advice: true, Room: true,
 			Holds: func(c Config) bool {

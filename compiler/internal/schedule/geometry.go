@@ -79,6 +79,9 @@ func (p *Plan) bandGrain(c Config) int64 {
 	grain := int64(1)
 	for _, a := range p.traffic {
 		if pitch := a.strides[p.Y.Var] * int64(a.load.Buffer.Elem.Bytes()); a.store && c[Stream] != 0 && a.strides[p.X.Var] == 1 && pitch != 0 {
+			if len(p.Program.Sizes) > 0 {
+				pitch = int64(a.load.Buffer.Elem.Bytes()) // other sizes may give any
+			}
 			grain = max(grain, cacheLine/(pitch&-pitch))
 		}
 	}

@@ -45,9 +45,6 @@ func (p *Plan) Transforms(c Config) string {
 	if p.TilingY(c).Band > 0 {
 		fmt.Fprintf(&out, "  take a tile's rows from %d bands\n", c[TileY])
 	}
-	if c[Streams] != 0 && c[Unroll] > 1 {
-		fmt.Fprintln(&out, "  take unrolled steps from places far apart")
-	}
 	if p.Overlaps(c) {
 		fmt.Fprintln(&out, "  make each row's last sweep while the next is reduced")
 	}
