@@ -76,6 +76,42 @@ func TestEveryBandOfUnalignedRowsStreams(t *testing.T) {
 	}
 }
 
+func TestWideDefaultsTakeWholeLinesFromSeveralRunsAndAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		workload, dtype, cols, knob string
+		lanes                       int64
+	}{
+		{"bias_gelu", "f32", "1021", "bands", 16},
+		{"bias_gelu", "bf16", "1024", "bands", 32},
+		{"softmax", "f32", "197", "bands", 16},
+		{"layernorm", "f16", "256", "bands", 32},
+		{"layernorm", "f32", "768", "bands", 32},
+		{"rowsum", "f32", "100", "bands", 32},
+		{"colsum", "f32", "64", "streams", 64},
+	} {
+		set := map[string]string{"rows": "65536", "cols": test.cols, "dtype": test.dtype}
+		c := compilerFor(t, builtin(t, test.workload, set), "cpu:avx512")
+		s := c.Default()
+		if err := c.Space().Check(s); err != nil || !s[test.knob].Bool() || s["thread_x"].Int() != test.lanes {
+			t.Errorf("%v has the default %s: %v", test, s, err)
+		}
+		set["rows"] = "71"
+		g := builtin(t, test.workload, set)
+		if err := agrees(compilerFor(t, g, "cpu:avx512"), s, probes(t, g, verify.Options{})[:1]); err != nil {
+			t.Errorf("%v: %v", test, err)
+		}
+	}
+}
+
+func TestASixteenBitValueThatBandsShareIsNotRoundedAgain(t *testing.T) {
+	g := parse(t, `output("y", (input("x", bf16, [64, 64]) + input("bias", bf16, [64])).astype(f32))`)
+	source := must(compilerFor(t, g, "cpu:avx512").Lower(parseSchedule("bands=on,tile_y=4"))).Source
+	if !strings.Contains(source, "hold_f32x16(widen_bf16x16(load_bf16x16(&bias") {
+		t.Error(source)
+	}
+}
+
 func TestShortRowsWithGapsArePrefetchedByTheRow(t *testing.T) {
 	const rows, pitch, ahead = 40, 12, 8 // in cache lines
 	g := parse(t, `x = input("x", f32, [40, 12 * 16])

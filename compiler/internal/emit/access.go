@@ -160,10 +160,10 @@ func (p *printer) drawsInBulk(s *ir.Store) bool {
 	return s.Value.Op == ir.Random && !p.target.cuda() && to.Buffer.Elem == graph.F32 && to.Mask == nil && !to.Scattered() && (to.Lanes == four || to.Lanes == 2*four)
 }
 
-// held is value as the Register of a holds it.
+// held is value as the Register of a holds it. What was loaded from the same 16-bit type needs no rounding.
 func (p *printer) held(a ir.Access, value *ir.Expr) code {
 	var held code
-	if isHalf(a.Buffer.Elem) {
+	if source := unsplat(value); isHalf(a.Buffer.Elem) && (source.Op != ir.Load || source.Buffer.Elem != a.Buffer.Elem) {
 		held = p.widen(a, p.narrow(a, value))
 	} else {
 		held = p.expr(value)

@@ -24,7 +24,11 @@ func (p *Plan) preferCPU(c *Config) {
 	if p.storedBytes() >= streamBytes && !slices.ContainsFunc(p.traffic, func(a access) bool { return !a.store && p.updates(a.load.Buffer) }) {
 		c[Stream] = 1
 	}
-	if p.X.Size < 16*p.lanes && p.X.Size%p.lanes != 0 {
+	shortest := 16 * p.lanes
+	if p.wideCore() && p.prefersBands() && (p.Pointwise() || p.mayOverlap()) {
+		shortest = 6 * p.lanes // other bands hide the wait for a row's ends
+	}
+	if p.X.Size < shortest && p.X.Size%p.lanes != 0 {
 		c[Stream] = 0 // the masked ends of such short rows would cost more than it saves
 	}
 	if 2*p.X.Size <= p.lanes {
@@ -54,6 +58,15 @@ func (p *Plan) wideCore() bool { return p.VectorBytes == cacheLine }
 // lanesOver is the lanes of so many vectors, or of as many as X fills.
 func (p *Plan) lanesOver(vectors int64) int64 {
 	return min(vectors*p.lanes, max(ceilPower(p.X.Size), p.lanes))
+}
+
+// lanesOverLine is the lanes that fill a cache line of every tensor. Streaming stores that take turns over parts of lines are slow.
+func (p *Plan) lanesOverLine() int64 {
+	narrowest := int64(cacheLine)
+	for _, a := range p.traffic {
+		narrowest = min(narrowest, int64(a.load.Buffer.Elem.Bytes()))
+	}
+	return p.lanesOver(max(cacheLine/(narrowest*p.lanes), 1))
 }
 
 // taskSize is larger with streaming stores, as a task ends by waiting for all of them.
@@ -108,7 +121,7 @@ func (p *Plan) preferCPURows(c *Config) {
 		c[ThreadX], c[TileY], c[Prefetch] = p.lanesOver(2), 2, 4096
 	}
 	p.spread(c, 4*p.Processors, 1, BlockY)
-	plainStream := !p.Dots && p.X.Size >= 1024 && p.bytesMoved(*c) >= streamBytes
+	plainStream := !p.Dots && (p.X.Size >= 1024 || c[Bands] != 0) && p.bytesMoved(*c) >= streamBytes
 	if streams := p.Streams(p.X); len(streams) > 0 && (!p.onePass() || plainStream && p.wideCore()) {
 		if p.wideCore() {
 			p.preferPrefetch(c)
@@ -123,23 +136,36 @@ func (p *Plan) preferCPURows(c *Config) {
 			c[Prefetch] = min(max(c[Prefetch], row*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)
 		}
 	}
-	if c[Stream] != 0 && p.prefersBands() && p.lightlyNormalises() {
-		c[ThreadX], c[TileY], c[Bands], c[Prefetch] = p.lanesOver(2), 2, 1, prefetchBytes/2
+	if c[Stream] != 0 && p.prefersBands() && p.mayOverlap() {
+		p.preferNormalisedBands(c)
 	}
 }
 
-// lightlyNormalises reports whether the kernel scales rows by one cheap reduction, with nothing to convert.
-// The rows are long, but two of them, each with the one before, fit the first-level cache.
+// preferNormalisedBands reads bands where their rows, each with the one before, fit the first-level cache.
+func (p *Plan) preferNormalisedBands(c *Config) {
+	switch {
+	case !p.wideCore():
+		if p.lightlyNormalises() {
+			c[ThreadX], c[TileY], c[Bands], c[Prefetch] = p.lanesOver(2), 2, 1, prefetchBytes/2
+		}
+	case p.X.Size <= 16*p.lanes:
+		c[ThreadX], c[TileY], c[Bands], c[Prefetch] = p.lanesOverLine(), readStreams, 1, prefetchBytes
+	case p.X.Size <= 64*p.lanes && p.X.Size%p.lanes == 0:
+		c[ThreadX], c[TileY], c[Bands], c[Prefetch], c[Unroll] = p.lanesOver(2), 2, 1, prefetchBytes, 2
+	}
+}
+
+// lightlyNormalises reports whether the kernel scales fairly long rows by one cheap reduction, with nothing to convert.
 func (p *Plan) lightlyNormalises() bool {
 	converts := slices.ContainsFunc(p.traffic, func(a access) bool { return a.load.Buffer.Elem.Bytes() < 4 })
-	return p.mayOverlap() && len(p.Sweeps) == 2 && len(p.Sweeps[0].Reductions) == 1 && len(p.Kept) == 0 && !converts &&
+	return len(p.Sweeps) == 2 && len(p.Sweeps[0].Reductions) == 1 && len(p.Kept) == 0 && !converts &&
 		p.X.Size >= 64*p.lanes && p.X.Size <= 256*p.lanes
 }
 
-// prefersBands reports whether a core would read faster from bands of rows. A narrow core's own prefetch follows those better than
-// any instruction does, and loses its way among neighbouring rows that share a page. Rows shorter than a vector take twice as long in bands.
+// prefersBands reports whether a core would read faster from bands of rows. Its own prefetch follows those,
+// and loses its way among neighbouring rows that share a page. Rows shorter than a vector take twice as long in bands.
 func (p *Plan) prefersBands() bool {
-	return !p.wideCore() && p.mayBand() && p.X.Size >= p.lanes && p.Y.Size >= 16*p.Processors*readStreams
+	return p.mayBand() && p.X.Size >= p.lanes && p.Y.Size >= 16*p.Processors*readStreams
 }
 
 // preferPrefetch has a wide core weave. The pages of more than one tensor would then crowd the first-level cache.
@@ -172,10 +198,13 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	// The processor's own prefetch keeps up with a plain copy, but not between long stretches of arithmetic or hopping about one tensor,
 	// nor around tests.
 	streams := int64(len(p.Streams(p.X)))
-	busy := uses(fuse.Costly) || streams > p.streamedTensors() || uses(func(e *ir.Expr) bool { return e.Mask != nil })
+	irregular := streams > p.streamedTensors() || uses(func(e *ir.Expr) bool { return e.Mask != nil })
+	random := c[Vector] > 1 && uses(func(e *ir.Expr) bool { return e.Op == ir.Random })
 	skips := slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return p.Ahead(s, prefetchBytes) > 0 })
 	switch {
-	case busy || c[Stream] != 0 && (skips || p.wideCore()):
+	case c[Stream] != 0 && p.wideCore() && !irregular && !skips && !random:
+		p.preferWideStreams(c)
+	case uses(fuse.Costly) || irregular || c[Stream] != 0 && (skips || p.wideCore()):
 		p.preferPrefetch(c)
 	case c[Stream] == 0:
 	case p.Y.Size <= 1:
@@ -187,8 +216,22 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	if p.Y.Size <= 4 && slices.ContainsFunc(p.traffic, interleaved) {
 		c[TileY] = p.Y.Size // all channels at once make whole vectors
 	}
-	if c[Vector] > 1 && uses(func(e *ir.Expr) bool { return e.Op == ir.Random }) {
-		c[ThreadX] = p.lanesOver(8) // two generators then take turns
+	// Eight vectors in a step let two generators take turns. A wide core stalls on the prefetches of all eight at once.
+	if random && p.wideCore() && c[Stream] != 0 {
+		c[ThreadX], c[Unroll], c[Prefetch] = p.lanesOver(2), 4, prefetchBytes
+	} else if random {
+		c[ThreadX] = p.lanesOver(8)
+	}
+}
+
+// preferWideStreams takes one line from each of several runs. Unlike a weave, that spreads the stores too.
+func (p *Plan) preferWideStreams(c *Config) {
+	p.preferPrefetch(c)
+	switch {
+	case p.Y.Size <= 1:
+		c[ThreadX], c[Unroll], c[Streams], c[Prefetch] = p.lanesOverLine(), readStreams, 1, prefetchBytes/2
+	case p.prefersBands():
+		c[ThreadX], c[TileY], c[Bands], c[Prefetch] = p.lanesOverLine(), readStreams, 1, prefetchBytes/2
 	}
 }
 
@@ -209,11 +252,13 @@ func (p *Plan) preferCPUColumns(c *Config) {
 		c[ThreadX] = p.lanesOver(8)
 	case len(p.Operands) > 0:
 		c[ThreadX], c[StageY], c[SplitK], c[Unroll], c[Streams] = p.lanesOver(16), 1, 1024, readStreams, 1
-	case p.X.Size > 2*c[ThreadX] && p.wideCore():
+	case p.wideCore() && p.X.Size >= 1024:
 		c[SplitK], c[Unroll] = 2*readStreams, readStreams
+	case p.wideCore() && p.X.Size >= p.lanes:
+		c[SplitK], c[Unroll], c[Streams] = 2*readStreams, 2*readStreams, 1 // neighbouring rows would share a page
 	case p.X.Size > 2*c[ThreadX]:
 		c[SplitK], c[Unroll], c[Streams] = readStreams, readStreams, 1
-	case p.wideCore() || p.X.Size < p.lanes:
+	case p.X.Size < p.lanes:
 		c[Unroll], c[Prefetch] = 4, 4096
 	default:
 		c[ThreadX], c[Unroll], c[Streams] = p.lanesOver(8), readStreams, 1
