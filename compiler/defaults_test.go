@@ -132,3 +132,23 @@ func TestDefaultsShrinkToFitWhatAScheduleNames(t *testing.T) {
 		}
 	}
 }
+
+func TestTheAlternativeIsTheOtherKindOfCoresDefault(t *testing.T) {
+	for _, c := range []struct{ workload, target, knob, usual, other string }{
+		{"transpose", "cpu:avx512", "block_x", "32", "128"},
+		{"transpose", "cpu:avx2", "block_x", "128", "256"}, // strips need vectors that fill a line
+		{"sum", "cpu:avx512", "prefetch", "4096", "0"},
+		{"sum", "cpu:avx2", "weave", "off", "on"},
+	} {
+		compiler := compilerFor(t, builtin(t, c.workload, nil), c.target)
+		usual, others := compiler.Default(), compiler.Alternatives()
+		if len(others) != 1 || usual[c.knob].String() != c.usual || others[0][c.knob].String() != c.other {
+			t.Errorf("%s on %s has the default %s, and then %v", c.workload, c.target, usual, others)
+		}
+	}
+	for workload, target := range map[string]string{"transpose": "cuda:sm_90", "attention": "cpu:avx512"} {
+		if others := compilerFor(t, builtin(t, workload, nil), target).Alternatives(); others != nil {
+			t.Errorf("%s on %s has one default, but also %v", workload, target, others)
+		}
+	}
+}

@@ -118,10 +118,25 @@ func legalValues(knob schedule.Knob) string {
 
 // Default is the schedule that the rules pick with no measurement.
 func (c *Compiler) Default() space.Schedule {
+	return c.spell(func(k *kernelKnobs) schedule.Config { return k.fallback })
+}
+
+// Alternatives are what the rules would pick for other kinds of core with the target's instructions. A search does
+// well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
+func (c *Compiler) Alternatives() []space.Schedule {
+	other := c.spell(func(k *kernelKnobs) schedule.Config { return k.plan.Alternative() })
+	if maps.Equal(other, c.Default()) || c.space.Check(other) != nil {
+		return nil
+	}
+	return []space.Schedule{other}
+}
+
+func (c *Compiler) spell(configOf func(*kernelKnobs) schedule.Config) space.Schedule {
 	s := space.Schedule{registerizeKnob: space.Bool(true)}
 	for _, k := range c.kernels {
+		config := configOf(k)
 		for _, choice := range k.choices {
-			s[k.name(choice.Knob)] = encode(choice.Knob, k.fallback[choice.Knob])
+			s[k.name(choice.Knob)] = encode(choice.Knob, config[choice.Knob])
 		}
 	}
 	return s

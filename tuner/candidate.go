@@ -27,6 +27,11 @@ type describer interface {
 	Features(space.Schedule) []float64
 }
 
+// An adviser is Candidates that knows schedules, beside the default, which are likely to be fast.
+type adviser interface {
+	Alternatives() []space.Schedule
+}
+
 // candidate is a schedule on its way to being a trial. Its status is empty until it is known.
 type candidate struct {
 	schedule space.Schedule

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/autotune/autotune/measure"
@@ -14,7 +15,7 @@ import (
 	"github.com/autotune/autotune/store"
 )
 
-// explore tries the default schedule and then what the search proposes. It
+// explore tries the default schedule, its alternatives, and then what the search proposes. It
 // leaves one trial of the total for the winner's twin.
 func (t *turn) explore(ctx context.Context) error {
 	if t.bySchedule[t.study.DefaultSchedule] == nil {
@@ -22,6 +23,7 @@ func (t *turn) explore(ctx context.Context) error {
 			return err
 		}
 	}
+	advised := t.alternatives()
 	for t.room() > 1 {
 		if t.outOfTime = t.Budget > 0 && time.Now().After(t.searchEnds()); t.outOfTime {
 			return nil
@@ -31,7 +33,10 @@ func (t *turn) explore(ctx context.Context) error {
 				return err
 			}
 		}
-		batch := t.ask(ctx, min(t.batchSize(), t.room()-1))
+		batch := advised[:min(len(advised), t.room()-1)]
+		if advised = nil; len(batch) == 0 {
+			batch = t.ask(ctx, min(t.batchSize(), t.room()-1))
+		}
 		if len(batch) == 0 {
 			return cmp.Or(ctx.Err(), t.searchSpent(ctx))
 		}
@@ -42,11 +47,24 @@ func (t *turn) explore(ctx context.Context) error {
 	return nil
 }
 
+// alternatives gives the advised schedules that the run's space has and the ledger lacks, if the search can learn from them.
+func (t *turn) alternatives() []space.Schedule {
+	advice, ok := t.problem.Candidates.(adviser)
+	if !ok || !t.learns() {
+		return nil
+	}
+	return slices.DeleteFunc(advice.Alternatives(), func(s space.Schedule) bool {
+		return t.problem.Space.Check(s) != nil || t.bySchedule[keyOf(s)] != nil
+	})
+}
+
+func (t *turn) learns() bool { return t.Strategy != "exhaustive" && t.Strategy != "random" }
+
 // batchSize gives each core a kernel to build. A search that learns does best with
 // small batches, so early on it leaves some cores idle.
 func (t *turn) batchSize() int {
 	size := min(runtime.GOMAXPROCS(0), 16)
-	if t.Strategy == "exhaustive" || t.Strategy == "random" {
+	if !t.learns() {
 		return size
 	}
 	return min(size, max(4, t.count/8))

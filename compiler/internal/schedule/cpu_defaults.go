@@ -51,9 +51,11 @@ func (p *Plan) preferCPU(c *Config) {
 	}
 }
 
-// wideCore reports whether a vector fills a cache line. Such a Xeon has a large second-level cache, and keeps few misses in flight by
-// itself. On an AVX2 EPYC, prefetching a plain stream costs up to half as much time again.
-func (p *Plan) wideCore() bool { return p.VectorBytes == cacheLine }
+// wideCore guesses, from a vector that fills a cache line, that the core is like a Xeon's: it has a large second-level cache, and keeps
+// few misses in flight by itself. On an AVX2 EPYC, prefetching a plain stream costs up to half as much time again.
+func (p *Plan) wideCore() bool { return p.vectorFillsLine() != p.otherCore }
+
+func (p *Plan) vectorFillsLine() bool { return p.VectorBytes == cacheLine }
 
 // lanesOver is the lanes of so many vectors, or of as many as X fills.
 func (p *Plan) lanesOver(vectors int64) int64 {
@@ -86,7 +88,7 @@ func (p *Plan) preferCPUTranspose(c *Config) {
 	}
 	stored := p.traffic[slices.IndexFunc(p.traffic, func(a access) bool { return a.store })]
 	line := cacheLine / int64(stored.load.Buffer.Elem.Bytes())
-	if p.wideCore() && p.Y.Size >= 256 && stored.strides[p.Y.Var]%line == 0 {
+	if p.wideCore() && p.vectorFillsLine() && p.Y.Size >= 256 && stored.strides[p.Y.Var]%line == 0 {
 		// Strips read and write at once. Their short stores must be whole lines, and memory takes those fastest in pairs.
 		c[BlockX], c[BlockY], c[Prefetch] = min(2*line, mostFollowed), 4096, 0
 		c[ThreadX] = min(c[ThreadX], c[BlockX])

@@ -35,6 +35,14 @@ func (p *Plan) Default() Config {
 	return c
 }
 
+// Alternative is the default of the other kind of CPU core. Instructions do not tell the kinds apart: a Zen 5 has a Xeon's, and
+// mostly likes a Zen 3's schedules.
+func (p *Plan) Alternative() Config {
+	other := *p
+	other.otherCore = !p.GPU
+	return other.Default()
+}
+
 // Shrinkable lists the knobs whose defaults may give way to those that a schedule names.
 func (p *Plan) Shrinkable() []Knob {
 	if p.GPU {

@@ -97,7 +97,7 @@ const mostFollowed = 64
 // Strip is the steps along Y that make a cache line of a transpose's source, if a wide core's task has so few of the source's
 // rows that it can read them side by side. It then refills its panel for each strip. Otherwise it is 0.
 func (p *Plan) Strip(c Config) int64 {
-	if !p.wideCore() || !p.Pointwise() || !p.Stages(c) || c[BlockX] > mostFollowed {
+	if !p.vectorFillsLine() || !p.Pointwise() || !p.Stages(c) || c[BlockX] > mostFollowed {
 		return 0
 	}
 	return ceilDiv(max(cacheLine/int64(p.Operands[0].Value.Buffer.Elem.Bytes()), c[Vector]), c[TileY])

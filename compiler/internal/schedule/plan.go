@@ -50,6 +50,8 @@ type Plan struct {
 
 	matrices   bool // tensor cores can do the contraction
 	matrixType graph.DType
+
+	otherCore bool // defaults are for the kind of core that the vector width does not suggest
 }
 
 // Sweep is a phase with its inner axes in loop order.
