@@ -139,6 +139,7 @@ func TestTheAlternativeIsTheOtherKindOfCoresDefault(t *testing.T) {
 		{"transpose", "cpu:avx2", "block_x", "128", "256"}, // strips need vectors that fill a line
 		{"sum", "cpu:avx512", "prefetch", "4096", "0"},
 		{"sum", "cpu:avx2", "weave", "off", "on"},
+		{"conv2d", "cpu:avx2", "block_x", "64", "16"}, // less than the space would offer otherwise
 	} {
 		compiler := compilerFor(t, builtin(t, c.workload, nil), c.target)
 		usual, others := compiler.Default(), compiler.Alternatives()

@@ -15,14 +15,14 @@ type Choice struct {
 
 var both = []int64{0, 1}
 
-// Choices lists the kernel's knobs. Each includes its default.
+// Choices lists the kernel's knobs. Each includes its default, and that of the Alternative.
 func (p *Plan) Choices() []Choice {
 	offered := p.offers()
-	fallback := p.Default()
+	fallback, other := p.Default(), p.Alternative()
 	var choices []Choice
 	for knob, values := range offered {
 		if len(values) > 0 {
-			values = append(slices.Clone(values), fallback[knob])
+			values = append(slices.Clone(values), fallback[knob], other[knob])
 			slices.Sort(values)
 			choices = append(choices, Choice{Knob(knob), slices.Compact(values)})
 		}
