@@ -15,15 +15,17 @@ const registerizeKnob = "registerize"
 
 // kernelKnobs names the choices of one kernel: plainly for the first, and as k2.block_x for the second.
 type kernelKnobs struct {
-	plan     *schedule.Plan
-	prefix   string
-	choices  []schedule.Choice
-	rules    []schedule.Rule
-	fallback schedule.Config
+	plan        *schedule.Plan
+	prefix      string
+	choices     []schedule.Choice
+	rules       []schedule.Rule
+	fallback    schedule.Config
+	alternative schedule.Config
 }
 
 func newKernelKnobs(position int, plan *schedule.Plan) *kernelKnobs {
-	k := &kernelKnobs{plan: plan, choices: plan.Choices(), rules: plan.Rules(), fallback: plan.Default()}
+	k := &kernelKnobs{plan: plan, rules: plan.Rules(), fallback: plan.Default(), alternative: plan.Alternative()}
+	k.choices = plan.Choices(k.fallback, k.alternative)
 	if position > 0 {
 		k.prefix = fmt.Sprintf("k%d.", position+1)
 	}
@@ -124,7 +126,7 @@ func (c *Compiler) Default() space.Schedule {
 // Alternatives are what the rules would pick for other kinds of core with the target's instructions. A search does
 // well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
 func (c *Compiler) Alternatives() []space.Schedule {
-	other := c.spell(func(k *kernelKnobs) schedule.Config { return k.plan.Alternative() })
+	other := c.spell(func(k *kernelKnobs) schedule.Config { return k.alternative })
 	if maps.Equal(other, c.Default()) || c.space.Check(other) != nil {
 		return nil
 	}

@@ -33,8 +33,10 @@ func (t *turn) explore(ctx context.Context) error {
 				return err
 			}
 		}
-		batch := advised[:min(len(advised), t.room()-1)]
-		if advised = nil; len(batch) == 0 {
+		var batch []space.Schedule
+		if len(advised) > 0 {
+			batch, advised = advised[:1], advised[1:]
+		} else {
 			batch = t.ask(ctx, min(t.batchSize(), t.room()-1))
 		}
 		if len(batch) == 0 {

@@ -15,14 +15,13 @@ type Choice struct {
 
 var both = []int64{0, 1}
 
-// Choices lists the kernel's knobs. Each includes its default, and that of the Alternative.
-func (p *Plan) Choices() []Choice {
+// Choices lists the kernel's knobs. Each includes its values in the plan's Default and Alternative.
+func (p *Plan) Choices(fallback, alternative Config) []Choice {
 	offered := p.offers()
-	fallback, other := p.Default(), p.Alternative()
 	var choices []Choice
 	for knob, values := range offered {
 		if len(values) > 0 {
-			values = append(slices.Clone(values), fallback[knob], other[knob])
+			values = append(slices.Clone(values), fallback[knob], alternative[knob])
 			slices.Sort(values)
 			choices = append(choices, Choice{Knob(knob), slices.Compact(values)})
 		}

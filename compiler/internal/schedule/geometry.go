@@ -94,7 +94,7 @@ func (p *Plan) bandGrain(c Config) int64 {
 // mostFollowed is how many rows of memory a wide core's own prefetch can follow at once. On an AVX2 EPYC, strips take twice as long as a panel.
 const mostFollowed = 64
 
-// Strip is the steps along Y that make a cache line of a transpose's source, if a wide core's task has so few of the source's
+// Strip is the steps along Y that make a cache line of a transpose's source, if a vector fills a line and a task has so few of the source's
 // rows that it can read them side by side. It then refills its panel for each strip. Otherwise it is 0.
 func (p *Plan) Strip(c Config) int64 {
 	if !p.vectorFillsLine() || !p.Pointwise() || !p.Stages(c) || c[BlockX] > mostFollowed {
