@@ -154,3 +154,24 @@ output("y", (exp(d) * d).sum(axis=1) + d.sum(axis=1))`)
 		}
 	}
 }
+
+func TestASinglePassReductionUpdatesInPlace(t *testing.T) {
+	t.Parallel()
+	for source, schedule := range map[string]string{
+		`old = input("old", f32, [18])
+output("y", input("x", f32, [18, 90]).sum(axis=1) + old, alias=old)`: "block_x=32,block_y=8,thread_x=4,thread_y=8",
+		`old = input("old", f32, [19])
+output("y", input("x", f32, [19, 90]).sum(axis=1) + old, alias=old)`: "block_x=32,block_y=2,thread_x=4,thread_y=2",
+		`old = input("old", f32, [70])
+output("y", input("x", f32, [90, 70]).sum(axis=0) + old, alias=old)`: "block_x=16,block_k=16,thread_x=8,thread_k=2",
+	} {
+		g := parse(t, source)
+		c := compilerFor(t, g, "cuda:sm_90")
+		for _, stride := range []string{"on", "off"} {
+			s := parseSchedule(schedule + ",vector=2,combine=grid,grid_stride=" + stride)
+			if err := agrees(c, s, probes(t, g, verify.Options{})); err != nil {
+				t.Errorf("%v\n%s", err, source)
+			}
+		}
+	}
+}

@@ -110,7 +110,10 @@ func (p *predicator) loop(old *ir.For, inside setting) ir.Stmt {
 
 // store returns the predicate of s, whose operands have the restriction r.
 func (p *predicator) store(s *ir.Store, r restriction, in setting) []*ir.Expr {
-	p.written(s.To.Buffer, r)
+	// A later load of a tensor that is updated in place is of another element, which the store does not restrict.
+	if !s.Exclusive || s.To.Buffer.Memory != ir.Global {
+		p.written(s.To.Buffer, r)
+	}
 	if !isPrivate(s.To.Buffer) {
 		repeated := threadAxes &^ (r.axes() | in.control | p.flow.varies(ownExprs(s)...))
 		for a := range repeated.each {
