@@ -177,6 +177,24 @@ func TestVastSpacesAreCountedExactlyWhenTheirPartsAreSmall(t *testing.T) {
 	}
 }
 
+func TestASwitchBetweenSetsOfKnobsIsCountedExactly(t *testing.T) {
+	const sets, each = 6, 5
+	knobs, names := digits(sets * each)
+	knobs = append(knobs, ints("set", 0, 1, 2, 3, 4, 5))
+	var constraints []space.Constraint
+	for i, name := range names {
+		own := int64(i % sets)
+		constraints = append(constraints, pair("idle", "set", name, func(set, value int64) bool { return set == own || value == 0 }))
+		if i >= sets {
+			constraints = append(constraints, pair("ascending", names[i-sets], name, func(a, b int64) bool { return a <= b }))
+		}
+	}
+	want := sets * new(big.Int).Binomial(9+each, each).Int64()
+	if n, exact := must(space.New(knobs, constraints)).Count(); !exact || n.Int64() != want {
+		t.Errorf("counted %v (exact %v), want %v", n, exact, want)
+	}
+}
+
 func TestAVastSparseSpaceIsEstimatedAndSearched(t *testing.T) {
 	knobs, names := digits(12)
 	s := must(space.New(knobs, []space.Constraint{oneInAThousand(names)}))

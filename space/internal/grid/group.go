@@ -18,8 +18,16 @@ type group struct {
 }
 
 // split divides the axes into independent groups.
-func split(sizes []int, rules []Rule) []*group {
-	label := make([]int, len(sizes))
+func split(sizes []int, rules []Rule) (groups []*group) {
+	for _, axes := range connected(len(sizes), rules) {
+		groups = append(groups, newGroup(sizes, axes, rulesWithin(axes, rules)))
+	}
+	return groups
+}
+
+// connected lists the sets of axes that rules tie together.
+func connected(count int, rules []Rule) (sets [][]int) {
+	label := make([]int, count)
 	for axis := range label {
 		label[axis] = axis
 	}
@@ -28,23 +36,23 @@ func split(sizes []int, rules []Rule) []*group {
 			relabel(label, label[axis], label[rule.Axes[0]])
 		}
 	}
-	var groups []*group
-	for first := range sizes {
+	for first := range label {
 		if slices.Index(label, label[first]) != first {
 			continue
 		}
 		var axes []int
-		for axis := range sizes {
+		for axis := range label {
 			if label[axis] == label[first] {
 				axes = append(axes, axis)
 			}
 		}
-		own := slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
-			return len(r.Axes) == 0 || label[r.Axes[0]] != label[first]
-		})
-		groups = append(groups, newGroup(sizes, axes, own))
+		sets = append(sets, axes)
 	}
-	return groups
+	return sets
+}
+
+func rulesWithin(set []int, rules []Rule) []Rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return len(r.Axes) == 0 || !slices.Contains(set, r.Axes[0]) })
 }
 
 func relabel(label []int, from, to int) {
@@ -56,7 +64,7 @@ func relabel(label []int, from, to int) {
 }
 
 func newGroup(sizes, axes []int, rules []Rule) *group {
-	g := &group{sizes: sizes, axes: walkOrder(sizes, axes, rules), rules: rules, decided: make([][]Rule, len(axes))}
+	g := &group{sizes: sizes, axes: orderAxes(sizes, axes, rules), rules: rules, decided: make([][]Rule, len(axes))}
 	for _, rule := range rules {
 		depth := g.lastDepth(rule)
 		g.decided[depth] = append(g.decided[depth], rule)
@@ -72,51 +80,6 @@ func (g *group) lastDepth(rule Rule) int {
 		depth--
 	}
 	return depth
-}
-
-// walkOrder repeatedly takes the axes of the rule that is cheapest to decide next, preferring
-// rules that are already begun so that few assigned axes still matter at any depth.
-func walkOrder(sizes, axes []int, rules []Rule) []int {
-	var order []int
-	placed := make([]bool, len(sizes))
-	place := func(axes []int) {
-		for _, axis := range axes {
-			if !placed[axis] {
-				placed[axis] = true
-				order = append(order, axis)
-			}
-		}
-	}
-	for {
-		var next []int
-		var least float64
-		for _, rule := range rules {
-			if cost, open := decisionCost(rule, sizes, placed); open && (next == nil || cost < least) {
-				next, least = rule.Axes, cost
-			}
-		}
-		if next == nil {
-			place(axes)
-			return order
-		}
-		place(next)
-	}
-}
-
-func decisionCost(rule Rule, sizes []int, placed []bool) (cost float64, open bool) {
-	const notBegunPenalty = 16
-	cost, begun := 1.0, false
-	for _, axis := range rule.Axes {
-		if placed[axis] {
-			begun = true
-		} else {
-			cost, open = cost*float64(sizes[axis]), true
-		}
-	}
-	if !begun {
-		cost *= notBegunPenalty
-	}
-	return cost, open
 }
 
 // fits reports whether p passes the rules that become decidable at this depth.
