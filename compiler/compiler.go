@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,6 +41,10 @@ func (e *IllegalError) Error() string { return "illegal schedule: " + e.Reason }
 
 // New cuts g into kernels and derives their knobs. Later edits to g do not affect the result.
 func New(g *graph.Graph, options Options) (*Compiler, error) {
+	return newCompiler(g, options, (*schedule.Plan).GainsByCut)
+}
+
+func newCompiler(g *graph.Graph, options Options, offersCut func(*schedule.Plan) bool) (*Compiler, error) {
 	if err := g.Validate(); err != nil {
 		return nil, err
 	}
@@ -52,7 +57,11 @@ func New(g *graph.Graph, options Options) (*Compiler, error) {
 	machine := options.Target.machine()
 	machine.Deterministic = options.Deterministic
 	for i, k := range c.fused.Kernels {
-		c.kernels = append(c.kernels, newKernelKnobs(i, schedule.Analyse(c.fused, k, machine)))
+		knobs := newKernelKnobs(kernelPrefix(i), schedule.Analyse(c.fused, k, machine))
+		if offersCut(knobs.plan) {
+			knobs.offerCut()
+		}
+		c.kernels = append(c.kernels, knobs)
 	}
 	var err error
 	if c.space, err = c.newSpace(); err != nil {
@@ -84,10 +93,10 @@ func (c *Compiler) lower(s space.Schedule, observe func(step string, m *ir.Modul
 
 func (c *Compiler) nests(chosen choice) *ir.Module {
 	m := &ir.Module{Name: c.fused.Name, Params: c.fused.Params()}
-	for _, b := range c.fused.Temporaries {
+	for _, b := range slices.Concat(c.fused.Temporaries, chosen.carried) {
 		m.Body = append(m.Body, &ir.Alloc{Buffer: b})
 	}
-	for i, k := range c.kernels {
+	for i, k := range chosen.kernels {
 		m.Body = append(m.Body, passes.Unnest(nest.Build(k.plan, chosen.configs[i]))...)
 	}
 	return m

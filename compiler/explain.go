@@ -19,7 +19,7 @@ func (c *Compiler) Explain(s space.Schedule, stage string) (string, error) {
 	var out strings.Builder
 	switch stage {
 	case "transforms":
-		for i, k := range c.kernels {
+		for i, k := range chosen.kernels {
 			fmt.Fprintf(&out, "kernel %d: %s", i+1, k.plan.Transforms(chosen.configs[i]))
 		}
 	case "loops", "passes":

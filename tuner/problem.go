@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/autotune/autotune/compiler"
-	"github.com/autotune/autotune/report"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/space/t1"
 	"github.com/autotune/autotune/store"
@@ -105,54 +104,6 @@ func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Probl
 		p.Candidates = listedOnly{full, p}
 	}
 	return p, nil
-}
-
-func narrow(problems []*Problem, knobs []string) error {
-	choices := map[string][]space.Value{}
-	for _, text := range knobs {
-		name, values, err := space.ParseKnob(text)
-		if err != nil {
-			return fmt.Errorf("--knob: %w", err)
-		}
-		name = strings.ToLower(name)
-		choices[name] = append(choices[name], values...)
-	}
-	var known []string
-	for _, p := range problems {
-		for _, knob := range p.Space.Knobs() {
-			known = append(known, strings.ToLower(knob.Name))
-			values, chosen := choices[strings.ToLower(knob.Name)]
-			if !chosen {
-				continue
-			}
-			narrowed, err := p.Space.Narrow(knob.Name, values)
-			if err != nil {
-				return fmt.Errorf("--knob: %s: %w", p.Workload, err)
-			}
-			p.Space, p.Narrowed, p.narrowedKnobs = narrowed, true, append(p.narrowedKnobs, knob.Name)
-		}
-	}
-	return allKnown(maps.Keys(choices), known, "--knob: there is no knob")
-}
-
-func (p *Problem) restricted() bool { return p.Narrowed || p.Deterministic }
-
-// within is allows, as the database takes it.
-func (p *Problem) within() store.Within {
-	knobs := slices.DeleteFunc(p.Space.Knobs(), func(knob space.Knob) bool { return !slices.Contains(p.narrowedKnobs, knob.Name) })
-	return store.Within{Knobs: knobs, Deterministic: p.Deterministic}
-}
-
-// allows reports whether a trial may win this run.
-func (p *Problem) allows(t store.Trial) bool {
-	if !p.restricted() {
-		return true
-	}
-	if p.Deterministic && !t.Deterministic && t.SourceHash != "" {
-		return false
-	}
-	schedule, err := report.ScheduleOf(t)
-	return !p.Narrowed || err == nil && p.Space.Check(schedule) == nil
 }
 
 // Problem is the name, sizes and types that the workload's results are stored under.

@@ -28,7 +28,8 @@ type Program struct {
 	Temporaries []*ir.Buffer
 	Kernels     []*Kernel
 
-	values map[*ir.Var]int64
+	values  map[*ir.Var]int64
+	inliner *inliner // for Cut
 }
 
 // Kernel is a segment of the graph.
@@ -131,5 +132,6 @@ func Segment(g *graph.Graph, symbolic bool) *Program {
 		p.Kernels = append(p.Kernels, in.merged(in.kernel(group, temporaries)))
 	}
 	in.placeAliases()
+	p.inliner = in
 	return p
 }

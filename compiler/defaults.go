@@ -1,0 +1,49 @@
+package compiler
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/schedule"
+	"github.com/autotune/autotune/space"
+)
+
+// Default is the schedule that the rules pick with no measurement.
+func (c *Compiler) Default() space.Schedule { return c.advised(false, false) }
+
+// Alternatives are what the rules would pick with long kernels cut into their sweeps, and for other kinds of core with the target's
+// instructions. A search does well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
+func (c *Compiler) Alternatives() (others []space.Schedule) {
+	seen := []space.Schedule{c.Default()}
+	for _, s := range []space.Schedule{c.advised(true, false), c.advised(false, true), c.advised(true, true)} {
+		if !slices.ContainsFunc(seen, func(t space.Schedule) bool { return maps.Equal(s, t) }) && c.space.Check(s) == nil {
+			seen, others = append(seen, s), append(others, s)
+		}
+	}
+	return others
+}
+
+func (c *Compiler) advised(cut, otherCore bool) space.Schedule {
+	s := space.Schedule{registerizeKnob: space.Bool(true)}
+	for _, k := range c.kernels {
+		if k.pieces != nil {
+			s[k.cutName()] = space.Bool(cut)
+		}
+		running, _ := k.sides(s)
+		for _, part := range k.withPieces() {
+			if otherCore && slices.Contains(running, part) {
+				part.spell(s, part.alternative)
+			} else {
+				part.spell(s, part.fallback)
+			}
+		}
+	}
+	return s
+}
+
+// spell writes config into s.
+func (k *kernelKnobs) spell(s space.Schedule, config schedule.Config) {
+	for _, choice := range k.choices {
+		s[k.name(choice.Knob)] = encode(choice.Knob, config[choice.Knob])
+	}
+}

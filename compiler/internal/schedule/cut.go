@@ -1,0 +1,29 @@
+package schedule
+
+import "github.com/autotune/autotune/compiler/internal/fuse"
+
+const (
+	// A strip of columns this tall outgrows a second-level cache, and a GPU's block walks it too slowly.
+	tallColumn = 1 << 11
+	// A row this long is worth a launch for each sweep.
+	longRow = 1 << 13
+)
+
+// Normalises reports whether the kernel makes several sweeps, of which the first reduces.
+func (p *Plan) Normalises() bool { return !p.Pointwise() && !p.onePass() }
+
+// GainsByCut reports whether the kernel's sweeps may be faster as kernels of their own. A sweep that waits
+// for a reduction cannot share its row between blocks, nor read whole rows where the lanes run along columns.
+func (p *Plan) GainsByCut() bool {
+	if !p.Normalises() {
+		return false
+	}
+	var longest int64
+	for _, sweep := range p.Sweeps {
+		longest = max(longest, fuse.Points(sweep.Inner))
+	}
+	if p.Along {
+		return longest >= longRow && p.outputs() < 2*p.Processors
+	}
+	return longest >= tallColumn
+}
