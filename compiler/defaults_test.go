@@ -133,12 +133,24 @@ func TestDefaultsShrinkToFitWhatAScheduleNames(t *testing.T) {
 	}
 }
 
+func TestOnlyALargeTableIsPrefetchedFromAfar(t *testing.T) {
+	const lookup = `table, at = input("table", t, [k, n]), input("at", i64, [m], range=(0, k))
+output("y", compute([m, n], lambda i, j: table[at[i], j]))`
+	for rows, far := range map[int]bool{1000: false, 100000: true} {
+		s := compilerFor(t, parse(t, shaped(lookup, "f32", 32768, 128, rows)), "cpu:avx2").Default()
+		if s["prefetch"].Int() >= 8192 != far {
+			t.Errorf("a table of %d rows has the default %s", rows, s)
+		}
+	}
+}
+
 func TestTheAlternativeIsTheOtherKindOfCoresDefault(t *testing.T) {
 	for _, c := range []struct{ workload, target, knob, usual, other string }{
 		{"transpose", "cpu:avx512", "block_x", "32", "128"},
 		{"transpose", "cpu:avx2", "block_x", "128", "256"}, // strips need vectors that fill a line
 		{"sum", "cpu:avx512", "prefetch", "4096", "0"},
 		{"sum", "cpu:avx2", "weave", "off", "on"},
+		{"embedding_bag", "cpu:avx512", "prefetch", "512", "16384"},
 		{"conv2d", "cpu:avx2", "block_x", "64", "16"}, // less than the space would offer otherwise
 	} {
 		compiler := compilerFor(t, builtin(t, c.workload, nil), c.target)

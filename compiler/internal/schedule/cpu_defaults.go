@@ -49,6 +49,17 @@ func (p *Plan) preferCPU(c *Config) {
 	default:
 		p.preferCPUColumns(c)
 	}
+	if c[Prefetch] > 0 && !p.wideCore() && !p.Contraction && !p.Along && p.gathersFromMemory() {
+		c[Prefetch] = 2 * FarBytes // twice as fast on a Zen 4, and the same on a Zen 3
+	}
+}
+
+// gathersFromMemory reports whether data picks rows from a tensor that is too large for the caches.
+func (p *Plan) gathersFromMemory() bool {
+	return !p.transposes() && slices.ContainsFunc(p.Streams(p.X), func(s Run) bool {
+		table := s.Load.Buffer
+		return s.Load.Args[0].ReadsMemory() && p.Program.Eval(table.Len(), nil)*int64(table.Elem.Bytes()) >= streamBytes
+	})
 }
 
 // wideCore guesses, from a vector that fills a cache line, that the core is like a Xeon's: it has a large second-level cache, and keeps
