@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/workloads"
 )
 
@@ -129,6 +130,22 @@ func TestDefaultsShrinkToFitWhatAScheduleNames(t *testing.T) {
 	for partial, rows := range map[string]int64{"block_x=256": 512, "block_x=64": 4096, "block_x=256,block_y=2048": 2048} {
 		if s, err := c.Complete(parseSchedule(partial)); err != nil || s["block_y"].Int() != rows {
 			t.Errorf("%s gives %s, error %v", partial, s, err)
+		}
+	}
+}
+
+func TestAFewRowsAreTransposedInStripsOrInAPanel(t *testing.T) {
+	for _, rows := range []int{12, 40, 64} {
+		g := parse(t, shaped(`x = input("x", t, [m, k, n])
+output("y", compute([m, n, k], lambda b, j, i: x[b, i, j]))`, "f32", 2, 300, rows))
+		c := compilerFor(t, g, "cpu:avx512")
+		for s, strips := range map[*space.Schedule]bool{new(c.Default()): true, &c.Alternatives()[0]: false} {
+			if k := c.kernels[0]; k.plan.Strip(must(k.configure(*s))) > 0 != strips {
+				t.Errorf("%d rows, %s: want strips to be %v", rows, *s, strips)
+			}
+			if err := agrees(c, *s, probes(t, g, verify.Options{})); err != nil {
+				t.Error(err)
+			}
 		}
 	}
 }

@@ -69,6 +69,9 @@ func (p *Plan) fitted(c Config, minimal bool) Config {
 		}
 	}
 	c[BlockX] = max(min(c[BlockX], p.accurateBlock(c)), min(p.TilingX(c).Step(), ceilPower(p.X.Size)))
+	if !p.wideCore() && p.Strip(c) > 0 {
+		c[BlockX] = 2 * mostFollowed // more than X has, which asks for a panel
+	}
 	c[BlockK] = min(c[BlockK], p.accurateColumn())
 	c[BlockY] = max(c[BlockY], min(p.TilingY(c).Step(), ceilPower(p.Y.Size)))
 	if c[Unroll] == 1 {
