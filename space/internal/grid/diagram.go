@@ -121,9 +121,18 @@ func (b *diagramBuilder) expand(depth int) int32 {
 func (d *diagram) paths() float64 { return d.nodes[d.root].paths }
 
 // sample follows a path drawn uniformly.
-func (d *diagram) sample(p Point, rng *rand.Rand) {
-	at := d.nodes[d.root]
-	for _, axis := range d.axes {
+func (d *diagram) sample(p Point, rng *rand.Rand) { d.follow(d.nodes[d.root], d.axes, p, rng) }
+
+// sampleEitherSide gives each position on the first axis the same chance, however few paths it has.
+func (d *diagram) sampleEitherSide(p Point, rng *rand.Rand) {
+	root := d.nodes[d.root]
+	side := d.edges[root.first+rng.Int32N(root.end-root.first)]
+	p[d.axes[0]] = int(side.position)
+	d.follow(d.nodes[side.to], d.axes[1:], p, rng)
+}
+
+func (d *diagram) follow(at node, axes []int, p Point, rng *rand.Rand) {
+	for _, axis := range axes {
 		left := rng.Float64() * at.paths
 		for _, e := range d.edges[at.first:at.end] {
 			p[axis], at = int(e.position), d.nodes[e.to]

@@ -114,6 +114,17 @@ func (g *Grid) Sample(rng *rand.Rand) Point {
 	return p
 }
 
+// Draw is Sample for a search. The sides of a switch between sets of axes get equal chances, as one may have a billion times the points of another.
+func (g *Grid) Draw(rng *rand.Rand) Point {
+	p := g.Sample(rng)
+	for _, part := range g.groups {
+		if part.switched && part.diagram() != nil {
+			part.diagram().sampleEitherSide(p, rng)
+		}
+	}
+	return p
+}
+
 // Next returns the valid point that follows p, the first one if p is nil, and nil after the last.
 func (g *Grid) Next(p Point) Point {
 	if g.list != nil {

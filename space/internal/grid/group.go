@@ -8,13 +8,14 @@ import (
 
 // A group is a set of axes that rules tie together, in the order in which walks assign them.
 type group struct {
-	sizes   []int // of the whole grid
-	axes    []int
-	rules   []Rule
-	decided [][]Rule // decided[depth] can be judged once axes[:depth+1] are assigned
-	witness Point    // some valid point
-	diagram func() *diagram
-	count   func() (*big.Int, bool)
+	sizes    []int // of the whole grid
+	axes     []int
+	rules    []Rule
+	decided  [][]Rule // decided[depth] can be judged once axes[:depth+1] are assigned
+	switched bool     // the first axis chooses between sets of the others
+	witness  Point    // some valid point
+	diagram  func() *diagram
+	count    func() (*big.Int, bool)
 }
 
 // split divides the axes into independent groups.
@@ -64,7 +65,8 @@ func relabel(label []int, from, to int) {
 }
 
 func newGroup(sizes, axes []int, rules []Rule) *group {
-	g := &group{sizes: sizes, axes: orderAxes(sizes, axes, rules), rules: rules, decided: make([][]Rule, len(axes))}
+	g := &group{sizes: sizes, rules: rules, decided: make([][]Rule, len(axes))}
+	g.axes, g.switched = orderAxes(sizes, axes, rules)
 	for _, rule := range rules {
 		depth := g.lastDepth(rule)
 		g.decided[depth] = append(g.decided[depth], rule)

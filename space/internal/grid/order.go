@@ -4,10 +4,10 @@ import "slices"
 
 // orderAxes is walkOrder, unless a large group is held together by one axis, such as a switch between sets of
 // knobs. That one then goes first, and the parts follow one at a time, so that a diagram forgets each before the next.
-func orderAxes(sizes, axes []int, rules []Rule) []int {
+func orderAxes(sizes, axes []int, rules []Rule) (order []int, switched bool) {
 	const manyAxes = 16
 	if len(axes) <= manyAxes {
-		return walkOrder(sizes, axes, rules)
+		return walkOrder(sizes, axes, rules), false
 	}
 	for _, hub := range axes {
 		rest, met := without(hub, rules)
@@ -18,13 +18,13 @@ func orderAxes(sizes, axes []int, rules []Rule) []int {
 		if len(parts) < 2 {
 			continue
 		}
-		order := []int{hub}
+		order = []int{hub}
 		for _, part := range parts {
 			order = append(order, walkOrder(sizes, part, rulesWithin(part, rest))...)
 		}
-		return order
+		return order, true
 	}
-	return walkOrder(sizes, axes, rules)
+	return walkOrder(sizes, axes, rules), false
 }
 
 // without gives the rules with an axis left out, fit only for ordering, and the axes that share a rule with it.
@@ -86,4 +86,3 @@ func decisionCost(rule Rule, sizes []int, placed []bool) (cost float64, open boo
 	}
 	return cost, open
 }
-

@@ -103,7 +103,7 @@ func (e *Engine) fresh(p grid.Point) bool {
 func (e *Engine) randomPoint() grid.Point {
 	const draws = 64
 	for range draws {
-		if p := e.Grid.Sample(e.rng); e.fresh(p) {
+		if p := e.Grid.Draw(e.rng); e.fresh(p) {
 			return p
 		}
 	}

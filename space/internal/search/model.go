@@ -31,7 +31,7 @@ type model struct {
 func newModel(e *Engine) strategy {
 	m := &model{Engine: e, encoding: newEncoding(e)}
 	for range poolSize {
-		m.pool = append(m.pool, e.Grid.Sample(e.rng))
+		m.pool = append(m.pool, e.Grid.Draw(e.rng))
 	}
 	m.supplied, m.warm = newSupplied(e.Features, m.pool), newWarmStart(e, m.encoding)
 	m.reset()
@@ -134,7 +134,7 @@ func (c *contest) run(trials []int) {
 		c.enter(c.stray(c.trials[trial].Point, 1+c.rng.IntN(3)))
 	}
 	for i := range renewals {
-		c.pool[(c.turn*renewals+i)%poolSize] = c.Grid.Sample(c.rng)
+		c.pool[(c.turn*renewals+i)%poolSize] = c.Grid.Draw(c.rng)
 	}
 	c.enter(c.pool...)
 	c.enter(c.warm.favourites...)

@@ -28,7 +28,7 @@ func (m *model) scattered() (best grid.Point) {
 	const draws, oddPenalty = 16, 2
 	least := math.Inf(1)
 	for range draws {
-		p := m.Grid.Sample(m.rng)
+		p := m.Grid.Draw(m.rng)
 		if penalty := oddPenalty*m.oddValues(p) + m.familiarity(p); penalty < least && m.fresh(p) {
 			best, least = p, penalty
 		}
