@@ -23,6 +23,8 @@ type Options struct {
 	Symbolic bool
 	// Deterministic rules out schedules whose result can differ between runs.
 	Deterministic bool
+	// OfferCuts gives the cut knob to every kernel of several sweeps, however short, so that it can be checked at small sizes.
+	OfferCuts bool
 }
 
 // Compiler lowers the schedules of one graph. It is immutable, so goroutines may share it.
@@ -41,10 +43,6 @@ func (e *IllegalError) Error() string { return "illegal schedule: " + e.Reason }
 
 // New cuts g into kernels and derives their knobs. Later edits to g do not affect the result.
 func New(g *graph.Graph, options Options) (*Compiler, error) {
-	return newCompiler(g, options, (*schedule.Plan).GainsByCut)
-}
-
-func newCompiler(g *graph.Graph, options Options, offersCut func(*schedule.Plan) bool) (*Compiler, error) {
 	if err := g.Validate(); err != nil {
 		return nil, err
 	}
@@ -58,7 +56,7 @@ func newCompiler(g *graph.Graph, options Options, offersCut func(*schedule.Plan)
 	machine.Deterministic = options.Deterministic
 	for i, k := range c.fused.Kernels {
 		knobs := newKernelKnobs(kernelPrefix(i), schedule.Analyse(c.fused, k, machine))
-		if offersCut(knobs.plan) {
+		if knobs.plan.GainsByCut() || options.OfferCuts && knobs.plan.Normalises() {
 			knobs.offerCut()
 		}
 		c.kernels = append(c.kernels, knobs)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/autotune/autotune/compiler/internal/schedule"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/space"
 )
@@ -57,7 +56,8 @@ output("y", where((x > 7).max(axis=1, keepdims=True), x - x.sum(axis=1, keepdims
 		source := shaped(shapes[seed%len(shapes)], []string{"f32", "bf16", "f64"}[rng.IntN(3)], 1+rng.IntN(4), 8+rng.IntN(40), 5+rng.IntN(40))
 		g, o := parse(t, source), options(append(slices.Clone(cpuTargets), "cuda:sm_90", "cuda:sm_80")[rng.IntN(len(cpuTargets)+2)])
 		o.Symbolic = rng.IntN(5) == 0
-		c := must(newCompiler(g, o, (*schedule.Plan).Normalises))
+		o.OfferCuts = true
+		c := must(New(g, o))
 		s := cutAnyway(c, rng)
 		if s == nil {
 			t.Fatalf("case %d has nothing to cut\n%s", seed, source)
@@ -75,7 +75,8 @@ func TestRandomGraphsAgreeWhenCut(t *testing.T) {
 		source, g, cases, rng := randomCase(t, uint64(seed))
 		o := options([]string{"cpu:avx2", "cuda:sm_90", "cpu:avx512"}[seed%3])
 		o.Symbolic = rng.IntN(4) == 0
-		c := must(newCompiler(g, o, (*schedule.Plan).Normalises))
+		o.OfferCuts = true
+		c := must(New(g, o))
 		if s := cutAnyway(c, rng); s != nil {
 			cut++
 			if err := agrees(c, s, cases); err != nil {
@@ -154,9 +155,10 @@ func TestAScheduleChoosesTheCutByTheKnobsThatItNames(t *testing.T) {
 func TestASpaceWithACutIsCountedAsTwo(t *testing.T) {
 	t.Parallel()
 	g := parse(t, shaped(columnSoftmax, "f32", 1, 16, 2048))
-	c, whole := compilerFor(t, g, "cpu:avx2"), must(newCompiler(g, options("cpu:avx2"), func(*schedule.Plan) bool { return false }))
+	c, whole := compilerFor(t, g, "cpu:avx2"), compilerFor(t, g, "cpu:avx2")
+	whole.kernels[0].pieces = nil
 	uncut, exact := must(c.Space().Narrow("cut", []space.Value{space.Bool(false)})).Count()
-	if want, _ := whole.Space().Count(); !exact || uncut.Cmp(want) != 0 {
+	if want, _ := must(whole.newSpace()).Count(); !exact || uncut.Cmp(want) != 0 {
 		t.Errorf("%v schedules have cut=off (exact: %v), want %v", uncut, exact, want)
 	}
 	if all, exact := c.Space().Count(); !exact || all.Cmp(uncut) <= 0 {

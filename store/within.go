@@ -14,6 +14,8 @@ type Within struct {
 	Knobs []space.Knob
 	// Deterministic leaves out the trials whose programs are known not to be.
 	Deterministic bool
+	// Defaults are the values of the knobs that a trial's schedule leaves out.
+	Defaults space.Schedule
 }
 
 // knobClauses reads a schedule as text, which an index holds, and is several times faster than reading it as JSON.
@@ -24,6 +26,10 @@ func (w Within) knobClauses() (text string, args []any) {
 			object, _ := json.Marshal(space.Schedule{knob.Name: value}) // every value has a JSON form
 			member := string(object[1 : len(object)-1])
 			options, args = append(options, "instr(schedule, ?) OR instr(schedule, ?)"), append(args, member+",", member+"}")
+			if fallback, has := w.Defaults[knob.Name]; has && fallback == value {
+				name, _ := json.Marshal(knob.Name)
+				options, args = append(options, "NOT instr(schedule, ?)"), append(args, string(name)+":")
+			}
 		}
 		text += " AND (" + strings.Join(options, " OR ") + ")"
 	}

@@ -59,6 +59,17 @@ func (s skip) Error() string { return s.reason }
 type checker struct {
 	CheckOptions
 	tallies []Tally
+	full    *Workload
+	// cuts says that the workload has a cut knob, which its reduced sizes must then have too.
+	cuts bool
+}
+
+func newChecker(w *Workload, options CheckOptions) *checker {
+	c := &checker{CheckOptions: options, full: w}
+	if full, err := w.generator(compiler.Options{Target: c.Target}); err == nil {
+		c.cuts = slices.ContainsFunc(full.Space().Knobs(), func(k space.Knob) bool { return strings.HasSuffix(k.Name, cutKnob) })
+	}
+	return c
 }
 
 // sample is some schedules of a workload, lowered for one target.
@@ -76,7 +87,7 @@ func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, err
 	if options.Samples < 1 {
 		return nil, errors.New("--samples must be at least 1")
 	}
-	c := &checker{CheckOptions: options}
+	c := newChecker(w, options)
 	if w.Kernel != nil {
 		err := c.checkHandwritten(ctx, w)
 		return c.tallies, err
@@ -89,7 +100,11 @@ func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, err
 	}
 	sized := []*Workload{w}
 	// Another size has another space, which a given schedule need not be in.
-	if small := w.reduced(ctx, float64(work), c.Seed); small != w && c.fits(small) {
+	small := w.reduced(ctx, float64(work), c.Seed)
+	if !c.fits(small) && !c.isHost() && steps(w.Graph) > mostImitatedWork {
+		small = w.reducing(ctx, float64(work), c.Seed, true) // the sizes that were set may have left the others too small for it
+	}
+	if small != w && c.fits(small) {
 		if sized = []*Workload{small, w}; c.ReducedOnly {
 			sized = sized[:1]
 		}
@@ -198,7 +213,7 @@ func (c *checker) buildForGenerations(ctx context.Context, w *Workload) error {
 }
 
 func (c *checker) schedules(w *Workload, target compiler.Target) (generator, []space.Schedule, error) {
-	lowering, err := w.generator(compiler.Options{Target: target, Deterministic: c.Deterministic, Symbolic: c.Symbolic})
+	lowering, err := w.generator(compiler.Options{Target: target, Deterministic: c.Deterministic, Symbolic: c.Symbolic, OfferCuts: c.cuts && w != c.full})
 	if err != nil {
 		return nil, nil, err
 	}

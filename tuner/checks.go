@@ -18,7 +18,7 @@ import (
 // mostImitatedWork bounds the checks that imitate a device, which would otherwise take hours.
 const mostImitatedWork = 200 * smallWork
 
-const tooLarge = "these sizes are too large to run thread by thread: declare them with size(), so that they can be reduced"
+const tooLarge = "these sizes are too large to run thread by thread: declare them with size(), so that they can be reduced, and give no schedule that needs them"
 
 // reference gives no cases for a sample that is too large to imitate.
 func (c *checker) reference(ctx context.Context, s *sample) ([]*verify.Case, error) {

@@ -12,6 +12,9 @@ import (
 	"github.com/autotune/autotune/store"
 )
 
+// cutKnob ends the name of the knob that runs a generated kernel as several.
+const cutKnob = "cut"
+
 func narrow(problems []*Problem, knobs []string) error {
 	choices := map[string][]space.Value{}
 	for _, text := range knobs {
@@ -44,14 +47,19 @@ func narrow(problems []*Problem, knobs []string) error {
 
 // evades reports whether a knob would cut a kernel whose own knobs were chosen. Its pieces have other knobs, and so would escape the choice.
 func (p *Problem) evades(knob string, choices map[string][]space.Value) bool {
-	kernel, cuts := strings.CutSuffix(knob, "cut")
+	kernel, cuts := strings.CutSuffix(knob, cutKnob)
 	if _, generated := p.Candidates.(*compiler.Compiler); !cuts || !generated {
 		return false
 	}
-	return slices.ContainsFunc(p.Space.Knobs(), func(other space.Knob) bool {
-		own, within := strings.CutPrefix(other.Name, kernel)
-		return within && !strings.Contains(own, ".") && own != "registerize" && choices[other.Name] != nil
-	})
+	var whole, piece bool
+	for name := range choices {
+		if own, within := strings.CutPrefix(name, kernel); within && own != "registerize" {
+			_, has := p.Default[name]
+			whole = whole || has && !strings.Contains(own, ".")
+			piece = piece || has && strings.Contains(own, ".") && strings.HasPrefix(own, "s")
+		}
+	}
+	return whole && !piece
 }
 
 func (p *Problem) restricted() bool { return p.Narrowed || p.Deterministic }
@@ -59,7 +67,7 @@ func (p *Problem) restricted() bool { return p.Narrowed || p.Deterministic }
 // within is allows, as the database takes it.
 func (p *Problem) within() store.Within {
 	knobs := slices.DeleteFunc(p.Space.Knobs(), func(knob space.Knob) bool { return !slices.Contains(p.narrowedKnobs, knob.Name) })
-	return store.Within{Knobs: knobs, Deterministic: p.Deterministic}
+	return store.Within{Knobs: knobs, Defaults: p.Default, Deterministic: p.Deterministic}
 }
 
 // allows reports whether a trial may win this run.
@@ -71,6 +79,15 @@ func (p *Problem) allows(t store.Trial) bool {
 		return false
 	}
 	schedule, err := report.ScheduleOf(t)
-	return !p.Narrowed || err == nil && p.Space.Check(schedule) == nil
+	return !p.Narrowed || err == nil && p.Space.Check(p.withNewKnobs(schedule)) == nil
 }
 
+// withNewKnobs gives a stored schedule the defaults of the knobs that came after it.
+func (p *Problem) withNewKnobs(stored space.Schedule) space.Schedule {
+	if len(stored) >= len(p.Default) {
+		return stored
+	}
+	schedule := maps.Clone(p.Default)
+	maps.Copy(schedule, stored)
+	return schedule
+}

@@ -137,5 +137,5 @@ func (t *turn) recall(ctx context.Context, trials []store.Trial) (err error) {
 func (t *turn) learn(trial store.Trial, schedule space.Schedule) {
 	trial.Samples, trial.Message = nil, firstLine(trial.Message)
 	t.enter(&trial, t.problem.allows(trial), trial.Schedule == t.study.DefaultSchedule)
-	t.search.Tell(space.Result{Schedule: schedule, Failed: trial.Status != store.OK, Metrics: trial.Metrics()})
+	t.search.Tell(space.Result{Schedule: t.problem.withNewKnobs(schedule), Failed: trial.Status != store.OK, Metrics: trial.Metrics()})
 }

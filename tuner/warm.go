@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/report"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/space/replay"
@@ -94,7 +95,7 @@ func (j *job) priors() (priors Priors, err error) {
 				shared++
 			}
 		}
-		return 2*shared >= len(j.problem.Default) && results[0].Costs(j.Goal.Objectives) != nil
+		return 2*shared >= min(len(j.problem.Default), len(results[0].Schedule)) && results[0].Costs(j.Goal.Objectives) != nil
 	}
 	err = priors.add(j.db, j.study, true, usable)
 	for _, study := range studies {
@@ -104,7 +105,24 @@ func (j *job) priors() (priors Priors, err error) {
 		}
 		err = cmp.Or(err, priors.add(j.db, study, false, usable))
 	}
+	for _, prior := range priors {
+		j.problem.adopt(prior.Results)
+	}
 	return priors, err
+}
+
+// adopt completes the schedules of a related problem for this one, where it can: another size may have other knobs, and other defaults for idle ones.
+func (p *Problem) adopt(results []space.Result) {
+	generated, ok := p.Candidates.(*compiler.Compiler)
+	if !ok {
+		return
+	}
+	for i, result := range results {
+		offered, _ := offeredPart(generated, result.Schedule)
+		if complete, err := generated.Complete(offered); err == nil {
+			results[i].Schedule = complete
+		}
+	}
 }
 
 // distance guesses how much two studies' best schedules differ. Doubling a size counts 1.

@@ -1,0 +1,92 @@
+package tuner
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/autotune/autotune/compiler"
+	"github.com/autotune/autotune/space"
+)
+
+func centredColumns(t *testing.T, rows string) []*Workload {
+	loaded, err := Load(t.Context(), []string{workloadFile(t, `
+x = input("x", f32, [size("rows", 1), size("cols", 64)])
+output("y", x - x.mean(axis=0))`)}, Settings{Set: map[string]string{"rows": rows}})
+	must(t, err)
+	return loaded
+}
+
+func TestTrialsCountThoughTheyLackALaterKnob(t *testing.T) {
+	for _, stored := range []int64{20, mostReplayed} { // read whole, and as a digest
+		d, _ := largeStudy(t, stored, stored)
+		for knob, count := range map[string]int{"late=1": 2 * int(stored), "late=2": 0} {
+			p := d.problem("p", tiles(stored), registerize, space.Knob{Name: "late", Values: ints(1, 2)})
+			must(t, narrow([]*Problem{p}, []string{knob}))
+			if resumed := d.resumed(Options{}, p); resumed.count != count || count > 0 && len(resumed.leaders) == 0 {
+				t.Errorf("%s: counted %d trials for %d, with %d leaders", knob, resumed.count, count, len(resumed.leaders))
+			}
+		}
+	}
+}
+
+func TestAWarmStartCrossesTheSizeAtWhichACutIsOffered(t *testing.T) {
+	for _, sizes := range [][]string{{"2000", "2100"}, {"2100", "2000"}} {
+		d := newScript(t)
+		var last Outcome
+		for _, rows := range sizes {
+			problems, err := NewProblems(centredColumns(t, rows), d.info.Target, Limits{})
+			must(t, err)
+			problems[0].Candidates = d
+			d.seconds = func(space.Schedule) float64 { return 1e-3 }
+			last = d.tune(Options{Trials: 3}, problems...)
+		}
+		if len(last.WarmStart) != 1 {
+			t.Errorf("rows %v: a warm start from %v", sizes, last.WarmStart)
+		}
+	}
+}
+
+func TestAPriorIsCompletedForTheProblemThatItSteers(t *testing.T) {
+	target, err := compiler.ParseTarget("cpu:avx2")
+	must(t, err)
+	problems, err := NewProblems(centredColumns(t, "4096"), target, Limits{})
+	must(t, err)
+	results := []space.Result{{Schedule: space.Schedule{"unroll": space.Int(2), "gone": space.Int(1)}}}
+	problems[0].adopt(results)
+	if s := results[0].Schedule; problems[0].Space.Check(s) != nil || s["unroll"].Int() != 2 {
+		t.Errorf("it became %s", s)
+	}
+}
+
+func TestACheckRunsBothSidesOfACutAtReducedSizes(t *testing.T) {
+	target, err := compiler.ParseTarget("cpu:neon")
+	must(t, err)
+	w := centredColumns(t, "400000")[0]
+	c := newChecker(w, CheckOptions{Target: target, Samples: 20})
+	_, schedules, err := c.schedules(centredColumns(t, "37")[0], target)
+	must(t, err)
+	if cuts := len(slices.DeleteFunc(schedules, func(s space.Schedule) bool { return !s["cut"].Bool() })); cuts < 4 || cuts > 15 {
+		t.Errorf("%d of 20 schedules are cut", cuts)
+	}
+}
+
+func TestAChosenKnobKeepsItsKernelWhole(t *testing.T) {
+	loaded := centredColumns(t, "4096")
+	target, err := compiler.ParseTarget("cpu:avx2")
+	must(t, err)
+	for want, cases := range map[string][][]string{
+		"[off]":    {{"unroll=1"}, {"UNROLL=1"}},
+		"[off on]": {nil, {"registerize=on"}, {"s1.unroll=1,2"}, {"unroll=1", "cut=off,on"}, {"unroll=1,2", "s1.unroll=1,2"}},
+	} {
+		for _, knobs := range cases {
+			problems, err := NewProblems(loaded, target, Limits{Knobs: knobs})
+			must(t, err)
+			all := problems[0].Space.Knobs()
+			cut := all[slices.IndexFunc(all, func(k space.Knob) bool { return k.Name == "cut" })]
+			if got := fmt.Sprint(cut.Values); got != want {
+				t.Errorf("with %v, cut is %s, want %s", knobs, got, want)
+			}
+		}
+	}
+}
