@@ -37,7 +37,7 @@ func (c *Compiler) choose(partial space.Schedule) (choice, error) {
 		if err := k.settleCut(chosen.schedule, resolved); err != nil {
 			return choice{}, err
 		}
-		if chosen.schedule[k.cutName()].Bool() {
+		if k.isCut(chosen.schedule) {
 			chosen.carried = append(chosen.carried, k.carried...)
 		}
 	}

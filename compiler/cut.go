@@ -23,12 +23,14 @@ func (k *kernelKnobs) offerCut() {
 
 func (k *kernelKnobs) cutName() string { return k.prefix + cutKnob }
 
+func (k *kernelKnobs) isCut(s space.Schedule) bool { return k.pieces != nil && s[k.cutName()].Bool() }
+
 // withPieces is k and then its pieces, if it has any.
 func (k *kernelKnobs) withPieces() []*kernelKnobs { return append([]*kernelKnobs{k}, k.pieces...) }
 
 // sides divides withPieces into those that run under s and those that do not.
 func (k *kernelKnobs) sides(s space.Schedule) (running, idle []*kernelKnobs) {
-	if k.pieces != nil && s[k.cutName()].Bool() {
+	if k.isCut(s) {
 		return k.pieces, []*kernelKnobs{k}
 	}
 	return []*kernelKnobs{k}, k.pieces
@@ -57,10 +59,11 @@ func (k *kernelKnobs) settleCut(s, given space.Schedule) error {
 		return nil
 	}
 	if _, chosen := given[k.cutName()]; !chosen {
-		s[k.cutName()] = space.Bool(firstNamed(k.pieces, given) != "")
-		if own := firstNamed([]*kernelKnobs{k}, given); own != "" && s[k.cutName()].Bool() {
-			return &IllegalError{fmt.Sprintf("%s needs %s=off, and %s needs %[2]s=on: leave one out", own, k.cutName(), firstNamed(k.pieces, given))}
+		own, piece := firstNamed([]*kernelKnobs{k}, given), firstNamed(k.pieces, given)
+		if own != "" && piece != "" {
+			return &IllegalError{fmt.Sprintf("%s needs %s=off, and %s needs %[2]s=on: leave one out", own, k.cutName(), piece)}
 		}
+		s[k.cutName()] = space.Bool(piece != "")
 	}
 	running, idle := k.sides(s)
 	if name := firstNamed(idle, given); name != "" && firstNamed(running, given) == "" {

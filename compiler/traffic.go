@@ -42,7 +42,7 @@ func (c *Compiler) Traffic(s space.Schedule) (Traffic, error) {
 		case *ir.Alloc:
 			if b := s.Buffer; b.Memory == ir.Global {
 				sample.Params = append(sample.Params, ir.Param{Buffer: b})
-				args.Buffers[b] = make([]byte, c.fused.Eval(b.Len(), nil)*int64(b.Elem.Bytes()))
+				args.Buffers[b] = make([]byte, c.fused.Bytes(b))
 				return nil
 			}
 		case *ir.Launch:

@@ -44,7 +44,7 @@ func (c *Compiler) Work() Work {
 		}
 	}
 	for _, b := range c.fused.Outputs {
-		w.Bytes += c.fused.Eval(b.Len(), nil) * int64(b.Elem.Bytes())
+		w.Bytes += c.fused.Bytes(b)
 	}
 	w.ComputeBound = w.Flops > flopsPerByte*w.Bytes
 	return w

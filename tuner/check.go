@@ -101,10 +101,12 @@ func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, err
 	sized := []*Workload{w}
 	// Another size has another space, which a given schedule need not be in.
 	small := w.reduced(ctx, float64(work), c.Seed)
-	if !c.fits(small) && !c.isHost() && steps(w.Graph) > mostImitatedWork {
+	fits := c.fits(small)
+	if !fits && !c.isHost() && steps(w.Graph) > mostImitatedWork {
 		small = w.reducing(ctx, float64(work), c.Seed, true) // the sizes that were set may have left the others too small for it
+		fits = c.fits(small)
 	}
-	if small != w && c.fits(small) {
+	if small != w && fits {
 		if sized = []*Workload{small, w}; c.ReducedOnly {
 			sized = sized[:1]
 		}
@@ -119,8 +121,11 @@ func (c *checker) isHost() bool {
 }
 
 func (c *checker) fits(w *Workload) bool {
+	if c.Schedule == "" {
+		return true
+	}
 	_, _, err := c.schedules(w, c.Target)
-	return c.Schedule == "" || err == nil
+	return err == nil
 }
 
 func (c *checker) checkCPU(ctx context.Context, sized []*Workload) error {

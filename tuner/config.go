@@ -236,6 +236,12 @@ func offeredPart(lowering generator, schedule space.Schedule) (kept space.Schedu
 	return kept, gone
 }
 
+// borrow completes the part of another problem's schedule that lowering has knobs for.
+func borrow(lowering generator, schedule space.Schedule) (space.Schedule, error) {
+	offered, _ := offeredPart(lowering, schedule)
+	return lowering.Complete(offered)
+}
+
 func (c *Configured) takeSchedule(lowering generator) (err error) {
 	from, schedule := c.Entry.Provenance, c.Entry.Schedule
 	// In a config that this very build wrote for this workload, an unknown knob can only be a slip.

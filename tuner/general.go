@@ -121,9 +121,8 @@ func (e *exporter) generalKernel(ctx context.Context, f *family) (*generalKernel
 	if err != nil {
 		return nil, err
 	}
-	lent, _ := offeredPart(c, f.schedule)
 	schedules := []space.Schedule{c.Default()}
-	if complete, err := c.Complete(lent); err == nil && !maps.Equal(complete, schedules[0]) {
+	if complete, err := borrow(c, f.schedule); err == nil && !maps.Equal(complete, schedules[0]) {
 		schedules = slices.Insert(schedules, 0, complete)
 	}
 	probes := probesOf(g, domain)

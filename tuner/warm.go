@@ -118,8 +118,7 @@ func (p *Problem) adopt(results []space.Result) {
 		return
 	}
 	for i, result := range results {
-		offered, _ := offeredPart(generated, result.Schedule)
-		if complete, err := generated.Complete(offered); err == nil {
+		if complete, err := borrow(generated, result.Schedule); err == nil {
 			results[i].Schedule = complete
 		}
 	}

@@ -18,7 +18,7 @@ func (p *Program) Cut(k *Kernel) (pieces []*Kernel, carried []*ir.Buffer) {
 		case c.fitsEpilogues(phase):
 			c.addEpilogues(phase)
 		default:
-			c.addStores(phase.Map(c.rewriter(c.reductions)))
+			c.addStores(phase.Map(c.rewriter(len(c.pieces))))
 		}
 	}
 	// A sweep that only fed an output of no elements has nothing to store.
@@ -27,9 +27,8 @@ func (p *Program) Cut(k *Kernel) (pieces []*Kernel, carried []*ir.Buffer) {
 
 type cutter struct {
 	*inliner
-	whole      *Kernel
-	pieces     []*Kernel
-	reductions int // the pieces that reduce, which come first
+	whole  *Kernel
+	pieces []*Kernel // those that reduce come first
 
 	varies  map[*ir.Expr]bool // reads a tensor or an inner axis
 	awaits  map[*ir.Expr]int  // how many phases must finish before a value is known
@@ -77,9 +76,8 @@ func (c *cutter) inMemoryOrder(axes []Axis, index *ir.Expr) []Axis {
 }
 
 func (c *cutter) addReductions(phase *Phase) {
-	phases := []*Phase{phase.Map(c.rewriter(c.reductions)), {}}
+	phases := []*Phase{phase.Map(c.rewriter(len(c.pieces))), {}}
 	c.pieces = append(c.pieces, &Kernel{Name: phase.Reductions[0].Result.Name, Outer: c.whole.Outer, Phases: phases})
-	c.reductions++
 }
 
 // fitsEpilogues reports whether each store can follow the last reduction that it awaits. After any other,

@@ -57,8 +57,7 @@ func (p *Plan) preferCPU(c *Config) {
 // gathersFromMemory reports whether data picks rows from a tensor that is too large for the caches.
 func (p *Plan) gathersFromMemory() bool {
 	return !p.transposes() && slices.ContainsFunc(p.Streams(p.X), func(s Run) bool {
-		table := s.Load.Buffer
-		return s.Load.Args[0].ReadsMemory() && p.Program.Eval(table.Len(), nil)*int64(table.Elem.Bytes()) >= streamBytes
+		return s.Load.Args[0].ReadsMemory() && p.Program.Bytes(s.Load.Buffer) >= streamBytes
 	})
 }
 
