@@ -40,6 +40,7 @@ var passTable = []pass{
 	{"widen", false, true, onBody(passes.Widen)},
 	{"simplify", true, true, onBody(passes.Simplify)},
 	{"interleave", true, false, onBody(passes.Interleave)},
+	{"lockstep", true, false, onBody(passes.Lockstep)},
 	{registerizeKnob, true, true, onModule(registerize.Run)},
 	{"dead code", true, true, onBody(passes.RemoveDead)},
 	{"draws", true, false, draws},

@@ -124,6 +124,18 @@ func TestC18_HalvesWidenExactlyAndRoundToNearestEven(t *testing.T) {
 	}
 }
 
+func TestWholeVectorsOfBF16WidenExactly(t *testing.T) {
+	inBothWidths(t, func(t *testing.T, parse func(string) *ir.Module) {
+		m := parse("module m(X: bf16[65536], Y: f32[65536])\nlaunch k { for i<65536//$ { Y[i*$:+$] = X[i*$:+$] } }")
+		args := arguments(m, func(string, graph.DType, int64) float64 { return 0 })
+		for i := range tensor.View[uint16](args[0].Data) {
+			tensor.View[uint16](args[0].Data)[i] = uint16(i)
+		}
+		agree(t, host(t).run, m, args)
+		agree(t, cpu{cc: testenv.Tool(t, "clang"), arch: host(t).arch}.run, m, args)
+	})
+}
+
 func TestWholeVectorsRoundToBF16AsTheReferenceDoes(t *testing.T) {
 	inBothWidths(t, func(t *testing.T, parse func(string) *ir.Module) {
 		m := parse("module m(X: f32[262144], Y: bf16[262144])\nlaunch k { for i<262144//$ { Y[i*$:+$] = X[i*$:+$] } }")

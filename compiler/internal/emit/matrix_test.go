@@ -63,7 +63,7 @@ func laneForms() []form {
 		elementwise("f32", "$T", "round_f16(a)", "round_bf16(a)"),
 		elementwise("f32", "f16", "a * b"),
 		elementwise("f32", "bf16", "a * b"),
-		near(elementwise(floats, "$T", "exp(a)", "log(a)", "rsqrt(a)", "tanh(a)", "erf(a)", "sigmoid(a)",
+		near(elementwise(floats, "$T", "exp(a)", "log(a)", "rsqrt(a)", "tanh(a)", "erf(a)", "sigmoid(a)", "pin(a)",
 			"sin(min(a, 1e6) * $T(a > -1e6))", "cos(min(a, 1e6) * $T(a > -1e6))", "pow(min(abs(a), 9), max(min(b, 3), -2))")),
 	)
 	for _, to := range strings.Fields(floats + " " + integers + " boolean") {

@@ -73,6 +73,7 @@ const (
 	RoundF16  // an f32 rounded to the nearest f16, as f32
 	RoundBF16 // an f32 rounded to the nearest bf16, as f32
 	Gap       // Sub whose first operand is rounded first: a product fused into it would differ from its own maximum
+	Pin       // its float operand, which the native compiler must work out here and not where it is used
 	Random    // (key i64, offset i64, position index), all scalar; lane l draws position+l
 	Splat     // a scalar in every lane
 	Ramp      // (base, stride) of type index: base + lane*stride

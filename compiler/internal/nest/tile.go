@@ -190,7 +190,11 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 	for _, s := range saved {
 		roots = append(slices.Clip(roots), s.value)
 	}
-	body, values := at.compute(resultsAt(results, c.row.slot, slot), roots...)
+	var pins map[*ir.Expr]bool
+	if t.config[schedule.Lockstep] != 0 {
+		pins = t.Pins(t.sweeps[number])
+	}
+	body, values := at.computePinned(pins, resultsAt(results, c.row.slot, slot), roots...)
 	for i, s := range saved {
 		body = append(body, store(s.to, values[len(values)-len(saved)+i]))
 	}

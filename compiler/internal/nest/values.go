@@ -35,6 +35,11 @@ const maxStatementNodes = 64
 
 // compute spells roots at p as trees, binding first what they share. Results holds the reductions' values.
 func (p point) compute(results map[*ir.Buffer]*ir.Expr, roots ...*ir.Expr) (bindings stmts, values []*ir.Expr) {
+	return p.computePinned(nil, results, roots...)
+}
+
+// computePinned is compute with a pin around each of pins.
+func (p point) computePinned(pins map[*ir.Expr]bool, results map[*ir.Buffer]*ir.Expr, roots ...*ir.Expr) (bindings stmts, values []*ir.Expr) {
 	uses := map[*ir.Expr]int{}
 	for _, root := range roots {
 		root.Walk(func(e *ir.Expr) bool {
@@ -56,6 +61,9 @@ func (p point) compute(results map[*ir.Buffer]*ir.Expr, roots ...*ir.Expr) (bind
 			return e
 		}
 		value := unmasked(e.MapArgs(spell))
+		if pins[e] {
+			value = ir.Apply(ir.Pin, value)
+		}
 		// The prover wants indices and conditions in plain sight.
 		isData := e.Type.Elem != graph.Index && e.Type.Elem != graph.Bool
 		if isData && uses[e] > 1 || value.LargerThan(maxStatementNodes) {

@@ -50,6 +50,9 @@ func timesWhat(e *ir.Expr, factor float64) *ir.Expr {
 
 // doubled is 2*e. An odd polynomial whose terms cannot cancel goes by Horner's rule in the square.
 func doubled(e *ir.Expr) *ir.Expr {
+	if e.Op == ir.Pin {
+		return e.MapArgs(doubled)
+	}
 	var x *ir.Expr
 	terms := polynomial(e, &x)
 	usable := len(terms) > 0 && len(terms)%2 == 0

@@ -36,6 +36,7 @@ const (
 	Overlap
 	Weave
 	Bands
+	Lockstep
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -93,6 +94,7 @@ var descriptions = [knobCount]Description{
 	Overlap:      {Name: "overlap", Max: 1, Switch: true, Help: "make each row's last sweep while the next is reduced"},
 	Weave:        {Name: "weave", Max: 1, Switch: true, Help: "prefetch from several pages in turn, so that more cache misses are in flight"},
 	Bands:        {Name: "bands", Max: 1, Switch: true, Help: "the rows of a tile lie far apart, so that each goes on through a run of memory of its own"},
+	Lockstep:     {Name: "lockstep", Max: 1, Switch: true, Help: "all vectors of a step go through a long computation together, a part at a time"},
 }
 
 // Describe says what k is called and does.

@@ -52,6 +52,9 @@ func (p *Plan) offerCPU(o *offers) {
 	if p.mayOverlap() {
 		o[Overlap] = both
 	}
+	if p.hasLongChains() {
+		o[Lockstep] = both
+	}
 	if p.chunkable() && o[Streams] != nil {
 		o[Unroll] = append(o[Unroll], 8)
 	}

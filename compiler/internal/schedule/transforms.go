@@ -48,6 +48,9 @@ func (p *Plan) Transforms(c Config) string {
 	if p.Overlaps(c) {
 		fmt.Fprintln(&out, "  make each row's last sweep while the next is reduced")
 	}
+	if c[Lockstep] != 0 {
+		fmt.Fprintln(&out, "  take a step's vectors through long computations in lockstep")
+	}
 	for _, s := range p.Slides {
 		if s.Reach() < c[Vector] {
 			fmt.Fprintf(&out, "  shift one value's lanes to %d neighbouring places\n", len(s)-1)

@@ -14,6 +14,7 @@ var (
 		ir.Abs: math.Abs, ir.Floor: math.Floor, ir.Exp: math.Exp, ir.Decay: math.Exp, ir.Log: math.Log, ir.Sqrt: math.Sqrt,
 		ir.Tanh: math.Tanh, ir.Erf: math.Erf, ir.Sin: math.Sin, ir.Cos: math.Cos,
 		ir.Neg:       func(x float64) float64 { return -x },
+		ir.Pin:       func(x float64) float64 { return x },
 		ir.Rsqrt:     func(x float64) float64 { return 1 / math.Sqrt(x) },
 		ir.Sigmoid:   sigmoid,
 		ir.Gate:      sigmoid,

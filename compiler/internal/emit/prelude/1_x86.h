@@ -154,6 +154,19 @@ INLINE $V $self($A v) {
 // Every lane holds 16 bits at most.
 INLINE $V $self($A v) { $V r; asm("vpackusdw %2, %1, %0" : "=x"(r) : "x"(low_$A(v)), "x"(high_$A(v))); return r; }
 
+//: widen bf16 x8 avx2
+// A load can fill both halves of a register for nothing, and one shuffle then does the work of an extension and a shift.
+INLINE f32$x $self($V h) {
+#ifdef __clang__
+  const i64x4 twice = __builtin_shufflevector((i64x2)h, (i64x2)h, 0, 1, 0, 1);
+#else
+  const i64x4 twice = __builtin_ia32_vbroadcastsi256((i64x2)h);
+#endif
+  f32$x r;
+  asm("vpshufb %2, %1, %0" : "=x"(r) : "x"(twice), "x"((u32$x){$<0x0100ffff + # * 0x02020000>}));
+  return r;
+}
+
 //: widen f16 scalar avx
 INLINE f32 $self($V h) { return widen_f16x4((f16x4){h})[0]; }
 
