@@ -9,7 +9,7 @@ import (
 // Work is the least that any schedule of a graph must do, at the graph's sizes.
 type Work struct {
 	Bytes int64 // each input read once and each output written once
-	Flops int64 // of the contractions: a multiplication and an addition for each point
+	Flops int64 // of the contractions: a multiplication and an addition for each point that no mask rules out
 	// ComputeBound says that GFLOP/s, and not GB/s, is the rate to judge by.
 	ComputeBound bool
 }
@@ -21,20 +21,20 @@ const flopsPerByte = 4
 func (c *Compiler) Work() Work {
 	var w Work
 	read := map[*ir.Buffer]int64{}
-	var plans []*schedule.Plan
+	shares := map[*schedule.Plan]float64{}
 	for _, k := range c.kernels {
-		if plans = append(plans, k.plan); k.plan.Scores != nil {
-			plans = append(plans, k.plan.Scores)
+		if shares[k.plan] = k.plan.UnmaskedShare(); k.plan.Scores != nil {
+			shares[k.plan.Scores] = shares[k.plan]
 		}
 	}
-	for _, plan := range plans {
+	for plan, share := range shares {
 		for _, phase := range plan.Kernel.Phases {
 			points := fuse.Points(plan.Kernel.Outer) * fuse.Points(phase.Inner)
 			for _, load := range fuse.Loads(phase.Values()...) {
 				read[load.Buffer] += points
 			}
 			if (plan.Contraction || plan.Dots) && len(phase.Reductions) > 0 {
-				w.Flops += 2 * points
+				w.Flops += 2 * (points - int64((1-share)*float64(points)))
 			}
 		}
 	}

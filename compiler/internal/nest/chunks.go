@@ -53,7 +53,8 @@ func (b *builder) chunksOutsideTiles(at point) stmts {
 		b.shared, waiting = append(b.shared, &ir.Alloc{Buffer: buffer}), append(waiting, buffer)
 	}
 	return over(sweep.Lead, ir.Serial, at, func(at point) stmts {
-		return b.chunks(func(run cursor, first, last *ir.Expr) stmts {
+		rows := b.y.Steps * b.y.Step()
+		return b.unmaskedChunks(at, horner(b.y.block, rows, zero), rows, b.x.sweep, func(run cursor, first, last *ir.Expr) stmts {
 			for _, axis := range sweep.Lead {
 				i := at[axis.Var.Ref()]
 				first, last = ir.All(first, equal(i, zero)), ir.All(last, equal(plus(i, ir.Int(1)), axis.Extent))
@@ -84,6 +85,9 @@ func (t *tile) resume(run cursor, waiting []*ir.Buffer, first, last *ir.Expr) st
 		t.results[r.Result] = arrays[i]
 	}
 	t.ahead = t.prefetchPanel(run, last)
+	if end := t.maskedFrom(t.at); end != nil {
+		run.until = end(t.rows.origin)
+	}
 	return slices.Concat(allocations, choose(first, t.reset(reductions, arrays, t.cols), append(move(false), t.shrink(arrays[0])...)),
 		t.run(0, t.at, run, t.accumulate(0, arrays)), choose(last, append(t.normalise(arrays[0]), t.write(1)...), move(true)))
 }

@@ -30,8 +30,11 @@ type builder struct {
 	copies  []staged
 	windows []window
 	running *running
+	finite  *ir.Expr // whether masked scores may be skipped; nil if they never are
 
-	onlyRows *span // of a kernel computed inside another's step
+	// Of a kernel computed inside another: the rows of that one's step, and where X ends for a row, if early.
+	onlyRows *span
+	endOf    func(row *ir.Expr) *ir.Expr
 }
 
 // Build returns the host statements that run the kernel: temporaries and block nests.
@@ -153,7 +156,12 @@ func (b *builder) steps(at point) stmts {
 
 // tiles visits the steps of the block.
 func (b *builder) tiles(at point, body func(*tile) stmts) stmts {
-	visit := func(y, x span) stmts { return body(b.newTile(at, y, x)) }
+	visit := func(y, x span) stmts {
+		if b.endOf != nil && !b.Along {
+			return when(less(x.origin, b.endOf(y.origin)), body(b.newTile(at, y, x)))
+		}
+		return body(b.newTile(at, y, x))
+	}
 	switch {
 	case b.onlyRows != nil && b.Along:
 		return visit(*b.onlyRows, single())

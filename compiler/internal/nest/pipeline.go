@@ -12,7 +12,8 @@ func (t *tile) stagedChunks(at point, compute func(run cursor) stmts) stmts {
 	if t.Pipelined(t.config) {
 		return t.pipeline(at, compute)
 	}
-	return t.chunks(func(run cursor, first, _ *ir.Expr) stmts {
+	columns := func(body func(span) stmts) stmts { return body(t.cols) }
+	return t.unmaskedChunks(at, t.rows.origin, t.rows.Step(), columns, func(run cursor, first, _ *ir.Expr) stmts {
 		return slices.Concat(t.weigh(at, &t.rows, run, first), t.fillShared(at, &run), t.shrink(t.sums), compute(run))
 	})
 }

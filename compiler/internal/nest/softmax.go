@@ -54,6 +54,7 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 	if !b.GPU {
 		sweeps.y.Steps, sweeps.y.Tile = b.y.Steps*b.y.Tile, 1
 	}
+	scores.endOf, sweeps.endOf = b.maskedFrom(at), b.maskedFrom(at)
 	body := slices.Concat(scores.steps(at), sweeps.steps(at))
 	return stmts{&ir.Block{Body: append(scores.shared, body...)}}
 }

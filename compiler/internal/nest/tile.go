@@ -126,6 +126,9 @@ func (t *tile) alongRows(number int, body func(at point, cols span) stmts) stmts
 func (t *tile) alongRow(number int) cursor {
 	c := t.x
 	c.runner = t.runner
+	if t.endOf != nil {
+		c.until = t.endOf(t.rows.origin)
+	}
 	if c.axis = t.sweeps[number].Main; t.GPU && t.kept != nil && c.axis == t.X {
 		c.unroll = t.KeptLen(t.config) // registers cannot be indexed by a variable
 	}

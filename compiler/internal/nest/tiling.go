@@ -15,6 +15,7 @@ type cursor struct {
 	adjacent      bool // a thread's tile is one run of the axis, and not interleaved with other threads'
 	spread        bool // each step of a block is in a band of its own
 	runner        *runner
+	until         *ir.Expr // steps that start here or later are left out; may be nil
 }
 
 // runner visits the whole steps of a sweep in place of a plain loop.
@@ -68,6 +69,10 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 	var out stmts
 	switch {
 	case whole.IsInt(0):
+	case c.until != nil:
+		needed := minus(ceilDiv(c.until, c.Step()), first)
+		out, count = bind(nil, "needed", tidy(ir.Apply(ir.Max, ir.Apply(ir.Min, count, needed), zero)))
+		out = append(out, c.repeat(count, visit)...)
 	case c.Steps == 1 && !count.IsInt(1):
 		out = when(less(c.block, whole), visit(zero))
 	default:
@@ -80,6 +85,9 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 	end := span{c, whole, horner(whole, c.Step(), zero), true}
 	if c.Steps > 0 {
 		end.step = by(ir.Mod, whole, c.Steps)
+	}
+	if c.until != nil {
+		ownsEnd = ir.All(ownsEnd, less(end.origin, c.until))
 	}
 	if n, ok := rest.ConstInt(); ok && (!c.adjacent || c.Threads == 1) {
 		end.Tile = (n-1)/(c.Threads*c.Lanes) + 1

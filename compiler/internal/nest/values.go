@@ -20,7 +20,7 @@ func (p point) knowing(node, value *ir.Expr) point {
 	return next
 }
 
-// spell is the index or condition e, which reads no memory, at p.
+// spell is the index or condition e at p.
 func (p point) spell(e *ir.Expr) *ir.Expr {
 	return ir.RewriteShared(func(n *ir.Expr) *ir.Expr {
 		if n.Op == ir.Ref && p[n] != nil {

@@ -135,9 +135,20 @@ func operationInterval(e *ir.Expr, arg func(n int) Interval) Interval {
 		a, b := arg(1), arg(2)
 		return Interval{min(a.Min, b.Min), max(a.Max, b.Max)}
 	case ir.Cast:
-		return typeInterval(e.Args[0].Type.Elem)
+		return numberInterval(e.Args[0])
 	}
 	return anything
+}
+
+// numberInterval bounds a value that is no index, by its type or by the constants that it is clamped to.
+func numberInterval(e *ir.Expr) Interval {
+	if n, ok := e.ConstInt(); ok && n > -Unbounded {
+		return Interval{n, n}
+	}
+	if (e.Op == ir.Min || e.Op == ir.Max) && e.Type.Elem.IsInteger() {
+		return operationInterval(e, func(n int) Interval { return numberInterval(e.Args[n]) })
+	}
+	return typeInterval(e.Type.Elem)
 }
 
 func quotientInterval(a, b Interval) Interval {

@@ -44,6 +44,9 @@ func (p *Plan) offers() offers {
 	if p.Scores != nil {
 		o[Always], o[BlockK], o[Combine] = nil, nil, nil
 	}
+	if p.Mask != nil {
+		o[SkipMasked] = both
+	}
 	if len(p.Kept) > 0 {
 		o[Keep] = both
 	}

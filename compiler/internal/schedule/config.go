@@ -37,6 +37,7 @@ const (
 	Weave
 	Bands
 	Lockstep
+	SkipMasked
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -95,6 +96,7 @@ var descriptions = [knobCount]Description{
 	Weave:        {Name: "weave", Max: 1, Switch: true, Help: "prefetch from several pages in turn, so that more cache misses are in flight"},
 	Bands:        {Name: "bands", Max: 1, Switch: true, Help: "the rows of a tile lie far apart, so that each goes on through a run of memory of its own"},
 	Lockstep:     {Name: "lockstep", Max: 1, Switch: true, Help: "all vectors of a step go through a long computation together, a part at a time"},
+	SkipMasked:   {Name: "skip_masked", Max: 1, Switch: true, Help: "leave out the scores that a mask sets to minus infinity"},
 }
 
 // Describe says what k is called and does.

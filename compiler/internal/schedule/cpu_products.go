@@ -34,6 +34,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	}
 	if p.Scores != nil {
 		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
+		if p.UnmaskedShare() < 0.4 { // a narrow window fills little of a large block
+			c[BlockY], c[SplitK] = 96, 128
+		}
 	}
 	p.spread(c, p.Processors, 64, BlockX, BlockY)
 }

@@ -5,6 +5,7 @@ import "slices"
 // Default is the schedule that an experienced engineer would try first. It obeys every rule.
 func (p *Plan) Default() Config {
 	preferred := neutral
+	preferred[SkipMasked] = 1
 	if p.GPU {
 		p.preferGPU(&preferred)
 	} else {

@@ -43,6 +43,7 @@ type Plan struct {
 	Kept        []Kept
 	Slides      []Slide
 	Scores      *Plan // of a running softmax
+	Mask        *Mask // of those scores, if it bounds K
 
 	lanes   int64 // elements of the widest type in a vector
 	nodes   int64

@@ -18,6 +18,7 @@ func (p *Plan) planScores() {
 	s.findOperands()
 	s.findMatrices()
 	p.Scores, p.nodes = s, max(p.nodes, s.nodes)
+	p.Mask = p.findMask()
 	p.Operands = slices.DeleteFunc(p.Operands, func(o Operand) bool { return o.Value == p.Kernel.Weight() })
 	p.Operands = append(p.Operands, Operand{Value: p.Kernel.Weight(), AlongY: true, Switch: Always})
 }

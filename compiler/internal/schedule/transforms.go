@@ -48,6 +48,9 @@ func (p *Plan) Transforms(c Config) string {
 	if p.Overlaps(c) {
 		fmt.Fprintln(&out, "  make each row's last sweep while the next is reduced")
 	}
+	if c[SkipMasked] != 0 {
+		fmt.Fprintln(&out, "  skip the runs of scores that are masked")
+	}
 	if c[Lockstep] != 0 {
 		fmt.Fprintln(&out, "  take a step's vectors through long computations in lockstep")
 	}

@@ -1,0 +1,95 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// unmaskedChunks is chunks without the runs that are masked for count rows from first on. One always stays, to start and finish the rows.
+// A weight of 0 still passes on a NaN or an infinity, so a block that finds one among the values of its columns skips nothing.
+func (b *builder) unmaskedChunks(at point, first *ir.Expr, count int64, columns func(func(span) stmts) stmts, body func(run cursor, first, last *ir.Expr) stmts) stmts {
+	if b.config[schedule.SkipMasked] == 0 || b.Mask == nil {
+		return b.chunks(body)
+	}
+	final, end := minus(b.chunkCount(), ir.Int(1)), minus(b.K().Extent, ir.Int(1))
+	from, to := b.tightest(ir.Max, zero, b.Mask.From, at, first, count), b.tightest(ir.Min, end, b.Mask.To, at, first, count)
+	out, from := bind(nil, "first_unmasked", tidy(ir.Apply(ir.Min, by(ir.FloorDiv, from, b.k.Tile), final)))
+	out, to = bind(out, "last_unmasked", tidy(ir.Apply(ir.Max, by(ir.FloorDiv, to, b.k.Tile), from)))
+
+	probe, finite := b.probeValues(at, columns, func(run cursor) *ir.Expr {
+		if !b.GPU {
+			return ir.True // its tiles skip more than whole runs
+		}
+		return ir.Apply(ir.Or, less(run.block, from), less(to, run.block))
+	})
+	out, b.finite = bind(append(out, probe...), "finite", finite)
+	out, from = bind(out, "first_chunk", ir.Apply(ir.Select, b.finite, from, zero))
+	out, to = bind(out, "last_chunk", ir.Apply(ir.Select, b.finite, to, final))
+	return append(out, b.chunks(func(run cursor, _, _ *ir.Expr) stmts {
+		within := ir.All(ir.Apply(ir.Le, from, run.block), ir.Apply(ir.Le, run.block, to))
+		return when(within, body(run, equal(run.block, from), equal(run.block, to)))
+	})...)
+}
+
+// tightest folds start with the bounds of the mask, for count rows from first on.
+func (b *builder) tightest(op ir.Op, start *ir.Expr, bounds []*ir.Expr, at point, first *ir.Expr, count int64) *ir.Expr {
+	at = at.knowing(b.Mask.FirstRow.Ref(), first).knowing(b.Mask.LastRow.Ref(), plus(first, ir.Int(count-1)))
+	for _, bound := range bounds {
+		start = ir.Apply(op, start, at.spell(bound).Rewrite(unmasked))
+	}
+	return tidy(start)
+}
+
+// probeValues tells all threads whether the values are finite in the runs that are wanted. It sums them times 0.
+func (b *builder) probeValues(at point, columns func(func(span) stmts) stmts, wanted func(run cursor) *ir.Expr) (_ stmts, finite *ir.Expr) {
+	elem := b.Mask.Values.Type.Elem
+	nothing, slots := ir.Number(elem, 0), span{b.x, zero, zero, false}
+	sums, total := ir.NewBuffer("probe", elem, ir.Private, ir.Int(b.x.Tile*b.x.Lanes)), ir.NewBuffer("probe_total", elem, ir.Private)
+	add := func(k *ir.Expr) stmts {
+		return columns(func(cols span) stmts {
+			return cols.each(func(col element) stmts {
+				body, values := at.with(b.K(), k).with(b.X, col.index).compute(nil, b.Mask.Values)
+				return when(col.valid, append(body, fold(ir.Add, sums.At(col.slot), ir.Apply(ir.Mul, values[0], nothing))))
+			})
+		})
+	}
+	body := slices.Concat(stmts{&ir.Alloc{Buffer: sums}, &ir.Alloc{Buffer: total}, store(total.At(), nothing)},
+		slots.each(func(col element) stmts { return stmts{store(sums.At(col.slot), nothing)} }),
+		b.chunks(func(run cursor, _, _ *ir.Expr) stmts {
+			return when(wanted(run), loop("turn", ir.Serial, ceilDiv(ir.Int(run.Steps), b.y.Threads), func(turn *ir.Expr) stmts {
+				place := horner(turn, b.y.Threads, b.y.thread)
+				k := horner(run.block, run.Steps, place)
+				return when(ir.All(less(place, ir.Int(run.Steps)), less(k, b.K().Extent)), add(k))
+			}))
+		}),
+		slots.each(func(col element) stmts { return stmts{fold(ir.Add, total.At(), sums.At(col.slot).Load())} }))
+
+	var threads []*ir.Var
+	for _, thread := range []*ir.Expr{b.y.thread, b.x.thread} {
+		if thread != zero {
+			threads = append(threads, thread.Var)
+		}
+	}
+	if threads != nil {
+		all, told := ir.NewBuffer("probe_all", elem, ir.Private), ir.NewBuffer("probe_shared", elem, ir.Shared, ir.Int(1))
+		b.shared = append(b.shared, &ir.Alloc{Buffer: told})
+		body = append(body, &ir.Alloc{Buffer: all}, &ir.Collective{Over: threads, Parts: []ir.Part{{To: all.At(), Value: total.At().Load(), Fold: ir.Add}}},
+			store(told.At(zero), all.At().Load()))
+		return body, ir.Apply(ir.Eq, told.At(zero).Load(), nothing)
+	}
+	return body, ir.Apply(ir.Eq, total.At().Load(), nothing)
+}
+
+// maskedFrom gives the place along K from which a CPU's tile needs no scores, by any of its rows. It is nil if tiles need all.
+func (b *builder) maskedFrom(at point) func(row *ir.Expr) *ir.Expr {
+	if b.GPU || b.finite == nil || len(b.Mask.To) == 0 {
+		return nil
+	}
+	return func(row *ir.Expr) *ir.Expr {
+		first := horner(by(ir.FloorDiv, row, b.y.Step()), b.y.Step(), zero)
+		last := b.tightest(ir.Min, b.K().Extent, b.Mask.To, at, first, b.y.Step())
+		return ir.Apply(ir.Select, b.finite, plus(last, ir.Int(1)), b.K().Extent)
+	}
+}

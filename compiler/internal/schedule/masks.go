@@ -1,0 +1,202 @@
+package schedule
+
+import (
+	"math"
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
+)
+
+// Mask says which part of K the rows from FirstRow to LastRow need: all their scores
+// before a From or after a To are minus infinity. The bounds may lie outside the axis.
+type Mask struct {
+	FirstRow, LastRow *ir.Var
+	From, To          []*ir.Expr
+	Values            *ir.Expr // that the softmax weighs
+
+	y, k fuse.Axis
+}
+
+// findMask is nil unless the scores have a mask that bounds K.
+func (p *Plan) findMask() *Mask {
+	m := &Mask{FirstRow: ir.NewVar("first_row", ir.IndexType), LastRow: ir.NewVar("last_row", ir.IndexType), y: p.Y, k: p.K()}
+	m.Values = p.Sweeps[0].Reductions[0].Value.Args[1]
+	m.unmasked(p.Scores.Sweeps[1].Stores[0].Value)
+	if len(m.From)+len(m.To) == 0 || fuse.Users(p.Y.Var, m.Values)[m.Values] {
+		return nil
+	}
+	return m
+}
+
+// unmasked notes what must hold for score not to be minus infinity.
+func (m *Mask) unmasked(score *ir.Expr) {
+	if !score.Type.Elem.IsFloat() {
+		return
+	}
+	for i, arg := range score.Args {
+		var passes bool // its minus infinity on. A sum does not: its other term may be NaN
+		switch score.Op {
+		case ir.Cast, ir.RoundF16, ir.RoundBF16:
+			passes = true
+		case ir.Mul, ir.Div:
+			factor := score.Args[1-i]
+			passes = (i == 0 || score.Op == ir.Mul) && factor.Op == ir.Const && factor.Float > 0 && !math.IsInf(factor.Float, 1)
+		case ir.Select:
+			if passes = i > 0 && score.Args[3-i].Op == ir.Const && math.IsInf(score.Args[3-i].Float, -1); passes {
+				m.require(score.Args[0], i == 1)
+			}
+		}
+		if passes {
+			m.unmasked(arg)
+		}
+	}
+}
+
+// largestCondition keeps a bound cheap to work out for each tile.
+const largestCondition = 256
+
+// require notes the bounds that follow from a condition that holds, or fails.
+func (m *Mask) require(condition *ir.Expr, holds bool) {
+	switch op := condition.Op; {
+	case condition.LargerThan(largestCondition):
+	case op == ir.Not:
+		m.require(condition.Args[0], !holds)
+	case op == ir.And && holds, op == ir.Or && !holds:
+		m.require(condition.Args[0], holds)
+		m.require(condition.Args[1], holds)
+	case op == ir.Eq && holds, op == ir.Ne && !holds:
+		m.order(condition.Args[0], condition.Args[1], 0)
+		m.order(condition.Args[1], condition.Args[0], 0)
+	case op == ir.Le && holds:
+		m.order(condition.Args[0], condition.Args[1], 0)
+	case op == ir.Lt && holds:
+		m.order(condition.Args[0], condition.Args[1], 1)
+	case op == ir.Lt:
+		m.order(condition.Args[1], condition.Args[0], 0)
+	case op == ir.Le:
+		m.order(condition.Args[1], condition.Args[0], 1)
+	}
+}
+
+// order notes the bounds that follow from a + gap <= b.
+func (m *Mask) order(a, b *ir.Expr, gap int64) {
+	if a.Type.Elem == graph.I64 {
+		position := ir.Convert(graph.I64, m.k.Var.Ref())
+		switch {
+		case ir.Equal(a, position):
+			a, b = m.k.Var.Ref(), m.asPosition(b)
+		case ir.Equal(b, position):
+			a, b = m.asPosition(a), m.k.Var.Ref()
+		}
+	}
+	if a.Type == ir.IndexType {
+		m.solve(prove.Linear(b).Plus(-1, prove.Linear(a)).Plus(-gap, prove.Sum{Const: 1}))
+	}
+}
+
+// asPosition is an index that compares with each position along K as the number e does.
+func (m *Mask) asPosition(e *ir.Expr) *ir.Expr {
+	length := ir.Convert(graph.I64, m.k.Extent)
+	if n, known := m.k.Extent.ConstInt(); known {
+		length = ir.Number(graph.I64, n)
+	}
+	return ir.Convert(graph.Index, ir.Apply(ir.Max, ir.Apply(ir.Min, e, length), ir.Number(graph.I64, -1)))
+}
+
+// solve notes the bounds that follow from sum >= 0.
+func (m *Mask) solve(sum prove.Sum) {
+	place := slices.IndexFunc(sum.Terms, func(t prove.Term) bool { return t.Atom.Uses(m.k.Var) })
+	if place < 0 {
+		return
+	}
+	term := sum.Terms[place]
+	rest, atom := sum.Plus(-term.Coeff, prove.Linear(term.Atom)), term.Atom
+	if rest.Expr().Any(func(e *ir.Expr) bool { return e.Var == m.k.Var || e.Op == ir.Load && e.Buffer.Memory != ir.Global }) {
+		return
+	}
+	switch divisor := constantDivisor(atom); {
+	case atom.Op == ir.Max && term.Coeff < 0, atom.Op == ir.Min && term.Coeff > 0:
+		m.solve(rest.Plus(term.Coeff, prove.Linear(atom.Args[0])))
+		m.solve(rest.Plus(term.Coeff, prove.Linear(atom.Args[1])))
+	case divisor > 0 && term.Coeff == 1:
+		m.solve(prove.Linear(atom.Args[0]).Plus(divisor, rest))
+	case divisor > 0 && term.Coeff == -1:
+		m.solve(prove.Sum{Const: divisor - 1}.Plus(divisor, rest).Plus(-1, prove.Linear(atom.Args[0])))
+	case atom.Op == ir.Ref:
+		greatest := m.extreme(rest.Expr(), true)
+		if greatest == nil {
+			return
+		}
+		bound := ir.Apply(ir.FloorDiv, greatest, ir.Int(max(term.Coeff, -term.Coeff)))
+		if term.Coeff < 0 {
+			m.To = append(m.To, bound)
+		} else {
+			m.From = append(m.From, prove.Sum{}.Plus(-1, prove.Linear(bound)).Expr())
+		}
+	}
+}
+
+// extreme bounds the index e over the rows, from above or below. It is nil if a term may both rise and fall.
+func (m *Mask) extreme(e *ir.Expr, greatest bool) *ir.Expr {
+	sum := prove.Linear(e)
+	bound := prove.Sum{Const: sum.Const}
+	for _, term := range sum.Terms {
+		atom, rises := term.Atom, greatest == (term.Coeff > 0)
+		switch {
+		case !atom.Uses(m.y.Var):
+		case atom.Op == ir.Ref && rises:
+			atom = m.LastRow.Ref()
+		case atom.Op == ir.Ref:
+			atom = m.FirstRow.Ref()
+		case constantDivisor(atom) > 0 || atom.Op == ir.Min || atom.Op == ir.Max:
+			a, b := m.extreme(atom.Args[0], rises), m.extreme(atom.Args[1], rises)
+			if a == nil || b == nil {
+				return nil
+			}
+			atom = ir.Apply(atom.Op, a, b)
+		default:
+			return nil
+		}
+		bound = bound.Plus(term.Coeff, prove.Linear(atom))
+	}
+	return bound.Expr()
+}
+
+// constantDivisor is 0 unless e is a quotient by a constant.
+func constantDivisor(e *ir.Expr) int64 {
+	if e.Op == ir.FloorDiv && e.Args[1].Op == ir.Const {
+		return e.Args[1].Int
+	}
+	return 0
+}
+
+// UnmaskedShare estimates the share of the scores that lie within the mask's bounds. A bound that data or the batch moves counts as none.
+func (p *Plan) UnmaskedShare() float64 {
+	if p.Mask == nil {
+		return 1
+	}
+	varies := func(e *ir.Expr) bool {
+		return e.Op == ir.Load || e.Op == ir.Select || e.Op == ir.Cast || slices.ContainsFunc(p.Batch, func(a fuse.Axis) bool { return a.Var == e.Var })
+	}
+	const mostRows = 1024
+	rows, kept := min(p.Y.Size, mostRows), int64(0)
+	for i := range rows {
+		row := (2*i + 1) * p.Y.Size / (2 * rows)
+		at, from, to := map[*ir.Var]int64{p.Mask.FirstRow: row, p.Mask.LastRow: row}, int64(0), p.K().Size-1
+		for _, bound := range p.Mask.From {
+			if !bound.Any(varies) {
+				from = max(from, p.Program.Eval(bound, at))
+			}
+		}
+		for _, bound := range p.Mask.To {
+			if !bound.Any(varies) {
+				to = min(to, p.Program.Eval(bound, at))
+			}
+		}
+		kept += max(to-from+1, 0)
+	}
+	return float64(kept) / float64(rows*p.K().Size)
+}
