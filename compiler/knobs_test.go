@@ -90,6 +90,7 @@ func TestKnobsAgreeWithTheReference(t *testing.T) {
 		{"grid_stride", "cuda:sm_90", space.Bool(false), streamShapes, []string{"f32", "bf16"}},
 		{"stream", "cpu:avx2", space.Bool(false), transposeShapes, []string{"f32", "bf16", "f64"}},
 		{"prefetch", "cpu:avx512", space.Int(0), productShapes[:4], []string{"f32", "bf16", "f64"}},
+		{"stage_y", "cpu:avx2", space.Bool(false), productShapes[1:2], []string{"f32", "bf16", "f64", "i32"}},
 		{"streams", "cpu:avx2", space.Bool(false), []string{streamShapes[0], streamShapes[2]}, []string{"f32", "bf16"}},
 	}
 	sizes := []int{5, 16, 18, 24, 33, 40, 64, 72}

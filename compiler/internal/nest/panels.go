@@ -37,6 +37,8 @@ func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
 			body = append(body, b.packTransposed(s, at, sides[across], slices.Delete(slices.Clone(sides), across, across+1))...)
 		case s.AlongX:
 			body = append(body, b.packAlongX(s, at, sides)...)
+		case across == 0 && len(sides) == 2 && b.x.Lanes > 1:
+			body = append(body, b.packRowsTransposed(s, at, sides[0], sides[1])...)
 		default:
 			body = append(body, b.packRows(s, at, sides)...)
 		}
@@ -99,6 +101,30 @@ func (b *builder) packRows(s staged, at point, sides []side) stmts {
 			return run.each(func(e element) stmts {
 				return when(e.valid, s.copyTo(s.buffer.At(plus(position, e.index)), at.with(last.axis, plus(last.origin, e.index)), ir.True))
 			})
+		})
+	})
+}
+
+// packRowsTransposed is packRows for a source that runs along Y. Whole squares of vectors are turned in registers.
+func (b *builder) packRowsTransposed(s staged, at point, rows, run side) stmts {
+	lanes := b.x.Lanes
+	return run.within(lanes).sweep(func(ks span) stmts {
+		return rows.within(lanes).sweep(func(ys span) stmts {
+			read := func(kind ir.LoopKind, to func(k, y element) ir.Access) stmts {
+				return loop("row", kind, ir.Int(lanes), func(row *ir.Expr) stmts {
+					k := ks.at(zero, row)
+					return ys.each(func(y element) stmts {
+						here := at.with(rows.axis, plus(rows.origin, y.index)).with(run.axis, plus(run.origin, k.index))
+						return when(ir.All(k.valid, y.valid), s.copyTo(to(k, y), here, ir.True))
+					})
+				})
+			}
+			if ks.partial || ys.partial {
+				return read(ir.Serial, func(k, y element) ir.Access { return s.buffer.At(horner(y.index, rows.stride, k.index)) })
+			}
+			square, corner := ir.NewBuffer("square", s.buffer.Elem, ir.Private, ir.Int(lanes), ir.Int(lanes)), horner(ys.origin, rows.stride, ks.origin)
+			return slices.Concat(stmts{&ir.Alloc{Buffer: square}}, read(ir.Unrolled, func(k, y element) ir.Access { return square.At(k.lane, y.lane) }),
+				transpose(square, lanes, func(row int64) ir.Access { return s.buffer.At(plus(corner, ir.Int(row*rows.stride))) }))
 		})
 	})
 }
