@@ -34,7 +34,7 @@ type side struct {
 	Error      *float64 `json:"error,omitempty"`
 	PageFaults int      `json:"page_faults,omitempty"`
 
-	// sample makes a call to warm up, and then times count more.
+	// sample warms up, and then times count calls.
 	sample func(ctx context.Context, count int) ([]float64, error)
 }
 

@@ -38,7 +38,7 @@ func (s *Session) Hold(ctx context.Context, b *Binary) (*Held, Result, error) {
 	return h, h.result, nil
 }
 
-// Sample takes n more samples, after a call to warm up. A failure of the binary is an error here.
+// Sample takes n more samples, after warming up. A failure of the binary is an error here.
 func (h *Held) Sample(ctx context.Context, n int) (samples []float64, err error) {
 	s := h.session
 	s.mutex.Lock()
@@ -149,6 +149,7 @@ func (h *Held) judge(ctx context.Context, err error) error {
 
 func (h *Held) series(ctx context.Context) *timing.Series {
 	s := h.session
+	h.samples.Settles = s.device.config.CPU != nil && !s.device.config.CPU.Cold
 	h.samples.Source = func(ask backend.Ask) ([]float64, error) {
 		limit := s.callLimit() + time.Duration(ask.Samples)*10*max(h.runTime, time.Millisecond)
 		return s.rig.Sample(ctx, h.timed, limit, ask)

@@ -21,6 +21,8 @@ Call = Callable[[], Any]
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64, "i64": torch.int64}
 # An error above these is another function, or a lower precision such as TF32.
 TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2, torch.float32: 1e-4, torch.float64: 1e-10}
+# The calls that autotune's kernels get for the last-level cache to settle.
+SETTLING_CALLS, SETTLING_SECONDS = 10, 10e-3
 
 
 class CPUClock:
@@ -175,7 +177,9 @@ class Server:
 
     def sample(self, side: str, count: int) -> Message:
         call = self.problem.calls[side]
-        self.problem.sample(call, 1)
+        [first] = self.problem.sample(call, 1)
+        if self.device.type == "cpu":
+            self.problem.sample(call, min(SETTLING_CALLS, int(SETTLING_SECONDS / first)))
         before = page_faults()
         seconds = self.problem.sample(call, count)
         return {"seconds": seconds, "page_faults": page_faults() - before}

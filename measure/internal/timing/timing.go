@@ -53,18 +53,23 @@ const (
 	shortestTime = 1e-9
 	// rounds is how many turns a budget is cut into.
 	rounds = 20
+	// A CPU's last-level cache takes up to settlingCalls to make room for a kernel's data. Those that fit in settlingTime are made.
+	settlingCalls, settlingTime = 10, 10e-3
 )
 
 // Series gathers the samples of one binary.
 type Series struct {
 	Source func(backend.Ask) ([]float64, error)
-	Fault  *backend.Fault
+	// Settles says that calls go on getting faster for a while after other work has had the device.
+	Settles bool
+	Fault   *backend.Fault
 	// Pace is the usual time of the reference kernel when the first quiet samples were taken, or 0.
 	Pace float64
 	progress
 
 	estimate  float64 // seconds for a call
 	perSample time.Duration
+	settled   bool
 	closed    bool
 	trouble   Disturbance
 }
@@ -77,12 +82,18 @@ type progress struct {
 	spoiled int           // of Samples
 }
 
-// Take returns n samples without adding them to the series.
+// Take returns n samples without adding them to the series. WarmUp says that other work may have run since the last.
 func (s *Series) Take(n int, warmUp bool) ([]float64, error) {
 	if s.estimate == 0 {
 		if _, err := s.calibrate(); err != nil {
 			return nil, err
 		}
+	}
+	if calls := min(settlingCalls, int(settlingTime/s.estimate)); s.Settles && calls > 1 && (warmUp || !s.settled) {
+		if _, err := s.Source(backend.Ask{Samples: calls}); err != nil {
+			return nil, err
+		}
+		s.settled = true
 	}
 	return s.ask(n, s.estimate < shortCall || warmUp && s.estimate < longCall)
 }

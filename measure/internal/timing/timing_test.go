@@ -78,6 +78,37 @@ func TestWarmUpOutlastsASlowStart(t *testing.T) {
 	})
 }
 
+// In a cache that keeps the last kernel's data for eight calls, a kernel that will be the faster starts as the slower.
+func TestAKernelIsTimedOnceTheCacheHasSettled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var owner float64
+		calls := 0
+		cached := func(early, settled float64) *Series {
+			s := simulated(func() float64 {
+				if calls++; owner != settled {
+					owner, calls = settled, 1
+				}
+				if calls <= 8 {
+					return early
+				}
+				return settled
+			})
+			s.Settles = true
+			return s
+		}
+		candidate := cached(0.8e-3, 0.4e-3)
+		interleave(t, Rule{Best: 0.45e-3}.Or(Search), candidate)
+		if got := slices.Max(candidate.Samples); got != 0.4e-3 || candidate.CutOff {
+			t.Errorf("alone, its slowest sample is %g; cut off: %v", got, candidate.CutOff)
+		}
+		finalist := cached(0.8e-3, 0.41e-3)
+		interleave(t, Finalist, cached(0.45e-3, 0.45e-3), finalist)
+		if got := slices.Max(finalist.Samples); got != 0.41e-3 {
+			t.Errorf("in turns, its slowest sample is %g", got)
+		}
+	})
+}
+
 func TestThreePercentShowsThroughNoiseAndDrift(t *testing.T) {
 	for seed := range uint64(10) {
 		synctest.Test(t, func(t *testing.T) {
