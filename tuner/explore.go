@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"runtime"
 	"slices"
@@ -49,15 +50,20 @@ func (t *turn) explore(ctx context.Context) error {
 	return nil
 }
 
-// alternatives gives the advised schedules that the run's space has and the ledger lacks, if the search can learn from them.
+// alternatives gives the advised schedules that the ledger lacks, moved into the run's space, if the search can learn from them.
 func (t *turn) alternatives() []space.Schedule {
 	advice, ok := t.problem.Candidates.(adviser)
 	if !ok || !t.learns() {
 		return nil
 	}
-	return slices.DeleteFunc(advice.Alternatives(), func(s space.Schedule) bool {
-		return t.problem.Space.Check(s) != nil || t.bySchedule[keyOf(s)] != nil
-	})
+	var advised []space.Schedule
+	for _, s := range append([]space.Schedule{t.problem.Default}, advice.Alternatives()...) {
+		s = t.problem.nearestAllowed(s)
+		if t.problem.Space.Check(s) == nil && t.bySchedule[keyOf(s)] == nil && !slices.ContainsFunc(advised, func(seen space.Schedule) bool { return maps.Equal(s, seen) }) {
+			advised = append(advised, s)
+		}
+	}
+	return advised
 }
 
 func (t *turn) learns() bool { return t.Strategy != "exhaustive" && t.Strategy != "random" }

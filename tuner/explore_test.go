@@ -53,3 +53,11 @@ func TestTheAlternativeKeepsToTheKnobsAndTrialsAskedFor(t *testing.T) {
 		t.Errorf("five tiles gave %v", d.timed)
 	}
 }
+
+func TestTheAlternativeIsTriedWithTheChosenValueOfAnotherKnob(t *testing.T) {
+	d, p, _ := withNeedle(t)
+	must(t, narrow([]*Problem{p}, []string{"registerize=off"}))
+	if o := d.tune(Options{Trials: 6}, p); tileOf(o) != 777 {
+		t.Errorf("tile %d won, of %v", tileOf(o), d.timed)
+	}
+}

@@ -62,6 +62,17 @@ func (p *Problem) evades(knob string, choices map[string][]space.Value) bool {
 	return whole && !piece
 }
 
+// nearestAllowed is s with each value that --knob rules out replaced by the first that it names.
+func (p *Problem) nearestAllowed(s space.Schedule) space.Schedule {
+	s = maps.Clone(s)
+	for _, knob := range p.within().Knobs {
+		if !slices.Contains(knob.Values, s[knob.Name]) {
+			s[knob.Name] = knob.Values[0]
+		}
+	}
+	return s
+}
+
 func (p *Problem) restricted() bool { return p.Narrowed || p.Deterministic }
 
 // within is allows, as the database takes it.
