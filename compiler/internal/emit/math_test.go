@@ -124,6 +124,19 @@ func TestC18_HalvesWidenExactlyAndRoundToNearestEven(t *testing.T) {
 	}
 }
 
+func TestATailOfNarrowElementsMovesJustItsOwnLanes(t *testing.T) {
+	for _, elem := range []string{"u8", "bf16"} {
+		m := parse(t, fmt.Sprintf(`module m(X Y Z: %s[80])
+			launch k narrow { for n<9 {
+				Y[n*8:+8] = X[n + 1:+8 if ramp(0, 1, 8) < n]
+				Z[n*8 + 1:+8 if ramp(0, 1, 8) < n] = X[n:+8]
+			} }`, elem))
+		args := arguments(m, func(_ string, _ graph.DType, i int64) float64 { return float64(3*i + 1) })
+		agree(t, host(t).run, m, args)
+		agree(t, cpu{cc: testenv.Tool(t, "clang"), arch: host(t).arch}.run, m, args)
+	}
+}
+
 func TestWholeVectorsOfBF16WidenExactly(t *testing.T) {
 	inBothWidths(t, func(t *testing.T, parse func(string) *ir.Module) {
 		m := parse("module m(X: bf16[65536], Y: f32[65536])\nlaunch k { for i<65536//$ { Y[i*$:+$] = X[i*$:+$] } }")

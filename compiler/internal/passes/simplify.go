@@ -48,10 +48,25 @@ func simplifyLoop(scope *prove.Scope, loop *ir.For) []ir.Stmt {
 			return scoped(simplify(scope, ir.Substitute(loop.Body, map[*ir.Var]*ir.Expr{loop.Var: loop.Start})))
 		}
 	}
-	if loop.Body = simplify(scope.Enter(loop), loop.Body); len(loop.Body) == 0 {
+	if loop.Body = simplifyBody(scope.Enter(loop), loop); len(loop.Body) == 0 {
 		return nil
 	}
 	return []ir.Stmt{loop}
+}
+
+// simplifyBody leaves the one lane of a vector's tail a variable. As a constant it would make scalar
+// code, which takes a vector of sums through memory and calls the C library.
+func simplifyBody(scope *prove.Scope, loop *ir.For) []ir.Stmt {
+	if loop.Kind != ir.Vector || len(loop.Body) != 1 {
+		return simplify(scope, loop.Body)
+	}
+	if guard, ok := loop.Body[0].(*ir.If); ok && len(guard.Else) == 0 {
+		condition := scope.Simplify(guard.Cond)
+		if lanes := scope.Assume(condition).Bounds(loop.Var.Ref()); lanes.Min == lanes.Max && condition.Uses(loop.Var) {
+			return []ir.Stmt{&ir.If{Cond: condition, Then: simplify(scope, guard.Then)}}
+		}
+	}
+	return simplify(scope, loop.Body)
 }
 
 func appendIf(out []ir.Stmt, scope *prove.Scope, s *ir.If) []ir.Stmt {

@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"math"
+
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/prove"
@@ -92,10 +94,19 @@ func (v *vectorizer) store(s *ir.Store, mask *ir.Expr) ir.Stmt {
 	}
 	to, value := v.access(s.To, mask), v.wide(s.Value, mask)
 	if mask != nil && to.Mask == nil {
-		value = ir.Apply(ir.Select, mask, value, to.Load())
+		value = blended(mask, value, to.Load())
 	}
 	streams := s.Streaming && to.Mask == nil && !to.Scattered() && v.lanes*to.Buffer.Elem.Bytes() >= 16 && v.scope.Divisible(to.Index[0], int64(v.lanes))
 	return &ir.Store{To: to, Value: value, Exclusive: s.Exclusive, Streaming: streams}
+}
+
+// blended is value in the lanes of mask, and else old. A sum masks its term instead, so that the next one waits for the addition alone.
+func blended(mask, value, old *ir.Expr) *ir.Expr {
+	if value.Op != ir.Add || !value.Type.Elem.IsFloat() || !ir.Equal(value.Args[0], old) {
+		return ir.Apply(ir.Select, mask, value, old)
+	}
+	nothing := ir.Widen(ir.Float(value.Type.Elem, math.Copysign(0, -1)), value.Type.Lanes)
+	return value.WithArgs(old, ir.Apply(ir.Select, mask, value.Args[1], nothing))
 }
 
 var laneFolds = map[ir.Op]ir.Op{ir.Add: ir.FoldAdd, ir.Min: ir.FoldMin, ir.Max: ir.FoldMax}

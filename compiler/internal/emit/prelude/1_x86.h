@@ -98,6 +98,49 @@ INLINE void $self($T *p, $V value, $M mask) {
   asm("vpmaskmovd %1, %2, %0" : "+m"(*(unaligned_$V *)p) : "x"(value), "x"(mask));
 }
 
+//: maskload x8 8bit,16bit avx2
+// No instruction masks such narrow lanes. The first few, which a tail has, go as pieces of 8, 4, 2 and 1 bytes.
+INLINE $V $self(const $T *p, $M mask) {
+  const int lanes = __builtin_ia32_movmskps256((f32x8)mask), bytes = __builtin_popcount(lanes) * sizeof($T);
+  if (lanes == 255) return load_$V(p);
+  $V r = {0};
+  if (lanes & (lanes + 1)) {
+    for (int i = 0; i < $N; i++) if (mask[i]) r[i] = p[i];
+    return r;
+  }
+  const u8 *rest = (const u8 *)p + (bytes & 8);
+  u64 first = 0, last = bytes & 1 ? rest[bytes & 6] : 0;
+  u32 four;
+  u16 two;
+  if (bytes & 2) __builtin_memcpy(&two, rest + (bytes & 4), 2), last = last << 16 | two;
+  if (bytes & 4) __builtin_memcpy(&four, rest, 4), last = last << 32 | four;
+  if (bytes & 8) __builtin_memcpy(&first, p, 8);
+  const u64x2 all = {bytes & 8 ? first : last, bytes & 8 ? last : 0};
+  __builtin_memcpy(&r, &all, sizeof r);
+  return r;
+}
+
+//: maskstore x8 8bit,16bit avx2
+INLINE void $self($T *p, $V value, $M mask) {
+  const int lanes = __builtin_ia32_movmskps256((f32x8)mask), bytes = __builtin_popcount(lanes) * sizeof($T);
+  if (lanes == 255) {
+    store_$V(p, value);
+    return;
+  }
+  if (lanes & (lanes + 1)) {
+    for (int i = 0; i < $N; i++) if (mask[i]) p[i] = value[i];
+    return;
+  }
+  u64x2 all = {0};
+  __builtin_memcpy(&all, &value, sizeof value);
+  u8 *to = (u8 *)p;
+  u64 rest = all[0];
+  if (bytes & 8) __builtin_memcpy(to, &rest, 8), to += 8, rest = all[1];
+  if (bytes & 4) __builtin_memcpy(to, &rest, 4), to += 4, rest >>= 32;
+  if (bytes & 2) __builtin_memcpy(to, &rest, 2), to += 2, rest >>= 16;
+  if (bytes & 1) *to = rest;
+}
+
 //: maskstore native 32bit,64bit avx
 INLINE void $self($T *p, $V value, $M mask) {
   asm("vpmaskmov$S %1, %2, %0" : "+m"(*(unaligned_$V *)p) : "x"(value), "x"(mask));
