@@ -182,3 +182,14 @@ func TestTheAlternativeIsTheOtherKindOfCoresDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestARowWithOneElementOverStaysInVectors(t *testing.T) {
+	for _, name := range []string{"softmax", "bias_gelu"} {
+		for _, cols := range []string{"3", "49", "1025"} {
+			source := must(compilerFor(t, builtin(t, name, map[string]string{"cols": cols}), "cpu:avx2").Lower(parseSchedule("stream=off"))).Source
+			if strings.Contains(source, "__builtin_expf") {
+				t.Errorf("%s of %s columns calls the C library", name, cols)
+			}
+		}
+	}
+}

@@ -15,6 +15,11 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	}
 	if p.wideCore() && p.readsRowsAlongK() {
 		p.preferOnePanel(c)
+	} else if wide, waits := p.waitsForPanel(128); waits && p.readsRowsAlongK() {
+		c[BlockX], c[SplitK], c[StageY], c[Prefetch] = 4*c[ThreadX], 128, 0, FarBytes
+		if wide.Contiguous == p.X.Var {
+			c[BlockX] *= 2
+		}
 	}
 	if len(p.Sweeps[0].Trail) > 0 {
 		c[Unroll] = 1 // the trailing axes are written out instead
@@ -50,18 +55,27 @@ func (p *Plan) computesRows() bool {
 
 // preferOnePanel packs only the operand along X, for the large second-level cache that comes with the widest vectors. A tile's own rows stay in the first.
 func (p *Plan) preferOnePanel(c *Config) {
-	const panelBytes, fewRows = 512 << 10, 256
 	size := p.VectorBytes / p.lanes
 	c[SplitK], c[StageY], c[BlockY] = 1024, 0, 1024
 	c[BlockX] = min(max(ceilPower(panelBytes/(size*min(p.depth(), c[SplitK]))), c[ThreadX]), 512)
-	wide := slices.IndexFunc(p.Operands, p.PrefetchesPanel)
-	if wide < 0 || p.Y.Size > fewRows || p.skinny() || p.X.Size*p.depth()*size <= 2*panelBytes {
+	wide, waits := p.waitsForPanel(256)
+	if !waits {
 		return
 	}
-	// So few rows wait for the packing, unless the cache has room for the next panel's source too.
-	if c[Prefetch], c[BlockX] = FarBytes, c[ThreadX]; p.Operands[wide].Contiguous == p.X.Var {
+	if c[Prefetch], c[BlockX] = FarBytes, c[ThreadX]; wide.Contiguous == p.X.Var {
 		c[BlockX], c[SplitK] = 4*c[ThreadX], 128
 	}
+}
+
+const panelBytes = 512 << 10
+
+// waitsForPanel reports whether so few rows meet so large an operand that they wait for its packing, unless the cache has room for the next panel's source too.
+func (p *Plan) waitsForPanel(fewRows int64) (wide Operand, waits bool) {
+	i := slices.IndexFunc(p.Operands, p.PrefetchesPanel)
+	if i < 0 || p.Y.Size > fewRows || p.skinny() || p.X.Size*p.depth()*(p.VectorBytes/p.lanes) <= 2*panelBytes {
+		return Operand{}, false
+	}
+	return p.Operands[i], true
 }
 
 // readsRowsAlongK reports whether the operands along Y are plain loads, from rows that lie along K.

@@ -70,6 +70,15 @@ func chainOf(e *ir.Expr) int {
 	return 1
 }
 
+// callsFunctions reports whether the kernel has an exponential, a logarithm or the like.
+func (p *Plan) callsFunctions() bool {
+	return slices.ContainsFunc(p.Sweeps, func(s Sweep) bool {
+		found := false
+		ir.WalkShared(func(e *ir.Expr) { found = found || chainOf(e) == functionChain }, s.Values()...)
+		return found
+	})
+}
+
 func (p *Plan) hasLongChains() bool {
 	return slices.ContainsFunc(p.Sweeps, func(s Sweep) bool { return len(p.Pins(s)) > 0 })
 }
