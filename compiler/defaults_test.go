@@ -193,3 +193,14 @@ func TestARowWithOneElementOverStaysInVectors(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDefaultTasksOfASmallProductShareItEvenly(t *testing.T) {
+	for _, tc := range []struct{ m, n, k, want string }{
+		{"257", "257", "257", "block_x=144"}, {"197", "768", "768", "block_x=384"}, {"32", "32", "50000", "block_k=8192"},
+	} {
+		s := compilerFor(t, builtin(t, "matmul", map[string]string{"m": tc.m, "n": tc.n, "k": tc.k}), "cpu:avx2").Default()
+		if !strings.Contains(s.String(), tc.want) {
+			t.Errorf("%s x %s x %s on two cores: %s, want %s", tc.m, tc.n, tc.k, s, tc.want)
+		}
+	}
+}

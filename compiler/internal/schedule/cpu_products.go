@@ -31,6 +31,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 			c[BlockX], c[SplitK] = c[ThreadX], max(c[SplitK]/8, 1)
 		}
 	}
+	if len(p.Sweeps[0].Trail) > 1 && p.Y.Size <= c[TileY] && p.wideOperandLiesAlongX() {
+		c[StageX] = 0 // a single tile of filters would use each packed element once
+	}
 	if p.skinny() {
 		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Unroll] = 0, 0, 8, 4096, 4
 		if !p.wideCore() {
@@ -44,6 +47,24 @@ func (p *Plan) preferCPUProduct(c *Config) {
 		}
 	}
 	p.spread(c, p.Processors, 64, BlockX, BlockY)
+	p.evenOut(c)
+}
+
+// evenOut makes a few tasks alike in size, or the cores would wait for the largest. Too few share a long reduction.
+func (p *Plan) evenOut(c *Config) {
+	blocks := p.blocks(*c)
+	if p.Processors == 1 || blocks >= 4*p.Processors {
+		return
+	}
+	if x := p.TilingX(*c); x.Blocks(p.X.Size) > 1 {
+		c[BlockX] = min(c[BlockX], roundUp(ceilDiv(p.X.Size, x.Blocks(p.X.Size)), x.Step()))
+	}
+	if y := p.TilingY(*c); y.Blocks(p.Y.Size) > 1 {
+		c[BlockY] = min(c[BlockY], roundUp(ceilDiv(p.Y.Size, y.Blocks(p.Y.Size)), y.Step()))
+	}
+	if p.Scores == nil && blocks < p.Processors && p.K().Size >= 4096*p.Processors {
+		c[BlockK] = ceilPower(p.K().Size / (4 * p.Processors))
+	}
 }
 
 // computesRows reports whether the operand along Y takes more than a load, if only to widen it.
@@ -86,6 +107,9 @@ func (p *Plan) readsRowsAlongK() bool {
 
 // skinny reports whether a product has too few rows to repay packing, and can read its wide operand as it lies.
 func (p *Plan) skinny() bool {
-	return p.Y.Size <= 6 && p.X.Size >= 256 && p.Scores == nil && len(p.Sweeps[0].Trail) == 0 &&
-		!slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongX && o.Contiguous != p.X.Var })
+	return p.Y.Size <= 6 && p.X.Size >= 256 && p.Scores == nil && len(p.Sweeps[0].Trail) == 0 && p.wideOperandLiesAlongX()
+}
+
+func (p *Plan) wideOperandLiesAlongX() bool {
+	return !slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongX && o.Contiguous != p.X.Var })
 }
