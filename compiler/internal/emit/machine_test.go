@@ -62,6 +62,7 @@ func TestElementwiseLoopsAreStraightVectorCode(t *testing.T) {
 		"H[$] = H[$] + x":              6,
 		"B[$] = B[$] + x":              20,
 		"U[$] = u8(f32(U[$]) * x)":     18,
+		"U[$] = U[$] * U[$] * u8(3)":   18,
 		"Y[$] = M[$] ? x : a":          8,
 		"Y[$] = random(1, 2, i*8, 8)":  75,
 	} {

@@ -30,6 +30,13 @@ INLINE $V $self($V x, $V limit) { asm("max$P %1, %0" : "+x"(limit) : "x"(x)); re
 //: min,max i8,i32 native avx
 INLINE $V $self($V a, $V b) { $V r; asm("vp$ops$S %2, %1, %0" : "=v"(r) : "v"(a), "v"(b)); return r; }
 
+//: mul i8,u8 x4,x8 x86
+// x86 multiplies no bytes, and for so few gcc takes them one by one. Even and odd ones go as halves of 16-bit lanes.
+INLINE $V $self($V a, $V b) {
+  typedef u16 pairs __attribute__((vector_size($B)));
+  return ($V)(((pairs)a * (pairs)b & 0xff) | ((pairs)a >> 8) * ((pairs)b & 0xff00));
+}
+
 //: sqrt float native avx
 INLINE $V $self($V x) { $V r; asm("vsqrt$P %1, %0" : "=v"(r) : "v"(x)); return r; }
 
