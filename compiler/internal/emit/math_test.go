@@ -124,6 +124,12 @@ func TestC18_HalvesWidenExactlyAndRoundToNearestEven(t *testing.T) {
 	}
 }
 
+func withBothCompilers(t *testing.T, m *ir.Module, args []*tensor.Tensor) {
+	t.Helper()
+	agree(t, host(t).run, m, args)
+	agree(t, cpu{cc: testenv.Tool(t, "clang"), arch: host(t).arch}.run, m, args)
+}
+
 func TestATailOfNarrowElementsMovesJustItsOwnLanes(t *testing.T) {
 	for _, elem := range []string{"u8", "bf16"} {
 		m := parse(t, fmt.Sprintf(`module m(X Y Z: %s[80])
@@ -132,8 +138,7 @@ func TestATailOfNarrowElementsMovesJustItsOwnLanes(t *testing.T) {
 				Z[n*8 + 1:+8 if ramp(0, 1, 8) < n] = X[n:+8]
 			} }`, elem))
 		args := arguments(m, func(_ string, _ graph.DType, i int64) float64 { return float64(3*i + 1) })
-		agree(t, host(t).run, m, args)
-		agree(t, cpu{cc: testenv.Tool(t, "clang"), arch: host(t).arch}.run, m, args)
+		withBothCompilers(t, m, args)
 	}
 }
 
@@ -144,8 +149,7 @@ func TestWholeVectorsOfBF16WidenExactly(t *testing.T) {
 		for i := range tensor.View[uint16](args[0].Data) {
 			tensor.View[uint16](args[0].Data)[i] = uint16(i)
 		}
-		agree(t, host(t).run, m, args)
-		agree(t, cpu{cc: testenv.Tool(t, "clang"), arch: host(t).arch}.run, m, args)
+		withBothCompilers(t, m, args)
 	})
 }
 
@@ -156,8 +160,7 @@ func TestWholeVectorsRoundToBF16AsTheReferenceDoes(t *testing.T) {
 		for i := range tensor.View[int32](args[0].Data) {
 			tensor.View[int32](args[0].Data)[i] = int32(i/4)<<16 | []int32{1, 0x7fff, 0x8000, 0x8001}[i%4]
 		}
-		agree(t, host(t).run, m, args)
-		agree(t, cpu{cc: testenv.Tool(t, "clang"), arch: host(t).arch}.run, m, args)
+		withBothCompilers(t, m, args)
 	})
 }
 
