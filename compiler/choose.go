@@ -67,8 +67,8 @@ func (k *kernelKnobs) makeRoom(s, given space.Schedule) (schedule.Config, error)
 		return config, err
 	}
 	refusal := k.check(config, s)
-	if _, fixed := given[k.name(schedule.Vector)]; !fixed && !k.plan.GPU && config[schedule.ThreadX] < config[schedule.Vector] {
-		config[schedule.Vector] = config[schedule.ThreadX]
+	if _, fixed := given[k.name(schedule.Vector)]; !fixed && !k.plan.GPU && config[schedule.ThreadX]%config[schedule.Vector] != 0 {
+		config[schedule.Vector] = config[schedule.ThreadX] & -config[schedule.ThreadX]
 		s[k.name(schedule.Vector)] = space.Int(config[schedule.Vector])
 	}
 	for shrunk := true; shrunk; {

@@ -204,3 +204,12 @@ func TestTheDefaultTasksOfASmallProductShareItEvenly(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOmittedVectorDividesTheGivenLanes(t *testing.T) {
+	c := compilerFor(t, builtin(t, "bias_gelu", map[string]string{"cols": "3"}), "cpu:avx2")
+	for lanes, want := range map[int64]int64{1: 1, 3: 1, 6: 2, 12: 4} {
+		if s, err := c.Complete(space.Schedule{"thread_x": space.Int(lanes)}); err != nil || s["vector"].Int() != want {
+			t.Errorf("thread_x=%d gave %s, error %v", lanes, s, err)
+		}
+	}
+}

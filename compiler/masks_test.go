@@ -16,7 +16,7 @@ import (
 // maskedAttention has m queries and n keys of k elements. The mask is in terms of score, the head h, the query i and the key j.
 func maskedAttention(mask string) string {
 	return `q, keys, values = input("q", t, [2, m, k]), input("keys", t, [2, n, k]), input("values", t, [2, n, k])
-length = input("length", i32, [2], range=(5, 90))
+length, shift = input("length", i32, [2], range=(5, 90)), scalar("shift", i64, -2)
 product = matmul(q, keys.transpose(0, 2, 1))
 s = compute([2, m, n], lambda h, i, j: ` + strings.ReplaceAll(mask, "score", "product[h, i, j]") + `)
 e = exp(s - s.max(axis=-1, keepdims=True))
@@ -34,19 +34,23 @@ var boundingMasks = []string{
 	"where(j >= length[h] - 40, where(2 * j <= 3 * i + h, score, -inf), -inf)",
 	"where(j // 8 == i // 8, score, -inf)",
 	"where(~(j < n - 1 - i), score, -inf)",
+	"where(j <= i + length[h] - 30, score, -inf)",
+	"where(abs(j - i + shift) // 4 < 3, score, -inf)",
+	"where(j >= i - length[h].astype(i64) * 1000000000, score, -inf)",
+	"where((j <= i) & (i - j < 9223372036854775807), score, -inf)",
 	"where((j <= minimum(i, 30)) & (j % 3 != 1), score, -inf)",
 }
 
 func TestSkippingMaskedScoresAgreesWithTheReference(t *testing.T) {
 	t.Parallel()
-	for seed := range setting("AUTOTUNE_CASES", 72) / 8 {
+	for seed := range setting("AUTOTUNE_CASES", 104) / 8 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 9))
-		source := shaped(maskedAttention(boundingMasks[seed%len(boundingMasks)]), []string{"f32", "f16"}[rng.IntN(2)], 20+rng.IntN(30), 50+rng.IntN(40), 8+rng.IntN(6))
+		source := shaped(maskedAttention(boundingMasks[seed%len(boundingMasks)]), []string{"f32", "f16"}[rng.IntN(2)], 18+rng.IntN(20), 40+rng.IntN(30), 5+rng.IntN(5))
 		g := parse(t, source)
 		cases := probes(t, g, verify.Options{Seed: int64(seed), Special: true})
 		for _, target := range bothTargets {
 			o := options(target)
-			o.Symbolic = rng.IntN(4) == 0
+			o.Symbolic = rng.IntN(4) == 0 || strings.Contains(source, "9223372036854775807")
 			c := must(New(g, o))
 			s := oddSchedule(c, rng)
 			s["skip_masked"] = space.Bool(true)
@@ -76,7 +80,7 @@ func TestAMaskThatBoundsNothingOrMayYieldNaNIsNotSkipped(t *testing.T) {
 func TestAnInfiniteValueUnderTheMaskStillSpoilsItsColumn(t *testing.T) {
 	const rows, cols = 128, 16
 	g := parse(t, shaped(maskedAttention(causal), "f32", rows, rows, cols))
-	inputs := []*tensor.Tensor{tensor.New(graph.F32, 2, rows, cols), tensor.New(graph.F32, 2, rows, cols), tensor.New(graph.F32, 2, rows, cols), tensor.New(graph.I32, 2)}
+	inputs := []*tensor.Tensor{tensor.New(graph.F32, 2, rows, cols), tensor.New(graph.F32, 2, rows, cols), tensor.New(graph.F32, 2, rows, cols), tensor.New(graph.I32, 2), tensor.New(graph.I64)}
 	inputs[2].SetFloat(101*cols+1, math.Inf(1))
 	for _, target := range bothTargets {
 		outputs, _, err := compilerFor(t, g, target).Simulate(parseSchedule("split_k=64,block_y=32"), inputs, 0, 0)

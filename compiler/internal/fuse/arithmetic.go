@@ -34,8 +34,23 @@ func arithmetic(e *graph.Expr, args []*ir.Expr) *ir.Expr {
 		if cheap := power(args[0], args[1].Float+float64(args[1].Int)); cheap != nil {
 			return cheap
 		}
+	case (e.Kind == graph.Lt || e.Kind == graph.Le) && args[0].Type == ir.IndexType:
+		return ir.Apply(ops[e.Kind], withHeadroom(args[0], args[1]), withHeadroom(args[1], args[0]))
 	}
 	return ir.Apply(ops[e.Kind], args...)
+}
+
+// withHeadroom shrinks a limit that stands for "none", such as the largest integer, to one that other cannot reach either.
+// The prover moves terms across a comparison, and the limit would then overflow.
+func withHeadroom(limit, other *ir.Expr) *ir.Expr {
+	const unreachable, modest = 1 << 62, 1 << 20
+	if limit.Op != ir.Const || limit.Int <= unreachable && limit.Int >= -unreachable ||
+		other.Any(func(e *ir.Expr) bool {
+			return e.Op == ir.Cast || e.Op == ir.Const && (e.Int > modest || e.Int < -modest)
+		}) {
+		return limit
+	}
+	return ir.Int(min(max(limit.Int, -unreachable), unreachable))
 }
 
 // rounded is x as the nearest 16-bit float. Going through f32 can turn an f64 that is

@@ -24,9 +24,12 @@ func (b *builder) unmaskedChunks(at point, first *ir.Expr, count int64, columns 
 		}
 		return ir.Apply(ir.Or, less(run.block, from), less(to, run.block))
 	})
-	out, b.finite = bind(append(out, probe...), "finite", finite)
-	out, from = bind(out, "first_chunk", ir.Apply(ir.Select, b.finite, from, zero))
-	out, to = bind(out, "last_chunk", ir.Apply(ir.Select, b.finite, to, final))
+	for _, assumption := range b.Mask.Assumes {
+		finite = ir.All(finite, at.spell(assumption).Rewrite(unmasked))
+	}
+	out, b.maySkip = bind(append(out, probe...), "may_skip", finite)
+	out, from = bind(out, "first_chunk", ir.Apply(ir.Select, b.maySkip, from, zero))
+	out, to = bind(out, "last_chunk", ir.Apply(ir.Select, b.maySkip, to, final))
 	return append(out, b.chunks(func(run cursor, _, _ *ir.Expr) stmts {
 		within := ir.All(ir.Apply(ir.Le, from, run.block), ir.Apply(ir.Le, run.block, to))
 		return when(within, body(run, equal(run.block, from), equal(run.block, to)))
@@ -84,12 +87,12 @@ func (b *builder) probeValues(at point, columns func(func(span) stmts) stmts, wa
 
 // maskedFrom gives the place along K from which a CPU's tile needs no scores, by any of its rows. It is nil if tiles need all.
 func (b *builder) maskedFrom(at point) func(row *ir.Expr) *ir.Expr {
-	if b.GPU || b.finite == nil || len(b.Mask.To) == 0 {
+	if b.GPU || b.maySkip == nil || len(b.Mask.To) == 0 {
 		return nil
 	}
 	return func(row *ir.Expr) *ir.Expr {
 		first := horner(by(ir.FloorDiv, row, b.y.Step()), b.y.Step(), zero)
 		last := b.tightest(ir.Min, b.K().Extent, b.Mask.To, at, first, b.y.Step())
-		return ir.Apply(ir.Select, b.finite, plus(last, ir.Int(1)), b.K().Extent)
+		return ir.Apply(ir.Select, b.maySkip, plus(last, ir.Int(1)), b.K().Extent)
 	}
 }

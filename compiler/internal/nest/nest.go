@@ -30,7 +30,7 @@ type builder struct {
 	copies  []staged
 	windows []window
 	running *running
-	finite  *ir.Expr // whether masked scores may be skipped; nil if they never are
+	maySkip *ir.Expr // masked scores; nil if it never does
 
 	// Of a kernel computed inside another: the rows of that one's step, and where X ends for a row, if early.
 	onlyRows *span

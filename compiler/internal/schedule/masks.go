@@ -15,7 +15,8 @@ import (
 type Mask struct {
 	FirstRow, LastRow *ir.Var
 	From, To          []*ir.Expr
-	Values            *ir.Expr // that the softmax weighs
+	Assumes           []*ir.Expr // what must hold of data for the bounds to be right
+	Values            *ir.Expr   // that the softmax weighs
 
 	y, k fuse.Axis
 }
@@ -83,38 +84,64 @@ func (m *Mask) require(condition *ir.Expr, holds bool) {
 
 // order notes the bounds that follow from a + gap <= b.
 func (m *Mask) order(a, b *ir.Expr, gap int64) {
-	if a.Type.Elem == graph.I64 {
-		position := ir.Convert(graph.I64, m.k.Var.Ref())
-		switch {
-		case ir.Equal(a, position):
-			a, b = m.k.Var.Ref(), m.asPosition(b)
-		case ir.Equal(b, position):
-			a, b = m.asPosition(a), m.k.Var.Ref()
-		}
-	}
-	if a.Type == ir.IndexType {
+	if a, b = m.asIndex(a), m.asIndex(b); a != nil && b != nil {
 		m.solve(prove.Linear(b).Plus(-1, prove.Linear(a)).Plus(-gap, prove.Sum{Const: 1}))
 	}
 }
 
-// asPosition is an index that compares with each position along K as the number e does.
-func (m *Mask) asPosition(e *ir.Expr) *ir.Expr {
-	length := ir.Convert(graph.I64, m.k.Extent)
-	if n, known := m.k.Extent.ConstInt(); known {
-		length = ir.Number(graph.I64, n)
+// Bounds have no constant beyond largestOffset, and no factor beyond largestFactor, so that they cannot overflow.
+const largestOffset, largestFactor = 1 << 28, 1 << 16
+
+// asIndex is nil unless e is an index, or i64 arithmetic that does not wrap if the mask's assumptions hold.
+func (m *Mask) asIndex(e *ir.Expr) *ir.Expr {
+	switch {
+	case e.Any(func(n *ir.Expr) bool { return n.Op == ir.Load && n.Buffer.Memory != ir.Global }):
+		return nil
+	case e.Type == ir.IndexType:
+		return e
+	case e.Type.Elem != graph.I64:
+		return nil
+	case e.Op == ir.Const:
+		return ir.Int(e.Int)
+	case e.Op == ir.Cast && e.Args[0].Type == ir.IndexType:
+		return e.Args[0]
+	case !e.Uses(m.k.Var) && !e.Uses(m.y.Var):
+		clamped := ir.Apply(ir.Max, ir.Apply(ir.Min, e, ir.Number(graph.I64, largestOffset)), ir.Number(graph.I64, -largestOffset))
+		m.Assumes = append(m.Assumes, ir.Apply(ir.Eq, clamped, e))
+		return ir.Convert(graph.Index, clamped)
+	case !slices.Contains([]ir.Op{ir.Add, ir.Sub, ir.Mul, ir.FloorDiv, ir.Min, ir.Max, ir.Neg, ir.Abs}, e.Op):
+		return nil
 	}
-	return ir.Convert(graph.Index, ir.Apply(ir.Max, ir.Apply(ir.Min, e, length), ir.Number(graph.I64, -1)))
+	args := make([]*ir.Expr, len(e.Args))
+	for i, arg := range e.Args {
+		if args[i] = m.asIndex(arg); args[i] == nil || e.Op == ir.Mul && e.Args[0].Op != ir.Const && e.Args[1].Op != ir.Const {
+			return nil
+		}
+	}
+	if e.Op == ir.Abs {
+		return ir.Apply(ir.Max, args[0], ir.Apply(ir.Neg, args[0]))
+	}
+	return ir.Apply(e.Op, args...)
+}
+
+// moderate reports whether a sum keeps to the limits, and so do those inside its terms.
+func moderate(sum prove.Sum) bool {
+	within := func(n, limit int64) bool { return n >= -limit && n <= limit }
+	return within(sum.Const, largestOffset) && !slices.ContainsFunc(sum.Terms, func(t prove.Term) bool {
+		return !within(t.Coeff, largestFactor) || constantDivisor(t.Atom) > largestFactor ||
+			slices.ContainsFunc(t.Atom.Args, func(arg *ir.Expr) bool { return arg.Type == ir.IndexType && !moderate(prove.Linear(arg)) })
+	})
 }
 
 // solve notes the bounds that follow from sum >= 0.
 func (m *Mask) solve(sum prove.Sum) {
 	place := slices.IndexFunc(sum.Terms, func(t prove.Term) bool { return t.Atom.Uses(m.k.Var) })
-	if place < 0 {
+	if place < 0 || !moderate(sum) {
 		return
 	}
 	term := sum.Terms[place]
 	rest, atom := sum.Plus(-term.Coeff, prove.Linear(term.Atom)), term.Atom
-	if rest.Expr().Any(func(e *ir.Expr) bool { return e.Var == m.k.Var || e.Op == ir.Load && e.Buffer.Memory != ir.Global }) {
+	if rest.Expr().Uses(m.k.Var) {
 		return
 	}
 	switch divisor := constantDivisor(atom); {
