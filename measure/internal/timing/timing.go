@@ -69,17 +69,17 @@ type Series struct {
 
 	estimate  float64 // seconds for a call
 	perSample time.Duration
-	settled   bool
 	closed    bool
 	trouble   Disturbance
 }
 
 // progress is what a disturbance takes back.
 type progress struct {
-	Samples []float64
-	CutOff  bool
-	spent   time.Duration // on Samples, preparations included
-	spoiled int           // of Samples
+	Samples  []float64
+	CutOff   bool
+	spent    time.Duration // on Samples, preparations included
+	settling time.Duration // on untimed calls before them
+	spoiled  int           // of Samples
 }
 
 // Take returns n samples without adding them to the series. WarmUp says that other work may have run since the last.
@@ -89,13 +89,21 @@ func (s *Series) Take(n int, warmUp bool) ([]float64, error) {
 			return nil, err
 		}
 	}
-	if calls := min(settlingCalls, int(settlingTime/s.estimate)); s.Settles && calls > 1 && (warmUp || !s.settled) {
+	if calls := s.callsToSettle(); calls > 0 && (warmUp || s.settling == 0) {
+		start := time.Now()
 		if _, err := s.Source(backend.Ask{Samples: calls}); err != nil {
 			return nil, err
 		}
-		s.settled = true
+		s.settling += max(time.Since(start), 1)
 	}
 	return s.ask(n, s.estimate < shortCall || warmUp && s.estimate < longCall)
+}
+
+func (s *Series) callsToSettle() int {
+	if calls := min(settlingCalls, int(settlingTime/s.estimate)); s.Settles && calls > 1 {
+		return calls
+	}
+	return 0
 }
 
 // calibrate asks twice for a short call: alone, much of its time is the timer's, and a batch sized by that is too small.
@@ -158,8 +166,11 @@ func (s *Series) turn(rule Rule, shared bool) error {
 		}
 		return err
 	}
-	limit := min(rule.MaxSamples-len(s.Samples), max(1, rule.MaxSamples/rounds))
-	samples, err := s.Take(s.fitting(rule.Budget/rounds, limit), shared)
+	n := s.fitting(rule.Budget/rounds, max(1, rule.MaxSamples/rounds))
+	if shared { // every turn settles, which should take at most half of it
+		n = max(n, s.fitting(time.Duration(float64(s.callsToSettle())*s.estimate*float64(time.Second)), settlingCalls))
+	}
+	samples, err := s.Take(min(n, rule.MaxSamples-len(s.Samples)), shared)
 	if err == nil {
 		s.add(samples, rule)
 	}
@@ -182,7 +193,7 @@ func (s *Series) add(samples []float64, rule Rule) {
 
 func (s *Series) ended(rule Rule) bool {
 	return s.Fault != nil || s.CutOff || s.closed || len(s.Samples) >= rule.MaxSamples ||
-		s.spent >= rule.Budget && len(s.Samples) >= rule.MinSamples
+		s.spent+s.settling >= rule.Budget && len(s.Samples) >= rule.MinSamples
 }
 
 // enough distrusts a tight interval from too short a stretch of time, as neighbouring samples share their noise.

@@ -109,6 +109,18 @@ func TestAKernelIsTimedOnceTheCacheHasSettled(t *testing.T) {
 	})
 }
 
+func TestSettlingComesOutOfTheBudgetAndTakesHalfAtMost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		rng, start := rand.New(rand.NewPCG(1, 2)), time.Now()
+		a, b := noisy(1e-3, 0.05, rng), noisy(1e-3, 0.05, rng)
+		a.Settles, b.Settles = true, true
+		interleave(t, Rule{MaxSamples: 60, Budget: 100 * time.Millisecond, Precision: 0.001}.Or(Finalist), a, b)
+		if took := time.Since(start); took > 240*time.Millisecond || len(a.Samples) < 40 {
+			t.Errorf("two budgets of 100ms took %v, for %d samples each", took, len(a.Samples))
+		}
+	})
+}
+
 func TestThreePercentShowsThroughNoiseAndDrift(t *testing.T) {
 	for seed := range uint64(10) {
 		synctest.Test(t, func(t *testing.T) {
