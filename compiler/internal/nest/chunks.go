@@ -53,8 +53,7 @@ func (b *builder) chunksOutsideTiles(at point) stmts {
 		b.shared, waiting = append(b.shared, &ir.Alloc{Buffer: buffer}), append(waiting, buffer)
 	}
 	return over(sweep.Lead, ir.Serial, at, func(at point) stmts {
-		rows := b.y.Steps * b.y.Step()
-		return b.unmaskedChunks(at, horner(b.y.block, rows, zero), rows, b.x.sweep, func(run cursor, first, last *ir.Expr) stmts {
+		return b.unmaskedChunks(at, b.y.blockOrigin(), b.y.Steps*b.y.Step(), b.x.sweep, func(run cursor, first, last *ir.Expr) stmts {
 			for _, axis := range sweep.Lead {
 				i := at[axis.Var.Ref()]
 				first, last = ir.All(first, equal(i, zero)), ir.All(last, equal(plus(i, ir.Int(1)), axis.Extent))

@@ -28,8 +28,7 @@ func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
 	for _, s := range b.copied() {
 		sides := b.reducedSides(s, run)
 		if s.AlongY {
-			rows := b.y.Steps * b.y.Step()
-			sides = append([]side{{b.Y, horner(b.y.block, rows, zero), rows, s.layout.Y}}, sides...)
+			sides = append([]side{{b.Y, b.y.blockOrigin(), b.y.Steps * b.y.Step(), s.layout.Y}}, sides...)
 		}
 		across := slices.IndexFunc(sides, func(d side) bool { return d.axis.Var == s.Contiguous })
 		switch {
@@ -138,7 +137,7 @@ func (b *builder) packedColumns(s staged, body func(cols span, place *ir.Expr) s
 		return cols.sweep(func(step span) stmts { return body(step, horner(step.step, s.layout.StepX, zero)) })
 	}
 	cols.Tile = 1
-	held := side{axis: b.X, origin: horner(cols.block, width, zero), capacity: width + skew}
+	held := side{axis: b.X, origin: b.x.blockOrigin(), capacity: width + skew}
 	return held.clipped(cols.Lanes).sweep(func(step span) stmts {
 		return body(span{cols, step.step, plus(held.origin, step.origin), step.partial}, step.origin)
 	})

@@ -32,7 +32,7 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 	if b.running == nil {
 		return nil
 	}
-	origin := horner(b.y.block, b.y.Steps*b.y.Step(), zero)
+	origin := b.y.blockOrigin()
 	if rows != nil {
 		origin = rows.origin
 	}
@@ -54,7 +54,8 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 	if !b.GPU {
 		sweeps.y.Steps, sweeps.y.Tile = b.y.Steps*b.y.Tile, 1
 	}
-	scores.endOf, sweeps.endOf = b.maskedFrom(at), b.maskedFrom(at)
+	endOf := b.maskedFrom(at)
+	scores.endOf, sweeps.endOf = endOf, endOf
 	body := slices.Concat(scores.steps(at), sweeps.steps(at))
 	return stmts{&ir.Block{Body: append(scores.shared, body...)}}
 }

@@ -147,6 +147,9 @@ func divides(n int64, axis fuse.Axis) bool {
 	return axis.Extent.Op == ir.Const && axis.Extent.Int%n == 0
 }
 
+// blockOrigin is the index of the block's first element.
+func (c cursor) blockOrigin() *ir.Expr { return horner(c.block, c.Steps*c.Step(), zero) }
+
 // blocks is the number of blocks along the axis.
 func (c cursor) blocks() *ir.Expr {
 	if c.Steps == 0 {

@@ -73,9 +73,7 @@ func chainOf(e *ir.Expr) int {
 // callsFunctions reports whether the kernel has an exponential, a logarithm or the like.
 func (p *Plan) callsFunctions() bool {
 	return slices.ContainsFunc(p.Sweeps, func(s Sweep) bool {
-		found := false
-		ir.WalkShared(func(e *ir.Expr) { found = found || chainOf(e) == functionChain }, s.Values()...)
-		return found
+		return len(fuse.Containing(func(e *ir.Expr) bool { return chainOf(e) == functionChain }, s.Values()...)) > 0
 	})
 }
 

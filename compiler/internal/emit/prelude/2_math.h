@@ -1,6 +1,6 @@
 // Elementary functions of f32 vectors on the CPU. The coefficients are minimax fits of the relative error.
 
-//: exp,decay,sigmoid,gate,log,tanh,erf,sin,cos,sqrt,floor wide cpu
+//: exp,decay,sigmoid,gate,log,tanh,erf,sin,cos,sqrt,floor,pin wide cpu
 INLINE $V $self($V x) { return join_$V($op_$H(low_$V(x)), $op_$H(high_$V(x))); }
 
 //: clamp vector cpu

@@ -161,9 +161,6 @@ INLINE $V $self($V a, $V b) { return join_$V($op_$H(low_$V(a), low_$V(b)), $op_$
 //: hold cpu
 INLINE $V $self($V x) { return x; }
 
-//: pin wide cpu
-INLINE $V $self($V x) { return join_$V($op_$H(low_$V(x)), $op_$H(high_$V(x))); }
-
 //: pin scalar,native x86
 // Left alone, gcc moves a value's computation to its one use.
 INLINE $V $self($V x) { asm volatile("" : "+v"(x)); return x; }
