@@ -28,6 +28,11 @@ func (c *Compiler) Work() Work {
 		}
 	}
 	for plan, share := range shares {
+		if softmax := plan.Kernel.Softmax; softmax != nil {
+			for _, load := range fuse.Loads(softmax.Thinned, softmax.Scale) {
+				read[load.Buffer] += fuse.Points(plan.Kernel.Scores.Outer)
+			}
+		}
 		for _, phase := range plan.Kernel.Phases {
 			points := fuse.Points(plan.Kernel.Outer) * fuse.Points(phase.Inner)
 			for _, load := range fuse.Loads(phase.Values()...) {

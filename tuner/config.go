@@ -249,6 +249,10 @@ func (c *Configured) takeSchedule(lowering generator) (err error) {
 		var gone []string
 		if schedule, gone = offeredPart(lowering, schedule); len(gone) > 0 {
 			c.warn("warning: the config's schedule for %s has knobs that no longer exist, and are ignored: %s", c.Entry.Label(), strings.Join(gone, ", "))
+			if _, err := resolve(lowering, schedule); err != nil { // the rest may have been meant for another kernel
+				schedule = nil
+				c.warn("warning: its other knobs do not fit (%s), so it gets the default", firstLine(err.Error()))
+			}
 		}
 	}
 	if c.Schedule, err = resolve(lowering, schedule); err != nil {

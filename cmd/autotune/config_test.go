@@ -46,6 +46,8 @@ func TestAConfigFromAnotherGeneratorOrSizeWarnsAndStaysRight(t *testing.T) {
 	u.write("schedules.json", strings.Replace(old, `"registerize": true`, `"registerize": true, "retired": 4`, 1))
 	u.warned("compile rowsum --config .", "the code differs")
 	u.warned("compile rowsum --config .", "no longer exist, and are ignored: retired")
+	u.write("misfit.json", regexp.MustCompile(`"vector": \d+`).ReplaceAllString(old, `"vector": 3, "k2.vector": 8`))
+	u.warned("compile rowsum --config misfit.json", "so it gets the default")
 	u.saveMatrix()
 	u.warned("run rowsum --config . --in x=x.npy --out y=y.npy", "cols=2,rows=3,dtype=f32 was not tuned")
 	u.expectSums(3, 7, 11)

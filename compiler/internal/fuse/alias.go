@@ -54,7 +54,10 @@ func (p *Program) storeInPlace(pending, target *ir.Buffer) bool {
 // readOnlyAt reports whether kernels read b only in the first of them, at index, in sweeps like that of writer.
 func readOnlyAt(kernels []*Kernel, b *ir.Buffer, writer *Phase, index *ir.Expr) bool {
 	for i, k := range kernels {
-		for _, phase := range k.AllPhases() {
+		if slices.ContainsFunc(Loads(runningValues(k.Scores, k.Softmax)...), func(load *ir.Expr) bool { return load.Buffer == b }) {
+			return false
+		}
+		for _, phase := range k.Phases {
 			alike := i == 0 && (phase == writer || len(writer.Inner) > 0 && slices.Equal(phase.Inner, writer.Inner))
 			for _, load := range Loads(phase.Values()...) {
 				if load.Buffer == b && (!alike || !ir.Equal(load.Args[0], index)) {

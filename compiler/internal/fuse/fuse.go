@@ -39,8 +39,9 @@ type Kernel struct {
 	Phases []*Phase
 	// Scores, if set, makes the kernel a contraction with the softmax of what Scores stores,
 	// along the reduced axis. That store names no real buffer: see Weight.
-	Scores *Kernel
-	Folded bool // an outer axis stands for two, and loads divide it
+	Scores  *Kernel
+	Softmax *Softmax // set along with Scores
+	Folded  bool     // an outer axis stands for two, and loads divide it
 }
 
 // Phase is one sweep over Inner that computes Reductions or makes Stores, never both.

@@ -44,8 +44,12 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 	for _, s := range stages {
 		inner, rewrite := in.relocate(s, k.Outer, locals, temporaries)
 		value := rewrite(s.value)
-		if s.scores != nil {
-			k.Scores = s.scores.kernel(rewrite)
+		if s.running != nil {
+			relocated := s.running.mapped(rewrite)
+			k.Scores, k.Softmax = relocated.scores, &relocated.softmax
+		}
+		if s.local != nil {
+			locals[s], value = s.local, s.local.At().Load()
 		}
 		if s.fold != 0 {
 			if s.depth > depth {

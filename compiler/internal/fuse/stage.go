@@ -17,7 +17,8 @@ type stage struct {
 	result        *ir.Buffer
 	output        *ir.Access
 	reads         []*stageRead
-	scores        *scores
+	running       *runningKernel
+	local         *ir.Buffer // of a rowState: where the kernel has it. Its value then only ties it to that kernel
 
 	// Set once it has joined a group.
 	group *group
@@ -59,20 +60,26 @@ type inliner struct {
 
 // stageOutputs returns the stages that the outputs need, producers first.
 func (in *inliner) stageOutputs() []*stage {
-	var order []*stage
+	var outputs []*stage
+	for i, v := range in.graph.Outputs() {
+		kept, index := in.spread(false, in.extents(v.Shape()))
+		site := in.newSite(kept)
+		to := in.program.Outputs[i].At(in.tidy(site.scope, in.offset(in.layout(i, v), index)))
+		outputs = append(outputs, &stage{name: in.graph.OutputName(i), kept: kept, value: site.element(v, index, false), output: &to})
+	}
+	return in.runSoftmaxes(outputs)
+}
+
+// ordered lists outputs and all that they read, producers first, and notes those reads.
+func (in *inliner) ordered(outputs []*stage) (order []*stage) {
 	listed := map[*stage]bool{}
 	var list func(*stage)
 	list = func(s *stage) {
 		if listed[s] || slices.ContainsFunc(s.kept, func(a Axis) bool { return a.Extent.IsInt(0) }) {
 			return
 		}
-		listed[s] = true
-		in.runSoftmax(s)
-		roots := []*ir.Expr{s.value}
-		if s.scores != nil {
-			roots = append(roots, s.scores.product.Value, s.scores.value)
-		}
-		for _, load := range Loads(roots...) {
+		listed[s], s.reads = true, nil
+		for _, load := range Loads(s.roots()...) {
 			if producer := in.byResult[load.Buffer]; producer != nil {
 				s.reads = append(s.reads, &stageRead{producer, load})
 				list(producer)
@@ -80,13 +87,17 @@ func (in *inliner) stageOutputs() []*stage {
 		}
 		order = append(order, s)
 	}
-	for i, v := range in.graph.Outputs() {
-		kept, index := in.spread(false, in.extents(v.Shape()))
-		site := in.newSite(kept)
-		to := in.program.Outputs[i].At(in.tidy(site.scope, in.offset(in.layout(i, v), index)))
-		list(&stage{name: in.graph.OutputName(i), kept: kept, value: site.element(v, index, false), output: &to})
+	for _, s := range outputs {
+		list(s)
 	}
 	return order
+}
+
+func (s *stage) roots() []*ir.Expr {
+	if s.running == nil {
+		return []*ir.Expr{s.value}
+	}
+	return append([]*ir.Expr{s.value}, runningValues(s.running.scores, &s.running.softmax)...)
 }
 
 // storedStage is the stage that computes all of v.

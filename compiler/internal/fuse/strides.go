@@ -70,6 +70,11 @@ func Containing(match func(*ir.Expr) bool, roots ...*ir.Expr) map[*ir.Expr]bool 
 	return found
 }
 
+// Draws reports whether roots take random numbers.
+func Draws(roots ...*ir.Expr) bool {
+	return len(Containing(func(e *ir.Expr) bool { return e.Op == ir.Random }, roots...)) > 0
+}
+
 // Loads lists the distinct loads in roots.
 func Loads(roots ...*ir.Expr) []*ir.Expr {
 	var loads []*ir.Expr

@@ -47,12 +47,16 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 
 	plain := b.config
 	plain[schedule.Stream] = 0
-	sweeps := b.inside(b.RowsPlan(b.running.phases(b.K(), weight, row, first)...), plain, rows, run)
+	sweeps := b.inside(b.RowsPlan(b.weighing(weight, row, first)...), plain, rows, run)
 	if b.x.thread != zero {
 		sweeps.sharers = []*ir.Var{b.x.thread.Var}
 	}
 	if !b.GPU {
 		sweeps.y.Steps, sweeps.y.Tile = b.y.Steps*b.y.Tile, 1
+		// Random numbers come cheapest eight vectors at a time.
+		for draws := fuse.Draws(b.Kernel.Softmax.Thinned); draws && sweeps.x.Steps%2 == 0 && sweeps.x.Tile < 8; {
+			sweeps.x.Steps, sweeps.x.Tile = sweeps.x.Steps/2, sweeps.x.Tile*2
+		}
 	}
 	endOf := b.maskedFrom(at)
 	scores.endOf, sweeps.endOf = endOf, endOf
@@ -67,9 +71,9 @@ func (b *builder) inside(p *schedule.Plan, c schedule.Config, rows *span, run cu
 	return inner
 }
 
-// phases turn a row of scores into weights, and bring the row's state up to date.
-func (r *running) phases(k fuse.Axis, score ir.Access, row, first *ir.Expr) []*fuse.Phase {
-	elem := score.Buffer.Elem
+// weighing is the phases that turn a row of scores into weights, and bring the row's state up to date.
+func (b *builder) weighing(score ir.Access, row, first *ir.Expr) []*fuse.Phase {
+	r, elem := b.running, score.Buffer.Elem
 	least, nothing := fuse.Identity(ir.Max, elem), ir.Number(elem, 0)
 	greatest, sum := ir.NewBuffer("greatest", elem, ir.Private), ir.NewBuffer("sum", elem, ir.Private)
 	before := ir.Apply(ir.Select, first, least, r.top.At(row).Load())
@@ -77,44 +81,31 @@ func (r *running) phases(k fuse.Axis, score ir.Access, row, first *ir.Expr) []*f
 	shift := shiftFor(top)
 	shrink := decay(before, shift)
 	total := ir.Apply(ir.Add, ir.Apply(ir.Mul, ir.Apply(ir.Select, first, nothing, r.total.At(row).Load()), shrink), sum.At().Load())
-	along := []fuse.Axis{k}
-	return []*fuse.Phase{
+	if _, drops := b.Kernel.Factors(); drops { // a NaN score must not spoil the sums of a row that drops all its weights
+		shrink = ir.Apply(ir.Select, ir.Apply(ir.Eq, shrink, shrink), shrink, ir.Number(elem, 1))
+	}
+	along := []fuse.Axis{b.K()}
+	phases := []*fuse.Phase{
 		{Inner: along, Reductions: []fuse.Reduction{{Result: greatest, Fold: ir.Max, Value: score.Load()}}},
 		{Inner: along, Stores: []fuse.Store{{To: score, Value: decay(score.Load(), shift), InPlace: true}}},
 		{Inner: along, Reductions: []fuse.Reduction{{Result: sum, Fold: ir.Add, Value: score.Load()}}},
-		{Stores: []fuse.Store{
-			{To: r.top.At(row), Value: top, InPlace: true},
-			{To: r.total.At(row), Value: total, InPlace: true},
-			{To: r.shrink.At(row), Value: shrink, InPlace: true},
-		}},
 	}
+	if b.Kernel.Softmax.Thinned != b.Kernel.Weight() {
+		phases = append(phases, &fuse.Phase{Inner: along, Stores: []fuse.Store{{To: score, Value: b.thinned(score.Load()), InPlace: true}}})
+	}
+	return append(phases, &fuse.Phase{Stores: []fuse.Store{
+		{To: r.top.At(row), Value: top, InPlace: true},
+		{To: r.total.At(row), Value: total, InPlace: true},
+		{To: r.shrink.At(row), Value: shrink, InPlace: true},
+	}})
 }
 
-// shrink brings the sums so far to the scale of the new weights.
-func (t *tile) shrink(sums *ir.Buffer) stmts {
-	if t.running == nil {
-		return nil
-	}
-	return t.scale(sums, t.running.shrink, func(factor *ir.Expr) *ir.Expr { return factor })
-}
-
-// normalise divides the finished sums by the total weight of their rows.
-func (t *tile) normalise(sums *ir.Buffer) stmts {
-	if t.running == nil {
-		return nil
-	}
-	return t.scale(sums, t.running.total, func(total *ir.Expr) *ir.Expr { return ir.Apply(ir.Div, ir.Number(sums.Elem, 1), total) })
-}
-
-func (t *tile) scale(sums, state *ir.Buffer, factorOf func(*ir.Expr) *ir.Expr) stmts {
-	return t.rows.each(func(row element) stmts {
-		position := row.offset
-		if !t.GPU {
-			position = horner(row.step, t.y.Step(), position)
+// thinned is what the contraction takes in place of weight.
+func (b *builder) thinned(weight *ir.Expr) *ir.Expr {
+	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+		if e.Buffer == b.Kernel.Weight().Buffer {
+			return weight
 		}
-		body, factor := bind(nil, "factor", factorOf(state.At(position).Load()))
-		return when(row.valid, append(body, t.cols.each(func(col element) stmts {
-			return stmts{fold(ir.Mul, sums.At(row.slot, col.slot), factor)}
-		})...))
-	})
+		return e
+	})(b.Kernel.Softmax.Thinned)
 }

@@ -1,6 +1,7 @@
 package nest
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
@@ -188,7 +189,7 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 	}
 	at, saved := t.useKept(number, c, at)
 	if !t.Contraction {
-		roots = append(slices.Clip(roots), chosenByData(roots)...)
+		roots = append(slices.Clip(roots), t.chosenByData(roots)...)
 	}
 	for _, s := range saved {
 		roots = append(slices.Clip(roots), s.value)
@@ -197,7 +198,9 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 	if t.config[schedule.Lockstep] != 0 {
 		pins = t.Pins(t.sweeps[number])
 	}
-	body, values := at.computePinned(pins, resultsAt(results, c.row.slot, slot), roots...)
+	known := resultsAt(results, c.row.slot, slot)
+	maps.Copy(known, t.rowState(c.row))
+	body, values := at.computePinned(pins, known, roots...)
 	for i, s := range saved {
 		body = append(body, store(s.to, values[len(values)-len(saved)+i]))
 	}
@@ -215,14 +218,14 @@ func resultsAt(results map[*ir.Buffer]*ir.Buffer, row, slot *ir.Expr) map[*ir.Bu
 
 // chosenByData lists the loads under a choice that data makes. As roots they are made for all
 // lanes alike, in one wide access, where a branch would scatter them and a mask would make them wait for the choice.
-func chosenByData(roots []*ir.Expr) (loads []*ir.Expr) {
+func (t *tile) chosenByData(roots []*ir.Expr) (loads []*ir.Expr) {
 	data := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load || e.Op == ir.Random }, roots...)
 	ir.WalkShared(func(e *ir.Expr) {
 		if e.Op == ir.Select && data[e.Args[0]] {
 			loads = append(loads, fuse.Loads(e.Args[1:]...)...)
 		}
 	}, roots...)
-	return slices.DeleteFunc(loads, func(e *ir.Expr) bool { return e.Buffer.Memory != ir.Global })
+	return slices.DeleteFunc(loads, func(e *ir.Expr) bool { return e.Buffer.Memory != ir.Global && !e.Uses(t.X.Var) })
 }
 
 // write makes the stores of a sweep.

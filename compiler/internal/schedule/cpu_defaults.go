@@ -217,7 +217,7 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	// nor around tests.
 	streams := int64(len(p.Streams(p.X)))
 	irregular := streams > p.streamedTensors() || uses(func(e *ir.Expr) bool { return e.Mask != nil })
-	random := c[Vector] > 1 && uses(func(e *ir.Expr) bool { return e.Op == ir.Random })
+	random := c[Vector] > 1 && fuse.Draws(values...)
 	skips := slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return p.Ahead(s, prefetchBytes) > 0 })
 	switch {
 	case c[Stream] != 0 && p.wideCore() && !irregular && !skips && !random:

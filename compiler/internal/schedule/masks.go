@@ -29,7 +29,23 @@ func (p *Plan) findMask() *Mask {
 	if len(m.From)+len(m.To) == 0 || fuse.Users(p.Y.Var, m.Values)[m.Values] {
 		return nil
 	}
+	zeros, _ := p.Kernel.Factors()
+	if slices.ContainsFunc(zeros, func(zero *ir.Expr) bool { return !m.staysZero(zero) }) {
+		return nil
+	}
 	return m
+}
+
+// staysZero notes what must hold for a product or quotient of 0 not to be NaN. It is false if that may differ between a block's weights.
+func (m *Mask) staysZero(zero *ir.Expr) bool {
+	if zero.Op == ir.Mul && slices.ContainsFunc(zero.Args, func(e *ir.Expr) bool { return e.Op == ir.Cast && !e.Args[0].Type.Elem.IsFloat() }) {
+		return true
+	}
+	if zero.LargerThan(largestCondition) || zero.Uses(m.k.Var) || zero.Uses(m.y.Var) {
+		return false
+	}
+	m.Assumes = append(m.Assumes, ir.Apply(ir.Eq, zero, ir.Number(zero.Type.Elem, 0)))
+	return true
 }
 
 // unmasked notes what must hold for score not to be minus infinity.

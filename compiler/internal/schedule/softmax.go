@@ -17,7 +17,7 @@ func (p *Plan) planScores() {
 	}
 	s.findOperands()
 	s.findMatrices()
-	p.Scores, p.nodes = s, max(p.nodes, s.nodes)
+	p.Scores, p.nodes = s, max(p.nodes, s.nodes, dataNodes(p.Kernel.Softmax.Thinned))
 	p.Mask = p.findMask()
 	p.Operands = slices.DeleteFunc(p.Operands, func(o Operand) bool { return o.Value == p.Kernel.Weight() })
 	p.Operands = append(p.Operands, Operand{Value: p.Kernel.Weight(), AlongY: true, Switch: Always})

@@ -21,18 +21,25 @@ type access struct {
 func (p *Plan) measure() {
 	for _, phase := range p.Kernel.Phases {
 		axes := slices.Concat(p.Kernel.Outer, phase.Inner)
-		ir.WalkShared(func(e *ir.Expr) {
-			if e.Type.Elem != graph.Index && e.Op != ir.Const && e.Op != ir.Ref {
-				p.nodes++
+		p.nodes += dataNodes(phase.Values()...)
+		for _, load := range fuse.Loads(phase.Values()...) {
+			if load.Buffer.Memory == ir.Global {
+				p.traffic = append(p.traffic, p.access(load, false, axes))
 			}
-			if e.Op == ir.Load && e.Buffer.Memory == ir.Global {
-				p.traffic = append(p.traffic, p.access(e, false, axes))
-			}
-		}, phase.Values()...)
+		}
 		for _, s := range phase.Stores {
 			p.traffic = append(p.traffic, p.access(s.To.Load(), true, axes))
 		}
 	}
+}
+
+func dataNodes(roots ...*ir.Expr) (n int64) {
+	ir.WalkShared(func(e *ir.Expr) {
+		if e.Type.Elem != graph.Index && e.Op != ir.Const && e.Op != ir.Ref {
+			n++
+		}
+	}, roots...)
+	return n
 }
 
 // countLanes fills a vector with the widest type that the lanes work on.

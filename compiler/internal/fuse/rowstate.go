@@ -1,0 +1,84 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// rowState is a row's maximum or total, as a stage that has it at each element of a running softmax's results.
+type rowState struct {
+	*running
+	written *ir.Expr // the load of the reduction that it stands in for
+	offered *stage
+}
+
+// replace gives the contractions their running softmaxes, and has other stages take the rows' maxima and totals from those.
+func (in *inliner) replace(stages []*stage, found []*running) {
+	states := map[*stage][]rowState{} // by the reduction
+	for _, m := range found {
+		s, kernel := m.stage, in.newRunningKernel(m)
+		s.value, s.running = in.intern(ir.Apply(ir.Mul, m.weight, m.values)), &kernel
+		offer := func(written *ir.Expr, local *ir.Buffer) {
+			offered := &stage{name: local.Name, kept: s.kept, value: in.intern(s.result.At(refsOf(s.kept)...).Load()), local: local}
+			offered.result = ir.NewBuffer(local.Name, local.Elem, ir.Global, extentsOf(s.kept)...)
+			in.byResult[offered.result] = offered
+			reduction := in.byResult[written.Buffer]
+			states[reduction] = append(states[reduction], rowState{m, written, offered})
+		}
+		if offer(m.top, kernel.softmax.Top); m.total != nil {
+			offer(m.total, kernel.softmax.Total)
+		}
+	}
+	for _, s := range stages {
+		swaps, loads := map[*ir.Expr]*ir.Expr{}, Loads(s.roots()...)
+		for _, load := range loads {
+			for _, state := range states[in.byResult[load.Buffer]] {
+				if index := in.elementFor(state, load, s, loads); index != nil {
+					from := state.offered.result.At(index...)
+					from.Mask = load.Mask
+					swaps[load] = in.intern(from.Load())
+				}
+			}
+		}
+		if len(swaps) == 0 {
+			continue
+		}
+		swap := in.swapping(swaps)
+		if s.value = swap(s.value); s.running != nil {
+			s.running = s.running.mapped(swap)
+		}
+	}
+}
+
+// elementFor is the index of a result in the row that load reads, or nil. It is one that reader needs anyway, among its loads,
+// so that it can be an epilogue. An output can also wait for the row's first: nothing reads an output, so that makes no cycle.
+func (in *inliner) elementFor(state rowState, load *ir.Expr, reader *stage, loads []*ir.Expr) []*ir.Expr {
+	kept := state.stage.kept
+	for _, result := range loads {
+		if result.Buffer == state.stage.result && result.Mask == nil &&
+			in.substitute(state.written, kept, result.Args, slices.Concat(reader.kept, reader.reduced)) == load {
+			return result.Args
+		}
+	}
+	if reader.output == nil {
+		return nil
+	}
+	var index []*ir.Expr
+	named := 0
+	for _, axis := range kept {
+		at := slices.Index(state.written.Args, in.intern(axis.Var.Ref()))
+		switch {
+		case at >= 0 && ir.Equal(axis.Extent, load.Buffer.Shape[at]):
+			index, named = append(index, load.Args[at]), named+1
+		case at < 0 && axis.Extent.Op == ir.Const: // a row of symbolic length may have no first
+			index = append(index, ir.Int(0))
+		default:
+			return nil
+		}
+	}
+	if named < len(load.Args) {
+		return nil
+	}
+	return index
+}

@@ -1,0 +1,177 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Softmax is the rest of a kernel with Scores. Its weights are the exponentials of the scores less the greatest of their row.
+type Softmax struct {
+	Top, Total *ir.Buffer // of rank 0: a row's greatest score and the sum of its weights, which Scale and the epilogue may load
+	Thinned    *ir.Expr   // what the contraction takes in place of a weight, as after dropout
+	Scale      *ir.Expr   // multiplies the row's finished sums
+}
+
+// Weight is the node of a kernel with Scores that stands for their exponentials.
+func (k *Kernel) Weight() *ir.Expr { return k.Phases[0].Reductions[0].Value.Args[0] }
+
+// running is a contraction with exp(f - max(f)), where f holds a reduction of its own,
+// in the parts by which one kernel computes f a run at a time and never stores all of it.
+type running struct {
+	stage, source *stage // the contraction, and the reduction in f
+	axes          []Axis // of the stage, that the scores vary along
+	depth         Axis
+	product       Reduction
+
+	top, total *ir.Expr // as the stage loads them; total is nil if the graph never sums the weights
+
+	score, weight, thinned, scale, values *ir.Expr
+}
+
+// runSoftmaxes orders the stages with a running softmax wherever that leaves no other use for the scores. Otherwise they would be computed twice.
+func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
+	stages := in.ordered(outputs)
+	written, readers := map[*stage]*ir.Expr{}, map[*stage][]*stage{}
+	for _, s := range stages {
+		written[s] = s.value
+		for _, read := range s.reads {
+			readers[read.producer] = append(readers[read.producer], s)
+		}
+	}
+	var found []*running
+	for _, s := range stages {
+		if m := in.findRunning(s, readers); m != nil {
+			found = append(found, m)
+		}
+	}
+	for order := stages; len(found) > 0; {
+		in.replace(stages, found)
+		order = in.ordered(outputs)
+		before := len(found)
+		if found = slices.DeleteFunc(found, func(m *running) bool { return slices.Contains(order, m.source) }); len(found) == before {
+			return order
+		}
+		for _, s := range stages {
+			s.value, s.running = written[s], nil
+		}
+	}
+	return in.ordered(outputs)
+}
+
+// findRunning is nil unless s can have a running softmax.
+func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
+	if s.fold != ir.Add || len(s.reduced) != 1 {
+		return nil
+	}
+	k := s.reduced[0]
+	folds := func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool {
+		producer := in.byResult[load.Buffer]
+		return producer != nil && producer.fold == fold && load.Mask == nil && slices.Equal(producer.reduced, s.reduced) &&
+			!Users(k.Var, load)[load] && in.valueAt(producer, load, s, k) == value
+	}
+	weight, steps := stepsFrom(func(e *ir.Expr) bool {
+		return e.Op == ir.Exp && e.Args[0].Op == ir.Sub && folds(e.Args[0].Args[1], ir.Max, e.Args[0].Args[0])
+	}, s.value, mostSteps)
+	if weight == nil {
+		return nil
+	}
+	f, top := weight.Args[0].Args[0], weight.Args[0].Args[1]
+	products := slices.DeleteFunc(Loads(f), func(load *ir.Expr) bool {
+		producer := in.byResult[load.Buffer]
+		return producer == nil || len(producer.reduced) != 1 || !producer.isContraction() || !Users(k.Var, load)[load]
+	})
+	if len(products) != 1 || products[0].Mask != nil {
+		return nil
+	}
+	m := in.newRunning(s, f, products[0])
+	m.top = top
+	for _, reader := range readers[in.byResult[top.Buffer]] {
+		if reader.fold == ir.Add && slices.Equal(reader.kept, in.byResult[top.Buffer].kept) {
+			if total := in.intern(reader.result.At(top.Args...).Load()); folds(total, ir.Add, weight) {
+				m.total = total
+			}
+		}
+	}
+	if !m.share(steps) || !slices.ContainsFunc(s.kept, m.tiles) {
+		return nil
+	}
+	return m
+}
+
+// tiles reports whether the weights are reused along x, and the values along one of their axes.
+func (m *running) tiles(x Axis) bool {
+	return !slices.Contains(m.axes, x) && slices.ContainsFunc(m.stage.kept, func(y Axis) bool {
+		return slices.Contains(m.axes, y) && Crossed(ir.Apply(ir.Mul, m.weight, m.values), m.stage.reduced, x.Var, y.Var)
+	})
+}
+
+// valueAt is what producer folds for the element that load names in reader, with along as its reduced axis.
+func (in *inliner) valueAt(producer *stage, load *ir.Expr, reader *stage, along Axis) *ir.Expr {
+	axes, index := slices.Concat(producer.kept, producer.reduced), append(slices.Clone(load.Args), along.Var.Ref())
+	return in.substitute(producer.value, axes, index, slices.Concat(reader.kept, reader.reduced, []Axis{along}))
+}
+
+// substitute is e with index in place of axes, for a place within other axes.
+func (in *inliner) substitute(e *ir.Expr, axes []Axis, index []*ir.Expr, within []Axis) *ir.Expr {
+	scope := scopeOf(within)
+	return ir.RewriteShared(func(n *ir.Expr) *ir.Expr {
+		if i := indexOf(axes, n.Var); i >= 0 {
+			n = index[i]
+		}
+		return in.tidy(scope, n)
+	})(e)
+}
+
+// swapping replaces the nodes that are keys, and does not look inside them.
+func (in *inliner) swapping(swaps map[*ir.Expr]*ir.Expr) func(*ir.Expr) *ir.Expr {
+	var swap func(*ir.Expr) *ir.Expr
+	swap = func(e *ir.Expr) *ir.Expr {
+		if swaps[e] == nil {
+			swaps[e] = in.intern(e.MapArgs(swap))
+		}
+		return swaps[e]
+	}
+	return swap
+}
+
+func (in *inliner) newRunning(s *stage, f, load *ir.Expr) *running {
+	source := in.byResult[load.Buffer]
+	m := &running{stage: s, source: source, depth: in.axis("d", source.reduced[0].Extent)}
+	m.product = Reduction{ir.NewBuffer("score", load.Type.Elem, ir.Private), source.fold, in.valueAt(source, load, s, m.depth)}
+	m.score = in.swapping(map[*ir.Expr]*ir.Expr{load: in.intern(m.product.Result.At().Load())})(f)
+	m.axes = append(slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return !Users(a.Var, f)[f] }), s.reduced[0])
+	position := ir.NewBuffer("", f.Type.Elem, ir.Global, extentsOf(m.axes)...).At(refsOf(m.axes)...).Offset()
+	m.weight = in.intern(ir.NewBuffer("weights", f.Type.Elem, ir.Global, ir.Int(0)).At(in.tidy(nil, position)).Load())
+	return m
+}
+
+// runningKernel is a Kernel's Scores and Softmax.
+type runningKernel struct {
+	scores  *Kernel
+	softmax Softmax
+}
+
+func (in *inliner) newRunningKernel(m *running) runningKernel {
+	elem := m.weight.Type.Elem
+	softmax := Softmax{Top: ir.NewBuffer("row_top", elem, ir.Private), Total: ir.NewBuffer("row_total", elem, ir.Private), Thinned: in.intern(m.thinned)}
+	softmax.Scale = in.swapping(map[*ir.Expr]*ir.Expr{m.top: softmax.Top.At().Load(), m.total: softmax.Total.At().Load()})(m.scale)
+	return runningKernel{&Kernel{Name: "scores", Outer: m.axes, Phases: []*Phase{
+		{Inner: []Axis{m.depth}, Reductions: []Reduction{m.product}},
+		{Stores: []Store{{To: m.weight.Access(), Value: m.score}}},
+	}}, softmax}
+}
+
+func (r runningKernel) mapped(f func(*ir.Expr) *ir.Expr) *runningKernel {
+	r.scores = &Kernel{Name: r.scores.Name, Outer: r.scores.Outer, Phases: []*Phase{r.scores.Phases[0].Map(f), r.scores.Phases[1].Map(f)}}
+	r.softmax.Thinned, r.softmax.Scale = f(r.softmax.Thinned), f(r.softmax.Scale)
+	return &r
+}
+
+// runningValues lists what a running softmax computes beside its contraction.
+func runningValues(scores *Kernel, softmax *Softmax) []*ir.Expr {
+	if scores == nil {
+		return nil
+	}
+	return slices.Concat(scores.Phases[0].Values(), scores.Phases[1].Values(), []*ir.Expr{softmax.Thinned, softmax.Scale})
+}
