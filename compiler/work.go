@@ -38,8 +38,8 @@ func (c *Compiler) Work() Work {
 			for _, load := range fuse.Loads(phase.Values()...) {
 				read[load.Buffer] += points
 			}
-			if (plan.Contraction || plan.Dots) && len(phase.Reductions) > 0 {
-				w.Flops += 2 * (points - int64((1-share)*float64(points)))
+			if plan.Contraction || plan.Dots {
+				w.Flops += 2 * int64(len(phase.Reductions)) * (points - int64((1-share)*float64(points)))
 			}
 		}
 	}

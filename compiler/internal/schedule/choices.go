@@ -66,6 +66,8 @@ func (p *Plan) idleKnobs() []Knob {
 	switch {
 	case p.Dots:
 		return []Knob{BlockK, SplitK, StageX, StageY, XOuter, Stream}
+	case p.turned:
+		return []Knob{Stream}
 	case p.Kernel.Folded && p.GPU:
 		return []Knob{BlockY, ThreadY, TileY, StageX, Pad}
 	case p.Kernel.Folded:

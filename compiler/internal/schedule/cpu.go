@@ -85,7 +85,7 @@ func (p *Plan) mayWeave() bool {
 
 // mayBand reports whether the kernel reads several rows of some tensor from end to end.
 func (p *Plan) mayBand() bool {
-	return (p.Along && !p.Dots || p.Pointwise() && !p.transposes()) && p.Y.Size >= 4 && p.mayWeave()
+	return (p.Along && (!p.Dots || p.dotsInRow() > 1) || p.Pointwise() && !p.transposes()) && p.Y.Size >= 4 && p.mayWeave()
 }
 
 // mostOverlapped bounds the elements of a tile whose last sweep is put off, as it must stay in the cache meanwhile.
@@ -146,7 +146,7 @@ func (p *Plan) cpuAdvice() []Rule {
 				return !p.Pointwise() || !p.Stages(c) || p.Strip(c) > 0 || x.Steps*x.Step()*y.Steps*y.Step() <= mostInPanel
 			}},
 		advise("the tile is near the size of the register file", []Knob{ThreadX, Vector, TileY}, func(c Config) bool {
-			return p.TilingX(c).Tile*c[TileY] <= p.VectorRegisters
+			return p.TilingX(c).Tile*c[TileY]*p.dotsInRow() <= p.VectorRegisters
 		}),
 	}
 }

@@ -128,7 +128,7 @@ func (p *Plan) preferCPURows(c *Config) {
 	switch {
 	case !p.onePass() || c[Vector] == 1:
 	case p.Dots:
-		c[ThreadX], c[TileY], c[Unroll] = p.lanesOver(2), p.Y.Size, 4
+		p.preferDots(c)
 	case p.X.Size >= taskElements/4:
 		c[Unroll], c[Streams] = readStreams, 1
 	case p.prefersBands():

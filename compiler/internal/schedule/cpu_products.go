@@ -40,6 +40,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 			c[Unroll], c[Streams] = c[SplitK], 1
 		}
 	}
+	if p.turned {
+		p.preferTurned(c)
+	}
 	if p.Scores != nil {
 		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
 		if p.UnmaskedShare() < 0.4 { // a narrow window fills little of a large block

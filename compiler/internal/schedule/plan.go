@@ -45,6 +45,7 @@ type Plan struct {
 	Scores      *Plan // of a running softmax
 	Mask        *Mask // of those scores, if it bounds K
 
+	turned  bool  // a contraction whose few rows take the lanes
 	lanes   int64 // elements of the widest type in a vector
 	nodes   int64
 	traffic []access
@@ -72,8 +73,8 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p.measure()
 	p.chooseTile()
 	p.countLanes()
-	p.Batch = slices.DeleteFunc(slices.Clone(k.Outer), func(a fuse.Axis) bool { return a == p.X || a == p.Y })
-	for _, phase := range k.Phases {
+	p.Batch = slices.DeleteFunc(slices.Clone(p.Kernel.Outer), func(a fuse.Axis) bool { return a == p.X || a == p.Y })
+	for _, phase := range p.Kernel.Phases {
 		sweep := p.sweep(phase)
 		p.Sweeps = append(p.Sweeps, sweep)
 		if p.Along && len(phase.Inner) > 0 && sweep.Main.Size >= p.X.Size {
@@ -97,7 +98,7 @@ func unitAxis() fuse.Axis {
 
 func (p *Plan) chooseTile() {
 	if p.chooseContraction() {
-		p.chooseDots()
+		p.spareTheMatrix()
 		return
 	}
 	outer := p.Kernel.Outer
@@ -139,22 +140,6 @@ func (p *Plan) chooseContraction() bool {
 		}
 	}
 	return p.Contraction
-}
-
-// chooseDots makes a CPU take dot products where a few rows meet a matrix that lies along K: packing it would cost more than they do.
-func (p *Plan) chooseDots() {
-	const fewRows, longRun = 4, 256
-	inner := p.Kernel.Phases[0].Inner
-	if p.GPU || p.Kernel.Scores != nil || len(inner) != 1 || inner[0].Size < longRun || min(p.X.Size, p.Y.Size) > fewRows {
-		return
-	}
-	if slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[inner[0].Var] > 1 }) {
-		return
-	}
-	if p.X.Size < p.Y.Size {
-		p.Y = p.X
-	}
-	p.X, p.Contraction, p.Along, p.Dots = unitAxis(), false, true, true
 }
 
 func (p *Plan) sweep(phase *fuse.Phase) Sweep {

@@ -1,0 +1,56 @@
+package compiler
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
+)
+
+const linearLayer = `x, w = input("x", t, [m, k]), input("w", t, [n, k])
+`
+
+var fewRowShapes = []string{
+	linearLayer + `output("y", maximum(matmul(x, w.T) + input("bias", t, [n]), 0))`,
+	linearLayer + "r = input('r', t, [m, n])\noutput('y', matmul(x, w.T) + r, alias=r)\noutput('z', r * matmul(x, w.T))",
+	linearLayer + `output("y", compute([n, m], lambda j, i: reduce_min([k], lambda c: abs(x[i, c] - w[j, c]) + i)))`,
+	`output("y", einsum("hik,hjk->hij", input("x", t, [2, m, k]), input("w", t, [2, n, k])))`,
+}
+
+func TestProductsOfFewRowsAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 96) / 8 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 13))
+		m, n, k := 2+rng.IntN(3), 5+rng.IntN(20), 256+rng.IntN(20)
+		if seed%5 == 4 {
+			m, n, k = 5, 80+rng.IntN(9), 1024+rng.IntN(9)
+		}
+		source := shaped(fewRowShapes[seed%len(fewRowShapes)], []string{"f32", "f32", "bf16", "i32"}[rng.IntN(4)], m, n, k)
+		g, o := parse(t, source), options("cpu:avx2")
+		o.Symbolic = rng.IntN(4) == 0
+		c := must(New(g, o))
+		if err := agrees(c, oddSchedule(c, rng), probes(t, g, verify.Options{Seed: int64(seed)})); err != nil {
+			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+		}
+	}
+}
+
+func TestAFewRowsNeverPackTheMatrix(t *testing.T) {
+	for rows, packs := range map[int]bool{2: false, 4: false, 5: false, 16: false, 32: false, 12: true, 64: true} {
+		c := compilerFor(t, parse(t, shaped(fewRowShapes[0], "f32", rows, 2048, 2048)), "cpu:avx2")
+		if text := must(c.Explain(nil, "transforms")); strings.Contains(text, `elements of "w"`) != packs {
+			t.Errorf("%d rows:\n%s", rows, text)
+		}
+		if flops := c.Work().Flops; flops != int64(2*rows*2048*2048) {
+			t.Errorf("%d rows count %d operations", rows, flops)
+		}
+	}
+}
+
+func TestAScheduleForAPackedMatrixStillFitsFewRows(t *testing.T) {
+	for _, rows := range []int{3, 5} {
+		lowered(t, parse(t, shaped(fewRowShapes[0], "f32", rows, 80, 1024)), "cpu:avx2",
+			"block_k=1024,block_x=64,block_y=8,prefetch=8192,split_k=128,stage_x=on,stage_y=off,stream=on,thread_x=16,tile_y=5,unroll=2,vector=8,x_outer=off")
+	}
+}

@@ -1,0 +1,84 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+const (
+	mostDots    = 4  // rows that take dot products
+	mostInLanes = 32 // rows that take the lanes
+	// Along a shorter K, adding up the lanes costs more than packing does. Shorter rows share pages, and are slow to read side by side.
+	shortDot, shortRow = 256, 1024
+)
+
+// spareTheMatrix turns a CPU's contraction round where a few rows meet a large matrix that lies along K, as in a
+// linear layer with a small batch. Packing that matrix would cost about as much as the products do.
+func (p *Plan) spareTheMatrix() {
+	inner := p.Kernel.Phases[0].Inner
+	if p.GPU || p.Kernel.Scores != nil || len(inner) != 1 {
+		return
+	}
+	k, few, many := inner[0], p.Y, p.X
+	if many.Size < few.Size {
+		few, many = many, few
+	}
+	switch {
+	case few.Size <= mostDots && k.Size >= shortDot && !slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] > 1 }):
+		p.takeDots(few, many)
+	case p.gainsByTurning(few, many, k):
+		p.X, p.Y, p.turned = few, many, true
+	}
+}
+
+// gainsByTurning reports whether the few rows nearly fill whole vectors, and the matrix can be multiplied as it lies.
+func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
+	p.countLanes()
+	if few.Size > mostInLanes || 2*(roundUp(few.Size, p.lanes)-few.Size) >= p.lanes || many.Size < 16*few.Size || k.Size < shortRow {
+		return false
+	}
+	product := p.Kernel.Phases[0].Reductions[0].Value
+	return slices.ContainsFunc(p.traffic, func(a access) bool {
+		plain := slices.Contains(product.Args, a.load) && a.load.Mask == nil && a.load.Buffer.Elem == a.load.Type.Elem
+		return plain && a.strides[k.Var] == 1 && a.strides[many.Var] != 0 && a.strides[few.Var] == 0
+	})
+}
+
+// takeDots puts the lanes along K. If the few rows can be written out, a tile has several of the many, which share their loads.
+func (p *Plan) takeDots(few, many fuse.Axis) {
+	p.X, p.Y, p.Contraction, p.Along, p.Dots = unitAxis(), few, false, true, true
+	if few.Extent.Op == ir.Const && p.nodes <= maxUnrolledNodes/64 {
+		p.Kernel, p.Y, p.traffic, p.nodes = p.Program.WriteOut(p.Kernel, few), many, nil, 0
+		p.measure()
+	}
+}
+
+// dotsInRow is the number of the few rows if they are written out, and otherwise 1.
+func (p *Plan) dotsInRow() int64 {
+	if !p.Dots {
+		return 1
+	}
+	return int64(len(p.Sweeps[0].Reductions))
+}
+
+func (p *Plan) preferDots(c *Config) {
+	if p.dotsInRow() == 1 {
+		c[ThreadX], c[TileY], c[Unroll] = p.lanesOver(2), min(p.Y.Size, mostDots), 4
+		return
+	}
+	c[ThreadX], c[TileY], c[Unroll] = p.lanes, min(3*p.VectorRegisters/4/p.dotsInRow(), readStreams, p.Y.Size), 1
+	if p.prefersBands() {
+		c[Bands] = 1
+	}
+}
+
+// preferTurned reads the matrix in whole rows, as far as the few rows' panel fits the second-level cache.
+func (p *Plan) preferTurned(c *Config) {
+	c[BlockX], c[BlockY], c[Unroll], c[Prefetch] = ceilPower(p.X.Size), 2048, 4, 0
+	c[SplitK], c[StageY] = ceilPower(panelBytes/2/(c[BlockX]*p.VectorBytes/p.lanes)), 0
+	if c[ThreadX] <= p.lanes {
+		c[TileY] = 8 // fewer sums would wait for each other
+	}
+}
