@@ -66,6 +66,9 @@ func TestEverySpellingOfAttentionAgreesWithTheReference(t *testing.T) {
 			if shorter, err := c.Complete(withKnob(s, "split_k", space.Int(8))); err == nil && rng.IntN(4) > 0 {
 				s = shorter
 			}
+			if _, offered := s["block_k"]; offered {
+				s["block_k"] = space.Int([]int64{8, 16, 64}[rng.IntN(3)])
+			}
 			if err := agrees(c, s, cases); err != nil {
 				t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
 			}
@@ -118,5 +121,18 @@ func TestMaskedScoresAreSkippedOnlyIfTheirWeightsStayZero(t *testing.T) {
 		if _, offered := compilerFor(t, parse(t, shaped(attentionEnding(causal, ending), "f32", 64, 64, 16)), "cpu:avx2").Default()["skip_masked"]; offered != want {
 			t.Errorf("skip_masked is offered for %s: %v", ending, offered)
 		}
+	}
+}
+
+func TestCausalAttentionWithDropoutSweepsOnlyScoresThatItComputed(t *testing.T) {
+	g := parse(t, shaped(attentionEnding(causal, `output("y", matmul(dropout(e / total, p), v))`), "f32", 20, 128, 8))
+	lowered(t, g, "cpu:avx2", "")
+}
+
+func TestAFewQueriesShareTheirKeysAmongBlocks(t *testing.T) {
+	g := parse(t, shaped(attentionEnding("where(j < 5000, score, -inf)", runningEndings[0]), "f32", 4, 8192, 16))
+	p := must(compilerFor(t, g, "cuda:sm_90").Lower(nil))
+	if blocks := must(p.Plan(nil))[0].Grid[0]; blocks < 32 {
+		t.Errorf("%d blocks read all the keys", blocks)
 	}
 }

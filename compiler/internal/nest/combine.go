@@ -27,15 +27,46 @@ func (b *builder) combineParts() (before, after stmts) {
 		length = tidy(ir.Apply(ir.Mul, length, axis.Extent))
 	}
 	save, gather := &fuse.Phase{}, &fuse.Phase{Inner: []fuse.Axis{b.part}}
-	for _, r := range b.sweeps[0].Reductions {
-		partials := ir.NewBuffer(r.Result.Name+"_parts", r.Result.Elem, ir.Global, length)
+	saved := func(result *ir.Buffer) *ir.Expr {
+		partials := ir.NewBuffer(result.Name+"_parts", result.Elem, ir.Global, length)
 		before = append(before, &ir.Alloc{Buffer: partials})
-		save.Stores = append(save.Stores, fuse.Store{To: partials.At(position), Value: r.Result.At().Load()})
-		gather.Reductions = append(gather.Reductions, fuse.Reduction{Result: r.Result, Fold: r.Fold, Value: partials.At(position).Load()})
+		save.Stores = append(save.Stores, fuse.Store{To: partials.At(position), Value: result.At().Load()})
+		return partials.At(position).Load()
 	}
-	after = b.helper("finish_", gather, b.sweeps[1].Phase)
+	for _, r := range b.sweeps[0].Reductions {
+		gather.Reductions = append(gather.Reductions, fuse.Reduction{Result: r.Result, Fold: r.Fold, Value: saved(r.Result)})
+	}
+	phases := []*fuse.Phase{gather, b.sweeps[1].Phase}
+	if softmax := b.Kernel.Softmax; softmax != nil {
+		phases = b.joinSoftmax(gather.Reductions[0], saved(softmax.Top), saved(softmax.Total))
+	}
 	b.sweeps[1].Phase = save
-	return before, after
+	return before, b.helper("finish_", phases...)
+}
+
+// joinSoftmax is the phases that finish a running softmax from its parts, each of which is relative to a maximum of its own.
+func (b *builder) joinSoftmax(sum fuse.Reduction, tops, totals *ir.Expr) []*fuse.Phase {
+	softmax, parts := b.Kernel.Softmax, []fuse.Axis{b.part}
+	top := softmax.Top.At().Load()
+	shrink := decay(tops, shiftFor(top))
+	sum.Value = ir.Apply(ir.Mul, sum.Value, shrink)
+	poisoned := ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+		if e.Buffer == softmax.Total {
+			return unlessAllMasked(top, e)
+		}
+		return e
+	})
+	scaled := ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+		if e.Buffer == sum.Result {
+			return ir.Apply(ir.Mul, e, unlessAllMasked(top, softmax.Scale))
+		}
+		return e
+	})
+	return []*fuse.Phase{
+		{Inner: parts, Reductions: []fuse.Reduction{{Result: softmax.Top, Fold: ir.Max, Value: tops}}},
+		{Inner: parts, Reductions: []fuse.Reduction{sum, {Result: softmax.Total, Fold: ir.Add, Value: ir.Apply(ir.Mul, totals, shrink)}}},
+		b.sweeps[1].Map(poisoned).Map(scaled),
+	}
 }
 
 // helper is a kernel over the same outer axes. It has too little work to tune, so it gets the default schedule, unsplit.

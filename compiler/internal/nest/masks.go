@@ -13,8 +13,11 @@ func (b *builder) unmaskedChunks(at point, first *ir.Expr, count int64, columns 
 	if b.config[schedule.SkipMasked] == 0 || b.Mask == nil {
 		return b.chunks(body)
 	}
-	final, end := minus(b.chunkCount(), ir.Int(1)), minus(b.K().Extent, ir.Int(1))
-	from, to := b.tightest(ir.Max, zero, b.Mask.From, at, first, count), b.tightest(ir.Min, end, b.Mask.To, at, first, count)
+	initial, final, end := b.chunk(zero).block, b.chunk(minus(b.chunkCount(), ir.Int(1))).block, minus(b.K().Extent, ir.Int(1))
+	if b.part.Size > 1 {
+		end = horner(final, b.k.Tile, zero)
+	}
+	from, to := b.tightest(ir.Max, horner(initial, b.k.Tile, zero), b.Mask.From, at, first, count), b.tightest(ir.Min, end, b.Mask.To, at, first, count)
 	out, from := bind(nil, "first_unmasked", tidy(ir.Apply(ir.Min, by(ir.FloorDiv, from, b.k.Tile), final)))
 	out, to = bind(out, "last_unmasked", tidy(ir.Apply(ir.Max, by(ir.FloorDiv, to, b.k.Tile), from)))
 
@@ -28,7 +31,7 @@ func (b *builder) unmaskedChunks(at point, first *ir.Expr, count int64, columns 
 		finite = ir.All(finite, at.spell(assumption).Rewrite(unmasked))
 	}
 	out, b.maySkip = bind(append(out, probe...), "may_skip", finite)
-	out, from = bind(out, "first_chunk", ir.Apply(ir.Select, b.maySkip, from, zero))
+	out, from = bind(out, "first_chunk", ir.Apply(ir.Select, b.maySkip, from, initial))
 	out, to = bind(out, "last_chunk", ir.Apply(ir.Select, b.maySkip, to, final))
 	return append(out, b.chunks(func(run cursor, _, _ *ir.Expr) stmts {
 		within := ir.All(ir.Apply(ir.Le, from, run.block), ir.Apply(ir.Le, run.block, to))

@@ -15,9 +15,9 @@ func (t *tile) shrink(sums *ir.Buffer) stmts {
 	return t.scale(sums, func(row element) (stmts, *ir.Expr) { return nil, t.stateOf(t.running.shrink, row) })
 }
 
-// normalise gives the finished sums of a running softmax the scale of their rows.
+// normalise gives the finished sums of a running softmax the scale of their rows. Parts of a row wait for joinSoftmax.
 func (t *tile) normalise(sums *ir.Buffer) stmts {
-	if t.running == nil {
+	if t.running == nil || t.part.Size > 1 {
 		return nil
 	}
 	return t.scale(sums, func(row element) (stmts, *ir.Expr) {
@@ -52,16 +52,17 @@ func (t *tile) rowState(row element) map[*ir.Buffer]*ir.Expr {
 	if t.running == nil {
 		return nil
 	}
-	return map[*ir.Buffer]*ir.Expr{
-		t.Kernel.Softmax.Top:   t.stateOf(t.running.top, row),
-		t.Kernel.Softmax.Total: t.unlessAllMasked(row, t.stateOf(t.running.total, row)),
+	top, total := t.stateOf(t.running.top, row), t.stateOf(t.running.total, row)
+	if t.part.Size <= 1 {
+		total = unlessAllMasked(top, total)
 	}
+	return map[*ir.Buffer]*ir.Expr{t.Kernel.Softmax.Top: top, t.Kernel.Softmax.Total: total}
 }
 
 // unlessAllMasked is NaN for a row whose scores are all minus infinity. So are its weights as written, but the running ones are 0.
-func (t *tile) unlessAllMasked(row element, value *ir.Expr) *ir.Expr {
+func unlessAllMasked(top, value *ir.Expr) *ir.Expr {
 	elem := value.Type.Elem
-	return ir.Apply(ir.Select, less(fuse.Identity(ir.Max, elem), t.stateOf(t.running.top, row)), value, ir.Float(elem, math.NaN()))
+	return ir.Apply(ir.Select, less(fuse.Identity(ir.Max, elem), top), value, ir.Float(elem, math.NaN()))
 }
 
 func (t *tile) rowScale(row element) (stmts, *ir.Expr) {
@@ -70,7 +71,7 @@ func (t *tile) rowScale(row element) (stmts, *ir.Expr) {
 		return nil, softmax.Scale.WithArgs(softmax.Scale.Args[0], t.stateOf(t.running.total, row)) // 0 * (1 / 0) is NaN by itself
 	}
 	body, values := t.at.with(t.Y, row.index).compute(t.rowState(row), softmax.Scale)
-	return body, t.unlessAllMasked(row, values[0])
+	return body, unlessAllMasked(t.stateOf(t.running.top, row), values[0])
 }
 
 // spareDropped is factor, or 1 if that is not finite and the row drops all its weights, which hides it. Only such rare rows are swept again.

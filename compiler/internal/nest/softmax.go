@@ -58,8 +58,12 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 			sweeps.x.Steps, sweeps.x.Tile = sweeps.x.Steps/2, sweeps.x.Tile*2
 		}
 	}
-	endOf := b.maskedFrom(at)
-	scores.endOf, sweeps.endOf = endOf, endOf
+	if endOf, step := b.maskedFrom(at), sweeps.x.Step(); endOf != nil {
+		scores.endOf, sweeps.endOf = endOf, endOf
+		if step > scores.x.Step() { // the sweeps must find scores all through their last step
+			scores.endOf = func(row *ir.Expr) *ir.Expr { return horner(ceilDiv(endOf(row), step), step, zero) }
+		}
+	}
 	body := slices.Concat(scores.steps(at), sweeps.steps(at))
 	return stmts{&ir.Block{Body: append(scores.shared, body...)}}
 }

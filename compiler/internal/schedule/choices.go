@@ -42,7 +42,7 @@ func (p *Plan) offers() offers {
 		o[operand.Switch] = both
 	}
 	if p.Scores != nil {
-		o[Always], o[BlockK], o[Combine] = nil, nil, nil
+		o[Always], o[BlockK], o[Combine] = nil, p.softmaxShares(), nil
 	}
 	if p.Mask != nil {
 		o[SkipMasked] = both

@@ -49,6 +49,10 @@ func (p *Plan) preferCPUProduct(c *Config) {
 			c[BlockY], c[SplitK] = 96, 128
 		}
 	}
+	if p.Scores != nil && p.softmaxShares() != nil && p.blocks(*c) < p.Processors && p.K().Size >= 1024*p.Processors {
+		c[BlockK] = ceilPower(p.K().Size / (2 * p.Processors)) // tasks that share the columns would each compute all the scores
+		return
+	}
 	p.spread(c, p.Processors, 64, BlockX, BlockY)
 	p.evenOut(c)
 }

@@ -88,7 +88,10 @@ func (p *Plan) preferContraction(c *Config) {
 	switch {
 	case p.Scores != nil:
 		c[SplitK], c[MatrixScores] = 64, 1
-		return
+		c[TileY] = min(c[TileY], max(ceilPower(ceilDiv(p.Y.Size, c[ThreadY])), 2)) // with fewer, the tensor cores have no tile for each warp
+		if p.Y.Size > 64 {
+			return
+		}
 	case p.matrices:
 		p.preferMatrices(c)
 	case points > 1:

@@ -35,6 +35,9 @@ func (p *Plan) partKnobs() []Knob {
 	if p.Along || p.Pointwise() {
 		return xKnobs
 	}
+	if p.Scores != nil { // a run is whole steps along X
+		return append([]Knob{BlockK, SplitK}, stepKnobs...)
+	}
 	return append([]Knob{BlockK, ThreadK}, chunkKnobs...)
 }
 

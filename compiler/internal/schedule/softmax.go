@@ -32,9 +32,19 @@ func (p *Plan) softmaxChunk(c Config) int64 {
 	return roundUp(min(c[SplitK], p.K().Size, longest), p.TilingX(c).Step())
 }
 
+// softmaxShares lists the parts of a row that blocks may take, if so few queries would leave the machine idle, as in decoding.
+// To tell whether a row has dropped all its weights takes all of it.
+func (p *Plan) softmaxShares() []int64 {
+	const fewRows = 64 // for each processor
+	if _, drops := p.Kernel.Factors(); drops || fuse.Points(p.Batch)*p.Y.Size >= fewRows*p.Processors {
+		return nil
+	}
+	return p.shares(max(ceilPower(p.K().Size/256), 128), p.K().Size)
+}
+
 // ScoresConfig is the schedule of the scores: the contraction's own tile, over one run of its K.
 func (p *Plan) ScoresConfig(c Config) Config {
-	c[BlockX], c[SplitK], c[StageY], c[Stream] = p.Chunk(c), 256, 0, 0
+	c[BlockX], c[BlockK], c[SplitK], c[StageY], c[Stream] = p.Chunk(c), maxBlock, 256, 0, 0
 	if p.GPU {
 		c[SplitK], c[StageY] = 32, c[StageX]
 	} else if p.Scores.computesRows() {
