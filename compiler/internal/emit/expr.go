@@ -204,11 +204,14 @@ func (p *printer) byConstant(e *ir.Expr) (code, bool) {
 	if !ok || divisor <= 0 || printsAsInt(e.Args[0]) {
 		return code{}, false
 	}
-	if divisor&(divisor-1) != 0 {
-		if p.target.cuda() || e.Type.Lanes == 1 || p.resolve(e.Type).Elem != graph.I32 || p.isWide(e.Type) || e.Op != ir.FloorDiv && e.Op != ir.Mod {
-			return code{}, false
-		}
+	elem, shifts := p.resolve(e.Type).Elem, divisor&(divisor-1) == 0
+	inWords := !p.target.cuda() && e.Type.Lanes > 1 && (elem == graph.I32 || elem.Bytes() == 1) &&
+		!p.isWide(ir.Type{Elem: graph.I32, Lanes: e.Type.Lanes}) && (e.Op == ir.FloorDiv || e.Op == ir.Mod)
+	if inWords && (!shifts || elem.Bytes() == 1 && e.Op == ir.FloorDiv) { // gcc shifts a few bytes one by one
 		return p.helper(helpers[e.Op]+"by", e.Type, p.expr(e.Args[0]), p.constant(ir.Int(divisor))), true
+	}
+	if !shifts {
+		return code{}, false
 	}
 	if e.Op == ir.Mod || e.Op == ir.Rem {
 		return infix(p.expr(e.Args[0]), "&", p.constant(ir.Int(divisor-1))), true

@@ -53,7 +53,7 @@ func near(forms []form) []form {
 // laneForms hold for scalars and for CPU vectors.
 func laneForms() []form {
 	forms := slices.Concat(
-		elementwise(numbers, "$T", "a + b", "a - b", "a * b", "a // b", "a % b", "a // 4", "a % 8", "-a", "abs(a)", "max(a, 3)", "min(3, a)", "a < b ? a : b"),
+		elementwise(numbers, "$T", "a + b", "a - b", "a * b", "a // b", "a % b", "a // 4", "a % 8", "a // 7", "a % 100", "-a", "abs(a)", "max(a, 3)", "min(3, a)", "a < b ? a : b"),
 		elementwise(values, "$T", "min(a, b)", "max(a, b)", "c ? a : b"),
 		elementwise(values, "boolean", "a == b", "a != b", "a < b", "!(a <= b) | c"),
 		elementwise(integers+" boolean", "$T", "a & b", "a | b", "~a"),

@@ -202,6 +202,19 @@ INLINE $V $self($V a, u32 b) { return ($V)(($U)(a ^ a >> 31) / b) ^ a >> 31; }
 //: modby i32 vector cpu
 INLINE $V $self($V a, u32 b) { return ($V)(($U)a - ($U)floordivby_$V(a, b) * b); }
 
+//: floordivby u8 x4,x8,x16 cpu
+INLINE $V $self($V a, u32 b) {
+  typedef u16 pairs __attribute__((vector_size($B)));
+  if (b & (b - 1)) return convert_i32$x_$V(floordivby_i32$x(convert_$V_i32$x(a), b));
+  return ($V)((pairs)a >> (u16)__builtin_ctz(b) & (u16)(255 / b * 257));
+}
+
+//: floordivby,modby i8,u8 vector cpu
+INLINE $V $self($V a, u32 b) { return convert_i32$x_$V($op_i32$x(convert_$V_i32$x(a), b)); }
+
+//: floordiv,mod i8,u8 x4,x8,x16 avx
+INLINE $V $self($V a, $V b) { return convert_i32$x_$V($op_i32$x(convert_$V_i32$x(a), convert_$V_i32$x(b))); }
+
 //: floordiv,mod,pow vector cpu
 // Written out, so that a constant divisor becomes a product.
 INLINE $V $self($V a, $V b) { return ($V){$<$op_$T(a[#], b[#])>}; }
