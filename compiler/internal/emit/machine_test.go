@@ -63,8 +63,8 @@ func TestElementwiseLoopsAreStraightVectorCode(t *testing.T) {
 		"B[$] = B[$] + x":              20,
 		"U[$] = u8(f32(U[$]) * x)":     18,
 		"U[$] = U[$] * U[$] * u8(3)":   18,
-		"U[$] = U[$] // u8(16)":        8,
-		"U[$] = U[$] % u8(10)":         30,
+		"U[$] = U[$] // 16":            8,
+		"U[$] = U[$] % 10":             30,
 		"Y[$] = M[$] ? x : a":          8,
 		"Y[$] = random(1, 2, i*8, 8)":  75,
 	} {

@@ -69,9 +69,9 @@ func newCutter(in *inliner, k *Kernel) *cutter {
 	return c
 }
 
-func (c *cutter) inMemoryOrder(axes []Axis, index *ir.Expr) []Axis {
+func (p *pool) inMemoryOrder(axes []Axis, index *ir.Expr) []Axis {
 	return slices.SortedStableFunc(slices.Values(axes), func(a, b Axis) int {
-		return cmp.Compare(c.program.Stride(index, b.Var), c.program.Stride(index, a.Var))
+		return cmp.Compare(p.program.Stride(index, b.Var), p.program.Stride(index, a.Var))
 	})
 }
 

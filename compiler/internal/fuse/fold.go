@@ -43,7 +43,7 @@ func (in *inliner) fold(k *Kernel, major, minor Axis) {
 func (in *inliner) foldImage(k *Kernel) {
 	const longRow = 128
 	first := k.Phases[0]
-	if _, ok := k.indices(); !ok || k.Scores != nil || len(k.Phases) != 2 || len(first.Reductions) != 1 {
+	if !k.isOneReduction() {
 		return
 	}
 	loads := Loads(k.roots()...)
@@ -60,6 +60,41 @@ func (in *inliner) foldImage(k *Kernel) {
 			}
 		}
 	}
+}
+
+// joinRows joins two short axes of a contraction along which the same operand is reused, such as the batch and the rows
+// of a channels-last image. That operand is then packed once for more rows, and the rows fill whole tiles. Only rows' own addresses divide.
+func (in *inliner) joinRows(k *Kernel) bool {
+	const enoughRows, enoughColumns = 128, 8
+	if !k.isOneReduction() {
+		return false
+	}
+	value, inner, stored := k.Phases[0].Reductions[0].Value, k.Phases[0].Inner, k.Phases[1].Stores[0].To.Index[0]
+	x := slices.IndexFunc(k.Outer, func(a Axis) bool { return in.program.Stride(stored, a.Var) == 1 && a.Size >= enoughColumns })
+	if x < 0 {
+		return false
+	}
+	alongX := Users(k.Outer[x].Var, value)
+	rows := slices.DeleteFunc(slices.Clone(k.Outer), func(a Axis) bool {
+		along := Users(a.Var, value)
+		return !Crossed(value, inner, k.Outer[x].Var, a.Var) || slices.ContainsFunc(Loads(value), func(load *ir.Expr) bool { return along[load] && alongX[load] })
+	})
+	if len(rows) < 2 || slices.ContainsFunc(rows, func(a Axis) bool { return a.Size >= enoughRows }) {
+		return false
+	}
+	rows = in.inMemoryOrder(rows, stored)
+	major, minor := rows[len(rows)-2], rows[len(rows)-1]
+	if minor.Extent.Op != ir.Const {
+		return false
+	}
+	in.fold(k, major, minor)
+	return true
+}
+
+// isOneReduction reports whether k is a single reduction and its epilogue, with indices that can be judged.
+func (k *Kernel) isOneReduction() bool {
+	_, ok := k.indices()
+	return ok && k.Scores == nil && len(k.Phases) == 2 && len(k.Phases[0].Reductions) == 1 && len(k.Phases[1].Stores) > 0
 }
 
 // foldsPairs reports whether a last axis of 2 or 4 shares an operand, which would draw the vectors

@@ -16,6 +16,8 @@ func (in *inliner) merged(k *Kernel) *Kernel {
 		k.Folded = true
 	}
 	in.foldImage(k)
+	for in.joinRows(k) {
+	}
 	for i := range k.Phases {
 		for in.mergeOnce(k, k.Phases[i].Inner) {
 		}

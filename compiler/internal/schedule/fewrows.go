@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
-	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
 const (
@@ -49,9 +48,9 @@ func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
 // takeDots puts the lanes along K. If the few rows can be written out, a tile has several of the many, which share their loads.
 func (p *Plan) takeDots(few, many fuse.Axis) {
 	p.X, p.Y, p.Contraction, p.Along, p.Dots = unitAxis(), few, false, true, true
-	if few.Extent.Op == ir.Const && p.nodes <= maxUnrolledNodes/64 {
-		p.Kernel, p.Y, p.traffic, p.nodes = p.Program.WriteOut(p.Kernel, few), many, nil, 0
-		p.measure()
+	if p.mayWriteOut(few) {
+		p.writeOut(few)
+		p.Y = many
 	}
 }
 

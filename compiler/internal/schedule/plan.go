@@ -71,6 +71,7 @@ const maxTrail = 64
 func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p := &Plan{Machine: m, Program: program, Kernel: k, X: unitAxis(), Y: unitAxis()}
 	p.measure()
+	p.writeOutComponents()
 	p.chooseTile()
 	p.countLanes()
 	p.Batch = slices.DeleteFunc(slices.Clone(p.Kernel.Outer), func(a fuse.Axis) bool { return a == p.X || a == p.Y })
@@ -151,11 +152,28 @@ func (p *Plan) sweep(phase *fuse.Phase) Sweep {
 		main := p.heaviest(inner)
 		return Sweep{phase, slices.DeleteFunc(slices.Clone(inner), func(a fuse.Axis) bool { return a == main }), main, nil}
 	}
+	if channels := p.channels(inner); channels >= 0 {
+		return Sweep{phase, slices.Delete(slices.Clone(inner), channels, channels+1), inner[channels], nil}
+	}
 	main := len(inner) - 1
 	for main > 0 && inner[main].Extent.Op == ir.Const && fuse.Points(inner[main:]) <= maxTrail {
 		main--
 	}
 	return Sweep{phase, inner[:main], inner[main], inner[main+1:]}
+}
+
+// channels is the place of a long reduced axis that a contraction's operands lie along, though a window is written inside it. It is -1 if there is none.
+func (p *Plan) channels(inner []fuse.Axis) int {
+	const fewChannels = 16
+	liesAlong := func(axis fuse.Axis) bool {
+		return slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[axis.Var] == 1 })
+	}
+	at := slices.IndexFunc(inner, liesAlong)
+	if !p.Contraction || at < 0 || at == len(inner)-1 || inner[at].Size < fewChannels ||
+		slices.ContainsFunc(inner[at+1:], func(a fuse.Axis) bool { return liesAlong(a) || a.Extent.Op != ir.Const }) {
+		return -1
+	}
+	return at
 }
 
 // onePass reports whether the kernel is one sweep of reductions and then one element to store for each.

@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -52,5 +53,42 @@ func TestAScheduleForAPackedMatrixStillFitsFewRows(t *testing.T) {
 	for _, rows := range []int{3, 5} {
 		lowered(t, parse(t, shaped(fewRowShapes[0], "f32", rows, 80, 1024)), "cpu:avx2",
 			"block_k=1024,block_x=64,block_y=8,prefetch=8192,split_k=128,stage_x=on,stage_y=off,stream=on,thread_x=16,tile_y=5,unroll=2,vector=8,x_outer=off")
+	}
+}
+
+const (
+	channelsLast = `x, w = pad(input("x", t, [2, 16, m, n], order=[0, 2, 3, 1]), [(0, 0), (0, 0), (1, 0), (0, 1)]), input("w", t, [k, 16, 2, 2], order=[0, 2, 3, 1])
+output("y", compute([2, k, m, n], lambda b, f, i, j: reduce_sum([16, 2, 2], lambda c, p, q: x[b, c, i + p, j + q] * w[f, c, p, q])), order=[0, 2, 3, 1])`
+	patches = `output("y", einsum("bcipjq,fcpq->bijf", input("x", t, [2, 2, m, 4, n, 4]), input("w", t, [k, 2, 4, 4])))`
+	forces  = `x, z = input("x", t, [m * n, 3]), input("z", t, [256 + k, 3])
+def squared(i, j):
+    return reduce_sum([3], lambda c: (z[j, c] - x[i, c]) * (z[j, c] - x[i, c])) + 0.5
+output("f", compute([m * n, 3], lambda i, c: reduce_sum([256 + k], lambda j: (z[j, c] - x[i, c]) * rsqrt(squared(i, j)))))`
+)
+
+func TestRearrangedAxesAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 96) / 16 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 14))
+		source := shaped([]string{channelsLast, patches, forces}[seed%3], []string{"f32", "f16"}[rng.IntN(2)], 2+rng.IntN(4), 2+rng.IntN(4), 8+rng.IntN(12))
+		g := parse(t, source)
+		cases := probes(t, g, verify.Options{Seed: int64(seed)})
+		for _, target := range bothTargets {
+			o := options(target)
+			o.Symbolic = rng.IntN(4) == 0
+			c := must(New(g, o))
+			if err := agrees(c, oddSchedule(c, rng), cases); err != nil {
+				t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+			}
+		}
+	}
+}
+
+func TestShortAxesDoNotLeaveTilesIdle(t *testing.T) {
+	for shape, want := range map[string]string{channelsLast: `y +\w+<98 (.|\n)*k +k<16 `, patches: `y +\w+<98 `, forces: `sum, sum, sum\n`} {
+		text := must(compilerFor(t, parse(t, shaped(shape, "f32", 7, 7, 64)), "cpu:avx2").Explain(nil, "transforms"))
+		if !regexp.MustCompile(want).MatchString(text) {
+			t.Errorf("no %s in\n%s", want, text)
+		}
 	}
 }

@@ -1,0 +1,37 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// mayWriteOut reports whether the kernel's code can stand a copy for each place along an outer axis.
+func (p *Plan) mayWriteOut(axis fuse.Axis) bool {
+	return axis.Extent.Op == ir.Const && axis.Size <= 4 && p.nodes <= maxUnrolledNodes/64
+}
+
+func (p *Plan) writeOut(axis fuse.Axis) {
+	p.Kernel, p.traffic, p.nodes = p.Program.WriteOut(p.Kernel, axis), nil, 0
+	p.measure()
+}
+
+// writeOutComponents does so where the few components of a long sum share costly work, as those of a force
+// share the distance. They would otherwise take a CPU's lanes, and leave most of them idle.
+func (p *Plan) writeOutComponents() {
+	const longSum = 256
+	outer, first := p.Kernel.Outer, p.Kernel.Phases[0]
+	if p.GPU || !p.onePass() || p.Kernel.Scores != nil || len(outer) < 2 || len(first.Inner) != 1 || first.Inner[0].Size < longSum {
+		return
+	}
+	alongK := fuse.Users(first.Inner[0].Var, first.Values()...)
+	at := slices.IndexFunc(outer, func(axis fuse.Axis) bool {
+		along := fuse.Users(axis.Var, first.Values()...)
+		shared := fuse.Containing(func(e *ir.Expr) bool { return fuse.Costly(e) && alongK[e] && !along[e] }, first.Values()...)
+		return len(shared) > 0 && p.storedAlong(axis) && p.mayWriteOut(axis)
+	})
+	if at >= 0 {
+		p.writeOut(outer[at])
+	}
+}
