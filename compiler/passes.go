@@ -39,6 +39,7 @@ var passTable = []pass{
 	{"vectorize", true, false, onBody(passes.Vectorize)},
 	{"widen", false, true, onBody(passes.Widen)},
 	{"simplify", true, true, onBody(passes.Simplify)},
+	{"join", false, true, onBody(passes.Join)},
 	{"interleave", true, false, onBody(passes.Interleave)},
 	{"lockstep", true, false, onBody(passes.Lockstep)},
 	{registerizeKnob, true, true, onModule(registerize.Run)},

@@ -95,3 +95,17 @@ func TestSchedulesForThePlainAxesStayLegal(t *testing.T) {
 		}
 	}
 }
+
+func TestPairsAndChannelsAreWholeAccessesOnAGPU(t *testing.T) {
+	t.Parallel()
+	for _, number := range []int{0, 4, 8, 9} {
+		for _, dtype := range []string{"f32", "bf16"} {
+			source := shaped(shuffleShapes[number], dtype, 4, 256, 1)
+			g := parse(t, source)
+			if traffic := must(compilerFor(t, g, "cuda:sm_90").Traffic(nil)); traffic.LoadCoalescing < 1 || traffic.StoreCoalescing < 1 {
+				t.Errorf("%+v for\n%s", traffic, source)
+			}
+			lowered(t, g, "cuda:sm_90", "")
+		}
+	}
+}

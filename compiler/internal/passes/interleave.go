@@ -14,18 +14,15 @@ import (
 //	Y[i:+4] = permute(a, b, 0, 4, 1, 5); Y[i+4:+4] = permute(a, b, 2, 6, 3, 7)
 //
 // The earlier stores are put off, so it leaves alone a buffer that is also read. It assumes that no element is stored twice.
-func Interleave(body []ir.Stmt) []ir.Stmt {
+func Interleave(body []ir.Stmt) []ir.Stmt { return interleave(body, readBuffers(body)) }
+
+func readBuffers(body []ir.Stmt) map[*ir.Buffer]bool {
 	read := map[*ir.Buffer]bool{}
-	ir.Walk(body, func(s ir.Stmt) bool {
-		ir.Exprs(s, func(root *ir.Expr) {
-			root.Walk(func(e *ir.Expr) bool {
-				read[e.Buffer] = true
-				return true
-			})
-		})
+	ir.WalkExprs(body, func(e *ir.Expr) bool {
+		read[e.Buffer] = true
 		return true
 	})
-	return interleave(body, read)
+	return read
 }
 
 func interleave(body []ir.Stmt, read map[*ir.Buffer]bool) (out []ir.Stmt) {

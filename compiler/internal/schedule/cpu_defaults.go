@@ -234,8 +234,7 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	if p.Y.Size >= 64 && c[Vector] > 1 && slices.ContainsFunc(p.traffic, permuted) {
 		c[ThreadX], c[TileY], c[Bands] = p.lanesOverLine(), 8, 0 // the rows share the picking apart of their weights
 	}
-	interleaved := func(a access) bool { return a.store && a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] == p.Y.Size }
-	if p.Y.Size <= 4 && slices.ContainsFunc(p.traffic, interleaved) {
+	if p.Y.Size <= 4 && p.storesChannels() {
 		c[TileY] = p.Y.Size // all channels at once make whole vectors
 	}
 	// Eight vectors in a step let two generators take turns. A wide core stalls on the prefetches of all eight at once.

@@ -9,8 +9,9 @@ func (p *Plan) preferGPU(c *Config) {
 		c[Vector] /= 2
 	}
 	for _, a := range p.traffic {
-		if a.strides[p.X.Var] == 1 { // a vector that takes two accesses leaves gaps in each
-			c[Vector] = min(c[Vector], p.VectorBytes/int64(a.load.Buffer.Elem.Bytes()))
+		stride, reused := a.strides[p.X.Var], p.Y.Size > 1 && a.strides[p.Y.Var] == 0
+		if stride == 1 || p.Pointwise() && !reused && (stride == 2 || stride == 4) { // a vector that takes two accesses leaves gaps in each
+			c[Vector] = min(c[Vector], max(p.VectorBytes/int64(a.load.Buffer.Elem.Bytes())/stride, 1))
 		}
 	}
 	vectors := ceilDiv(p.X.Size, c[Vector])
@@ -30,6 +31,8 @@ func (p *Plan) preferGPU(c *Config) {
 			c[BlockX], c[Combine] = max(ceilPower(p.X.Size*p.outputs()/(8*p.Processors)), 4096), CombineGrid
 		}
 		return
+	case p.Pointwise() && p.Y.Size <= 4 && (p.storesChannels() || p.transposes()):
+		c[ThreadX], c[TileY] = min(ceilPower(vectors), blockThreads), p.Y.Size // a thread's channels make whole vectors
 	case len(p.Operands) > 0:
 		c[ThreadX], c[ThreadY], c[TileY], c[StageX], c[Pad] = 32/c[Vector], 8*min(c[Vector], 2), 4/min(c[Vector], 2), 1, 1
 	case len(p.Stencils) > 0 && p.Y.Size >= 16:

@@ -110,6 +110,11 @@ func (p *Plan) storedAlong(axis fuse.Axis) bool {
 	return slices.ContainsFunc(p.traffic, func(a access) bool { return a.store && a.strides[axis.Var] == 1 })
 }
 
+// storesChannels reports whether some result has the rows interleaved.
+func (p *Plan) storesChannels() bool {
+	return slices.ContainsFunc(p.traffic, func(a access) bool { return a.store && a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] == p.Y.Size })
+}
+
 func (p *Plan) storedBytes() (bytes float64) {
 	for _, a := range p.traffic {
 		if a.store {
