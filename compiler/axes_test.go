@@ -59,8 +59,10 @@ func TestAScheduleForAPackedMatrixStillFitsFewRows(t *testing.T) {
 const (
 	channelsLast = `x, w = pad(input("x", t, [2, 16, m, n], order=[0, 2, 3, 1]), [(0, 0), (0, 0), (1, 0), (0, 1)]), input("w", t, [k, 16, 2, 2], order=[0, 2, 3, 1])
 output("y", compute([2, k, m, n], lambda b, f, i, j: reduce_sum([16, 2, 2], lambda c, p, q: x[b, c, i + p, j + q] * w[f, c, p, q])), order=[0, 2, 3, 1])`
-	patches = `output("y", einsum("bcipjq,fcpq->bijf", input("x", t, [2, 2, m, 4, n, 4]), input("w", t, [k, 2, 4, 4])))`
-	forces  = `x, z = input("x", t, [m * n, 3]), input("z", t, [256 + k, 3])
+	patches  = `output("y", einsum("bcipjq,fcpq->bijf", input("x", t, [2, 2, m, 9, n, 8]), input("w", t, [k, 2, 9, 8])))`
+	gradient = `x, g = pad(input("x", t, [2, k, m, 12]), [(0, 0), (0, 0), (0, 1), (1, 0)]), input("g", t, [2, 4 * n, m, 12])
+output("w", compute([4 * n, k, 2, 2], lambda f, c, p, q: reduce_sum([2, m, 12], lambda b, i, j: x[b, c, i + p, j + q] * g[b, f, i, j])))`
+	forces = `x, z = input("x", t, [m * n, 3]), input("z", t, [256 + k, 3])
 def squared(i, j):
     return reduce_sum([3], lambda c: (z[j, c] - x[i, c]) * (z[j, c] - x[i, c])) + 0.5
 output("f", compute([m * n, 3], lambda i, c: reduce_sum([256 + k], lambda j: (z[j, c] - x[i, c]) * rsqrt(squared(i, j)))))`
@@ -68,9 +70,9 @@ output("f", compute([m * n, 3], lambda i, c: reduce_sum([256 + k], lambda j: (z[
 
 func TestRearrangedAxesAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
-	for seed := range setting("AUTOTUNE_CASES", 96) / 16 {
+	for seed := range setting("AUTOTUNE_CASES", 96) / 12 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 14))
-		source := shaped([]string{channelsLast, patches, forces}[seed%3], []string{"f32", "f16"}[rng.IntN(2)], 2+rng.IntN(4), 2+rng.IntN(4), 8+rng.IntN(12))
+		source := shaped([]string{channelsLast, patches, gradient, forces}[seed%4], []string{"f32", "f16"}[rng.IntN(2)], 2+rng.IntN(4), 2+rng.IntN(4), 8+rng.IntN(12))
 		g := parse(t, source)
 		cases := probes(t, g, verify.Options{Seed: int64(seed)})
 		for _, target := range bothTargets {
@@ -91,4 +93,12 @@ func TestShortAxesDoNotLeaveTilesIdle(t *testing.T) {
 			t.Errorf("no %s in\n%s", want, text)
 		}
 	}
+}
+
+func TestOperandsAreCopiedAlongTheirLastReducedAxis(t *testing.T) {
+	if traffic := must(compilerFor(t, parse(t, shaped(patches, "f32", 8, 8, 64)), "cuda:sm_90").Traffic(nil)); traffic.LoadCoalescing < 1 {
+		t.Errorf("%+v", traffic)
+	}
+	// Its rows of 12 are no whole squares of vectors.
+	lowered(t, parse(t, shaped(gradient, "f32", 8, 8, 32)), "cpu:avx2", "")
 }

@@ -32,7 +32,7 @@ func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
 		}
 		across := slices.IndexFunc(sides, func(d side) bool { return d.axis.Var == s.Contiguous })
 		switch {
-		case s.AlongX && across >= 0 && b.x.Lanes > 1:
+		case s.AlongX && b.x.Lanes > 1 && (across == 0 || across > 0 && sides[across].capacity%b.x.Lanes == 0): // only the first side has room to spare
 			body = append(body, b.packTransposed(s, at, sides[across], slices.Delete(slices.Clone(sides), across, across+1))...)
 		case s.AlongX:
 			body = append(body, b.packAlongX(s, at, sides)...)

@@ -67,7 +67,7 @@ func (p *Plan) measureCopies() {
 		axes := append([]fuse.Axis{p.K()}, p.Sweeps[0].Trail...)
 		if operand.Contiguous == p.Y.Var {
 			axes = []fuse.Axis{p.Y}
-		} else if operand.AlongX && operand.Contiguous != p.K().Var {
+		} else if operand.AlongX && (operand.Contiguous == nil || operand.Contiguous == p.X.Var) {
 			axes = []fuse.Axis{p.X}
 		}
 		operand.along, operand.run, operand.Source = axes[0].Var, 1, plainLoad(operand.Value)

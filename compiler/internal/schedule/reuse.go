@@ -92,9 +92,13 @@ func (p *Plan) findCostlyWeights() {
 
 // contiguous is the unit-stride axis of the heaviest load in e.
 func (p *Plan) contiguous(e *ir.Expr) (axis *ir.Var) {
-	loads, heaviest := fuse.Loads(e), -1.0
+	const longRun = 8
+	loads, heaviest, axes := fuse.Loads(e), -1.0, []*ir.Var{p.X.Var, p.K().Var, p.Y.Var}
+	if trail := p.Sweeps[0].Trail; len(trail) > 0 && trail[len(trail)-1].Size >= longRun {
+		axes = append(axes, trail[len(trail)-1].Var)
+	}
 	for _, a := range p.traffic {
-		for _, v := range []*ir.Var{p.X.Var, p.K().Var, p.Y.Var} {
+		for _, v := range axes {
 			if a.bytes > heaviest && a.strides[v] == 1 && slices.Contains(loads, a.load) {
 				axis, heaviest = v, a.bytes
 			}
