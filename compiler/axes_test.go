@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
 )
 
 const linearLayer = `x, w = input("x", t, [m, k]), input("w", t, [n, k])
@@ -101,4 +102,43 @@ func TestOperandsAreCopiedAlongTheirLastReducedAxis(t *testing.T) {
 	}
 	// Its rows of 12 are no whole squares of vectors.
 	lowered(t, parse(t, shaped(gradient, "f32", 8, 8, 32)), "cpu:avx2", "")
+}
+
+var leadingShapes = []string{
+	`x, g = input("x", t, [m, k, 9, 10]), input("g", t, [m, n, 8, 9])
+output("w", compute([n, k, 2, 2], lambda f, c, p, q: reduce_sum([m, 8, 9], lambda b, i, j: x[b, c, i + p, j + q] * g[b, f, i, j])))`,
+	`output("y", einsum("bik,bkj->ij", input("a", t, [m, n, 70 + k]), input("b", t, [m, 70 + k, 17])))`,
+	`x = input("x", t, [m, 3, 65 + k, n])
+r = input("r", t, [3, n])
+output("y", x.max(axis=(0, 2)) + x.sum(axis=(0, 2)) + r, alias=r)`,
+}
+
+// withLiteralBatch fixes m, as only a literal extent can lead a split.
+func withLiteralBatch(shape string) string { return "m = int(m)\n" + shape }
+
+func TestSharingTheLeadingAxisAgreesWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 96) / 16 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 15))
+		source := shaped(withLiteralBatch(leadingShapes[seed%len(leadingShapes)]), []string{"f32", "f16"}[rng.IntN(2)], 4+rng.IntN(4), 8+rng.IntN(12), 2+rng.IntN(8))
+		g := parse(t, source)
+		cases := probes(t, g, verify.Options{Seed: int64(seed)})
+		for _, target := range bothTargets {
+			o := options(target)
+			o.Symbolic = rng.IntN(4) == 0
+			c := must(New(g, o))
+			if err := agrees(c, withKnob(oddSchedule(c, rng), "block_lead", space.Int(1+rng.Int64N(3))), cases); err != nil {
+				t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+			}
+		}
+	}
+}
+
+func TestTheGradientOfAConvolutionFillsAGPU(t *testing.T) {
+	for _, dtype := range []string{"f32", "bf16"} {
+		p := must(compilerFor(t, parse(t, shaped(leadingShapes[0], dtype, 512, 64, 64)), "cuda:sm_90").Lower(nil))
+		if grid := must(p.Plan(nil))[0].Grid; grid[0]*grid[1] < 66 {
+			t.Errorf("%s has a grid of %v", dtype, grid)
+		}
+	}
 }

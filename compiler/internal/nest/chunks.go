@@ -3,9 +3,28 @@ package nest
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
 )
+
+// overLead visits the block's share of a sweep's leading axes, saying which point is the first and the last.
+func (b *builder) overLead(axes []fuse.Axis, at point, body func(at point, first, last *ir.Expr) stmts) stmts {
+	var visit func(axes []fuse.Axis, at point, first, last *ir.Expr) stmts
+	visit = func(axes []fuse.Axis, at point, first, last *ir.Expr) stmts {
+		if len(axes) == 0 {
+			return body(at, first, last)
+		}
+		origin, count := zero, axes[0].Extent
+		if axes[0] == b.lead.axis {
+			origin, count = b.lead.blockOrigin(), b.lead.share(count)
+		}
+		return loop(axes[0].Var.Name, ir.Serial, count, func(i *ir.Expr) stmts {
+			return visit(axes[1:], at.with(axes[0], plus(origin, i)), ir.All(first, equal(i, zero)), ir.All(last, equal(plus(i, ir.Int(1)), count)))
+		})
+	}
+	return visit(axes, at, ir.True, ir.True)
+}
 
 // chunks visits the block's runs of K, saying which is the first and the last.
 func (b *builder) chunks(body func(run cursor, first, last *ir.Expr) stmts) stmts {
@@ -52,12 +71,9 @@ func (b *builder) chunksOutsideTiles(at point) stmts {
 			ir.Int(b.y.Steps), ir.Int(b.x.Steps), ir.Int(b.y.Step()), ir.Int(b.x.Step()))
 		b.shared, waiting = append(b.shared, &ir.Alloc{Buffer: buffer}), append(waiting, buffer)
 	}
-	return over(sweep.Lead, ir.Serial, at, func(at point) stmts {
+	return b.overLead(sweep.Lead, at, func(at point, starts, ends *ir.Expr) stmts {
 		return b.unmaskedChunks(at, b.y.blockOrigin(), b.y.Steps*b.y.Step(), b.x.sweep, func(run cursor, first, last *ir.Expr) stmts {
-			for _, axis := range sweep.Lead {
-				i := at[axis.Var.Ref()]
-				first, last = ir.All(first, equal(i, zero)), ir.All(last, equal(plus(i, ir.Int(1)), axis.Extent))
-			}
+			first, last = ir.All(first, starts), ir.All(last, ends)
 			return slices.Concat(b.weigh(at, nil, run, first), b.fillPanels(at, &run),
 				b.tiles(at, func(t *tile) stmts { return t.resume(run, waiting, first, last) }))
 		})

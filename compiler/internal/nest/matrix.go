@@ -46,7 +46,7 @@ func (t *tile) multiply(sums *ir.Buffer) stmts {
 	for _, s := range t.copies {
 		operands = append(operands, &ir.Alloc{Buffer: s.buffer})
 	}
-	operands = append(operands, over(t.sweeps[0].Lead, ir.Serial, t.at, func(at point) stmts {
+	operands = append(operands, t.overLead(t.sweeps[0].Lead, t.at, func(at point, _, _ *ir.Expr) stmts {
 		if t.config[schedule.WarpGroups] != 0 {
 			return w.groupChunks(at)
 		}

@@ -24,6 +24,7 @@ type builder struct {
 	config  schedule.Config
 	sweeps  []schedule.Sweep
 	x, y, k cursor
+	lead    cursor
 	part    fuse.Axis // numbers the blocks that share a reduction
 	sharers []*ir.Var // the variables of the parallel loops that a reduction spans
 	shared  stmts     // allocations at block level
@@ -45,7 +46,8 @@ func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 	if p.Along || p.Pointwise() {
 		b.x.unroll = c[schedule.Unroll]
 	}
-	parts := tidy(ir.Apply(ir.Max, b.reduced().blocks(), ir.Int(1)))
+	b.lead = newCursor(p.TilingLead(c), p.Lead())
+	parts := tidy(ir.Apply(ir.Mul, b.lead.blocks(), b.partsAlong()))
 	b.part = fuse.Axis{Var: ir.NewVar("part", ir.IndexType), Extent: parts, Size: p.Parts(c)}
 	before, after := b.combineParts()
 	return slices.Concat(before, stmts{&ir.Block{Producer: p.Kernel.Name, Body: b.blocks()}}, after)
@@ -57,6 +59,11 @@ func (b *builder) reduced() *cursor {
 		return &b.x
 	}
 	return &b.k
+}
+
+// partsAlong is the number of blocks along that axis. Even an empty one has one.
+func (b *builder) partsAlong() *ir.Expr {
+	return tidy(ir.Apply(ir.Max, b.reduced().blocks(), ir.Int(1)))
 }
 
 // blocks numbers all blocks along one axis, so that no extent meets the small limits of a grid's y and z.
@@ -71,7 +78,11 @@ func (b *builder) blocks() stmts {
 	for _, axis := range b.Batch {
 		digits = append(digits, digit{axis.Var.Name, axis.Extent, func(i *ir.Expr) { at[axis.Var.Ref()] = i }})
 	}
-	setPart := func(i *ir.Expr) { b.reduced().block, at[b.part.Var.Ref()] = i, i }
+	setPart := func(i *ir.Expr) {
+		if b.reduced().block, at[b.part.Var.Ref()] = i, i; b.lead.Steps > 0 {
+			b.lead.block, b.reduced().block = tidy(ir.Apply(ir.FloorDiv, i, b.partsAlong())), tidy(ir.Apply(ir.Mod, i, b.partsAlong()))
+		}
+	}
 	byGrid := b.part.Size > 1 && b.config[schedule.Combine] == schedule.CombineGrid
 	digits = append(digits, digit{b.Y.Var.Name + "_block", b.y.blocks(), func(i *ir.Expr) { b.y.block = i }})
 	if !byGrid {

@@ -102,7 +102,7 @@ func (t *tile) visit(number int, body func(cell) stmts) stmts {
 	if t.Along {
 		return t.alongRows(number, func(at point, cols span) stmts { return t.cells(number, at, cols, zero, ir.True, body) })
 	}
-	return over(sweep.Lead, ir.Serial, t.at, func(at point) stmts {
+	return t.overLead(sweep.Lead, t.at, func(at point, _, _ *ir.Expr) stmts {
 		if t.Chunk(t.config) > 0 {
 			return t.stagedChunks(at, func(run cursor) stmts { return t.run(number, at, run, body) })
 		}

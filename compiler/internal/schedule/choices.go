@@ -33,6 +33,7 @@ type offers [knobCount][]int64
 
 func (p *Plan) offers() offers {
 	var o offers
+	o[BlockLead] = p.leadShares()
 	if p.GPU {
 		p.offerGPU(&o)
 	} else {

@@ -38,6 +38,7 @@ const (
 	Bands
 	Lockstep
 	SkipMasked
+	BlockLead
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -97,6 +98,7 @@ var descriptions = [knobCount]Description{
 	Bands:        {Name: "bands", Max: 1, Switch: true, Help: "the rows of a tile lie far apart, so that each goes on through a run of memory of its own"},
 	Lockstep:     {Name: "lockstep", Max: 1, Switch: true, Help: "all vectors of a step go through a long computation together, a part at a time"},
 	SkipMasked:   {Name: "skip_masked", Max: 1, Switch: true, Help: "leave out the scores that a mask sets to minus infinity"},
+	BlockLead:    {Name: "block_lead", Min: 1, Max: maxBlock, Help: "places along the outermost of several reduced axes for each block; fewer than all splits the reduction"},
 }
 
 // Describe says what k is called and does.
@@ -104,6 +106,6 @@ func (k Knob) Describe() Description { return descriptions[k] }
 
 // neutral is the schedule that does nothing clever, and so is legal for any kernel of reasonable size.
 var neutral = Config{
-	BlockX: maxBlock, BlockY: 1, BlockK: maxBlock, ThreadX: 1, ThreadY: 1, ThreadK: 1,
+	BlockX: maxBlock, BlockY: 1, BlockK: maxBlock, BlockLead: maxBlock, ThreadX: 1, ThreadY: 1, ThreadK: 1,
 	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock, WarpX: Fragment, Pipeline: 1, Always: 1,
 }

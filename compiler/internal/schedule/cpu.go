@@ -69,7 +69,7 @@ func (p *Plan) offerCPU(o *offers) {
 	}
 }
 
-// splitsK reports whether a CPU's tasks may share a reduction that runs outside the tile. With many results, they have work enough.
+// splitsK reports whether blocks may share a reduction that runs outside the tile. With many results, they have work enough.
 func (p *Plan) splitsK() bool { return !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 }
 
 // PrefetchesPanel reports whether a product's operand is a matrix along X, whose next panel can be asked for while this one is multiplied.

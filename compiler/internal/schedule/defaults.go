@@ -11,6 +11,7 @@ func (p *Plan) Default() Config {
 	} else {
 		p.preferCPU(&preferred)
 	}
+	p.shareLead(&preferred)
 	// Each retreat gives up more, until the schedule fits.
 	retreats := []Config{
 		{},
@@ -64,7 +65,7 @@ func (p *Plan) fitted(c Config, minimal bool) Config {
 	case minimal:
 		c[ThreadX] = 1
 	}
-	for knob, size := range map[Knob]int64{BlockX: p.X.Size, BlockY: p.Y.Size, BlockK: p.K().Size, SplitK: p.K().Size} {
+	for knob, size := range map[Knob]int64{BlockX: p.X.Size, BlockY: p.Y.Size, BlockK: p.K().Size, BlockLead: p.Lead().Size, SplitK: p.K().Size} {
 		if c[knob] != maxBlock || p.offers()[knob] != nil {
 			c[knob] = max(min(c[knob], ceilPower(size)), 1)
 		}

@@ -150,7 +150,7 @@ func (p *Plan) Parts(c Config) int64 {
 	if p.Along {
 		return p.TilingX(c).Blocks(p.X.Size)
 	}
-	return p.TilingK(c).Blocks(p.K().Size)
+	return p.TilingLead(c).Blocks(p.Lead().Size) * p.TilingK(c).Blocks(p.K().Size)
 }
 
 func (p *Plan) blocks(c Config) int64 {
@@ -282,7 +282,7 @@ func roundUp(a, b int64) int64 { return ceilDiv(a, b) * b }
 
 // Unsplit is c with each reduction in one block.
 func (p *Plan) Unsplit(c Config) Config {
-	c[BlockK], c[Combine] = maxBlock, CombineLaunch
+	c[BlockK], c[BlockLead], c[Combine] = maxBlock, maxBlock, CombineLaunch
 	if p.Along {
 		c[BlockX] = maxBlock
 	}

@@ -46,13 +46,13 @@ func (p *Plan) offerGPU(o *offers) {
 	if len(p.Operands) > 0 {
 		o[Pad] = []int64{0, 1, 4}
 	}
-	if !p.Along && p.onePass() && p.outputs() <= p.Processors<<13 {
+	if p.splitsK() {
 		o[BlockK] = p.shares(32, k)
 		if p.Contraction { // more than 16 parts cost more to combine than they gain, unless the output is tiny
 			o[BlockK] = p.shares(max(ceilPower(k/max(16, p.Processors<<14/p.outputs())), 32), k)
 		}
 	}
-	if len(o[BlockK]) > 1 || p.Along && len(o[BlockX]) > 1 {
+	if len(o[BlockK]) > 1 || o[BlockLead] != nil || p.Along && len(o[BlockX]) > 1 {
 		o[Combine] = []int64{CombineLaunch, CombineGrid}
 		if p.summable() && !p.Deterministic {
 			o[Combine] = append(o[Combine], CombineAtomic)

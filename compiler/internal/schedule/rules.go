@@ -38,7 +38,7 @@ func (p *Plan) partKnobs() []Knob {
 	if p.Scores != nil { // a run is whole steps along X
 		return append([]Knob{BlockK, SplitK}, stepKnobs...)
 	}
-	return append([]Knob{BlockK, ThreadK}, chunkKnobs...)
+	return append([]Knob{BlockK, BlockLead, ThreadK}, chunkKnobs...)
 }
 
 func (p *Plan) sharedKnobs() []Knob {

@@ -95,7 +95,11 @@ func (p *Plan) describeLoops(out *strings.Builder, sweep Sweep, c Config) {
 		line("x", p.X, p.TilingX(c).describe(p.X.Size))
 	}
 	for _, axis := range sweep.Lead {
-		line("inner", axis, "serial")
+		if lead := p.TilingLead(c); axis == p.Lead() && lead.Steps > 0 {
+			line("lead", axis, lead.describe(axis.Size))
+		} else {
+			line("inner", axis, "serial")
+		}
 	}
 	if p.Along {
 		line("x", sweep.Main, p.TilingX(c).describe(sweep.Main.Size))
