@@ -136,3 +136,21 @@ func TestAFewQueriesShareTheirKeysAmongBlocks(t *testing.T) {
 		t.Errorf("%d blocks read all the keys", blocks)
 	}
 }
+
+func TestAttentionMayAttendToAnother(t *testing.T) {
+	const attend = `x = input("x", f32, [12, 8])
+def attend(q, k, bias):
+    s = matmul(q, k.T) + bias
+    e = exp(s - s.max(axis=-1, keepdims=True))
+    total = e.sum(axis=-1, keepdims=True)
+    return matmul(e, k) / total, total
+y, total = attend(x, x, 0)
+`
+	for second, kernels := range map[string]int{"attend(y, y, 0)": 2, "attend(x, y + x, 0)": 2, "attend(y, x, log(total))": 4} {
+		g := parse(t, attend+"output('y', "+second+"[0])")
+		if got := len(must(compilerFor(t, g, "cpu:avx2").Lower(nil)).Kernels); got != kernels {
+			t.Errorf("%s takes %d kernels, want %d", second, got, kernels)
+		}
+		checkSamples(t, g, 1, verify.Options{})
+	}
+}

@@ -175,3 +175,11 @@ output("y", input("x", f32, [90, 70]).sum(axis=0) + old, alias=old)`: "block_x=1
 		}
 	}
 }
+
+func TestOnlyTheLastBlockReadsWhatItUpdates(t *testing.T) {
+	g := parse(t, `r = input("r", f32, [3, 10])
+y = matmul(input("x", f32, [3, 260]), input("w", f32, [260, 10]))
+output("y", y + r, alias=r)
+output("z", y * r)`)
+	lowered(t, g, "cuda:sm_90", "block_k=128,combine=grid,tile_y=1")
+}

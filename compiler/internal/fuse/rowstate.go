@@ -31,24 +31,30 @@ func (in *inliner) replace(stages []*stage, found []*running) {
 		}
 	}
 	for _, s := range stages {
-		swaps, loads := map[*ir.Expr]*ir.Expr{}, Loads(s.roots()...)
-		for _, load := range loads {
-			for _, state := range states[in.byResult[load.Buffer]] {
-				if index := in.elementFor(state, load, s, loads); index != nil {
-					from := state.offered.result.At(index...)
-					from.Mask = load.Mask
-					swaps[load] = in.intern(from.Load())
-				}
-			}
-		}
-		if len(swaps) == 0 {
-			continue
-		}
-		swap := in.swapping(swaps)
-		if s.value = swap(s.value); s.running != nil {
-			s.running = s.running.mapped(swap)
+		// Each part of a running softmax has its own axes, and so must find its own elements.
+		redirect := func(root *ir.Expr) *ir.Expr { return in.takingStates(states, s, root) }
+		if s.value = redirect(s.value); s.running != nil {
+			s.running = s.running.mapped(redirect)
 		}
 	}
+}
+
+// takingStates is an expression of reader, with states in place of the reductions that they can stand in for.
+func (in *inliner) takingStates(states map[*stage][]rowState, reader *stage, root *ir.Expr) *ir.Expr {
+	swaps, loads := map[*ir.Expr]*ir.Expr{}, Loads(root)
+	for _, load := range loads {
+		for _, state := range states[in.byResult[load.Buffer]] {
+			if index := in.elementFor(state, load, reader, loads); index != nil {
+				from := state.offered.result.At(index...)
+				from.Mask = load.Mask
+				swaps[load] = in.intern(from.Load())
+			}
+		}
+	}
+	if len(swaps) == 0 {
+		return root
+	}
+	return in.swapping(swaps)(root)
 }
 
 // elementFor is the index of a result in the row that load reads, or nil. It is one that reader needs anyway, among its loads,

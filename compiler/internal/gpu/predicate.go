@@ -63,7 +63,31 @@ func (p *predicator) list(body []ir.Stmt, in setting) []guarded {
 			delete(p.tensors, alloc.Buffer)
 		}
 	}
+	guardUpdates(items)
 	return items
+}
+
+// guardUpdates gives the predicate of the last stores to the bindings ahead of them, from the first that reads a tensor
+// which they update. A block that does not hold the result would otherwise read while the one that does writes.
+func guardUpdates(items []guarded) {
+	if len(items) == 0 {
+		return
+	}
+	conds, updated := items[len(items)-1].conds, map[*ir.Buffer]bool{}
+	for i, item := range slices.Backward(items) {
+		let, binds := item.stmt.(*ir.Let)
+		if shared := sharedPrefix(item.conds, conds); shared < len(item.conds) || shared < len(conds) && !binds {
+			return
+		}
+		if store, ok := item.stmt.(*ir.Store); ok && store.To.Buffer.Memory == ir.Global {
+			updated[store.To.Buffer] = true
+		}
+		if binds && let.Value.Any(func(e *ir.Expr) bool { return updated[e.Buffer] }) {
+			for later := i; later < len(items); later++ {
+				items[later].conds = conds
+			}
+		}
+	}
 }
 
 func (p *predicator) statement(s ir.Stmt, in setting) []guarded {
