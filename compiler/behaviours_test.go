@@ -124,8 +124,9 @@ func TestC20_ThePaddedExtentDecidesTheIndexWidth(t *testing.T) {
 	}
 }
 
+// Of four elements from an odd place, only the middle two are an aligned pair.
 func TestC21_AVectorAccessIsContiguousAlignedAndInBounds(t *testing.T) {
-	for element, widest := range map[string]int{"x[i, j]": 4, "x[i, j + 2]": 2, "x[i, j + 1]": 1, "x[i, 2 * j]": 1} {
+	for element, widest := range map[string]int{"x[i, j]": 4, "x[i, j + 2]": 2, "x[i, j + 1]": 2, "x[i, 2 * j]": 1} {
 		g := parse(t, "x = input('x', f32, [size('rows', 8), 136])\noutput('y', compute([8, 66], lambda i, j: "+element+"))")
 		got := 0
 		ir.WalkExprs(lowered(t, g, "cuda:sm_90", "vector=4").Body, func(e *ir.Expr) bool {
