@@ -56,23 +56,15 @@ func TestEverySpellingOfAttentionAgreesWithTheReference(t *testing.T) {
 		rng := rand.New(rand.NewPCG(uint64(seed), 12))
 		shape := attentionEnding(attentionScores[seed%len(attentionScores)], runningEndings[seed%len(runningEndings)])
 		source := shaped(shape, []string{"f32", "f32", "f16", "f64"}[rng.IntN(4)], 8+rng.IntN(14), 26+rng.IntN(20), 5+rng.IntN(5))
-		g := parse(t, source)
-		cases := probes(t, g, verify.Options{Seed: int64(seed), Special: true})
-		for _, target := range bothTargets {
-			o := options(target)
-			o.Symbolic = rng.IntN(4) == 0
-			c := must(New(g, o))
-			s := oddSchedule(c, rng)
+		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed), Special: true}, func(c *Compiler, s space.Schedule) space.Schedule {
 			if shorter, err := c.Complete(withKnob(s, "split_k", space.Int(8))); err == nil && rng.IntN(4) > 0 {
 				s = shorter
 			}
 			if _, offered := s["block_k"]; offered {
 				s["block_k"] = space.Int([]int64{8, 16, 64}[rng.IntN(3)])
 			}
-			if err := agrees(c, s, cases); err != nil {
-				t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
-			}
-		}
+			return s
+		})
 	}
 }
 

@@ -74,16 +74,7 @@ func TestRearrangedAxesAgreeWithTheReference(t *testing.T) {
 	for seed := range setting("AUTOTUNE_CASES", 96) / 12 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 14))
 		source := shaped([]string{channelsLast, patches, gradient, forces}[seed%4], []string{"f32", "f16"}[rng.IntN(2)], 2+rng.IntN(4), 2+rng.IntN(4), 8+rng.IntN(12))
-		g := parse(t, source)
-		cases := probes(t, g, verify.Options{Seed: int64(seed)})
-		for _, target := range bothTargets {
-			o := options(target)
-			o.Symbolic = rng.IntN(4) == 0
-			c := must(New(g, o))
-			if err := agrees(c, oddSchedule(c, rng), cases); err != nil {
-				t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
-			}
-		}
+		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed)}, nil)
 	}
 }
 
@@ -121,16 +112,9 @@ func TestSharingTheLeadingAxisAgreesWithTheReference(t *testing.T) {
 	for seed := range setting("AUTOTUNE_CASES", 96) / 16 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 15))
 		source := shaped(withLiteralBatch(leadingShapes[seed%len(leadingShapes)]), []string{"f32", "f16"}[rng.IntN(2)], 4+rng.IntN(4), 8+rng.IntN(12), 2+rng.IntN(8))
-		g := parse(t, source)
-		cases := probes(t, g, verify.Options{Seed: int64(seed)})
-		for _, target := range bothTargets {
-			o := options(target)
-			o.Symbolic = rng.IntN(4) == 0
-			c := must(New(g, o))
-			if err := agrees(c, withKnob(oddSchedule(c, rng), "block_lead", space.Int(1+rng.Int64N(3))), cases); err != nil {
-				t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
-			}
-		}
+		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed)}, func(_ *Compiler, s space.Schedule) space.Schedule {
+			return withKnob(s, "block_lead", space.Int(1+rng.Int64N(3)))
+		})
 	}
 }
 

@@ -121,3 +121,22 @@ func checkSamples(t *testing.T, g *graph.Graph, n int, o verify.Options) {
 		}
 	}
 }
+
+// checkOddSchedules holds an odd schedule on each target to the reference, at times with symbolic sizes. Adjust may change the schedule.
+func checkOddSchedules(t *testing.T, source string, rng *rand.Rand, o verify.Options, adjust func(*Compiler, space.Schedule) space.Schedule) {
+	t.Helper()
+	g := parse(t, source)
+	cases := probes(t, g, o)
+	for _, target := range bothTargets {
+		lowering := options(target)
+		lowering.Symbolic = rng.IntN(4) == 0
+		c := must(New(g, lowering))
+		s := oddSchedule(c, rng)
+		if adjust != nil {
+			s = adjust(c, s)
+		}
+		if err := agrees(c, s, cases); err != nil {
+			t.Errorf("case %d, symbolic %v: %v\n%s", o.Seed, lowering.Symbolic, err, source)
+		}
+	}
+}

@@ -45,9 +45,12 @@ func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
 			found = append(found, m)
 		}
 	}
-	for order := stages; len(found) > 0; {
+	if len(found) == 0 {
+		return stages
+	}
+	for {
 		in.replace(stages, found)
-		order = in.ordered(outputs)
+		order := in.ordered(outputs)
 		before := len(found)
 		if found = slices.DeleteFunc(found, func(m *running) bool { return slices.Contains(order, m.source) }); len(found) == before {
 			return order
@@ -56,7 +59,6 @@ func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
 			s.value, s.running = written[s], nil
 		}
 	}
-	return in.ordered(outputs)
 }
 
 // findRunning is nil unless s can have a running softmax.
@@ -70,9 +72,7 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 		return producer != nil && producer.fold == fold && load.Mask == nil && slices.Equal(producer.reduced, s.reduced) &&
 			!Users(k.Var, load)[load] && in.valueAt(producer, load, s, k) == value
 	}
-	weight, steps := stepsFrom(func(e *ir.Expr) bool {
-		return e.Op == ir.Exp && e.Args[0].Op == ir.Sub && folds(e.Args[0].Args[1], ir.Max, e.Args[0].Args[0])
-	}, s.value, mostSteps)
+	weight, steps := stepsFrom(func(e *ir.Expr) bool { return isWeight(e, folds) }, s.value, mostSteps)
 	if weight == nil {
 		return nil
 	}

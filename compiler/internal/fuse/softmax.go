@@ -6,16 +6,9 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-// softmaxOf returns f if e is exp(f - max(f)) / sum(exp(f - max(f))). Folds says whether a load is that fold of a value.
-func softmaxOf(e *ir.Expr, folds func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool) *ir.Expr {
-	if e.Op != ir.Div || e.Args[0].Op != ir.Exp || e.Args[0].Args[0].Op != ir.Sub {
-		return nil
-	}
-	weight, total := e.Args[0], e.Args[1]
-	if f, top := weight.Args[0].Args[0], weight.Args[0].Args[1]; folds(top, ir.Max, f) && folds(total, ir.Add, weight) {
-		return f
-	}
-	return nil
+// isWeight reports whether e is exp(f - max(f)). Folds says whether a load is that fold of a value.
+func isWeight(e *ir.Expr, folds func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool) bool {
+	return e.Op == ir.Exp && e.Args[0].Op == ir.Sub && folds(e.Args[0].Args[1], ir.Max, e.Args[0].Args[0])
 }
 
 // invertTotals turns the division that ends a softmax into a multiplication. Its
@@ -30,8 +23,8 @@ func (in *inliner) invertTotals(k *Kernel) {
 			byResult[r.Result] = r
 		}
 		for j, s := range phase.Stores {
-			if f := softmaxOf(s.Value, folds); f != nil {
-				inverse := ir.Apply(ir.Div, ir.Number(f.Type.Elem, 1), s.Value.Args[1])
+			if e := s.Value; e.Op == ir.Div && isWeight(e.Args[0], folds) && folds(e.Args[1], ir.Add, e.Args[0]) {
+				inverse := ir.Apply(ir.Div, ir.Number(e.Type.Elem, 1), s.Value.Args[1])
 				phase.Stores[j].Value = in.intern(ir.Apply(ir.Mul, s.Value.Args[0], inverse))
 			}
 		}

@@ -31,14 +31,14 @@ func (s step) of(weight *ir.Expr) *ir.Expr {
 }
 
 // stepsFrom finds a weight in e, and lists the steps from there out to e. The weight is nil if there is none.
-func stepsFrom(isWeight func(*ir.Expr) bool, e *ir.Expr, most int) (weight *ir.Expr, steps []step) {
-	if isWeight(e) {
+func stepsFrom(sought func(*ir.Expr) bool, e *ir.Expr, most int) (weight *ir.Expr, steps []step) {
+	if sought(e) {
 		return e, nil
 	}
 	for i, arg := range e.Args {
 		passes := e.Op == ir.Mul || e.Op == ir.Div && i == 0 || e.Op == ir.Select && i > 0 && isZero(e.Args[3-i])
 		if passes && most > 0 {
-			if weight, steps = stepsFrom(isWeight, arg, most-1); weight != nil {
+			if weight, steps = stepsFrom(sought, arg, most-1); weight != nil {
 				return weight, append(steps, step{e, i})
 			}
 		}

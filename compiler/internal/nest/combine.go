@@ -50,18 +50,8 @@ func (b *builder) joinSoftmax(sum fuse.Reduction, tops, totals *ir.Expr) []*fuse
 	top := softmax.Top.At().Load()
 	shrink := decay(tops, shiftFor(top))
 	sum.Value = ir.Apply(ir.Mul, sum.Value, shrink)
-	poisoned := ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
-		if e.Buffer == softmax.Total {
-			return unlessAllMasked(top, e)
-		}
-		return e
-	})
-	scaled := ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
-		if e.Buffer == sum.Result {
-			return ir.Apply(ir.Mul, e, unlessAllMasked(top, softmax.Scale))
-		}
-		return e
-	})
+	poisoned := replacing(softmax.Total, unlessAllMasked(top, softmax.Total.At().Load()))
+	scaled := replacing(sum.Result, ir.Apply(ir.Mul, sum.Result.At().Load(), unlessAllMasked(top, softmax.Scale)))
 	return []*fuse.Phase{
 		{Inner: parts, Reductions: []fuse.Reduction{{Result: softmax.Top, Fold: ir.Max, Value: tops}}},
 		{Inner: parts, Reductions: []fuse.Reduction{sum, {Result: softmax.Total, Fold: ir.Add, Value: ir.Apply(ir.Mul, totals, shrink)}}},

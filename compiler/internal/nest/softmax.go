@@ -106,10 +106,5 @@ func (b *builder) weighing(score ir.Access, row, first *ir.Expr) []*fuse.Phase {
 
 // thinned is what the contraction takes in place of weight.
 func (b *builder) thinned(weight *ir.Expr) *ir.Expr {
-	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
-		if e.Buffer == b.Kernel.Weight().Buffer {
-			return weight
-		}
-		return e
-	})(b.Kernel.Softmax.Thinned)
+	return replacing(b.Kernel.Weight().Buffer, weight)(b.Kernel.Softmax.Thinned)
 }

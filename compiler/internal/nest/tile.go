@@ -199,7 +199,9 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 		pins = t.Pins(t.sweeps[number])
 	}
 	known := resultsAt(results, c.row.slot, slot)
-	maps.Copy(known, t.rowState(c.row))
+	if number > 0 {
+		maps.Copy(known, t.rowState(c.row))
+	}
 	body, values := at.computePinned(pins, known, roots...)
 	for i, s := range saved {
 		body = append(body, store(s.to, values[len(values)-len(saved)+i]))

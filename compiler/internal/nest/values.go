@@ -78,6 +78,16 @@ func (p point) computePinned(pins map[*ir.Expr]bool, results map[*ir.Buffer]*ir.
 	return bindings, values
 }
 
+// replacing puts value in place of the loads of b. It does not look inside value, which may load b itself.
+func replacing(b *ir.Buffer, value *ir.Expr) func(*ir.Expr) *ir.Expr {
+	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+		if e.Buffer == b {
+			return value
+		}
+		return e
+	})
+}
+
 func unmasked(e *ir.Expr) *ir.Expr {
 	if e.Mask == nil {
 		return e

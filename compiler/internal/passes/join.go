@@ -16,14 +16,8 @@ import (
 // Loads move up and stores down, so it leaves alone a buffer that the launch both reads and writes.
 // It assumes that no variable is bound in two places, and no element stored twice.
 func Join(body []ir.Stmt) []ir.Stmt {
-	return ir.Rewrite(body, func(s ir.Stmt) []ir.Stmt {
-		launch, ok := s.(*ir.Launch)
-		if !ok {
-			return []ir.Stmt{s}
-		}
-		j, joined := joiner{readBuffers(launch.Body), ir.Written(launch.Body)}, *launch
-		joined.Body = j.statements((*prove.Scope)(nil).Enter(launch), launch.Body)
-		return []ir.Stmt{&joined}
+	return editLaunches(body, func(scope *prove.Scope, launch *ir.Launch) {
+		launch.Body = joiner{readBuffers(launch.Body), ir.Written(launch.Body)}.statements(scope, launch.Body)
 	})
 }
 
@@ -46,8 +40,12 @@ func (j joiner) statements(scope *prove.Scope, body []ir.Stmt) (out []ir.Stmt) {
 	for len(body) > 0 {
 		var flat []ir.Stmt
 		count := 0
-		for ; count < len(body) && plainParts(body[count]) != nil; count++ {
-			flat = append(flat, plainParts(body[count])...)
+		for ; count < len(body); count++ {
+			parts := plainParts(body[count])
+			if parts == nil {
+				break
+			}
+			flat = append(flat, parts...)
 		}
 		for _, s := range flat {
 			scope = scope.Enter(s)
@@ -108,7 +106,7 @@ func (j joiner) enrol(rows []*row, a ir.Access, at int) []*row {
 func (r *row) runs(scope *prove.Scope, visit func(run ir.Access, first int64, members []member)) {
 	rest, buffer := r.members, r.members[0].Buffer
 	for width := int64(min(widestAccess/buffer.Elem.Bytes(), mostLanes)); width > 1 && len(rest) > 1; width /= 2 {
-		for _, start := range slices.Clone(rest) {
+		for _, start := range rest {
 			outside := func(m member) bool { return m.offset < start.offset || m.offset+int64(m.Lanes) > start.offset+width }
 			within, filled := slices.DeleteFunc(slices.Clone(rest), outside), 0
 			for _, m := range within {

@@ -10,16 +10,10 @@ import (
 // Narrow gives 32-bit indices to each launch in which all provably fit, past the
 // end of a padded axis too. It also turns divisions that need no floor rule into plain ones.
 func Narrow(body []ir.Stmt) []ir.Stmt {
-	return ir.Rewrite(body, func(s ir.Stmt) []ir.Stmt {
-		launch, ok := s.(*ir.Launch)
-		if !ok {
-			return []ir.Stmt{s}
-		}
+	return editLaunches(body, func(scope *prove.Scope, launch *ir.Launch) {
 		n := narrower{fits: true}
-		narrowed := *launch
-		narrowed.Body = n.statements((*prove.Scope)(nil).Enter(launch), launch.Body)
-		narrowed.Narrow = n.fits
-		return []ir.Stmt{&narrowed}
+		launch.Body = n.statements(scope, launch.Body)
+		launch.Narrow = n.fits
 	})
 }
 

@@ -230,7 +230,7 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	case p.prefersBands():
 		c[TileY], c[Bands] = max(readStreams/streams, 1), 1
 	}
-	permuted := func(a access) bool { return a.strides[p.Y.Var] == 0 && a.strides[p.X.Var] > 1 }
+	permuted := func(a access) bool { return p.sharedByRows(a) && a.strides[p.X.Var] > 1 }
 	if p.Y.Size >= 64 && c[Vector] > 1 && slices.ContainsFunc(p.traffic, permuted) {
 		c[ThreadX], c[TileY], c[Bands] = p.lanesOverLine(), 8, 0 // the rows share the picking apart of their weights
 	}

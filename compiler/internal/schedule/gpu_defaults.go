@@ -9,8 +9,8 @@ func (p *Plan) preferGPU(c *Config) {
 		c[Vector] /= 2
 	}
 	for _, a := range p.traffic {
-		stride, reused := a.strides[p.X.Var], p.Y.Size > 1 && a.strides[p.Y.Var] == 0
-		if stride == 1 || p.Pointwise() && !reused && (stride == 2 || stride == 4) { // a vector that takes two accesses leaves gaps in each
+		stride := a.strides[p.X.Var]
+		if stride == 1 || p.Pointwise() && !p.sharedByRows(a) && (stride == 2 || stride == 4) { // a vector that takes two accesses leaves gaps in each
 			c[Vector] = min(c[Vector], max(p.VectorBytes/int64(a.load.Buffer.Elem.Bytes())/stride, 1))
 		}
 	}

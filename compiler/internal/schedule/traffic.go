@@ -110,6 +110,8 @@ func (p *Plan) storedAlong(axis fuse.Axis) bool {
 	return slices.ContainsFunc(p.traffic, func(a access) bool { return a.store && a.strides[axis.Var] == 1 })
 }
 
+func (p *Plan) sharedByRows(a access) bool { return p.Y.Size > 1 && a.strides[p.Y.Var] == 0 }
+
 // storesChannels reports whether some result has the rows interleaved.
 func (p *Plan) storesChannels() bool {
 	return slices.ContainsFunc(p.traffic, func(a access) bool { return a.store && a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] == p.Y.Size })
@@ -157,8 +159,8 @@ func (p *Plan) Trails(run Run, runs []Run) bool {
 // Streams lists the loads that move at a short stride along axis and are never read again by another tile.
 func (p *Plan) Streams(axis fuse.Axis) (runs []Run) {
 	for _, a := range p.traffic {
-		run, reused := Run{a.load, a.strides[axis.Var], a.strides[p.Y.Var]}, p.Y.Size > 1 && a.strides[p.Y.Var] == 0
-		if !a.store && run.Stride >= 1 && run.Stride <= 4 && !reused && !slices.Contains(runs, run) {
+		run := Run{a.load, a.strides[axis.Var], a.strides[p.Y.Var]}
+		if !a.store && run.Stride >= 1 && run.Stride <= 4 && !p.sharedByRows(a) && !slices.Contains(runs, run) {
 			runs = append(runs, run)
 		}
 	}

@@ -27,9 +27,12 @@ func (p *Plan) writeOutComponents() {
 	}
 	alongK := fuse.Users(first.Inner[0].Var, first.Values()...)
 	at := slices.IndexFunc(outer, func(axis fuse.Axis) bool {
+		if !p.storedAlong(axis) || !p.mayWriteOut(axis) {
+			return false
+		}
 		along := fuse.Users(axis.Var, first.Values()...)
 		shared := fuse.Containing(func(e *ir.Expr) bool { return fuse.Costly(e) && alongK[e] && !along[e] }, first.Values()...)
-		return len(shared) > 0 && p.storedAlong(axis) && p.mayWriteOut(axis)
+		return len(shared) > 0
 	})
 	if at >= 0 {
 		p.writeOut(outer[at])
