@@ -30,8 +30,9 @@ var ErrEmpty = errors.New("no results")
 
 // Store is an open database. Goroutines may share it.
 type Store struct {
-	db       *sqlx.DB
-	path     string
+	db   *sqlx.DB
+	path string
+	// uri includes the options, so that a further connection waits for locks as db does.
 	uri      string
 	writable bool
 	// statements holds those of selectOften, by their text.
@@ -103,7 +104,8 @@ func dial(uri, path string) (*Store, error) {
 		"_txlock": {"immediate"},
 		"_pragma": {fmt.Sprintf("busy_timeout(%d)", lockPatience.Milliseconds()), "foreign_keys(1)"},
 	}
-	db, err := sqlx.Open("sqlite", uri+"&"+options.Encode())
+	uri += "&" + options.Encode()
+	db, err := sqlx.Open("sqlite", uri)
 	if err != nil {
 		return nil, err
 	}
