@@ -80,10 +80,35 @@ func TestRearrangedAxesAgreeWithTheReference(t *testing.T) {
 
 func TestShortAxesDoNotLeaveTilesIdle(t *testing.T) {
 	for shape, want := range map[string]string{channelsLast: `y +\w+<98 (.|\n)*k +k<16 `, patches: `y +\w+<98 `, forces: `sum, sum, sum\n`} {
-		text := must(compilerFor(t, parse(t, shaped(shape, "f32", 7, 7, 64)), "cpu:avx2").Explain(nil, "transforms"))
+		for _, target := range []string{"cpu:avx2", "cuda:sm_90"} {
+			text := must(compilerFor(t, parse(t, shaped(shape, "f32", 7, 7, 64)), target).Explain(nil, "transforms"))
+			if !regexp.MustCompile(want).MatchString(text) {
+				t.Errorf("no %s in\n%s", want, text)
+			}
+		}
+	}
+}
+
+func TestAGPUTileIsNoLargerThanAShortAxis(t *testing.T) {
+	const product = `output("y", matmul(input("x", t, [m, k]), input("w", t, [k, n])))`
+	for sizes, want := range map[[2]int]string{
+		{8, 4096}:  `y +\w+<8 -> tile 2 x thread 4\n +x +\w+<4096 -> block 32 x thread 32 x vector 4\n +k +\w+<2048 -> block 8 `,
+		{4096, 16}: `y +\w+<4096 -> block 32 x tile 4 x thread 32\n +x +\w+<16 -> thread 4 x vector 4\n`,
+	} {
+		text := must(compilerFor(t, parse(t, shaped(product, "f32", sizes[0], sizes[1], 2048)), "cuda:sm_90").Explain(nil, "transforms"))
 		if !regexp.MustCompile(want).MatchString(text) {
 			t.Errorf("no %s in\n%s", want, text)
 		}
+	}
+}
+
+// The copies' rows of 28 are no whole strips, four more fill the banks exactly, and the output lies across the tile.
+func TestRowsOfOddLengthsAndPartialSumsSuitAGPU(t *testing.T) {
+	const source = `x, g = input("x", f32, [4, 64, 30, 30]), input("g", f32, [4, 64, 28, 28])
+output("w", compute([64, 64, 3, 3], lambda f, c, p, q: reduce_sum([4, 28, 28], lambda b, i, j: x[b, c, i + p, j + q] * g[b, f, i, j])))`
+	traffic := must(compilerFor(t, parse(t, source), "cuda:sm_90").Traffic(nil))
+	if 10*traffic.BankConflicts > traffic.SharedRequests || traffic.StoreCoalescing < 0.8 {
+		t.Errorf("%+v", traffic)
 	}
 }
 

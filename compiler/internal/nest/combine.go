@@ -1,6 +1,8 @@
 package nest
 
 import (
+	"slices"
+
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
@@ -22,7 +24,7 @@ func (b *builder) combineParts() (before, after stmts) {
 		return b.helper("clear_", &fuse.Phase{Stores: []fuse.Store{{To: to, Value: ir.Number(to.Buffer.Elem, 0)}}}), nil
 	}
 	position, length := b.part.Var.Ref(), b.part.Extent
-	for _, axis := range b.Kernel.Outer {
+	for _, axis := range b.tileOrder() {
 		position = tidy(ir.Apply(ir.Add, ir.Apply(ir.Mul, position, axis.Extent), axis.Var.Ref()))
 		length = tidy(ir.Apply(ir.Mul, length, axis.Extent))
 	}
@@ -42,6 +44,15 @@ func (b *builder) combineParts() (before, after stmts) {
 	}
 	b.sweeps[1].Phase = save
 	return before, b.helper("finish_", phases...)
+}
+
+// tileOrder is the outer axes with that of the lanes last, so that partial results go out in whole vectors however the output lies.
+func (b *builder) tileOrder() []fuse.Axis {
+	outer := b.Kernel.Outer
+	if at := slices.Index(outer, b.X); at >= 0 {
+		return slices.Concat(outer[:at], outer[at+1:], outer[at:at+1])
+	}
+	return outer
 }
 
 // joinSoftmax is the phases that finish a running softmax from its parts, each of which is relative to a maximum of its own.

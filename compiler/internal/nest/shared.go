@@ -68,7 +68,8 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 	}
 	width := s.stripWidth(fast, lanes)
 	whole := fast.capacity / lanes
-	byPoint := t.config[schedule.TensorCores] == 0 && t.copiesByPoint(slow, run, max(whole, width))
+	pieces := (whole + width - 1) / width * width // of a row, with the idle ones that fill its last strip
+	byPoint := t.config[schedule.TensorCores] == 0 && t.copiesByPoint(slow, run, pieces)
 	batch := int64(1)
 	switch {
 	case byPoint && s.Buffers > 1:
@@ -76,19 +77,18 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 	case s.Source != nil:
 		batch = maxUnrolledCopies // so that several loads are in flight
 	}
-	return t.together(slow.capacity*max(whole, width), batch, func(vector *ir.Expr) stmts {
-		needed := ir.True
-		if width > whole {
-			needed = less(by(ir.Mod, vector, width), ir.Int(whole))
+	return t.together(slow.capacity*pieces, batch, func(vector *ir.Expr) stmts {
+		major, column, needed := by(ir.FloorDiv, vector, width), by(ir.Mod, vector, width), ir.True
+		if width < whole {
+			major, column = by(ir.Mod, major, slow.capacity), horner(by(ir.FloorDiv, major, slow.capacity), width, column)
+		}
+		if byPoint {
+			major = horner(by(ir.Mod, major, run.Steps), slow.capacity/run.Steps, by(ir.FloorDiv, major, run.Steps))
+		}
+		if pieces > whole {
+			needed = less(column, ir.Int(whole))
 		}
 		place := func(lane *ir.Expr) (ir.Access, point, *ir.Expr) {
-			major, column := by(ir.FloorDiv, vector, width), by(ir.Mod, vector, width)
-			if width < whole {
-				major, column = by(ir.Mod, major, slow.capacity), horner(by(ir.FloorDiv, major, slow.capacity), width, column)
-			}
-			if byPoint {
-				major = horner(by(ir.Mod, major, run.Steps), slow.capacity/run.Steps, by(ir.FloorDiv, major, run.Steps))
-			}
 			minor := horner(column, lanes, lane)
 			here, inSlow := slow.locate(at, major)
 			here, inFast := fast.locate(here, minor)
@@ -136,7 +136,7 @@ func (s staged) stripWidth(fast edge, lanes int64) int64 {
 	if fast.stride == 1 && lanes > 1 && whole > width {
 		return (whole + width - 1) / width * width
 	}
-	if fast.stride == 1 || whole%width != 0 {
+	if fast.stride == 1 || whole < width {
 		return whole
 	}
 	return width

@@ -181,6 +181,9 @@ type Layout struct {
 // cacheLine pads the rows of a CPU panel, so that they fall in different cache sets.
 const cacheLine = 64
 
+// Rows of shared memory that lie a multiple of this many words apart meet in two banks.
+const halfTheBanks = 16
+
 // Layout places a staged operand in the order that the tile reads it. A GPU copies
 // one step of a block at a time, a CPU all of a task or of a strip.
 func (p *Plan) Layout(operand Operand, c Config) Layout {
@@ -213,7 +216,9 @@ func (p *Plan) Layout(operand Operand, c Config) Layout {
 		l.StepX, l.Y = x.Step(), x.Steps*x.Step()+max(pad, p.Skew(c))
 		l.Len = l.Y * roundUp(y.Steps*y.Step(), slack)
 	case operand.AlongY:
-		l.Y = reduced(1) + pad
+		if l.Y = reduced(1) + pad; p.GPU && l.Y%halfTheBanks == 0 {
+			l.Y += pad // the first only filled up a row of an odd length
+		}
 		l.Len = l.Y * y.Steps * y.Step()
 	case p.GPU:
 		l.Len = reduced(x.Step() + pad)

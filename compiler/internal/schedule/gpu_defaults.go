@@ -105,9 +105,34 @@ func (p *Plan) preferContraction(c *Config) {
 			c[ThreadX], c[ThreadY], c[TileX], c[SplitK], c[Unroll], c[Pad] = 8, 8, 4, 8, 1, 0
 		}
 	}
+	untrimmed := threads(*c)
+	if p.Scores == nil && !p.matrices {
+		p.trimTile(c)
+	}
 	// Too few tiles for the device share a long reduction.
 	c[BlockX] = 1
-	if parts := p.Processors / p.blocks(*c); parts > 1 {
+	if parts := p.Processors * untrimmed / threads(*c) / p.blocks(*c); parts > 1 {
 		c[BlockK] = max(ceilPower(p.K().Size/parts), 4*c[SplitK])
 	}
+}
+
+// trimTile cuts off the halves of a product's tile that lie beyond a short axis, as they would multiply zeros. A block keeps four warps.
+func (p *Plan) trimTile(c *Config) {
+	const fewest, most, fewestInBlock = 4, 32, 4 * WarpSize
+	trim := func(tiling func(Config) Tiling, size int64, own, tile, other Knob, otherSize int64) {
+		for tiling(*c).Step() >= 2*size {
+			switch spare := c[own] > fewest; {
+			case spare && threads(*c) > fewestInBlock:
+				c[own] /= 2
+			case spare && c[other] < most && otherSize > 4*most:
+				c[own], c[other] = c[own]/2, 2*c[other]
+			case c[tile] > 1:
+				c[tile] /= 2
+			default:
+				return
+			}
+		}
+	}
+	trim(p.TilingY, p.Y.Size, ThreadY, TileY, ThreadX, p.X.Size)
+	trim(p.TilingX, p.X.Size, ThreadX, TileX, ThreadY, p.Y.Size)
 }

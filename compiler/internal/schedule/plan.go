@@ -98,7 +98,8 @@ func unitAxis() fuse.Axis {
 }
 
 func (p *Plan) chooseTile() {
-	if p.chooseContraction() {
+	if x, y, found := p.contractionAxes(); found {
+		p.X, p.Y, p.Contraction = x, y, true
 		p.spareTheMatrix()
 		return
 	}
@@ -119,11 +120,11 @@ func (p *Plan) chooseTile() {
 	}
 }
 
-// chooseContraction tiles two axes along which different operands are reused, if there are such.
-func (p *Plan) chooseContraction() bool {
+// contractionAxes finds two axes along which different operands are reused, if there are such.
+func (p *Plan) contractionAxes() (bestX, bestY fuse.Axis, found bool) {
 	first := p.Kernel.Phases[0]
 	if len(first.Reductions) != 1 || !p.onePass() {
-		return false
+		return bestX, bestY, false
 	}
 	best := int64(-1)
 	for _, x := range p.Kernel.Outer {
@@ -136,11 +137,11 @@ func (p *Plan) chooseContraction() bool {
 				continue // the weights must be the operand that X reuses
 			}
 			if x != y && score > best && fuse.Crossed(first.Reductions[0].Value, first.Inner, x.Var, y.Var) {
-				p.X, p.Y, p.Contraction, best = x, y, true, score
+				bestX, bestY, best = x, y, score
 			}
 		}
 	}
-	return p.Contraction
+	return bestX, bestY, best >= 0
 }
 
 func (p *Plan) sweep(phase *fuse.Phase) Sweep {
