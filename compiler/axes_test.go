@@ -50,6 +50,21 @@ func TestAFewRowsNeverPackTheMatrix(t *testing.T) {
 	}
 }
 
+func TestAFewRowsShareTheirTilesEvenlyAndNeverWaitForAPanel(t *testing.T) {
+	for _, dtype := range []string{"f32", "bf16"} {
+		for rows, tile := range map[int]int64{7: 4, 10: 5, 12: 6, 13: 5, 32: 6} {
+			s := compilerFor(t, parse(t, shaped(productShapes[0], dtype, rows, 4096, 4096)), "cpu:avx2").Default()
+			if packs := rows > 12; s["tile_y"].Int() != tile || s["stage_x"].Bool() != packs || s["prefetch"].Int() > 0 != packs {
+				t.Errorf("%d rows of %s have the default %s", rows, dtype, s)
+			}
+		}
+	}
+	const costly = `output("y", matmul(input("x", f32, [8, 512]), tanh(input("w", f32, [512, 512]))))`
+	if s := compilerFor(t, parse(t, costly), "cpu:avx2").Default(); !s["stage_x"].Bool() {
+		t.Errorf("both tiles work out the matrix: %s", s)
+	}
+}
+
 func TestAScheduleForAPackedMatrixStillFitsFewRows(t *testing.T) {
 	for _, rows := range []int{3, 5} {
 		lowered(t, parse(t, shaped(fewRowShapes[0], "f32", rows, 80, 1024)), "cpu:avx2",

@@ -1,6 +1,8 @@
 package compiler
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,6 +116,27 @@ func TestAProductPrefetchesEveryPanelButItsFirst(t *testing.T) {
 		for i := range int64(k * n) {
 			if row, col := i/n, i%n; !asked[layout.line(row, col)] && (row >= depth || col >= width) {
 				t.Fatalf("%s\nnever asks for row %d, column %d", layout.shape, row, col)
+			}
+		}
+	}
+}
+
+func TestAFewQueriesPrefetchEveryRunOfKeysButTheFirst(t *testing.T) {
+	const source = `q, k, v = input("q", f32, [%d, %d]), input("k", f32, [256, %[2]d]), input("v", f32, [256, %[2]d])
+s = matmul(q, k.T)
+e = exp(s - s.max(axis=-1, keepdims=True))
+output("y", matmul(e / e.sum(axis=-1, keepdims=True), v))`
+	for _, sizes := range [][2]int64{{4, 128}, {7, 80}, {32, 32}} {
+		c, inRun := compilerFor(t, parse(t, fmt.Sprintf(source, sizes[0], sizes[1])), "cpu:avx2"), 64*sizes[1]/16
+		for _, tensor := range []string{"k", "v"} {
+			lines := prefetched(c, "block_x=128,block_y=32", tensor)
+			if int64(len(lines)) > 2*4*inRun {
+				t.Errorf("%v: asks %d times for the %d lines of %s", sizes, len(lines), 4*inRun, tensor)
+			}
+			for line := inRun; line < 4*inRun; line++ {
+				if !slices.Contains(lines, line) {
+					t.Fatalf("%v: never asks for line %d of %s", sizes, line, tensor)
+				}
 			}
 		}
 	}

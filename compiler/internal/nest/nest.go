@@ -33,6 +33,9 @@ type builder struct {
 	running *running
 	maySkip *ir.Expr // masked scores; nil if it never does
 
+	// What the loops that pack and multiply ask for meanwhile, or nil.
+	whilePacking, whileMultiplying pacer
+
 	// Of a kernel computed inside another: the rows of that one's step, and where X ends for a row, if early.
 	onlyRows *span
 	endOf    func(row *ir.Expr) *ir.Expr

@@ -152,6 +152,9 @@ func (b *builder) packTransposed(s staged, at point, across side, others []side)
 				return across.within(lanes).sweep(func(run span) stmts {
 					square := ir.NewBuffer("square", s.buffer.Elem, ir.Private, ir.Int(lanes), ir.Int(lanes))
 					body := append(b.prefetchSquares(s, at, cols.at(entry, zero), across, run), &ir.Alloc{Buffer: square})
+					if runs := (across.capacity + lanes - 1) / lanes; b.whilePacking != nil {
+						body = append(body, b.whilePacking(horner(horner(cols.step, cols.Tile, entry), runs, run.step), b.x.Steps*cols.Tile*runs)...)
+					}
 					body = append(body, loop("row", ir.Unrolled, ir.Int(lanes), func(row *ir.Expr) stmts {
 						col := cols.at(entry, row)
 						return run.each(func(e element) stmts {

@@ -29,6 +29,11 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 	if t.config[schedule.XOuter] != 0 {
 		number = horner(t.cols.step, t.y.Steps, t.rows.step)
 	}
+	if t.whileMultiplying != nil {
+		return func(k *ir.Expr) stmts {
+			return t.whileMultiplying(horner(number, run.Steps, k), t.x.Steps*t.y.Steps*run.Steps)
+		}
+	}
 	return func(k *ir.Expr) (body stmts) {
 		for _, s := range t.copies {
 			if !t.PrefetchesPanel(s.Operand) {

@@ -45,8 +45,12 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 	scores.k.unroll = b.k.unroll
 	scores.sweeps[1].Phase = &fuse.Phase{Stores: []fuse.Store{{To: weight, Value: scores.sweeps[1].Stores[0].Value}}}
 
+	if b.config[schedule.Prefetch] != 0 {
+		scores.whilePacking, scores.whileMultiplying, b.whileMultiplying = b.nextKeys(at, run, 0, 2), b.nextKeys(at, run, 2, 1), b.nextKeys(at, run, 3, 1)
+	}
+
 	plain := b.config
-	plain[schedule.Stream] = 0
+	plain[schedule.Stream], plain[schedule.Prefetch] = 0, 0
 	sweeps := b.inside(b.RowsPlan(b.weighing(weight, row, first)...), plain, rows, run)
 	if b.x.thread != zero {
 		sweeps.sharers = []*ir.Var{b.x.thread.Var}

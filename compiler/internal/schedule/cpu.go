@@ -28,7 +28,7 @@ func (p *Plan) offerCPU(o *offers) {
 		o[TileY] = clipped(y, 1, 2, 3, 4, 5, 6, 8, 12, 14)
 		o[BlockX], o[BlockY] = ladder(32, 2048, x), ladder(16, 1024, y)
 		o[XOuter], o[Prefetch] = both, nil
-		if slices.ContainsFunc(p.Operands, p.PrefetchesPanel) {
+		if slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || len(p.KeyRows()) > 0 {
 			o[Prefetch] = []int64{0, FarBytes}
 		}
 	case p.Along && p.onePass():
@@ -40,7 +40,7 @@ func (p *Plan) offerCPU(o *offers) {
 		o[BlockX] = ladder(max(min(x/16, 1024), 16), 1<<20, x)
 		o[TileY] = clipped(y, 1, 2, 3, 4, 8)
 	}
-	if p.onePass() && (!p.Contraction || p.skinny()) || p.Pointwise() && p.Y.Size <= 1 {
+	if p.onePass() && (!p.Contraction || p.skinny() && y <= tileRows) || p.Pointwise() && p.Y.Size <= 1 {
 		o[Streams] = both
 	}
 	if p.mayBand() {
@@ -55,7 +55,7 @@ func (p *Plan) offerCPU(o *offers) {
 	if p.hasLongChains() {
 		o[Lockstep] = both
 	}
-	if p.chunkable() && o[Streams] != nil {
+	if p.chunkable() && (o[Streams] != nil || p.skinny()) {
 		o[Unroll] = append(o[Unroll], 8)
 	}
 	if p.chunkable() {
@@ -74,8 +74,7 @@ func (p *Plan) splitsK() bool { return !p.Along && p.onePass() && p.outputs() <=
 
 // PrefetchesPanel reports whether a product's operand is a matrix along X, whose next panel can be asked for while this one is multiplied.
 func (p *Plan) PrefetchesPanel(o Operand) bool {
-	plain := o.Value.Op == ir.Load && o.Value.Mask == nil && !o.Value.Args[0].ReadsMemory()
-	return plain && o.AlongX && (o.Contiguous == p.X.Var || o.Contiguous == p.K().Var) && len(p.Sweeps[0].Inner) == 1 && p.Scores == nil
+	return o.isPlain() && o.AlongX && (o.Contiguous == p.X.Var || o.Contiguous == p.K().Var) && len(p.Sweeps[0].Inner) == 1 && p.Scores == nil
 }
 
 // mayWeave reports whether the steps along X read some tensor from end to end, so that they come to every page in turn.

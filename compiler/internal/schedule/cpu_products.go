@@ -6,8 +6,14 @@ import (
 	"github.com/autotune/autotune/compiler/internal/fuse"
 )
 
+// tileRows is the height of a register tile whose sums and operands just fill the registers.
+const tileRows = 6
+
 func (p *Plan) preferCPUProduct(c *Config) {
-	c[ThreadX], c[TileY] = min(c[ThreadX], p.VectorRegisters/8*p.lanes), min(6, p.Y.Size)
+	c[ThreadX], c[TileY] = min(c[ThreadX], p.VectorRegisters/8*p.lanes), min(tileRows, p.Y.Size)
+	if tiles := ceilDiv(p.Y.Size, tileRows); tiles > 1 && tiles <= 4 { // a short last tile would take nearly as long as the others
+		c[TileY] = ceilDiv(p.Y.Size, tiles)
+	}
 	c[BlockX], c[BlockY], c[Unroll] = 512, 512, 2
 	c[SplitK] = ceilPower(256 / fuse.Points(p.Sweeps[0].Trail))
 	if p.X.Size > 4*c[ThreadX] || p.computesRows() {
@@ -15,11 +21,8 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	}
 	if p.wideCore() && p.readsRowsAlongK() {
 		p.preferOnePanel(c)
-	} else if wide, waits := p.waitsForPanel(128); waits && p.readsRowsAlongK() {
-		c[BlockX], c[SplitK], c[StageY], c[Prefetch] = 4*c[ThreadX], 128, 0, FarBytes
-		if wide.Contiguous == p.X.Var {
-			c[BlockX] *= 2
-		}
+	} else if wide, waits := p.waitsForPanel(128); waits {
+		p.preferNarrowPanels(c, wide)
 	}
 	if len(p.Sweeps[0].Trail) > 0 {
 		c[Unroll] = 1 // the trailing axes are written out instead
@@ -48,6 +51,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 		if p.UnmaskedShare() < 0.4 { // a narrow window fills little of a large block
 			c[BlockY], c[SplitK] = 96, 128
 		}
+		if len(p.KeyRows()) > 0 && p.K().Size >= 256 { // short runs leave the nearest caches room for the next
+			c[SplitK], c[Prefetch] = 64, FarBytes
+		}
 	}
 	if p.Scores != nil && p.softmaxShares() != nil && p.blocks(*c) < p.Processors && p.K().Size >= 1024*p.Processors {
 		c[BlockK] = ceilPower(p.K().Size / (2 * p.Processors)) // tasks that share the columns would each compute all the scores
@@ -55,6 +61,20 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	}
 	p.spread(c, p.Processors, 64, BlockX, BlockY)
 	p.evenOut(c)
+}
+
+// preferNarrowPanels leaves the cache room to prefetch the next. Rows that need packing are packed again for each, which pays only if they are very few and the matrix is far away.
+func (p *Plan) preferNarrowPanels(c *Config, wide Operand) {
+	tiles := int64(4)
+	if wide.Contiguous == p.X.Var {
+		tiles = 8
+	}
+	if p.readsRowsAlongK() {
+		c[StageY] = 0
+	} else if p.Y.Size > 4*tiles || p.X.Size*p.depth() < 1<<21 {
+		return
+	}
+	c[BlockX], c[SplitK], c[Prefetch] = tiles*c[ThreadX], 128, FarBytes
 }
 
 // evenOut makes a few tasks alike in size, or the cores would wait for the largest. Too few share a long reduction.
@@ -114,7 +134,15 @@ func (p *Plan) readsRowsAlongK() bool {
 
 // skinny reports whether a product has too few rows to repay packing, and can read its wide operand as it lies.
 func (p *Plan) skinny() bool {
-	return p.Y.Size <= 6 && p.X.Size >= 256 && p.Scores == nil && len(p.Sweeps[0].Trail) == 0 && p.wideOperandLiesAlongX()
+	few := p.Y.Size <= tileRows || p.Y.Size <= 2*tileRows && p.wideOperandIsCheap()
+	return few && p.X.Size >= 256 && p.Scores == nil && len(p.Sweeps[0].Trail) == 0 && p.wideOperandLiesAlongX()
+}
+
+// wideOperandIsCheap reports whether it takes no more than widening and a scale, so that each tile of rows may work it out again.
+func (p *Plan) wideOperandIsCheap() bool {
+	return !slices.ContainsFunc(p.Operands, func(o Operand) bool {
+		return o.AlongX && (dataNodes(o.Value) > 4 || o.Value.Any(fuse.Costly))
+	})
 }
 
 func (p *Plan) wideOperandLiesAlongX() bool {

@@ -26,6 +26,11 @@ func (o Operand) Guarded() bool {
 	return slices.ContainsFunc(fuse.Loads(o.Value), func(load *ir.Expr) bool { return load.Mask != nil })
 }
 
+// isPlain reports whether the operand is one load, from a place that is known ahead.
+func (o Operand) isPlain() bool {
+	return o.Value.Op == ir.Load && o.Value.Mask == nil && !o.Value.Args[0].ReadsMemory()
+}
+
 // Kept is a value that sweep number From computes and later sweeps need again.
 type Kept struct {
 	Value *ir.Expr

@@ -42,6 +42,30 @@ func (p *Plan) softmaxShares() []int64 {
 	return p.shares(max(ceilPower(p.K().Size/256), 128), p.K().Size)
 }
 
+// KeyRow is a load that has a row of memory along Axis for each key.
+type KeyRow struct {
+	Load *ir.Expr
+	Axis fuse.Axis
+}
+
+// KeyRows lists the keys and values whose next run a CPU can ask for, if it has so few queries that it would wait for them.
+func (p *Plan) KeyRows() (rows []KeyRow) {
+	const fewQueries = 32
+	if p.GPU || p.Scores == nil || p.Y.Size > fewQueries {
+		return nil
+	}
+	add := func(operands []Operand, axis fuse.Axis) {
+		for _, o := range operands {
+			if o.AlongX && o.isPlain() && o.Contiguous == axis.Var {
+				rows = append(rows, KeyRow{o.Value, axis})
+			}
+		}
+	}
+	add(p.Scores.Operands, p.Scores.K())
+	add(p.Operands, p.X)
+	return rows
+}
+
 // ScoresConfig is the schedule of the scores: the contraction's own tile, over one run of its K.
 func (p *Plan) ScoresConfig(c Config) Config {
 	c[BlockX], c[BlockK], c[SplitK], c[StageY], c[Stream] = p.Chunk(c), maxBlock, 256, 0, 0
