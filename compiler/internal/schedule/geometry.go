@@ -217,7 +217,7 @@ func (p *Plan) Layout(operand Operand, c Config) Layout {
 		l.Len = l.Y * roundUp(y.Steps*y.Step(), slack)
 	case operand.AlongY:
 		if l.Y = reduced(1) + pad; p.GPU && l.Y%halfTheBanks == 0 {
-			l.Y += pad // the first only filled up a row of an odd length
+			l.Y -= pad // the row's own length spreads it better
 		}
 		l.Len = l.Y * y.Steps * y.Step()
 	case p.GPU:
