@@ -122,7 +122,7 @@ func TestRowsOfOddLengthsAndPartialSumsSuitAGPU(t *testing.T) {
 	const source = `x, g = input("x", f32, [4, 64, 30, 30]), input("g", f32, [4, 64, 28, 28])
 output("w", compute([64, 64, 3, 3], lambda f, c, p, q: reduce_sum([4, 28, 28], lambda b, i, j: x[b, c, i + p, j + q] * g[b, f, i, j])))`
 	traffic := must(compilerFor(t, parse(t, source), "cuda:sm_90").Traffic(nil))
-	if 10*traffic.BankConflicts > traffic.SharedRequests || traffic.StoreCoalescing < 0.8 {
+	if traffic.BankConflicts > 0 || traffic.StoreCoalescing < 0.8 {
 		t.Errorf("%+v", traffic)
 	}
 }
