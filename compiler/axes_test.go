@@ -95,13 +95,19 @@ func TestRearrangedAxesAgreeWithTheReference(t *testing.T) {
 
 func TestShortAxesDoNotLeaveTilesIdle(t *testing.T) {
 	for shape, want := range map[string]string{channelsLast: `y +\w+<98 (.|\n)*k +k<16 `, patches: `y +\w+<98 `, forces: `sum, sum, sum\n`} {
-		for _, target := range []string{"cpu:avx2", "cuda:sm_90"} {
-			text := must(compilerFor(t, parse(t, shaped(shape, "f32", 7, 7, 64)), target).Explain(nil, "transforms"))
-			if !regexp.MustCompile(want).MatchString(text) {
-				t.Errorf("no %s in\n%s", want, text)
-			}
+		text := must(compilerFor(t, parse(t, shaped(shape, "f32", 7, 7, 64)), "cpu:avx2").Explain(nil, "transforms"))
+		if !regexp.MustCompile(want).MatchString(text) {
+			t.Errorf("no %s in\n%s", want, text)
 		}
 	}
+}
+
+func TestStoredGPUSchedulesOfShortAxesStayLegal(t *testing.T) {
+	lowered(t, parse(t, shaped(forces, "f32", 64, 64, 3840)), "cuda:sm_90",
+		"block_k=256,block_x=4,block_y=1,combine=atomic,grid_stride=off,thread_k=32,thread_x=4,thread_y=1,tile_x=1,unroll=4,vector=1")
+	const fewFilters = `x, w = input("x", f64, [1, 256, 16, 18]), input("w", f64, [5, 256, 3, 5])
+output("y", compute([1, 5, 14, 14], lambda b, f, i, j: reduce_sum([256, 3, 5], lambda c, p, q: x[b, c, i + p, j + q] * w[f, c, p, q])))`
+	lowered(t, parse(t, fewFilters), "cuda:sm_90", "split_k=8")
 }
 
 func TestAGPUTileIsNoLargerThanAShortAxis(t *testing.T) {

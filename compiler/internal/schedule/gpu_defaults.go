@@ -124,7 +124,7 @@ func (p *Plan) trimTile(c *Config) {
 			switch spare := c[own] > fewest; {
 			case spare && threads(*c) > fewestInBlock:
 				c[own] /= 2
-			case spare && c[other] < most && otherSize > 4*most:
+			case spare && c[other] < most && otherSize > 4*most && len(p.Sweeps[0].Trail) == 0: // a window's copy is too deep to widen
 				c[own], c[other] = c[own]/2, 2*c[other]
 			case c[tile] > 1:
 				c[tile] /= 2

@@ -98,8 +98,7 @@ func unitAxis() fuse.Axis {
 }
 
 func (p *Plan) chooseTile() {
-	if x, y, found := p.contractionAxes(); found {
-		p.X, p.Y, p.Contraction = x, y, true
+	if p.chooseContraction() {
 		p.spareTheMatrix()
 		return
 	}
@@ -120,11 +119,11 @@ func (p *Plan) chooseTile() {
 	}
 }
 
-// contractionAxes finds two axes along which different operands are reused, if there are such.
-func (p *Plan) contractionAxes() (bestX, bestY fuse.Axis, found bool) {
+// chooseContraction tiles two axes along which different operands are reused, if there are such.
+func (p *Plan) chooseContraction() bool {
 	first := p.Kernel.Phases[0]
 	if len(first.Reductions) != 1 || !p.onePass() {
-		return bestX, bestY, false
+		return false
 	}
 	best := int64(-1)
 	for _, x := range p.Kernel.Outer {
@@ -137,11 +136,11 @@ func (p *Plan) contractionAxes() (bestX, bestY fuse.Axis, found bool) {
 				continue // the weights must be the operand that X reuses
 			}
 			if x != y && score > best && fuse.Crossed(first.Reductions[0].Value, first.Inner, x.Var, y.Var) {
-				bestX, bestY, best = x, y, score
+				p.X, p.Y, p.Contraction, best = x, y, true, score
 			}
 		}
 	}
-	return bestX, bestY, best >= 0
+	return p.Contraction
 }
 
 func (p *Plan) sweep(phase *fuse.Phase) Sweep {

@@ -18,15 +18,13 @@ func (p *Plan) writeOut(axis fuse.Axis) {
 }
 
 // writeOutComponents does so where the few components of a long sum share costly work, as those of a force
-// share the distance. They would otherwise each repeat it, in lanes or threads of their own.
+// share the distance. They would otherwise take a CPU's lanes, and leave most of them idle.
+// A GPU keeps the axis, as its stored schedules have knobs for it.
 func (p *Plan) writeOutComponents() {
 	const longSum = 256
 	outer, first := p.Kernel.Outer, p.Kernel.Phases[0]
-	if !p.onePass() || p.Kernel.Scores != nil || len(outer) < 2 || len(first.Inner) != 1 || first.Inner[0].Size < longSum {
+	if p.GPU || !p.onePass() || p.Kernel.Scores != nil || len(outer) < 2 || len(first.Inner) != 1 || first.Inner[0].Size < longSum {
 		return
-	}
-	if _, _, staged := p.contractionAxes(); staged && p.GPU {
-		return // its shared tile holds that work already
 	}
 	alongK := fuse.Users(first.Inner[0].Var, first.Values()...)
 	at := slices.IndexFunc(outer, func(axis fuse.Axis) bool {
