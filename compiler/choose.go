@@ -12,8 +12,22 @@ import (
 
 // Complete gives the knobs that partial leaves out their defaults. The error is an *IllegalError.
 func (c *Compiler) Complete(partial space.Schedule) (space.Schedule, error) {
-	chosen, err := c.choose(partial)
+	chosen, err := c.fitting(partial).choose(partial)
 	return chosen.schedule, err
+}
+
+// fitting is c, unless s is legal only for the kernels of the graph as written. Rearranging
+// a graph changes its knobs, and a stored schedule may be from a release that did not do it.
+func (c *Compiler) fitting(s space.Schedule) *Compiler {
+	if _, err := c.choose(s); err == nil || c.asWritten == nil {
+		return c
+	}
+	if plain, err := c.asWritten(); err == nil {
+		if _, err := plain.choose(s); err == nil {
+			return plain
+		}
+	}
+	return c
 }
 
 // choice is a complete, legal schedule.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
@@ -34,6 +35,8 @@ type Compiler struct {
 	fused   *fuse.Program
 	kernels []*kernelKnobs
 	space   *space.Space
+	// asWritten makes the compiler that fitting turns to. That one has none.
+	asWritten func() (*Compiler, error)
 }
 
 // IllegalError says why a schedule cannot be lowered. Any other error from lowering is a bug.
@@ -49,9 +52,17 @@ func New(g *graph.Graph, options Options) (*Compiler, error) {
 	if _, err := ParseTarget(options.Target.String()); err != nil && options.Target.MaxThreads == 0 {
 		return nil, err
 	}
-	c := &Compiler{target: options.Target}
-	c.graph, _ = g.Copy()
-	c.fused = fuse.Segment(c.graph, options.Symbolic)
+	g, _ = g.Copy()
+	c, err := plan(g, options, false)
+	if err != nil {
+		return nil, err
+	}
+	c.asWritten = sync.OnceValues(func() (*Compiler, error) { return plan(g, options, true) })
+	return c, nil
+}
+
+func plan(g *graph.Graph, options Options, asWritten bool) (*Compiler, error) {
+	c := &Compiler{graph: g, target: options.Target, fused: fuse.Segment(g, options.Symbolic, asWritten)}
 	machine := options.Target.machine()
 	machine.Deterministic = options.Deterministic
 	for i, k := range c.fused.Kernels {
@@ -73,6 +84,7 @@ func (c *Compiler) Space() *space.Space { return c.space }
 
 // Lower turns a schedule into source. Knobs that it leaves out take their defaults.
 func (c *Compiler) Lower(s space.Schedule) (*Program, error) {
+	c = c.fitting(s)
 	m, err := c.lower(s, nil)
 	if err != nil {
 		return nil, err

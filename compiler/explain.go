@@ -12,6 +12,7 @@ import (
 // Explain prints a stage of lowering s: "transforms" says how each axis is split and
 // bound, "loops" gives the nests that result, and "passes" the IR after each pass.
 func (c *Compiler) Explain(s space.Schedule, stage string) (string, error) {
+	c = c.fitting(s)
 	chosen, err := c.choose(s)
 	if err != nil {
 		return "", err

@@ -16,6 +16,7 @@ import (
 // checks the IR after every pass. It fails on what a device would let pass: stray,
 // misaligned or racing accesses, uninitialised reads and divergent barriers.
 func (c *Compiler) Simulate(s space.Schedule, inputs []*tensor.Tensor, key, offset int64) ([]*tensor.Tensor, Traffic, error) {
+	c = c.fitting(s)
 	m, err := c.lowerChecked(s)
 	if err != nil {
 		return nil, Traffic{}, err

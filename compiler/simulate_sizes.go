@@ -11,6 +11,7 @@ func (c *Compiler) SimulateAt(sizes map[string]int64, s space.Schedule, inputs [
 	if err != nil {
 		return nil, err
 	}
+	c = c.fitting(s)
 	m, err := c.lowerChecked(s)
 	if err != nil {
 		return nil, err

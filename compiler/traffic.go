@@ -26,6 +26,7 @@ func trafficOf(stats sim.Stats) Traffic {
 // Traffic runs the first block of each launch thread by thread, at the graph's
 // sizes and on zeros, and counts its memory requests.
 func (c *Compiler) Traffic(s space.Schedule) (Traffic, error) {
+	c = c.fitting(s)
 	m, err := c.lower(s, nil)
 	if err != nil {
 		return Traffic{}, err

@@ -64,13 +64,14 @@ func Compile(ctx context.Context, w *Workload, options compiler.Options, schedul
 
 func completeSchedule(c generator, text string) (space.Schedule, error) {
 	partial, err := space.ParseSchedule(text)
-	if err == nil {
-		partial, err = c.Space().Resolve(partial)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("--schedule: %w", err)
 	}
-	return c.Complete(partial)
+	complete, err := c.Complete(partial)
+	if _, misnamed := c.Space().Resolve(partial); err != nil && misnamed != nil {
+		return nil, fmt.Errorf("--schedule: %w", misnamed)
+	}
+	return complete, err
 }
 
 func (r *Compiled) generate(ctx context.Context, c generator) error {

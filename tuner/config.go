@@ -216,11 +216,11 @@ func targetOf(e *report.Exported) (compiler.Target, error) {
 }
 
 func resolve(lowering generator, partial space.Schedule) (space.Schedule, error) {
-	resolved, err := lowering.Space().Resolve(partial)
-	if err != nil {
-		return nil, err
+	complete, err := lowering.Complete(partial)
+	if _, misnamed := lowering.Space().Resolve(partial); err != nil && misnamed != nil {
+		return nil, misnamed
 	}
-	return lowering.Complete(resolved)
+	return complete, err
 }
 
 // offeredPart leaves out the knobs that lowering does not have, and names them.
@@ -245,7 +245,7 @@ func borrow(lowering generator, schedule space.Schedule) (space.Schedule, error)
 func (c *Configured) takeSchedule(lowering generator) (err error) {
 	from, schedule := c.Entry.Provenance, c.Entry.Schedule
 	// In a config that this very build wrote for this workload, an unknown knob can only be a slip.
-	if from.Revision != "" && (from.Revision != Revision() || from.GraphHash != c.Workload.hash()) {
+	if _, misfit := resolve(lowering, schedule); misfit != nil && from.Revision != "" && (from.Revision != Revision() || from.GraphHash != c.Workload.hash()) {
 		var gone []string
 		if schedule, gone = offeredPart(lowering, schedule); len(gone) > 0 {
 			c.warn("warning: the config's schedule for %s has knobs that no longer exist, and are ignored: %s", c.Entry.Label(), strings.Join(gone, ", "))

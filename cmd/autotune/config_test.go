@@ -53,6 +53,15 @@ func TestAConfigFromAnotherGeneratorOrSizeWarnsAndStaysRight(t *testing.T) {
 	u.expectSums(3, 7, 11)
 }
 
+func TestAScheduleForKernelsThatCouldFuseStillCompiles(t *testing.T) {
+	u := newUser(t)
+	u.write("late.star", `q, k, v = [input(name, f32, [32, 16]) for name in ["q", "k", "v"]]
+s = matmul(q, k.T)
+e = exp(s - s.max(axis=-1, keepdims=True))
+output("y", matmul(e, v) / e.sum(axis=-1, keepdims=True))`)
+	u.run("compile late.star --emit transforms --schedule k2.block_y=4", "kernel 3")
+}
+
 func TestBadConfigsAreRefused(t *testing.T) {
 	u, good := newUser(t), firstConfig(t)
 	entry := func(size, schedule string) string {

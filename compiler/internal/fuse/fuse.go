@@ -27,6 +27,8 @@ type Program struct {
 	Key, Offset *ir.Var      // nil unless the graph draws random numbers
 	Temporaries []*ir.Buffer
 	Kernels     []*Kernel
+	// AsWritten forgoes the rearrangements that change which knobs there are.
+	AsWritten bool
 
 	values  map[*ir.Var]int64
 	inliner *inliner // for Cut
@@ -124,8 +126,9 @@ func (p *Program) Params() []ir.Param {
 }
 
 // Segment cuts the valid graph g into kernels. Unless symbolic, sizes become constants.
-func Segment(g *graph.Graph, symbolic bool) *Program {
+func Segment(g *graph.Graph, symbolic, asWritten bool) *Program {
 	in := newInliner(g, symbolic)
+	in.program.AsWritten = asWritten
 	groups := groupStages(in.stageOutputs())
 	p := in.program
 	temporaries := in.temporaries(groups)

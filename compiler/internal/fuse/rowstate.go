@@ -19,6 +19,9 @@ func (in *inliner) replace(stages []*stage, found []*running) {
 	for _, m := range found {
 		s, kernel := m.stage, in.newRunningKernel(m)
 		s.value, s.running = in.intern(ir.Apply(ir.Mul, m.weight, m.values)), &kernel
+		if in.program.AsWritten {
+			continue
+		}
 		offer := func(written *ir.Expr, local *ir.Buffer) {
 			offered := &stage{name: local.Name, kept: s.kept, value: in.intern(s.result.At(refsOf(s.kept)...).Load()), local: local}
 			offered.result = ir.NewBuffer(local.Name, local.Elem, ir.Global, extentsOf(s.kept)...)

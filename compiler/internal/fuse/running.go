@@ -51,6 +51,9 @@ func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
 	for {
 		in.replace(stages, found)
 		order := in.ordered(outputs)
+		if in.program.AsWritten {
+			return order
+		}
 		before := len(found)
 		if found = slices.DeleteFunc(found, func(m *running) bool { return slices.Contains(order, m.source) }); len(found) == before {
 			return order
@@ -93,7 +96,7 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 			}
 		}
 	}
-	if !m.share(steps) || !slices.ContainsFunc(s.kept, m.tiles) {
+	if in.program.AsWritten && !m.dividesThenWeighs(steps) || !m.share(steps) || !slices.ContainsFunc(s.kept, m.tiles) {
 		return nil
 	}
 	return m

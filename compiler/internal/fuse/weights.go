@@ -80,6 +80,11 @@ func (m *running) share(steps []step) bool {
 	return values != nil
 }
 
+// dividesThenWeighs reports whether the steps are those of a plain softmax.
+func (m *running) dividesThenWeighs(steps []step) bool {
+	return len(steps) == 2 && steps[0].node.Op == ir.Div && steps[0].operand() == m.total
+}
+
 // Factors lists what the weights are multiplied or divided by when they are thinned, each as that step taken with 0. Drops says that some are replaced by 0.
 func (k *Kernel) Factors() (zeros []*ir.Expr, drops bool) {
 	weight, steps := stepsFrom(func(e *ir.Expr) bool { return e == k.Weight() }, k.Softmax.Thinned, mostSteps)

@@ -169,7 +169,7 @@ func (p *Plan) channels(inner []fuse.Axis) int {
 		return slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[axis.Var] == 1 })
 	}
 	at := slices.IndexFunc(inner, liesAlong)
-	if !p.Contraction || at < 0 || at == len(inner)-1 || inner[at].Size < fewChannels ||
+	if !p.Contraction || p.Program.AsWritten || at < 0 || at == len(inner)-1 || inner[at].Size < fewChannels ||
 		slices.ContainsFunc(inner[at+1:], func(a fuse.Axis) bool { return liesAlong(a) || a.Extent.Op != ir.Const }) {
 		return -1
 	}

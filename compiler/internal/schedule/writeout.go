@@ -9,7 +9,7 @@ import (
 
 // mayWriteOut reports whether the kernel's code can stand a copy for each place along an outer axis.
 func (p *Plan) mayWriteOut(axis fuse.Axis) bool {
-	return axis.Extent.Op == ir.Const && axis.Size <= 4 && p.nodes <= maxUnrolledNodes/64
+	return !p.Program.AsWritten && axis.Extent.Op == ir.Const && axis.Size <= 4 && p.nodes <= maxUnrolledNodes/64
 }
 
 func (p *Plan) writeOut(axis fuse.Axis) {
@@ -19,7 +19,6 @@ func (p *Plan) writeOut(axis fuse.Axis) {
 
 // writeOutComponents does so where the few components of a long sum share costly work, as those of a force
 // share the distance. They would otherwise take a CPU's lanes, and leave most of them idle.
-// A GPU keeps the axis, as its stored schedules have knobs for it.
 func (p *Plan) writeOutComponents() {
 	const longSum = 256
 	outer, first := p.Kernel.Outer, p.Kernel.Phases[0]
