@@ -27,7 +27,7 @@ type Program struct {
 	Key, Offset *ir.Var      // nil unless the graph draws random numbers
 	Temporaries []*ir.Buffer
 	Kernels     []*Kernel
-	// AsWritten forgoes the rearrangements that change which knobs there are.
+	// AsWritten forgoes the rearrangements that change which knobs there are, and a GPU's defaults for short axes.
 	AsWritten bool
 
 	values  map[*ir.Var]int64

@@ -31,7 +31,7 @@ func (p *Plan) preferGPU(c *Config) {
 			c[BlockX], c[Combine] = max(ceilPower(p.X.Size*p.outputs()/(8*p.Processors)), 4096), CombineGrid
 		}
 		return
-	case p.Pointwise() && p.Y.Size <= 4 && (p.storesChannels() || p.transposes()):
+	case p.Pointwise() && p.Y.Size <= 4 && !p.Program.AsWritten && (p.storesChannels() || p.transposes()):
 		c[ThreadX], c[TileY] = min(ceilPower(vectors), blockThreads), p.Y.Size // a thread's channels make whole vectors
 	case len(p.Operands) > 0:
 		c[ThreadX], c[ThreadY], c[TileY], c[StageX], c[Pad] = 32/c[Vector], 8*min(c[Vector], 2), 4/min(c[Vector], 2), 1, 1
@@ -91,10 +91,10 @@ func (p *Plan) preferContraction(c *Config) {
 	switch {
 	case p.Scores != nil:
 		c[SplitK], c[MatrixScores] = 64, 1
-		c[TileY] = min(c[TileY], max(ceilPower(ceilDiv(p.Y.Size, c[ThreadY])), 2)) // with fewer, the tensor cores have no tile for each warp
-		if p.Y.Size > 64 {
+		if p.Y.Size > 64 || p.Program.AsWritten {
 			return
 		}
+		c[TileY] = min(c[TileY], max(ceilPower(ceilDiv(p.Y.Size, c[ThreadY])), 2)) // with fewer, the tensor cores have no tile for each warp
 	case p.matrices:
 		p.preferMatrices(c)
 	case points > 1:
@@ -106,7 +106,7 @@ func (p *Plan) preferContraction(c *Config) {
 		}
 	}
 	untrimmed := threads(*c)
-	if p.Scores == nil && !p.matrices {
+	if p.Scores == nil && !p.matrices && !p.Program.AsWritten {
 		p.trimTile(c)
 	}
 	// Too few tiles for the device share a long reduction.
