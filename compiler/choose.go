@@ -22,12 +22,20 @@ func (c *Compiler) fitting(s space.Schedule) *Compiler {
 	if _, err := c.choose(s); err == nil || c.asWritten == nil {
 		return c
 	}
-	if plain, err := c.asWritten(); err == nil {
-		if _, err := plain.choose(s); err == nil {
-			return plain
-		}
+	plain, err := c.asWritten()
+	if err != nil || c.isWhole(s) && !plain.isWhole(s) { // s was then meant for c, and deserves its refusal
+		return c
 	}
-	return c
+	if _, err := plain.choose(s); err != nil {
+		return c
+	}
+	return plain
+}
+
+// isWhole reports whether s names all knobs, and no others.
+func (c *Compiler) isWhole(s space.Schedule) bool {
+	resolved, err := c.space.Resolve(s)
+	return err == nil && len(resolved) == len(c.space.Knobs())
 }
 
 // choice is a complete, legal schedule.

@@ -73,6 +73,7 @@ func probes(t testing.TB, g *graph.Graph, o verify.Options) []*verify.Case {
 
 // agrees simulates s on every case, and compares with the reference.
 func agrees(c *Compiler, s space.Schedule, cases []*verify.Case) error {
+	c = c.fitting(s)
 	m, err := c.lowerChecked(s)
 	if err == nil {
 		err = moduleAgrees(c, m, c.graph, cases)

@@ -35,11 +35,23 @@ output("y", compute([2, 5, 5, 32], lambda b, i, j, f: reduce_sum([5, 3, 8], lamb
 			t.Errorf("%s gives\n%s\nand the default\n%s", test.schedule, asked, advised)
 		}
 		must(c.Lower(complete))
-		if err := agrees(c.fitting(complete), complete, probes(t, g, verify.Options{})); err != nil {
+		if err := agrees(c, complete, probes(t, g, verify.Options{})); err != nil {
 			t.Error(err)
 		}
 		if _, err := c.Complete(parseSchedule(test.schedule + ",blok_x=4")); err == nil {
 			t.Errorf("%s hides a misspelt knob", test.schedule)
 		}
+	}
+}
+
+func TestAWholeScheduleThatBreaksARuleGetsNoOtherKernels(t *testing.T) {
+	c := compilerFor(t, parse(t, shaped(attentionEnding("score", `output("y", matmul(e, v) / total)`), "f64", 8, 27, 7)), "cuda:sm_90")
+	s := c.Default()
+	maps.Copy(s, parseSchedule("stage_x=off,thread_x=4,thread_y=32,tile_x=12,tile_y=8,split_k=8,unroll=4,vector=2"))
+	if _, err := must(c.asWritten()).Complete(s); err != nil {
+		t.Fatalf("the kernels as written refuse it too: %v", err)
+	}
+	if complete, err := c.Complete(s); err == nil {
+		t.Errorf("got %s", complete)
 	}
 }
