@@ -12,24 +12,25 @@ import (
 
 // Complete gives the knobs that partial leaves out their defaults. The error is an *IllegalError.
 func (c *Compiler) Complete(partial space.Schedule) (space.Schedule, error) {
-	chosen, err := c.fitting(partial).choose(partial)
+	chosen, err := c.choose(partial)
 	return chosen.schedule, err
 }
 
-// fitting is c, unless s is legal only for the kernels of the graph as written. Rearranging
+// choose is chooseOwn, unless s is legal only for the kernels of the graph as written. Rearranging
 // a graph changes its knobs, and a stored schedule may be from a release that did not do it.
-func (c *Compiler) fitting(s space.Schedule) *Compiler {
-	if _, err := c.choose(s); err == nil || c.asWritten == nil {
-		return c
+func (c *Compiler) choose(s space.Schedule) (choice, error) {
+	chosen, refusal := c.chooseOwn(s)
+	if refusal == nil || c.asWritten == nil {
+		return chosen, refusal
 	}
 	plain, err := c.asWritten()
 	if err != nil || c.isWhole(s) && !plain.isWhole(s) { // s was then meant for c, and deserves its refusal
-		return c
+		return choice{}, refusal
 	}
-	if _, err := plain.choose(s); err != nil {
-		return c
+	if chosen, err = plain.chooseOwn(s); err != nil {
+		return choice{}, refusal
 	}
-	return plain
+	return chosen, nil
 }
 
 // isWhole reports whether s names all knobs, and no others.
@@ -40,6 +41,7 @@ func (c *Compiler) isWhole(s space.Schedule) bool {
 
 // choice is a complete, legal schedule.
 type choice struct {
+	by          *Compiler // whose kernels it is for
 	schedule    space.Schedule
 	kernels     []*kernelKnobs // those that run, in order
 	configs     []schedule.Config
@@ -47,12 +49,12 @@ type choice struct {
 	registerize bool
 }
 
-func (c *Compiler) choose(partial space.Schedule) (choice, error) {
+func (c *Compiler) chooseOwn(partial space.Schedule) (choice, error) {
 	resolved, err := c.space.Resolve(partial)
 	if err != nil {
 		return choice{}, &IllegalError{err.Error()}
 	}
-	chosen := choice{schedule: c.Default()}
+	chosen := choice{by: c, schedule: c.Default()}
 	maps.Copy(chosen.schedule, resolved)
 	chosen.registerize = chosen.schedule[registerizeKnob].Bool()
 	for _, k := range c.kernels {

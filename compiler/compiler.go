@@ -35,7 +35,7 @@ type Compiler struct {
 	fused   *fuse.Program
 	kernels []*kernelKnobs
 	space   *space.Space
-	// asWritten makes the compiler that fitting turns to. That one has none.
+	// asWritten makes the compiler that choose turns to. That one has none.
 	asWritten func() (*Compiler, error)
 }
 
@@ -84,26 +84,26 @@ func (c *Compiler) Space() *space.Space { return c.space }
 
 // Lower turns a schedule into source. Knobs that it leaves out take their defaults.
 func (c *Compiler) Lower(s space.Schedule) (*Program, error) {
-	c = c.fitting(s)
-	m, err := c.lower(s, nil)
-	if err != nil {
-		return nil, err
-	}
-	return c.assemble(m)
-}
-
-// lower runs the pipeline, and shows the IR to observe after each step.
-func (c *Compiler) lower(s space.Schedule, observe func(step string, m *ir.Module) error) (*ir.Module, error) {
 	chosen, err := c.choose(s)
 	if err != nil {
 		return nil, err
 	}
-	return runPasses(c.target, chosen.registerize, func() *ir.Module { return c.nests(chosen) }, observe)
+	m, err := chosen.lower(nil)
+	if err != nil {
+		return nil, err
+	}
+	return chosen.by.assemble(m)
 }
 
-func (c *Compiler) nests(chosen choice) *ir.Module {
-	m := &ir.Module{Name: c.fused.Name, Params: c.fused.Params()}
-	for _, b := range slices.Concat(c.fused.Temporaries, chosen.carried) {
+// lower runs the pipeline, and shows the IR to observe after each step.
+func (chosen choice) lower(observe func(step string, m *ir.Module) error) (*ir.Module, error) {
+	return runPasses(chosen.by.target, chosen.registerize, chosen.nests, observe)
+}
+
+func (chosen choice) nests() *ir.Module {
+	fused := chosen.by.fused
+	m := &ir.Module{Name: fused.Name, Params: fused.Params()}
+	for _, b := range slices.Concat(fused.Temporaries, chosen.carried) {
 		m.Body = append(m.Body, &ir.Alloc{Buffer: b})
 	}
 	for i, k := range chosen.kernels {

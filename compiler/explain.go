@@ -12,7 +12,6 @@ import (
 // Explain prints a stage of lowering s: "transforms" says how each axis is split and
 // bound, "loops" gives the nests that result, and "passes" the IR after each pass.
 func (c *Compiler) Explain(s space.Schedule, stage string) (string, error) {
-	c = c.fitting(s)
 	chosen, err := c.choose(s)
 	if err != nil {
 		return "", err
@@ -25,7 +24,7 @@ func (c *Compiler) Explain(s space.Schedule, stage string) (string, error) {
 		}
 	case "loops", "passes":
 		var before string
-		_, err = c.lower(s, func(step string, m *ir.Module) error {
+		_, err = chosen.lower(func(step string, m *ir.Module) error {
 			if stage == "loops" && step == "loops" {
 				out.WriteString(irtext.Print(m))
 			} else if stage == "passes" {

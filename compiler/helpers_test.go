@@ -71,12 +71,24 @@ func probes(t testing.TB, g *graph.Graph, o verify.Options) []*verify.Case {
 	return cases
 }
 
+// lowerChecked lowers s for the kernels of c itself, so that c can simulate the result.
+func (c *Compiler) lowerChecked(s space.Schedule) (*ir.Module, error) {
+	chosen, err := c.chooseOwn(s)
+	if err != nil {
+		return nil, err
+	}
+	return chosen.lowerChecked()
+}
+
 // agrees simulates s on every case, and compares with the reference.
 func agrees(c *Compiler, s space.Schedule, cases []*verify.Case) error {
-	c = c.fitting(s)
-	m, err := c.lowerChecked(s)
+	var m *ir.Module
+	chosen, err := c.choose(s)
 	if err == nil {
-		err = moduleAgrees(c, m, c.graph, cases)
+		m, err = chosen.lowerChecked()
+	}
+	if err == nil {
+		err = moduleAgrees(chosen.by, m, c.graph, cases)
 	}
 	if err != nil {
 		return fmt.Errorf("--target %s --schedule %s\n%w", c.target, s, err)

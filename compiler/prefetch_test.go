@@ -80,7 +80,7 @@ func trace(c *Compiler, schedule string, visit func(s ir.Stmt, value func(index 
 			}
 		}
 	}
-	run(c.nests(must(c.choose(parseSchedule(schedule)))).Body)
+	run(must(c.choose(parseSchedule(schedule))).nests().Body)
 }
 
 func TestAWovenPrefetchAsksForEachLineOnceAndForPagesInTurn(t *testing.T) {

@@ -16,16 +16,24 @@ import (
 // checks the IR after every pass. It fails on what a device would let pass: stray,
 // misaligned or racing accesses, uninitialised reads and divergent barriers.
 func (c *Compiler) Simulate(s space.Schedule, inputs []*tensor.Tensor, key, offset int64) ([]*tensor.Tensor, Traffic, error) {
-	c = c.fitting(s)
-	m, err := c.lowerChecked(s)
+	return c.simulateSchedule(s, c.graph, inputs, key, offset)
+}
+
+// simulateSchedule is Simulate at the sizes of g.
+func (c *Compiler) simulateSchedule(s space.Schedule, g *graph.Graph, inputs []*tensor.Tensor, key, offset int64) ([]*tensor.Tensor, Traffic, error) {
+	chosen, err := c.choose(s)
 	if err != nil {
 		return nil, Traffic{}, err
 	}
-	return c.simulate(m, c.graph, inputs, key, offset)
+	m, err := chosen.lowerChecked()
+	if err != nil {
+		return nil, Traffic{}, err
+	}
+	return chosen.by.simulate(m, g, inputs, key, offset)
 }
 
-func (c *Compiler) lowerChecked(s space.Schedule) (*ir.Module, error) {
-	return c.lower(s, func(_ string, m *ir.Module) error { return ircheck.Check(m) })
+func (chosen choice) lowerChecked() (*ir.Module, error) {
+	return chosen.lower(func(_ string, m *ir.Module) error { return ircheck.Check(m) })
 }
 
 // simulate runs m at the sizes of g.

@@ -11,11 +11,6 @@ func (c *Compiler) SimulateAt(sizes map[string]int64, s space.Schedule, inputs [
 	if err != nil {
 		return nil, err
 	}
-	c = c.fitting(s)
-	m, err := c.lowerChecked(s)
-	if err != nil {
-		return nil, err
-	}
-	outputs, _, err := c.simulate(m, g, inputs, key, offset)
+	outputs, _, err := c.simulateSchedule(s, g, inputs, key, offset)
 	return outputs, err
 }

@@ -26,8 +26,11 @@ func trafficOf(stats sim.Stats) Traffic {
 // Traffic runs the first block of each launch thread by thread, at the graph's
 // sizes and on zeros, and counts its memory requests.
 func (c *Compiler) Traffic(s space.Schedule) (Traffic, error) {
-	c = c.fitting(s)
-	m, err := c.lower(s, nil)
+	chosen, err := c.choose(s)
+	if err != nil {
+		return Traffic{}, err
+	}
+	m, err := chosen.lower(nil)
 	if err != nil {
 		return Traffic{}, err
 	}
@@ -35,7 +38,7 @@ func (c *Compiler) Traffic(s space.Schedule) (Traffic, error) {
 	for _, v := range c.graph.Inputs() {
 		inputs = append(inputs, tensor.For(c.graph, v))
 	}
-	args, _ := c.arguments(c.graph, inputs, 0, 0)
+	args, _ := chosen.by.arguments(c.graph, inputs, 0, 0)
 	// One block leaves most of a temporary unwritten, so they become parameters, which may be read.
 	sample := &ir.Module{Name: m.Name, Params: slices.Clone(m.Params)}
 	sample.Body = ir.Rewrite(m.Body, func(s ir.Stmt) []ir.Stmt {
@@ -43,7 +46,7 @@ func (c *Compiler) Traffic(s space.Schedule) (Traffic, error) {
 		case *ir.Alloc:
 			if b := s.Buffer; b.Memory == ir.Global {
 				sample.Params = append(sample.Params, ir.Param{Buffer: b})
-				args.Buffers[b] = make([]byte, c.fused.Bytes(b))
+				args.Buffers[b] = make([]byte, chosen.by.fused.Bytes(b))
 				return nil
 			}
 		case *ir.Launch:

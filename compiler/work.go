@@ -30,7 +30,7 @@ func (c *Compiler) Work() Work {
 	for plan, share := range shares {
 		if softmax := plan.Kernel.Softmax; softmax != nil {
 			for _, load := range fuse.Loads(softmax.Thinned, softmax.Scale) {
-				read[load.Buffer] += fuse.Points(plan.Kernel.Scores.Outer)
+				read[load.Buffer] += fuse.Points(softmax.Scores.Outer)
 			}
 		}
 		for _, phase := range plan.Kernel.Phases {

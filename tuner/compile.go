@@ -67,9 +67,9 @@ func completeSchedule(c generator, text string) (space.Schedule, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--schedule: %w", err)
 	}
-	complete, err := c.Complete(partial)
-	if _, misnamed := c.Space().Resolve(partial); err != nil && misnamed != nil {
-		return nil, fmt.Errorf("--schedule: %w", misnamed)
+	complete, misspelt, err := resolve(c, partial)
+	if misspelt {
+		return nil, fmt.Errorf("--schedule: %w", err)
 	}
 	return complete, err
 }

@@ -215,12 +215,15 @@ func targetOf(e *report.Exported) (compiler.Target, error) {
 	return target, nil
 }
 
-func resolve(lowering generator, partial space.Schedule) (space.Schedule, error) {
-	complete, err := lowering.Complete(partial)
-	if _, misnamed := lowering.Space().Resolve(partial); err != nil && misnamed != nil {
-		return nil, misnamed
+// resolve completes a schedule. Misspelt says that the error is in a knob's name or the form of its value.
+func resolve(lowering generator, partial space.Schedule) (complete space.Schedule, misspelt bool, err error) {
+	if complete, err = lowering.Complete(partial); err == nil {
+		return complete, false, nil
 	}
-	return complete, err
+	if _, slip := lowering.Space().Resolve(partial); slip != nil {
+		return nil, true, slip
+	}
+	return nil, false, err
 }
 
 // offeredPart leaves out the knobs that lowering does not have, and names them.
@@ -244,18 +247,18 @@ func borrow(lowering generator, schedule space.Schedule) (space.Schedule, error)
 
 func (c *Configured) takeSchedule(lowering generator) (err error) {
 	from, schedule := c.Entry.Provenance, c.Entry.Schedule
+	c.Schedule, _, err = resolve(lowering, schedule)
 	// In a config that this very build wrote for this workload, an unknown knob can only be a slip.
-	if _, misfit := resolve(lowering, schedule); misfit != nil && from.Revision != "" && (from.Revision != Revision() || from.GraphHash != c.Workload.hash()) {
-		var gone []string
-		if schedule, gone = offeredPart(lowering, schedule); len(gone) > 0 {
+	if err != nil && from.Revision != "" && (from.Revision != Revision() || from.GraphHash != c.Workload.hash()) {
+		if kept, gone := offeredPart(lowering, schedule); len(gone) > 0 {
 			c.warn("warning: the config's schedule for %s has knobs that no longer exist, and are ignored: %s", c.Entry.Label(), strings.Join(gone, ", "))
-			if _, err := resolve(lowering, schedule); err != nil { // the rest may have been meant for another kernel
-				schedule = nil
+			if c.Schedule, _, err = resolve(lowering, kept); err != nil { // the rest may have been meant for another kernel
 				c.warn("warning: its other knobs do not fit (%s), so it gets the default", firstLine(err.Error()))
+				c.Schedule, err = lowering.Complete(nil)
 			}
 		}
 	}
-	if c.Schedule, err = resolve(lowering, schedule); err != nil {
+	if err != nil {
 		return fmt.Errorf("the config's schedule for %s does not fit (%w): correct it, or tune and export again", c.Entry.Label(), err)
 	}
 	if from.SourceHash == "" {
@@ -282,8 +285,7 @@ func (c *Configured) borrowSchedule(lowering generator) (err error) {
 		return fmt.Errorf("the config has no %s, and a handwritten kernel is known to be right only where it was tuned (%s): tune these sizes, and export again",
 			asked, c.Entry.Settings())
 	}
-	lent, _ := offeredPart(lowering, c.Entry.Schedule)
-	if c.Schedule, err = resolve(lowering, lent); err != nil || lower(lowering, c.Schedule, problem.Sizes).source == nil {
+	if c.Schedule, err = borrow(lowering, c.Entry.Schedule); err != nil || lower(lowering, c.Schedule, problem.Sizes).source == nil {
 		c.Schedule = lowering.Default()
 		c.warn("%s was not tuned for %s, and the schedule of %s does not fit it, so it gets the default", asked, c.Target, c.Entry.Label())
 	} else if !c.Tuned {

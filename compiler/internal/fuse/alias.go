@@ -54,7 +54,7 @@ func (p *Program) storeInPlace(pending, target *ir.Buffer) bool {
 // readOnlyAt reports whether kernels read b only in the first of them, at index, in sweeps like that of writer.
 func readOnlyAt(kernels []*Kernel, b *ir.Buffer, writer *Phase, index *ir.Expr) bool {
 	for i, k := range kernels {
-		if slices.ContainsFunc(Loads(runningValues(k.Scores, k.Softmax)...), func(load *ir.Expr) bool { return load.Buffer == b }) {
+		if slices.ContainsFunc(Loads(k.Softmax.values()...), func(load *ir.Expr) bool { return load.Buffer == b }) {
 			return false
 		}
 		for _, phase := range k.Phases {

@@ -93,7 +93,7 @@ func (in *inliner) joinRows(k *Kernel) bool {
 
 // isOneReduction reports whether k is a single reduction and its epilogue, with indices that can be judged.
 func (k *Kernel) isOneReduction() bool {
-	if k.Scores != nil || len(k.Phases) != 2 || len(k.Phases[0].Reductions) != 1 || len(k.Phases[1].Stores) == 0 {
+	if k.Softmax != nil || len(k.Phases) != 2 || len(k.Phases[0].Reductions) != 1 || len(k.Phases[1].Stores) == 0 {
 		return false
 	}
 	_, ok := k.indices()

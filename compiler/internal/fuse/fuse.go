@@ -36,13 +36,10 @@ type Program struct {
 
 // Kernel is a segment of the graph.
 type Kernel struct {
-	Name   string
-	Outer  []Axis
-	Phases []*Phase
-	// Scores, if set, makes the kernel a contraction with the softmax of what Scores stores,
-	// along the reduced axis. That store names no real buffer: see Weight.
-	Scores  *Kernel
-	Softmax *Softmax // set along with Scores
+	Name    string
+	Outer   []Axis
+	Phases  []*Phase
+	Softmax *Softmax // if set, the kernel is a contraction with its weights
 	Folded  bool     // an outer axis stands for two, and loads divide it
 }
 

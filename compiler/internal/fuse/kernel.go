@@ -44,9 +44,8 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 	for _, s := range stages {
 		inner, rewrite := in.relocate(s, k.Outer, locals, temporaries)
 		value := rewrite(s.value)
-		if s.running != nil {
-			relocated := s.running.mapped(rewrite)
-			k.Scores, k.Softmax = relocated.scores, &relocated.softmax
+		if s.softmax != nil {
+			k.Softmax = s.softmax.mapped(rewrite)
 		}
 		if s.local != nil {
 			locals[s], value = s.local, s.local.At().Load()

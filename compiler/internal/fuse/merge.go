@@ -26,7 +26,7 @@ func (in *inliner) merged(k *Kernel) *Kernel {
 }
 
 func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
-	if len(axes) < 2 || k.Scores != nil {
+	if len(axes) < 2 || k.Softmax != nil {
 		return false
 	}
 	indices, ok := k.indices()

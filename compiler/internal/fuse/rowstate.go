@@ -17,8 +17,8 @@ type rowState struct {
 func (in *inliner) replace(stages []*stage, found []*running) {
 	states := map[*stage][]rowState{} // by the reduction
 	for _, m := range found {
-		s, kernel := m.stage, in.newRunningKernel(m)
-		s.value, s.running = in.intern(ir.Apply(ir.Mul, m.weight, m.values)), &kernel
+		s := m.stage
+		s.softmax, s.value = in.newSoftmax(m), in.intern(ir.Apply(ir.Mul, m.weight, m.values))
 		if in.program.AsWritten {
 			continue
 		}
@@ -29,16 +29,14 @@ func (in *inliner) replace(stages []*stage, found []*running) {
 			reduction := in.byResult[written.Buffer]
 			states[reduction] = append(states[reduction], rowState{m, written, offered})
 		}
-		if offer(m.top, kernel.softmax.Top); m.total != nil {
-			offer(m.total, kernel.softmax.Total)
+		if offer(m.top, s.softmax.Top); m.total != nil {
+			offer(m.total, s.softmax.Total)
 		}
 	}
 	for _, s := range stages {
 		// Each part of a running softmax has its own axes, and so must find its own elements.
 		redirect := func(root *ir.Expr) *ir.Expr { return in.takingStates(states, s, root) }
-		if s.value = redirect(s.value); s.running != nil {
-			s.running = s.running.mapped(redirect)
-		}
+		s.value, s.softmax = redirect(s.value), s.softmax.mapped(redirect)
 	}
 }
 

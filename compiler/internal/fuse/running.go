@@ -6,14 +6,15 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-// Softmax is the rest of a kernel with Scores. Its weights are the exponentials of the scores less the greatest of their row.
+// Softmax runs along a contraction's reduced axis. Its weights are the exponentials of the scores less the greatest of their row.
 type Softmax struct {
+	Scores     *Kernel    // its store names no real buffer: see Weight
 	Top, Total *ir.Buffer // of rank 0: a row's greatest score and the sum of its weights, which Scale and the epilogue may load
 	Thinned    *ir.Expr   // what the contraction takes in place of a weight, as after dropout
 	Scale      *ir.Expr   // multiplies the row's finished sums
 }
 
-// Weight is the node of a kernel with Scores that stands for their exponentials.
+// Weight is the node of a kernel with a Softmax that stands for its weights.
 func (k *Kernel) Weight() *ir.Expr { return k.Phases[0].Reductions[0].Value.Args[0] }
 
 // running is a contraction with exp(f - max(f)), where f holds a reduction of its own,
@@ -59,7 +60,7 @@ func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
 			return order
 		}
 		for _, s := range stages {
-			s.value, s.running = written[s], nil
+			s.value, s.softmax = written[s], nil
 		}
 	}
 }
@@ -149,32 +150,30 @@ func (in *inliner) newRunning(s *stage, f, load *ir.Expr) *running {
 	return m
 }
 
-// runningKernel is a Kernel's Scores and Softmax.
-type runningKernel struct {
-	scores  *Kernel
-	softmax Softmax
-}
-
-func (in *inliner) newRunningKernel(m *running) runningKernel {
+func (in *inliner) newSoftmax(m *running) *Softmax {
 	elem := m.weight.Type.Elem
-	softmax := Softmax{Top: ir.NewBuffer("row_top", elem, ir.Private), Total: ir.NewBuffer("row_total", elem, ir.Private), Thinned: in.intern(m.thinned)}
+	softmax := &Softmax{Top: ir.NewBuffer("row_top", elem, ir.Private), Total: ir.NewBuffer("row_total", elem, ir.Private), Thinned: in.intern(m.thinned)}
 	softmax.Scale = in.swapping(map[*ir.Expr]*ir.Expr{m.top: softmax.Top.At().Load(), m.total: softmax.Total.At().Load()})(m.scale)
-	return runningKernel{&Kernel{Name: "scores", Outer: m.axes, Phases: []*Phase{
+	softmax.Scores = &Kernel{Name: "scores", Outer: m.axes, Phases: []*Phase{
 		{Inner: []Axis{m.depth}, Reductions: []Reduction{m.product}},
 		{Stores: []Store{{To: m.weight.Access(), Value: m.score}}},
-	}}, softmax}
+	}}
+	return softmax
 }
 
-func (r runningKernel) mapped(f func(*ir.Expr) *ir.Expr) *runningKernel {
-	r.scores = &Kernel{Name: r.scores.Name, Outer: r.scores.Outer, Phases: []*Phase{r.scores.Phases[0].Map(f), r.scores.Phases[1].Map(f)}}
-	r.softmax.Thinned, r.softmax.Scale = f(r.softmax.Thinned), f(r.softmax.Scale)
-	return &r
-}
-
-// runningValues lists what a running softmax computes beside its contraction.
-func runningValues(scores *Kernel, softmax *Softmax) []*ir.Expr {
-	if scores == nil {
+// mapped is a copy with f applied to its values, or nil if s is.
+func (s *Softmax) mapped(f func(*ir.Expr) *ir.Expr) *Softmax {
+	if s == nil {
 		return nil
 	}
-	return slices.Concat(scores.Phases[0].Values(), scores.Phases[1].Values(), []*ir.Expr{softmax.Thinned, softmax.Scale})
+	scores := &Kernel{Name: s.Scores.Name, Outer: s.Scores.Outer, Phases: []*Phase{s.Scores.Phases[0].Map(f), s.Scores.Phases[1].Map(f)}}
+	return &Softmax{Scores: scores, Top: s.Top, Total: s.Total, Thinned: f(s.Thinned), Scale: f(s.Scale)}
+}
+
+// values lists what s computes beside its contraction, or nothing if it is nil.
+func (s *Softmax) values() []*ir.Expr {
+	if s == nil {
+		return nil
+	}
+	return slices.Concat(s.Scores.Phases[0].Values(), s.Scores.Phases[1].Values(), []*ir.Expr{s.Thinned, s.Scale})
 }

@@ -17,7 +17,7 @@ type stage struct {
 	result        *ir.Buffer
 	output        *ir.Access
 	reads         []*stageRead
-	running       *runningKernel
+	softmax       *Softmax
 	local         *ir.Buffer // of a rowState: where the kernel has it. Its value then only ties it to that kernel
 
 	// Set once it has joined a group.
@@ -93,12 +93,7 @@ func (in *inliner) ordered(outputs []*stage) (order []*stage) {
 	return order
 }
 
-func (s *stage) roots() []*ir.Expr {
-	if s.running == nil {
-		return []*ir.Expr{s.value}
-	}
-	return append([]*ir.Expr{s.value}, runningValues(s.running.scores, &s.running.softmax)...)
-}
+func (s *stage) roots() []*ir.Expr { return append([]*ir.Expr{s.value}, s.softmax.values()...) }
 
 // storedStage is the stage that computes all of v.
 func (in *inliner) storedStage(v *graph.Value) *stage {

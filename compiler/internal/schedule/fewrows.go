@@ -17,7 +17,7 @@ const (
 // linear layer with a small batch. Packing that matrix would cost about as much as the products do.
 func (p *Plan) spareTheMatrix() {
 	inner := p.Kernel.Phases[0].Inner
-	if p.GPU || p.Kernel.Scores != nil || len(inner) != 1 {
+	if p.GPU || p.Kernel.Softmax != nil || len(inner) != 1 {
 		return
 	}
 	k, few, many := inner[0], p.Y, p.X

@@ -84,7 +84,7 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	}
 	p.findOperands()
 	p.findKept()
-	if k.Scores != nil {
+	if k.Softmax != nil {
 		p.planScores()
 	}
 	p.findMatrices()
@@ -132,7 +132,7 @@ func (p *Plan) chooseContraction() bool {
 			if p.storedAlong(x) && x.Size >= 4 {
 				score += 1 << 20
 			}
-			if scores := p.Kernel.Scores; scores != nil && slices.Contains(scores.Outer, x) {
+			if softmax := p.Kernel.Softmax; softmax != nil && slices.Contains(softmax.Scores.Outer, x) {
 				continue // the weights must be the operand that X reuses
 			}
 			if x != y && score > best && fuse.Crossed(first.Reductions[0].Value, first.Inner, x.Var, y.Var) {

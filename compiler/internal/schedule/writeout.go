@@ -22,7 +22,7 @@ func (p *Plan) writeOut(axis fuse.Axis) {
 func (p *Plan) writeOutComponents() {
 	const longSum = 256
 	outer, first := p.Kernel.Outer, p.Kernel.Phases[0]
-	if p.GPU || !p.onePass() || p.Kernel.Scores != nil || len(outer) < 2 || len(first.Inner) != 1 || first.Inner[0].Size < longSum {
+	if p.GPU || !p.onePass() || p.Kernel.Softmax != nil || len(outer) < 2 || len(first.Inner) != 1 || first.Inner[0].Size < longSum {
 		return
 	}
 	alongK := fuse.Users(first.Inner[0].Var, first.Values()...)
