@@ -55,6 +55,12 @@ func (c *Compiler) chooseOwn(partial space.Schedule) (choice, error) {
 		return choice{}, &IllegalError{err.Error()}
 	}
 	chosen := choice{by: c, schedule: c.Default()}
+	for _, k := range c.kernels {
+		// The defaults of plain arithmetic do not suit the tensor cores.
+		if resolved[k.name(schedule.TensorCores)] == space.Bool(true) {
+			k.spell(chosen.schedule, k.alternative)
+		}
+	}
 	maps.Copy(chosen.schedule, resolved)
 	chosen.registerize = chosen.schedule[registerizeKnob].Bool()
 	for _, k := range c.kernels {

@@ -4,14 +4,15 @@ import "slices"
 
 // These let the tests that run real toolchains, which import this package through others, share the random cases.
 var (
-	RandomCase    = randomCase
-	OddSchedule   = oddSchedule
-	Setting       = setting
-	Samples       = samples
-	Builtin       = builtin
-	CompilerFor   = compilerFor
-	Shaped        = shaped
-	ProductShapes = productShapes
-	StencilShapes = stencilShapes
-	ShuffleShapes = slices.Concat(shuffleShapes, slideShapes, paddedShapes)
+	RandomCase      = randomCase
+	OddSchedule     = oddSchedule
+	Setting         = setting
+	Samples         = samples
+	Builtin         = builtin
+	CompilerFor     = compilerFor
+	Shaped          = shaped
+	ProductShapes   = productShapes
+	AttentionShapes = attentionShapes
+	StencilShapes   = stencilShapes
+	ShuffleShapes   = slices.Concat(shuffleShapes, slideShapes, paddedShapes)
 )

@@ -39,7 +39,7 @@ func newKernelKnobs(prefix string, plan *schedule.Plan) *kernelKnobs {
 	return k
 }
 
-func (k *kernelKnobs) name(knob schedule.Knob) string { return k.prefix + knob.Describe().Name }
+func (k *kernelKnobs) name(knob schedule.Knob) string { return k.prefix + k.plan.Describe(knob).Name }
 
 // offered keeps those of knobs that the kernel has.
 func (k *kernelKnobs) offered(knobs []schedule.Knob) (kept []schedule.Knob) {
@@ -90,13 +90,13 @@ func (c *Compiler) newSpace() (*space.Space, error) {
 
 func (k *kernelKnobs) space() (knobs []space.Knob, constraints []space.Constraint) {
 	for _, choice := range k.choices {
-		knob := space.Knob{Name: k.name(choice.Knob), Help: choice.Knob.Describe().Help}
+		knob := space.Knob{Name: k.name(choice.Knob), Help: k.plan.Describe(choice.Knob).Help}
 		for _, n := range choice.Values {
 			knob.Values = append(knob.Values, encode(choice.Knob, n))
 		}
 		knobs = append(knobs, knob)
 		constraints = append(constraints, k.constraint(schedule.Rule{
-			Name: choice.Knob.Describe().Name + " is " + legalValues(choice.Knob), Knobs: []schedule.Knob{choice.Knob},
+			Name: k.plan.Describe(choice.Knob).Name + " is " + legalValues(choice.Knob), Knobs: []schedule.Knob{choice.Knob},
 			Holds: func(schedule.Config) bool { return true },
 		}))
 	}

@@ -24,6 +24,11 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 		{shape: compiler.ProductShapes[0], dtype: "bf16", schedule: pipelined},
 		{shape: compiler.ProductShapes[1], dtype: "f16", schedule: "pipeline=1"},
 		{shape: compiler.ProductShapes[1], dtype: "f32", schedule: "pipeline=2,split_k=8,unroll=1"},
+		{shape: compiler.ProductShapes[1], dtype: "f32", schedule: "tf32x3=on,split_k=24"},
+		{shape: compiler.AttentionShapes[0], dtype: "f32", schedule: "tf32x3=on,split_k=32"},
+		{shape: compiler.AttentionShapes[0], dtype: "bf16", schedule: "tensor_cores=on,split_k=32"},
+		{shape: compiler.AttentionShapes[0], dtype: "f16", schedule: "tensor_cores=on,split_k=32"},
+		{compiler.ProductShapes[0], "f32", "tf32x3=on", `\*low = .*`, "*low = 0;"},
 		{shape: compiler.StencilShapes[1], dtype: "f32", schedule: "halo=on,unroll=1"},
 		{shape: compiler.ProductShapes[0], dtype: "bf16", schedule: groups + "warp_x=64,pipeline=4,split_k=16"},
 		{shape: compiler.ProductShapes[1], dtype: "f16", schedule: groups + "pipeline=1,thread_x=32,thread_y=4,tile_y=16,warp_x=128"},
@@ -38,7 +43,7 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 		g := check(workloads.Parse(t.Context(), "test.star", []byte(source), nil))
 		program := check(check(compiler.New(g, compiler.Options{Target: cudaTarget(t)})).Lower(check(space.ParseSchedule(trial.schedule))))
 		program.Source = regexp.MustCompile(trial.old).ReplaceAllString(program.Source, trial.spoiled)
-		c := nativeCase{source, g, program, check(verify.Cases(t.Context(), g, verify.Options{}))}
+		c := nativeCase{source, g, program, check(verify.Cases(t.Context(), g, verify.Options{Special: true}))}
 		cases, jobs = append(cases, c), append(jobs, c.job())
 	}
 	for i, result := range check(cudashim.Run(t.Context(), jobs)) {

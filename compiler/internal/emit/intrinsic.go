@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
@@ -28,6 +29,13 @@ func (p *printer) intrinsic(s *ir.Intrinsic) {
 	case ir.StartProducts:
 		name := fmt.Sprintf("%s_%s_f32x%d<%t, %t>", op, s.Operands[1].Buffer.Elem, s.Operands[0].Lanes, s.Transposed[0], s.Transposed[1])
 		p.line("%s;", call(name, args...))
+	case ir.MultiplyMatrices:
+		left, right := s.Operands[1], s.Operands[2]
+		if left.Buffer.Elem == graph.F32 {
+			p.line("%s;", p.helper("multiplyhalves", stored(right.Buffer, right.Lanes), args...))
+			return
+		}
+		fallthrough
 	default:
 		p.line("%s;", p.helper(op, stored(s.Operands[1].Buffer, 1), args...))
 	}

@@ -18,6 +18,7 @@ const (
 	// LoadTransposed is LoadMatrices with each matrix transposed.
 	LoadTransposed
 	// MultiplyMatrices (4 f32 sums, 8 of A, 4 of B) is mma.m16n8k16: it adds A times B to the sums.
+	// An f32 operand is split in halves that the tensor cores can take. If both are f32, they may be half as deep.
 	MultiplyMatrices
 	// StartProducts (N/2 f32 sums, A, B) is wgmma on sm_90: four neighbouring warps start adding A times B to their sums.
 	// A names the first row of one tile and B that of N/TileSide tiles. Until it is awaited, all three are in use.
@@ -26,6 +27,8 @@ const (
 	AwaitProducts
 	// PublishTiles lets StartProducts see, after the next barrier, what the thread has stored and awaited.
 	PublishTiles
+	// ShareInRow (4 private, 1 private) gathers an f32 from the four lanes that hold a row of a fragment. Lane l gets that of l^i at i.
+	ShareInRow
 )
 
 const (
@@ -45,7 +48,7 @@ func (i Instruction) Awaits() bool { return i == AwaitCopies || i == AwaitProduc
 var Instructions = map[Instruction]string{
 	CopyAsync: "copy_async", CommitCopies: "commit_copies", AwaitCopies: "await_copies",
 	LoadMatrices: "load_matrices", LoadTransposed: "load_transposed", MultiplyMatrices: "multiply_matrices",
-	StartProducts: "start_products", AwaitProducts: "await_products", PublishTiles: "publish_tiles",
+	StartProducts: "start_products", AwaitProducts: "await_products", PublishTiles: "publish_tiles", ShareInRow: "share_in_row",
 }
 
 // Intrinsic is an instruction of sm_80 and later that works on memory, and not on values.

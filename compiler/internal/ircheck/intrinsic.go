@@ -41,7 +41,14 @@ func operandsFit(s *ir.Intrinsic) bool {
 	case ir.LoadMatrices, ir.LoadTransposed:
 		return len(operands) == 2 && half && is(0, ir.Private, elem, 8) && is(1, ir.Shared, elem, 8)
 	case ir.MultiplyMatrices:
-		return len(operands) == 3 && half && is(0, ir.Private, graph.F32, 4) && is(1, ir.Private, elem, 8) && is(2, ir.Private, elem, 4)
+		if len(operands) != 3 {
+			return false
+		}
+		right := operands[2].Buffer.Elem
+		return is(0, ir.Private, graph.F32, 4) && is(1, ir.Private, elem, lanes) && is(2, ir.Private, right, lanes/2) &&
+			right.Computed() == graph.F32 && (elem == right || elem == graph.F32) && (lanes == 8 || lanes == 4 && right == graph.F32)
+	case ir.ShareInRow:
+		return len(operands) == 2 && is(0, ir.Private, graph.F32, 4) && is(1, ir.Private, graph.F32, 1)
 	case ir.StartProducts:
 		sums := operands[0].Lanes
 		tiles := func(i int) bool { return is(i, ir.Shared, elem, ir.TileSide) && operands[i].Buffer.Swizzled }

@@ -8,17 +8,28 @@ import (
 )
 
 // unmaskedChunks is chunks without the runs that are masked for count rows from first on. One always stays, to start and finish the rows.
-// A weight of 0 still passes on a NaN or an infinity, so a block that finds one among the values of its columns skips nothing.
 func (b *builder) unmaskedChunks(at point, first *ir.Expr, count int64, columns func(func(span) stmts) stmts, body func(run cursor, first, last *ir.Expr) stmts) stmts {
-	if b.config[schedule.SkipMasked] == 0 || b.Mask == nil {
+	if !b.skipsRuns() {
 		return b.chunks(body)
 	}
+	out, from, to := b.unmaskedRuns(at, first, count, columns)
+	return append(out, b.chunks(func(run cursor, _, _ *ir.Expr) stmts {
+		within := ir.All(ir.Apply(ir.Le, from, run.block), ir.Apply(ir.Le, run.block, to))
+		return when(within, body(run, equal(run.block, from), equal(run.block, to)))
+	})...)
+}
+
+func (b *builder) skipsRuns() bool { return b.config[schedule.SkipMasked] != 0 && b.Mask != nil }
+
+// unmaskedRuns finds the first and the last of those runs, numbered along all of K.
+// A weight of 0 still passes on a NaN or an infinity, so a block that finds one among the values of its columns skips nothing.
+func (b *builder) unmaskedRuns(at point, first *ir.Expr, count int64, columns func(func(span) stmts) stmts) (out stmts, from, to *ir.Expr) {
 	initial, final, end := b.chunk(zero).block, b.chunk(minus(b.chunkCount(), ir.Int(1))).block, minus(b.K().Extent, ir.Int(1))
 	if b.part.Size > 1 {
 		end = horner(final, b.k.Tile, zero)
 	}
-	from, to := b.tightest(ir.Max, horner(initial, b.k.Tile, zero), b.Mask.From, at, first, count), b.tightest(ir.Min, end, b.Mask.To, at, first, count)
-	out, from := bind(nil, "first_unmasked", tidy(ir.Apply(ir.Min, by(ir.FloorDiv, from, b.k.Tile), final)))
+	from, to = b.tightest(ir.Max, horner(initial, b.k.Tile, zero), b.Mask.From, at, first, count), b.tightest(ir.Min, end, b.Mask.To, at, first, count)
+	out, from = bind(nil, "first_unmasked", tidy(ir.Apply(ir.Min, by(ir.FloorDiv, from, b.k.Tile), final)))
 	out, to = bind(out, "last_unmasked", tidy(ir.Apply(ir.Max, by(ir.FloorDiv, to, b.k.Tile), from)))
 
 	probe, finite := b.probeValues(at, columns, func(run cursor) *ir.Expr {
@@ -33,10 +44,7 @@ func (b *builder) unmaskedChunks(at point, first *ir.Expr, count int64, columns 
 	out, b.maySkip = bind(append(out, probe...), "may_skip", finite)
 	out, from = bind(out, "first_chunk", ir.Apply(ir.Select, b.maySkip, from, initial))
 	out, to = bind(out, "last_chunk", ir.Apply(ir.Select, b.maySkip, to, final))
-	return append(out, b.chunks(func(run cursor, _, _ *ir.Expr) stmts {
-		within := ir.All(ir.Apply(ir.Le, from, run.block), ir.Apply(ir.Le, run.block, to))
-		return when(within, body(run, equal(run.block, from), equal(run.block, to)))
-	})...)
+	return out, from, to
 }
 
 // tightest folds start with the bounds of the mask, for count rows from first on.

@@ -28,18 +28,15 @@ type warpTile struct {
 // multiply computes the tile's sums on the tensor cores. They reach the threads that own them
 // through shared memory, so that what follows is the same as for any tile, and its stores coalesce.
 func (t *tile) multiply(sums *ir.Buffer) stmts {
-	height, width := t.TeamRows(t.config), t.config[schedule.WarpX]
+	height, width := t.TeamRows(t.config), t.TeamColumns(t.config)
 	team, teamsAcross := by(ir.FloorDiv, t.thread(), t.config.Team()), t.x.Step()/width
 	w := warpTile{tile: t, down: height / t.config.MatrixSide(), across: width / fragment}
 	var body stmts
 	body, w.lane = bind(body, "lane", by(ir.Mod, t.thread(), schedule.WarpSize))
 	body, w.top = bind(body, "warp_top", horner(by(ir.FloorDiv, team, teamsAcross), height, zero))
 	body, w.left = bind(body, "warp_left", horner(by(ir.Mod, team, teamsAcross), width, zero))
-	count := ir.Int(w.down * w.across * perLane)
-	w.products = ir.NewBuffer("products", graph.F32, ir.Private, count)
-	body = append(append(body, &ir.Alloc{Buffer: w.products}), loop("entry", ir.Unrolled, count, func(i *ir.Expr) stmts {
-		return stmts{store(w.products.At(i), ir.Number(graph.F32, 0))}
-	})...)
+	cleared, products := filled("products", w.down*w.across*perLane, ir.Number(graph.F32, 0))
+	body, w.products = append(body, cleared...), products
 
 	// The operands live in a scope of their own, so that the sums can have their bytes.
 	var operands stmts
@@ -47,34 +44,56 @@ func (t *tile) multiply(sums *ir.Buffer) stmts {
 		operands = append(operands, &ir.Alloc{Buffer: s.buffer})
 	}
 	operands = append(operands, t.overLead(t.sweeps[0].Lead, t.at, func(at point, _, _ *ir.Expr) stmts {
-		if t.config[schedule.WarpGroups] != 0 {
+		switch {
+		case t.running != nil:
+			return w.attend(at)
+		case t.config[schedule.WarpGroups] != 0:
 			return w.groupChunks(at)
 		}
-		return t.stagedChunks(at, w.accumulateChunk)
+		return t.stagedChunks(at, func(cursor) stmts { return w.accumulateChunk() })
 	})...)
 	return append(body, &ir.Block{Body: operands}, &ir.Block{Body: w.handOver(sums)})
 }
 
+// filled makes a private array with one value in all its entries.
+func filled(name string, count int64, value *ir.Expr) (stmts, *ir.Buffer) {
+	array := ir.NewBuffer(name, value.Type.Elem, ir.Private, ir.Int(count))
+	return append(stmts{&ir.Alloc{Buffer: array}}, loop("entry", ir.Unrolled, ir.Int(count), func(i *ir.Expr) stmts {
+		return stmts{store(array.At(i), value)}
+	})...), array
+}
+
 // accumulateChunk adds the products of the staged run, whose zeros past every end need no guard.
-func (w warpTile) accumulateChunk(cursor) stmts {
-	steps, kind := w.Depth(w.config)/fragment, ir.Unrolled
-	if steps > maxUnrolledFragments {
+func (w warpTile) accumulateChunk() stmts {
+	depth, kind := w.Depth(w.config), ir.Unrolled
+	if depth/fragment > maxUnrolledFragments {
 		kind = ir.Serial
 	}
-	return loop("depth", kind, ir.Int(steps), func(step *ir.Expr) (body stmts) {
+	accumulate := func(from *ir.Expr, lanes int64) (body stmts) {
 		var left, right *ir.Buffer
 		for _, s := range w.copies {
-			loads, fragments := w.load(s, horner(step, fragment, zero))
+			loads, fragments := w.load(s, from, lanes)
 			if body = append(body, loads...); s.AlongY {
 				left = fragments
 			} else {
 				right = fragments
 			}
 		}
-		return append(body, w.halves(func(row, half, first *ir.Expr) stmts {
-			operands := []ir.Access{lanesAt(w.products, first, 4), lanesAt(left, horner(row, perLane, zero), 8), lanesAt(right, horner(half, 4, zero), 4)}
-			return stmts{&ir.Intrinsic{Instruction: ir.MultiplyMatrices, Operands: operands}}
-		})...)
+		return append(body, w.accumulate(func(row *ir.Expr) ir.Access { return lanesAt(left, horner(row, lanes, zero), int(lanes)) }, right)...)
+	}
+	body := loop("depth", kind, ir.Int(depth/fragment), func(step *ir.Expr) stmts { return accumulate(horner(step, fragment, zero), perLane) })
+	if depth%fragment != 0 {
+		body = append(body, &ir.Block{Body: accumulate(ir.Int(depth-quarter), perLane/2)})
+	}
+	return body
+}
+
+// accumulate adds the products of each square of the left operand and all of the right one.
+func (w warpTile) accumulate(left func(row *ir.Expr) ir.Access, right *ir.Buffer) stmts {
+	return w.halves(func(row, half, first *ir.Expr) stmts {
+		lanes := left(row).Lanes / 2
+		operands := []ir.Access{lanesAt(w.products, first, 4), left(row), lanesAt(right, horner(half, int64(lanes), zero), lanes)}
+		return stmts{&ir.Intrinsic{Instruction: ir.MultiplyMatrices, Operands: operands}}
 	})
 }
 
@@ -87,23 +106,36 @@ func (w warpTile) halves(body func(row, half, first *ir.Expr) stmts) stmts {
 	})
 }
 
-// load reads the warp's squares of an operand at one depth. The instruction wants the quarters
-// of the left operand down and then along K, and those of the right one along K first.
-func (w warpTile) load(s staged, depth *ir.Expr) (stmts, *ir.Buffer) {
-	first, second := by(ir.Mod, by(ir.FloorDiv, w.lane, quarter), 2), by(ir.FloorDiv, w.lane, 2*quarter)
-	squares, stride, outer, inner := w.down, s.layout.Y, horner(first, quarter, w.top), horner(second, quarter, depth)
+// load reads so many lanes of each of the warp's squares of an operand, from one depth on. The instruction
+// wants the quarters of the left operand down and then along K, and those of the right one along K first.
+func (w warpTile) load(s staged, depth *ir.Expr, lanes int64) (stmts, *ir.Buffer) {
+	squares, stride, corner, strideK := w.down, s.layout.Y, w.top, s.layout.K/fuse.Points(w.sweeps[0].Trail)
 	if s.AlongX {
-		squares, stride, outer, inner = w.across, s.layout.X, horner(second, quarter, w.left), horner(first, quarter, depth)
+		squares, stride, corner = w.across, s.layout.X, w.left
 	}
-	instruction, pitch := ir.LoadMatrices, stride
-	strideK := s.layout.K / fuse.Points(w.sweeps[0].Trail)
-	if stride == 1 {
-		instruction, pitch = ir.LoadTransposed, strideK
+	quarterAt := func(square, number *ir.Expr) *ir.Expr {
+		outer, inner := by(ir.Mod, number, 2), by(ir.FloorDiv, number, 2)
+		if s.AlongX {
+			outer, inner = by(ir.FloorDiv, number, lanes/4), by(ir.Mod, number, lanes/4)
+		}
+		return horner(horner(outer, quarter, horner(square, fragment, corner)), stride, horner(horner(inner, quarter, depth), strideK, w.current(s)))
 	}
-	row := horner(by(ir.Mod, w.lane, quarter), pitch, horner(outer, stride, horner(inner, strideK, w.current(s))))
-	fragments := ir.NewBuffer(s.buffer.Name+"_fragments", s.buffer.Elem, ir.Private, ir.Int(squares*perLane))
-	return append(stmts{&ir.Alloc{Buffer: fragments}}, loop("square", ir.Unrolled, ir.Int(squares), func(i *ir.Expr) stmts {
-		operands := []ir.Access{lanesAt(fragments, horner(i, perLane, zero), perLane), lanesAt(s.buffer, horner(i, fragment*stride, row), quarter)}
+	fragments := ir.NewBuffer(s.buffer.Name+"_fragments", s.buffer.Elem, ir.Private, ir.Int(squares*lanes))
+	return append(stmts{&ir.Alloc{Buffer: fragments}}, loop("square", ir.Unrolled, ir.Int(squares), func(square *ir.Expr) stmts {
+		if s.buffer.Elem == graph.F32 { // no instruction loads these, so each lane reads its own
+			own := horner(by(ir.FloorDiv, w.lane, 4), stride, horner(by(ir.Mod, w.lane, 4), 2*strideK, zero))
+			return loop("quarter", ir.Unrolled, ir.Int(lanes/2), func(number *ir.Expr) stmts {
+				return loop("pair", ir.Vector, ir.Int(2), func(i *ir.Expr) stmts {
+					return stmts{store(fragments.At(horner(square, lanes, horner(number, 2, i))), s.buffer.At(horner(i, strideK, plus(own, quarterAt(square, number)))).Load())}
+				})
+			})
+		}
+		instruction, pitch := ir.LoadMatrices, stride
+		if stride == 1 {
+			instruction, pitch = ir.LoadTransposed, strideK
+		}
+		row := horner(by(ir.Mod, w.lane, quarter), pitch, quarterAt(square, by(ir.FloorDiv, w.lane, quarter)))
+		operands := []ir.Access{lanesAt(fragments, horner(square, perLane, zero), perLane), lanesAt(s.buffer, row, quarter)}
 		return stmts{&ir.Intrinsic{Instruction: instruction, Operands: operands}}
 	})...), fragments
 }

@@ -183,7 +183,7 @@ func (b *builder) tiles(at point, body func(*tile) stmts) stmts {
 		return b.x.guarded(func(x span) stmts { return visit(*b.onlyRows, x) })
 	case b.onlyRows != nil:
 		return b.x.sweep(func(x span) stmts { return visit(*b.onlyRows, x) })
-	case b.wholeSteps() || b.config[schedule.MatrixScores] != 0:
+	case b.wholeSteps() || b.config[schedule.MatrixScores] != 0 || b.running != nil && b.config[schedule.TensorCores] != 0:
 		return b.y.guarded(func(y span) stmts { return b.x.guarded(func(x span) stmts { return visit(y, x) }) })
 	case b.Along:
 		return b.y.sweep(func(y span) stmts { return visit(y, single()) })

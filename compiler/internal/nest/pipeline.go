@@ -18,31 +18,44 @@ func (t *tile) stagedChunks(at point, compute func(run cursor) stmts) stmts {
 	})
 }
 
-// pipeline keeps the copies of later runs in flight, in a ring of buffers. Each trip has one
-// barrier, which both publishes the run that has arrived and frees the buffer of the last one.
 func (t *tile) pipeline(at point, compute func(run cursor) stmts) stmts {
-	buffers, count := t.config[schedule.Pipeline], t.chunkCount()
-	start := func(chunk *ir.Expr) stmts { return t.startCopies(at, chunk) }
-	barrier := stmts{&ir.Barrier{}}
-	trips := loop(t.K().Var.Name+"_chunk", ir.Serial, count, func(chunk *ir.Expr) stmts {
+	return t.ring(t.chunkCount(), func(chunk *ir.Expr) stmts { return t.startCopies(at, chunk) }, func(chunk *ir.Expr) stmts {
 		run := t.chunk(chunk)
+		return append(t.fillShared(at, &run), compute(run)...)
+	})
+}
+
+// ring keeps the copies of later runs in flight, in a ring of buffers. Each trip has one
+// barrier, which both publishes the run that has arrived and frees the buffer of the last one.
+func (t *tile) ring(count *ir.Expr, start, compute func(trip *ir.Expr) stmts) stmts {
+	buffers, barrier := t.config[schedule.Pipeline], stmts{&ir.Barrier{}}
+	trips := loop(t.K().Var.Name+"_chunk", ir.Serial, count, func(trip *ir.Expr) stmts {
 		body := stmts{await(ir.AwaitCopies, buffers-2), &ir.Barrier{}}
-		body, t.slot = bind(body, "slot", by(ir.Mod, chunk, buffers))
-		return slices.Concat(body, start(plus(chunk, ir.Int(buffers-1))), t.fillShared(at, &run), compute(run))
+		body, t.slot = bind(body, "slot", by(ir.Mod, trip, buffers))
+		return slices.Concat(body, start(plus(trip, ir.Int(buffers-1))), compute(trip))
 	})
 	// The barriers at both ends keep the ring apart from whatever else has its bytes.
 	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(buffers-1), start), trips, barrier)
 }
 
-// startCopies commits a group even past the last run, so that the count to wait for stays the same.
-func (t *tile) startCopies(at point, chunk *ir.Expr) (body stmts) {
+func (t *tile) startCopies(at point, chunk *ir.Expr) stmts {
 	run := t.chunk(chunk)
+	return committed(chunk, t.chunkCount(), t.fillAsync(at, &run, chunk))
+}
+
+// fillAsync starts the copies of a run into the buffers of a trip.
+func (t *tile) fillAsync(at point, run *cursor, trip *ir.Expr) (body stmts) {
 	for _, s := range t.copies {
 		if s.Buffers > 1 {
-			body = append(body, t.fill(s, at, &run, by(ir.Mod, chunk, s.Buffers))...)
+			body = append(body, t.fill(s, at, run, by(ir.Mod, trip, s.Buffers))...)
 		}
 	}
-	return append(when(tidy(less(chunk, t.chunkCount())), body), &ir.Intrinsic{Instruction: ir.CommitCopies})
+	return body
+}
+
+// committed closes a group even past the last trip, so that the count to wait for stays the same.
+func committed(trip, count *ir.Expr, copies stmts) stmts {
+	return append(when(tidy(less(trip, count)), copies), &ir.Intrinsic{Instruction: ir.CommitCopies})
 }
 
 // source is the memory of a plain operand at a point, masked where that is not valid.

@@ -22,7 +22,7 @@ func (t *tile) reduce(number int) stmts {
 	body, partials := t.accumulators(reductions, slots)
 	t.sums = partials[0]
 	if t.config[schedule.TensorCores] != 0 {
-		body = append(body, t.multiply(t.sums)...)
+		body = slices.Concat(body, t.multiply(t.sums), t.normalise(t.sums))
 	} else if t.SumsByStep(number) {
 		body = slices.Concat(body, t.reset(reductions, partials, slots), t.sumByStep(number, partials, slots))
 	} else {

@@ -69,7 +69,7 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 	width := s.stripWidth(fast, lanes)
 	whole := fast.capacity / lanes
 	pieces := (whole + width - 1) / width * width // of a row, with the idle ones that fill its last strip
-	byPoint := t.config[schedule.TensorCores] == 0 && t.copiesByPoint(slow, run, pieces)
+	byPoint := s.buffer.Elem == s.buffer.Elem.Computed() && t.copiesByPoint(slow, run, pieces)
 	batch := int64(1)
 	switch {
 	case byPoint && s.Buffers > 1:

@@ -89,9 +89,6 @@ func (b *builder) weighing(score ir.Access, row, first *ir.Expr) []*fuse.Phase {
 	shift := shiftFor(top)
 	shrink := decay(before, shift)
 	total := ir.Apply(ir.Add, ir.Apply(ir.Mul, ir.Apply(ir.Select, first, nothing, r.total.At(row).Load()), shrink), sum.At().Load())
-	if _, drops := b.Kernel.Factors(); drops { // a NaN score must not spoil the sums of a row that drops all its weights
-		shrink = ir.Apply(ir.Select, ir.Apply(ir.Eq, shrink, shrink), shrink, ir.Number(elem, 1))
-	}
 	along := []fuse.Axis{b.K()}
 	phases := []*fuse.Phase{
 		{Inner: along, Reductions: []fuse.Reduction{{Result: greatest, Fold: ir.Max, Value: score.Load()}}},
@@ -104,8 +101,16 @@ func (b *builder) weighing(score ir.Access, row, first *ir.Expr) []*fuse.Phase {
 	return append(phases, &fuse.Phase{Stores: []fuse.Store{
 		{To: r.top.At(row), Value: top, InPlace: true},
 		{To: r.total.At(row), Value: total, InPlace: true},
-		{To: r.shrink.At(row), Value: shrink, InPlace: true},
+		{To: r.shrink.At(row), Value: b.shrinkOfSums(shrink), InPlace: true},
 	}})
+}
+
+// shrinkOfSums keeps a NaN score from spoiling the sums of a row that drops all its weights.
+func (b *builder) shrinkOfSums(shrink *ir.Expr) *ir.Expr {
+	if _, drops := b.Kernel.Factors(); drops {
+		return ir.Apply(ir.Select, ir.Apply(ir.Eq, shrink, shrink), shrink, ir.Number(shrink.Type.Elem, 1))
+	}
+	return shrink
 }
 
 // thinned is what the contraction takes in place of weight.

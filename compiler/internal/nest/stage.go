@@ -28,17 +28,20 @@ type side struct {
 
 func (b *builder) allocateCopies() {
 	for _, operand := range b.Operands {
-		if b.config[operand.Switch] != 0 {
-			layout := b.Layout(operand, b.config)
-			name := fuse.Loads(operand.Value)[0].Buffer.Name + "_tile"
-			buffer := ir.NewBuffer(name, b.CopyType(operand, b.config), ir.Shared, ir.Int(b.CopyLen(operand, b.config)))
-			buffer.Swizzled = b.config[schedule.WarpGroups] != 0
-			b.copies = append(b.copies, staged{operand, b.Copy(operand, b.config), layout, buffer})
-			if b.config[schedule.TensorCores] == 0 {
-				b.shared = append(b.shared, &ir.Alloc{Buffer: buffer})
+		if b.config.Copies(operand) {
+			s := stage(b.Plan, operand, b.config)
+			if b.copies = append(b.copies, s); b.config[schedule.TensorCores] == 0 {
+				b.shared = append(b.shared, &ir.Alloc{Buffer: s.buffer})
 			}
 		}
 	}
+}
+
+func stage(p *schedule.Plan, operand schedule.Operand, c schedule.Config) staged {
+	name := fuse.Loads(operand.Value)[0].Buffer.Name + "_tile"
+	buffer := ir.NewBuffer(name, p.CopyType(operand, c), ir.Shared, ir.Int(p.CopyLen(operand, c)))
+	buffer.Swizzled = c[schedule.WarpGroups] != 0
+	return staged{operand, p.Copy(operand, c), p.Layout(operand, c), buffer}
 }
 
 // copied lists the copies that are filled from their operands, and not by a running softmax.

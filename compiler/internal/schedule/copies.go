@@ -113,7 +113,7 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 // asynchronous reports whether c stages the operand's bytes as they are, and enough of them at a time for cp.async.
 func (p *Plan) asynchronous(operand Operand, c Config) bool {
 	elem := p.CopyType(operand, c)
-	return p.Capability >= ampere && p.Contraction && p.Scores == nil && c[operand.Switch] != 0 &&
+	return p.Capability >= ampere && p.Contraction && (p.Scores == nil || c[TensorCores] != 0) && c[operand.Switch] != 0 &&
 		operand.Source != nil && operand.Source.Buffer.Elem == elem && operand.run*int64(elem.Bytes()) >= narrowestCopy
 }
 
@@ -137,6 +137,15 @@ func (p *Plan) CopyLen(operand Operand, c Config) int64 {
 		length *= p.Copy(operand, c).Buffers
 	}
 	return length
+}
+
+func (p *Plan) copyBytes(operand Operand, c Config) int64 {
+	return p.CopyLen(operand, c)*int64(p.CopyType(operand, c).Bytes()) + cacheLine
+}
+
+// Copies reports whether c gives an operand a copy. On tensor cores, the weights of a softmax need none.
+func (c Config) Copies(operand Operand) bool {
+	return c[operand.Switch] != 0 && (operand.Switch != Always || c[TensorCores] == 0)
 }
 
 // copiesAsTheyLie reports whether every operand goes to its tile in whole vectors, with no transposing.

@@ -38,11 +38,14 @@ func (p *Plan) Default() Config {
 }
 
 // Alternative is the default of the other kind of CPU core. Instructions do not tell the kinds apart: a Zen 5 has a Xeon's, and
-// mostly likes a Zen 3's schedules.
+// mostly likes a Zen 3's schedules. On a GPU it is that of the tensor cores, where Default leaves them out.
 func (p *Plan) Alternative() Config {
 	other := *p
-	other.otherCore = !p.GPU
-	return other.Default()
+	other.otherCore = true
+	if c := other.Default(); !p.GPU || c[TensorCores] != 0 {
+		return c
+	}
+	return p.Default()
 }
 
 // Shrinkable lists the knobs whose defaults may give way to those that a schedule names.

@@ -245,7 +245,9 @@ func (p *Plan) KeptLen(c Config) int64 {
 func (p *Plan) sharedBytes(c Config) (bytes int64) {
 	x, y := p.TilingX(c), p.TilingY(c)
 	for _, operand := range p.Operands {
-		bytes += c[operand.Switch] * (p.CopyLen(operand, c)*int64(p.CopyType(operand, c).Bytes()) + cacheLine)
+		if c.Copies(operand) {
+			bytes += p.copyBytes(operand, c)
+		}
 	}
 	bytes = max(bytes+c[WarpGroups]*ir.SwizzleAlignment, c[TensorCores]*4*y.Step()*p.SumsPitch(c))
 	for _, s := range p.Stencils {

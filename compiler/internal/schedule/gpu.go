@@ -64,10 +64,12 @@ func (p *Plan) offerGPU(o *offers) {
 	if p.hasSoftmax() {
 		o[OneSweep] = both
 	}
-	if p.matrices {
+	if p.matrices() {
 		p.offerMatrices(o)
+	} else if p.optionalMatrices() {
+		p.offerOptionalMatrices(o)
 	}
-	if p.Scores != nil && p.Scores.matrices {
+	if p.Scores != nil && p.Scores.matrices() {
 		o[MatrixScores] = both
 	}
 	if p.mayPipeline(p.stagingAll()) {
@@ -83,7 +85,7 @@ func threads(c Config) int64 { return c[ThreadX] * c[ThreadY] * c[ThreadK] }
 // stagingAll has the switches that give operands their best chance of asynchronous copies.
 func (p *Plan) stagingAll() Config {
 	c := Config{StageX: 1, StageY: 1}
-	if p.matrices {
+	if p.matrixType.IsFloat() {
 		c[TensorCores] = 1
 	}
 	return c

@@ -89,13 +89,18 @@ func (p *Plan) preferContraction(c *Config) {
 	c[SplitK] = max(32/ceilPower(points/2), 1)
 	c[StageX], c[StageY], c[Pad], c[Unroll], c[Pipeline] = 1, 1, 4, max(8/ceilPower(points), 1), 3
 	switch {
+	case p.otherCore && p.optionalMatrices():
+		c[SplitK] = 64
+		if p.preferOptionalMatrices(c); p.Scores != nil && p.softmaxShares() == nil {
+			return
+		}
 	case p.Scores != nil:
 		c[SplitK], c[MatrixScores] = 64, 1
 		if p.Y.Size > 64 || p.Program.AsWritten {
 			return
 		}
 		c[TileY] = min(c[TileY], max(ceilPower(ceilDiv(p.Y.Size, c[ThreadY])), 2)) // with fewer, the tensor cores have no tile for each warp
-	case p.matrices:
+	case p.matrices():
 		p.preferMatrices(c)
 	case points > 1:
 		c[SplitK], c[ThreadX], c[TileX], c[TileY], c[Pipeline] = max(c[SplitK]/2, 1), 8, 8/c[Vector], 4, 2
@@ -106,7 +111,7 @@ func (p *Plan) preferContraction(c *Config) {
 		}
 	}
 	untrimmed := threads(*c)
-	if p.Scores == nil && !p.matrices && !p.Program.AsWritten {
+	if p.Scores == nil && c[TensorCores] == 0 && !p.Program.AsWritten {
 		p.trimTile(c)
 	}
 	// Too few tiles for the device share a long reduction.

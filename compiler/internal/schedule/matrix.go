@@ -22,22 +22,40 @@ const (
 	hopper = 90
 )
 
-// findMatrices notes the type of a sum of products whose two factors are exact in one 16-bit type.
+// findMatrices notes the type in which tensor cores take the two factors of a sum of products: a 16-bit one if both are exact in it.
 func (p *Plan) findMatrices() {
-	if p.Capability < ampere || !p.Contraction || p.Scores != nil || len(p.Operands) != 2 || p.Y.Size <= 1 {
+	if p.Capability < ampere || !p.Contraction || len(p.Operands) != 2 || p.Y.Size <= 1 {
 		return
 	}
 	r, a, b := p.Sweeps[0].Reductions[0], p.Operands[0], p.Operands[1]
 	if r.Fold != ir.Add || r.Result.Elem != graph.F32 || r.Value.Op != ir.Mul || a.AlongX == b.AlongX ||
-		!slices.Equal(r.Value.Args, []*ir.Expr{a.Value, b.Value}) {
+		!slices.Contains(r.Value.Args, a.Value) || !slices.Contains(r.Value.Args, b.Value) || p.Scores != nil && !p.scoresFitFragments() {
 		return
 	}
-	for _, t := range []graph.DType{graph.F16, graph.BF16} {
-		if exactIn(t, a.Value) && exactIn(t, b.Value) {
-			p.matrices, p.matrixType = true, t
+	for _, t := range []graph.DType{graph.F32, graph.F16, graph.BF16} {
+		if p.takes(t, a) && p.takes(t, b) {
+			p.matrixType = t
 		}
 	}
 }
+
+// takes reports whether tensor cores that multiply type t lose nothing of an operand that matters in f32.
+func (p *Plan) takes(t graph.DType, o Operand) bool {
+	switch {
+	case t == graph.F32: // a shorter sum rounds less than the splitting does
+		return p.K().Size*fuse.Points(p.Sweeps[0].Trail) >= Fragment
+	case o.Switch == Always: // weights are split in two, and f16 has the range for them only while they are at most 1
+		return t == graph.BF16 || p.Kernel.Softmax.Thinned == o.Value
+	}
+	return exactIn(t, o.Value)
+}
+
+// matrices reports whether the kernel is a product of 16-bit operands, for which only tensor cores can compete.
+func (p *Plan) matrices() bool { return p.matrixType.Bytes() == 2 && p.Scores == nil }
+
+// optionalMatrices reports whether tensor cores can do the contraction, but must split an f32 operand for it.
+// They are then off unless asked for, as results differ from those of plain arithmetic in their last bits.
+func (p *Plan) optionalMatrices() bool { return p.matrixType.IsFloat() && !p.matrices() }
 
 // exactIn reports whether the 16-bit type t holds every value of e.
 func exactIn(t graph.DType, e *ir.Expr) bool {
@@ -68,13 +86,16 @@ func (p *Plan) CopyType(operand Operand, c Config) graph.DType {
 	return operand.Value.Type.Elem
 }
 
-// Depth is the number of products in a chunk. Tensor cores take whole fragments, filled up with zeros.
+// Depth is the number of products in a chunk. Tensor cores take whole fragments, or halves in f32, filled up with zeros.
 func (p *Plan) Depth(c Config) int64 {
 	depth := p.Chunk(c) * fuse.Points(p.Sweeps[0].Trail)
-	if c[TensorCores] != 0 {
-		return roundUp(depth, c.MatrixSide())
+	switch {
+	case c[TensorCores] == 0:
+		return depth
+	case p.matrixType == graph.F32:
+		return roundUp(depth, Fragment/2)
 	}
-	return depth
+	return roundUp(depth, c.MatrixSide())
 }
 
 // MatrixSide is the side of the squares that the tensor cores take.
@@ -88,13 +109,21 @@ func (c Config) MatrixSide() int64 {
 // Team is the number of threads that multiply such squares together: a warp for every 16 rows.
 func (c Config) Team() int64 { return c.MatrixSide() / Fragment * WarpSize }
 
+// TeamColumns is the width of a team's tile. Under a running softmax it has whole rows, whose weights it holds.
+func (p *Plan) TeamColumns(c Config) int64 {
+	if p.Scores != nil {
+		return p.TilingX(c).Step()
+	}
+	return c[WarpX]
+}
+
 // TeamRows is the height of a team's tile, which shares the block's evenly; 0 if there is none of whole squares.
 func (p *Plan) TeamRows(c Config) int64 {
-	cols, rows, teams := p.TilingX(c).Step(), p.TilingY(c).Step(), threads(c)/c.Team()
-	if threads(c)%c.Team() != 0 || c[WarpX]%c.MatrixSide() != 0 || cols%c[WarpX] != 0 || teams%(cols/c[WarpX]) != 0 {
+	cols, rows, teams, width := p.TilingX(c).Step(), p.TilingY(c).Step(), threads(c)/c.Team(), p.TeamColumns(c)
+	if threads(c)%c.Team() != 0 || width%c.MatrixSide() != 0 || cols%width != 0 || teams%(cols/width) != 0 {
 		return 0
 	}
-	down := teams / (cols / c[WarpX])
+	down := teams / (cols / width)
 	if rows%(down*c.MatrixSide()) != 0 {
 		return 0
 	}
@@ -108,15 +137,19 @@ func (p *Plan) matrixLayout(operand Operand, c Config) Layout {
 		axis, width = p.X, p.TilingX(c).Step()
 	}
 	points, depth := fuse.Points(p.Sweeps[0].Trail), p.Depth(c)
+	across, along := width+MatrixPad, depth+MatrixPad
+	if p.matrixType == graph.F32 { // a warp reads every other row, or eight words of each
+		across, along = width+MatrixPad/2, depth|MatrixPad
+	}
 	switch {
 	case c[WarpGroups] != 0 && operand.along == axis.Var:
 		return Layout{X: 1, Y: 1, K: points * ir.TileSide, Len: depth * width}
 	case c[WarpGroups] != 0:
 		return Layout{X: ir.TileSide, Y: ir.TileSide, K: points, Len: depth * width}
 	case operand.Contiguous == axis.Var:
-		return Layout{X: 1, Y: 1, K: points * (width + MatrixPad), Len: depth * (width + MatrixPad)}
+		return Layout{X: 1, Y: 1, K: points * across, Len: depth * across}
 	}
-	return Layout{X: depth + MatrixPad, Y: depth + MatrixPad, K: points, Len: width * (depth + MatrixPad)}
+	return Layout{X: along, Y: along, K: points, Len: width * along}
 }
 
 // SumsPitch is the length of a row of the shared tile through which warps hand their sums to the threads that store them.
@@ -158,14 +191,18 @@ func (p *Plan) preferGroups(c *Config) {
 }
 
 func (p *Plan) matrixRules() []Rule {
-	if !p.matrices {
+	if !p.matrixType.IsFloat() {
 		return nil
 	}
 	tile := slices.Concat(stepKnobs, []Knob{ThreadY, TileY, WarpX, TensorCores, WarpGroups})
+	name := p.Describe(TensorCores).Name
+	if p.Scores != nil {
+		return p.fragmentSoftmaxRules(name, tile)
+	}
 	return []Rule{
-		{Name: "tensor_cores needs stage_x and stage_y", Knobs: []Knob{TensorCores, StageX, StageY},
+		{Name: name + " needs stage_x and stage_y", Knobs: []Knob{TensorCores, StageX, StageY},
 			Holds: func(c Config) bool { return c[TensorCores] <= min(c[StageX], c[StageY]) }},
-		{Name: "with tensor_cores, whole warps share the block's tile in parts warp_x wide, whose sides are multiples of 16 (warp_groups: 64)", Knobs: tile,
+		{Name: "with " + name + ", whole warps share the block's tile in parts warp_x wide, whose sides are multiples of 16 (warp_groups: 64)", Knobs: tile,
 			Holds: func(c Config) bool { return c[TensorCores] == 0 || p.TeamRows(c) > 0 }},
 		{Name: "warp_groups needs tensor_cores", Knobs: []Knob{TensorCores, WarpGroups},
 			Holds: func(c Config) bool { return c[WarpGroups] <= c[TensorCores] }},

@@ -50,10 +50,9 @@ type Plan struct {
 	nodes   int64
 	traffic []access
 
-	matrices   bool // tensor cores can do the contraction
-	matrixType graph.DType
+	matrixType graph.DType // of the operands, if tensor cores can do the contraction
 
-	otherCore bool // defaults are for the kind of core that the vector width does not suggest
+	otherCore bool // defaults are for the kind of CPU core that the vector width does not suggest, or for optional tensor cores
 }
 
 // Sweep is a phase with its inner axes in loop order.

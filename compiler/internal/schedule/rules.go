@@ -36,7 +36,7 @@ func (p *Plan) partKnobs() []Knob {
 		return xKnobs
 	}
 	if p.Scores != nil { // a run is whole steps along X
-		return append([]Knob{BlockK, SplitK}, stepKnobs...)
+		return append([]Knob{BlockK, SplitK, TensorCores}, stepKnobs...)
 	}
 	return append([]Knob{BlockK, BlockLead, ThreadK}, chunkKnobs...)
 }
@@ -45,7 +45,7 @@ func (p *Plan) sharedKnobs() []Knob {
 	if p.GPU && p.Scores == nil {
 		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, WarpGroups, Pipeline, Halo})
 	}
-	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, Combine, MatrixScores})
+	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, Combine, MatrixScores, TensorCores, Pipeline})
 }
 
 // Rules lists the kernel's limits, and then its advice.
@@ -59,7 +59,7 @@ func (p *Plan) Rules() []Rule {
 			Holds: func(c Config) bool { return p.sharedBytes(c) <= p.MaxSharedBytes }},
 	}
 	if p.GPU {
-		return slices.Concat(p.gpuLimits(), rules, p.matrixRules(), p.scoresRules(), p.advice(), p.gpuAdvice())
+		return slices.Concat(p.gpuLimits(), rules, p.matrixRules(), p.scoresRules(), p.advice(), p.gpuAdvice(), p.optionalMatrixAdvice())
 	}
 	rules = append(rules, Rule{Name: "thread_x is a multiple of vector", Knobs: []Knob{ThreadX, Vector},
 		Holds: func(c Config) bool { return c[ThreadX]%c[Vector] == 0 }})

@@ -29,7 +29,11 @@ func (p *Plan) softmaxChunk(c Config) int64 {
 	if p.GPU {
 		longest = 128
 	}
-	return roundUp(min(c[SplitK], p.K().Size, longest), p.TilingX(c).Step())
+	step := p.TilingX(c).Step()
+	if c[TensorCores] != 0 {
+		step = Fragment
+	}
+	return roundUp(min(c[SplitK], p.K().Size, longest), step)
 }
 
 // softmaxShares lists the parts of a row that blocks may take, if so few queries would leave the machine idle, as in decoding.
@@ -86,14 +90,14 @@ func (p *Plan) ScoresConfig(c Config) Config {
 }
 
 func (p *Plan) scoresRules() []Rule {
-	if p.Scores == nil || !p.Scores.matrices {
+	if p.Scores == nil || !p.Scores.matrices() {
 		return nil
 	}
 	return []Rule{{
 		Name:  "matrix_scores needs stage_x, and whole warps that share the block's tile in multiples of 16",
-		Knobs: slices.Concat(stepKnobs, []Knob{ThreadY, TileY, StageX, MatrixScores}),
+		Knobs: slices.Concat(stepKnobs, []Knob{ThreadY, TileY, StageX, MatrixScores, TensorCores}),
 		Holds: func(c Config) bool {
-			return c[MatrixScores] == 0 || c[StageX] != 0 && p.Scores.TeamRows(p.ScoresConfig(c)) > 0
+			return c[MatrixScores] == 0 || c[TensorCores] != 0 || c[StageX] != 0 && p.Scores.TeamRows(p.ScoresConfig(c)) > 0
 		},
 	}}
 }
@@ -111,7 +115,14 @@ func (p *Plan) RowsPlan(phases ...*fuse.Phase) *Plan {
 func (p *Plan) softmaxBytes(c Config) int64 {
 	x, y := p.TilingX(c), p.TilingY(c)
 	size := int64(p.Kernel.Weight().Type.Elem.Bytes())
-	return p.Scores.sharedBytes(p.ScoresConfig(c)) + 3*(y.Steps*y.Step()*size+cacheLine) + 2*x.Threads*y.Step()*size
+	state := 3*(y.Steps*y.Step()*size+cacheLine) + 2*x.Threads*y.Step()*size
+	if c[TensorCores] == 0 {
+		return p.Scores.sharedBytes(p.ScoresConfig(c)) + state
+	}
+	for _, operand := range p.Scores.Operands {
+		state += p.Scores.copyBytes(operand, p.FragmentConfig(operand, c))
+	}
+	return state
 }
 
 // Online reports whether c does sweep number i, a maximum, together with the next.

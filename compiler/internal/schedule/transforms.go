@@ -24,7 +24,7 @@ func (p *Plan) Transforms(c Config) string {
 		p.describeLoops(&out, sweep, c)
 	}
 	for _, operand := range p.Operands {
-		if c[operand.Switch] != 0 {
+		if c.Copies(operand) {
 			fmt.Fprintf(&out, "  stage %d elements of %q\n", p.CopyLen(operand, c), fuse.Loads(operand.Value)[0].Buffer.Name)
 		}
 	}
@@ -32,7 +32,7 @@ func (p *Plan) Transforms(c Config) string {
 		fmt.Fprintf(&out, "  copy asynchronously, through %d buffers\n", c[Pipeline])
 	}
 	if c[TensorCores] != 0 {
-		fmt.Fprintf(&out, "  multiply on tensor cores, %d x %d for every %d threads\n", p.TeamRows(c), c[WarpX], c.Team())
+		fmt.Fprintf(&out, "  multiply on tensor cores, %d x %d for every %d threads\n", p.TeamRows(c), p.TeamColumns(c), c.Team())
 	}
 	for _, s := range p.Stencils {
 		if rows, cols := p.Window(s, c); c[Halo] != 0 {

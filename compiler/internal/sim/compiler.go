@@ -45,13 +45,14 @@ type variable struct {
 // compiler turns IR into closures. Slots form a stack: what is reserved while a
 // statement or an operand is compiled stays apart from everything compiled inside it.
 type compiler struct {
-	vm       *machine
-	slots    []*slot
-	reserved int
-	vars     map[*ir.Var]variable
-	memories map[*ir.Buffer]*memory
-	zeroed   []*memory
-	kernel   *kernel // nil on the host
+	inFragments bool // the accesses are those of a matrix instruction, which takes any number of registers
+	vm          *machine
+	slots       []*slot
+	reserved    int
+	vars        map[*ir.Var]variable
+	memories    map[*ir.Buffer]*memory
+	zeroed      []*memory
+	kernel      *kernel // nil on the host
 }
 
 func newCompiler(vm *machine) *compiler {

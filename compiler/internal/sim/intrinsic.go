@@ -38,6 +38,8 @@ func (c *compiler) intrinsic(s *ir.Intrinsic) step {
 		return c.loadMatrices(s)
 	case ir.MultiplyMatrices:
 		return c.multiplyMatrices(s)
+	case ir.ShareInRow:
+		return c.shareInRow(s)
 	case ir.StartProducts:
 		return c.startProducts(s)
 	}
@@ -92,9 +94,11 @@ func (c *compiler) copyAsync(to, from ir.Access) step {
 // warpWide runs a matrix instruction, whose compute gets one warp's operands and results, lane after lane.
 func (c *compiler) warpWide(s *ir.Intrinsic, sources []ir.Access, compute func(result []word, operands [][]word)) step {
 	var loads []value
+	c.inFragments = true
 	for _, a := range sources {
 		loads = append(loads, c.load(a, c.reserve()))
 	}
+	c.inFragments = false
 	vm, out, target := c.vm, c.reserve(), c.site(s.Operands[0], writes)
 	values, operands := make([][]word, len(loads)), make([][]word, len(loads))
 	return func(active []int64) {
@@ -130,18 +134,19 @@ func (c *compiler) loadMatrices(s *ir.Intrinsic) step {
 	})
 }
 
-// multiplyMatrices follows "Matrix Fragments for mma.m16n8k16 with floating point type" in the PTX manual.
+// multiplyMatrices follows "Matrix Fragments for mma.m16n8k16 with floating point type" in the PTX manual. It splits no operand.
 func (c *compiler) multiplyMatrices(s *ir.Intrinsic) step {
+	left, right := s.Operands[1].Lanes, s.Operands[2].Lanes
 	return c.warpWide(s, s.Operands, func(sums []word, operands [][]word) {
 		var a [16][16]float64
 		var b [16][8]float64
 		for lane := range warpSize {
 			group, pair := lane/4, lane%4*2
-			for i := range 8 {
-				a[group+i/2%2*8][pair+i%2+i/4*8] = toFloat(operands[1][lane*8+i])
+			for i := range left {
+				a[group+i/2%2*8][pair+i%2+i/4*8] = toFloat(operands[1][lane*left+i])
 			}
-			for i := range 4 {
-				b[pair+i%2+i/2*8][group] = toFloat(operands[2][lane*4+i])
+			for i := range right {
+				b[pair+i%2+i/2*8][group] = toFloat(operands[2][lane*right+i])
 			}
 		}
 		for lane := range warpSize {
@@ -152,6 +157,14 @@ func (c *compiler) multiplyMatrices(s *ir.Intrinsic) step {
 				}
 				sums[lane*4+i] = toWord(sum)
 			}
+		}
+	})
+}
+
+func (c *compiler) shareInRow(s *ir.Intrinsic) step {
+	return c.warpWide(s, s.Operands[1:], func(shared []word, operands [][]word) {
+		for i := range 4 * warpSize {
+			shared[i] = operands[0][i/4^i%4]
 		}
 	})
 }

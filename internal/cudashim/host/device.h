@@ -18,6 +18,7 @@ void copyAsync(void *to, const void *from, int bytes, bool present);
 void commitCopies();
 void awaitCopies(int pending);
 void loadMatrices(unsigned short *fragment, const unsigned short *row, bool transposed);
+void multiplyTF32(float *sums, const unsigned *left, const unsigned *right);
 void multiplyMatrices(float *sums, const unsigned short *left, const unsigned short *right, float (*widen)(unsigned short));
 
 unsigned sharedAddress(const void *p);

@@ -1,0 +1,76 @@
+package compiler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
+)
+
+// onTensorCores is a random schedule with the kernel's optional tensor cores on, under whichever name it has for them.
+func onTensorCores(t *testing.T, c *Compiler, rng *rand.Rand) space.Schedule {
+	t.Helper()
+	for _, name := range []string{"tf32x3", "tensor_cores", "k2.tf32x3", "k2.tensor_cores"} {
+		if narrowed, err := c.Space().Narrow(name, []space.Value{space.Bool(true)}); err == nil {
+			return narrowed.Sample(rng)
+		}
+	}
+	t.Fatalf("no tensor cores among %s", c.Default())
+	return nil
+}
+
+func TestProductsOfHalvesAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 80) / 8 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 14))
+		size := func() int { return []int{18, 24, 33, 40, 72}[rng.IntN(5)] }
+		source := shaped(productShapes[seed%len(productShapes)], "f32", size(), size(), size())
+		g, o := parse(t, source), options("cuda:sm_90")
+		o.Symbolic = rng.IntN(6) == 0
+		c := must(New(g, o))
+		if err := agrees(c, onTensorCores(t, c, rng), probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+		}
+	}
+}
+
+func TestAttentionInFragmentsAgreesWithTheReference(t *testing.T) {
+	t.Parallel()
+	scores := slices.Concat(attentionScores, []string{"score + gate[h, i, j]", "where(abs(i - j) < 9, score, -inf)"})
+	for seed := range setting("AUTOTUNE_CASES", 96) / 6 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 15))
+		shape := attentionEnding(scores[seed%len(scores)], runningEndings[seed%len(runningEndings)])
+		source := shaped(shape, []string{"f32", "f32", "f16", "bf16"}[rng.IntN(4)], 12+rng.IntN(30), 26+rng.IntN(50), 16+4*rng.IntN(3))
+		g := parse(t, source)
+		c := compilerFor(t, g, "cuda:sm_90")
+		s := onTensorCores(t, c, rng)
+		if _, offered := s["block_k"]; offered {
+			s["block_k"] = space.Int([]int64{16, 32, 128}[rng.IntN(3)])
+		}
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed), Special: true})); err != nil {
+			t.Errorf("case %d: %v\n%s", seed, err, source)
+		}
+	}
+}
+
+func TestTensorCoresThatSplitAreTheAlternativeAndNeverTheDefault(t *testing.T) {
+	t.Parallel()
+	for _, shape := range slices.Concat(productShapes[:4], productShapes[8:9], attentionShapes[:1]) {
+		for _, sizes := range [][3]int{{2, 3, 16}, {5, 4096, 64}, {4096, 20, 128}, {33, 65, 100}, {1000, 1021, 77}, {4096, 4096, 256}} {
+			for _, target := range []string{"cuda:sm_80", "cuda:sm_86", "cuda:sm_90"} {
+				c := compilerFor(t, parse(t, shaped(shape, "f32", sizes[0], sizes[1], sizes[2])), target)
+				label, others := fmt.Sprintf("%s at %v:\n%s", target, sizes, shape), c.Alternatives()
+				on, offered := c.Default()["tf32x3"]
+				switch {
+				case !offered && sizes[1] >= 16:
+					t.Errorf("no tf32x3 for %s", label)
+				case offered && (on.Bool() || len(others) != 1 || !others[0]["tf32x3"].Bool()):
+					t.Errorf("the default is %s, and the alternatives %v for %s", c.Default(), others, label)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Describe is the knob's description in this kernel. Tensor cores have another name where they do other arithmetic.
+func (p *Plan) Describe(k Knob) Description {
+	d := k.Describe()
+	switch {
+	case k != TensorCores:
+	case p.matrixType == graph.F32:
+		d.Name, d.Help = "tf32x3", "multiply on the tensor cores, as three products of each number's two TF32 halves, which keeps the accuracy of f32"
+	case p.Scores != nil:
+		d.Help = "do both products with mma.sync, and keep the weights in registers, each as two 16-bit halves"
+	}
+	return d
+}
+
+func (p *Plan) offerOptionalMatrices(o *offers) {
+	if o[TensorCores] = both; p.Scores == nil {
+		o[WarpX] = []int64{16, 32, 64}
+	}
+}
+
+// preferOptionalMatrices takes the largest tile that leaves blocks for all processors, as a warp splits all operands of its part.
+func (p *Plan) preferOptionalMatrices(c *Config) {
+	c[TensorCores], c[Pad], c[Unroll], c[Pipeline], c[MatrixScores] = 1, 0, 1, 2, 0
+	cols, rows, warps := min(max(ceilPower(p.X.Size), Fragment), 128), min(max(ceilPower(p.Y.Size), Fragment), 128), int64(4)
+	tiles := func() int64 { return fuse.Points(p.Batch) * ceilDiv(p.X.Size, cols) * ceilDiv(p.Y.Size, rows) }
+	if p.Scores != nil {
+		if rows = min(rows, 64); p.Scores.K().Size > 128 {
+			rows = min(rows, 32)
+		}
+		warps = rows / Fragment
+	} else {
+		for max(cols, rows) > 64 && tiles() < 4*p.Processors {
+			if rows > 64 {
+				rows /= 2
+			} else {
+				cols /= 2
+			}
+		}
+		warps = min(warps, cols*rows/(Fragment*Fragment))
+		c[WarpX], c[SplitK] = max(cols/2, Fragment), 32
+		if rows == Fragment {
+			c[WarpX] = cols / warps
+		}
+		if points := fuse.Points(p.Sweeps[0].Trail); points > 1 {
+			c[SplitK] = max(128/ceilPower(points), 1)
+		}
+	}
+	c[ThreadX] = min(max(cols/c[Vector]/4, min(cols/c[Vector], 8)), warps*WarpSize/4)
+	c[TileX], c[ThreadY] = cols/c[Vector]/c[ThreadX], warps*WarpSize/c[ThreadX]
+	c[TileY] = rows / c[ThreadY]
+	for c[SplitK]/2*fuse.Points(p.Sweeps[0].Trail) >= Fragment && 2*p.sharedBytes(*c) > p.MaxSharedBytes { // two blocks hide each other's waits
+		c[SplitK] /= 2
+	}
+}
+
+// optionalMatrixAdvice pins the knobs that only one kind of arithmetic reads.
+func (p *Plan) optionalMatrixAdvice() []Rule {
+	if !p.optionalMatrices() {
+		return nil
+	}
+	return []Rule{
+		advise("tensor cores pad and unroll by themselves", []Knob{TensorCores, Pad, Unroll}, func(c Config) bool {
+			return c[TensorCores] == 0 || c[Pad] == 0 && c[Unroll] == 1
+		}),
+		advise("only tensor cores have a warp_x", []Knob{TensorCores, WarpX}, func(c Config) bool { return c[TensorCores] != 0 || c[WarpX] == Fragment }),
+	}
+}
+
+// scoresFitFragments reports whether tensor cores can work out the scores, from operands that shared memory holds at their whole depth.
+func (p *Plan) scoresFitFragments() bool {
+	const deepest = 256
+	s := p.Scores
+	return s.matrixType.IsFloat() && len(s.Sweeps[0].Lead) == 0 && len(p.Sweeps[0].Lead)+len(p.Sweeps[0].Trail) == 0 &&
+		s.K().Extent.Op == ir.Const && s.K().Size*fuse.Points(s.Sweeps[0].Trail) <= deepest
+}
+
+// FragmentConfig is the schedule by which an operand of the scores is staged, where the weights stay in the tensor cores' fragments.
+// The queries are copied once, and the keys a run at a time.
+func (p *Plan) FragmentConfig(operand Operand, c Config) Config {
+	c[ThreadX], c[TileX], c[Vector] = 1, p.Chunk(c), 1
+	c[BlockK], c[SplitK], c[StageY] = maxBlock, maxBlock, 1
+	if operand.AlongY {
+		c[Pipeline] = 1
+	}
+	return c
+}
+
+func (p *Plan) fragmentSoftmaxRules(name string, tile []Knob) []Rule {
+	const mostValues = 160 // of a thread's 255 registers
+	return []Rule{
+		{Name: name + " needs stage_x, and whole warps that share the rows of a block's tile, whose sides are multiples of 16",
+			Knobs: append(slices.Clip(tile), StageX),
+			Holds: func(c Config) bool { return c[TensorCores] == 0 || c[StageX] != 0 && p.TeamRows(c) > 0 }},
+		advise("a warp's sums and scores fit in registers", append(slices.Clip(tile), SplitK), func(c Config) bool {
+			return c[TensorCores] == 0 || p.TeamRows(c)*(p.TeamColumns(c)+p.Chunk(c)) <= mostValues*WarpSize
+		}),
+		advise(name+" includes matrix_scores", []Knob{TensorCores, MatrixScores}, func(c Config) bool { return c[TensorCores]*c[MatrixScores] == 0 }),
+	}
+}
