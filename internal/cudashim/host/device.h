@@ -79,6 +79,10 @@ BINARY(pow) BINARY(fmod) BINARY(copysign)
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
 inline float __fsub_rn(float a, float b) { const volatile float rounded = a; return rounded - b; }
+inline float __fmul_rz(float a, float b) {
+  const float nearest = a * b;
+  return __builtin_fabs(nearest) > __builtin_fabs((double)a * b) ? __builtin_nextafterf(nearest, 0) : nearest;
+}
 inline double __dsub_rn(double a, double b) { const volatile double rounded = a; return rounded - b; }
 inline void memcpy(void *to, const void *from, unsigned long bytes) { __builtin_memcpy(to, from, bytes); }
 

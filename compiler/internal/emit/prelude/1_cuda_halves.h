@@ -2,17 +2,22 @@
 // rounded, so each call starts from zero, takes the small terms first, and ends with an ordinary addition.
 
 //: halves f32 cuda
-// The high half is x rounded to TF32, and the low one the rest. An infinity goes whole into the low half, which meets no zero halves.
+// The high half is x in TF32, and the low one the rest. The factor adds about half a unit of TF32 before the
+// cut. Unlike an integer addition, it keeps a NaN and cannot overflow.
 INLINE void $self($T x, u32 *high, u32 *low) {
-  const $T most = frombits_f32(0x7f7fe000);
-  $T finite;
-#if __CUDA_ARCH__ >= 860
-  asm("min.xorsign.abs.f32 %0, %1, %2;" : "=f"(finite) : "f"(x), "f"(most));
-#else
-  finite = max_f32(min_f32(x, most), -most);
-#endif
-  *high = (bits_f32(finite) + 0x1000) & (fabsf(x) < infinity_f32() ? 0xffffe000 : 0xc0000000);
+  *high = bits_f32(__fmul_rz(x, 1.00034f)) & 0xffffe000;
   *low = bits_f32(x - frombits_f32(*high));
+}
+
+//: finite f32 cuda
+INLINE $T $self($T x) {
+  const $T most = frombits_f32(0x7f7fffff);
+#if __CUDA_ARCH__ >= 860
+  asm("min.xorsign.abs.f32 %0, %0, %1;" : "+f"(x) : "f"(most));
+  return x;
+#else
+  return fabsf(x) <= most ? x : 0;
+#endif
 }
 
 //: multiplyshort f32 cuda
@@ -35,6 +40,8 @@ INLINE void $self($T *sums, const $T *left, const $T *right) {
   for (int i = 0; i < $D; i++) halves_f32(left[i], &a[0][i], &a[1][i]);
   for (int i = 0; i < $N; i++) halves_f32(right[i], &b[0][i], &b[1][i]);
   for (int i = 0; i < $N; i += 2) multiplyshort_f32(part, a[1] + 2 * i, b[0] + i), multiplyshort_f32(part, a[0] + 2 * i, b[1] + i);
+  // An infinity has no low half. What it makes of the sum is all in the products of the high ones.
+  for (int i = 0; i < 4; i++) part[i] = finite_f32(part[i]);
   for (int i = 0; i < $N; i += 2) multiplyshort_f32(part, a[0] + 2 * i, b[0] + i);
   for (int i = 0; i < 4; i++) sums[i] += part[i];
 }
