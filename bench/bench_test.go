@@ -109,3 +109,14 @@ func TestTargetIsMetOnlyIfEveryRowMeetsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAWinnerInHalvesIsAlsoShownWithout(t *testing.T) {
+	taking := func(seconds float64) *side { return &side{Median: seconds} }
+	split := &row{Workload: "matmul", Type: "f32", Ours: &winner{Time: taking(1)}, Unsplit: taking(4), Eager: taking(2), Compiled: taking(3)}
+	other := &row{Ours: &winner{Time: taking(1)}, Eager: taking(9), Compiled: taking(8)}
+	var page strings.Builder
+	(&record{page: &page}).printUnsplit([]*row{split, other})
+	if !strings.Contains(page.String(), "matmul 0.50x over PyTorch, and with them the mean is 2.00x") || split.overTorch() != 2 {
+		t.Errorf("the winner has %v, and the page says: %s", split.overTorch(), &page)
+	}
+}

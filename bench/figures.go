@@ -40,6 +40,16 @@ func (r *row) overBothTorches() float64 {
 	return min(r.overEager(), seconds(r.Compiled)/seconds(r.Ours.Time))
 }
 
+// unsplit is the row as it would be without tf32x3 or tuning, if its winner has that.
+func (r *row) unsplit() *row {
+	if r.Unsplit == nil {
+		return r
+	}
+	plain, ours := *r, *r.Ours
+	plain.Ours, ours.Time = &ours, r.Unsplit
+	return &plain
+}
+
 func errorOf(s *side) float64 {
 	if s == nil || s.Error == nil {
 		return unknown

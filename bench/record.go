@@ -126,8 +126,24 @@ func (r *record) printEnding(s *section) {
 	for _, v := range s.Verdicts {
 		r.printCells(v.Target, v.Bound, v.Measured, v.Result, strings.Join(v.Short, ", "))
 	}
+	r.printUnsplit(s.Rows)
 	for _, failure := range s.Failures {
 		fmt.Fprintf(r.page, "\nFAILED: %s\n", failure)
+	}
+}
+
+// printUnsplit says how much of the result is owed to tf32x3.
+func (r *record) printUnsplit(rows []*row) {
+	var ratios []string
+	for _, row := range rows {
+		if row.Unsplit != nil {
+			ratios = append(ratios, row.label()+" "+times(row.unsplit().overTorch()))
+		}
+	}
+	if ratios != nil {
+		mean := geometricMean(rows, func(r *row) float64 { return r.unsplit().overBothTorches() })
+		fmt.Fprintf(r.page, "\nSome winners have tf32x3. Their default schedules, in plain f32, give %s over PyTorch, and with them the mean is %s.\n",
+			strings.Join(ratios, ", "), times(mean))
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/measure"
+	"github.com/autotune/autotune/space"
 )
 
 // The peers, as -peers names them.
@@ -49,6 +50,8 @@ type row struct {
 	Type     string  `json:"type"`
 	Ours     *winner `json:"autotune"`
 	Plain    []*side `json:"plain,omitempty"`
+	// Unsplit is the default schedule, in plain arithmetic, of a winner that multiplies in TF32 halves.
+	Unsplit  *side   `json:"unsplit,omitempty"`
 	Eager    *side   `json:"eager,omitempty"`
 	Compiled *side   `json:"compile,omitempty"`
 	Limits   limits  `json:"limits"`
@@ -149,6 +152,13 @@ func (b *bench) compare(ctx context.Context, r *race, on track, result *row) err
 	}
 	if slices.Contains(b.peers, plain) {
 		result.Plain, err = r.enterPlain(ctx, on.session, result.Ours.graph)
+		failures = append(failures, err)
+	}
+	if result.Ours.Tuning.Best.Schedule["tf32x3"] == space.Bool(true) {
+		program, err := result.Ours.compiler.Lower(nil)
+		if err == nil {
+			result.Unsplit, _, err = r.enter(ctx, on.session, r.machine, program, "the default schedule")
+		}
 		failures = append(failures, err)
 	}
 	for _, w := range []*winner{result.Round, result.Awkward} {

@@ -22,6 +22,8 @@ type Demand struct {
 	Bytes, Written int64
 	// Products is the floating-point type that it multiplies matrices of, or zero.
 	Products graph.DType
+	// TF32x3 says that a GPU may multiply f32 in halves on its tensor cores. The peak is then that of the faster way.
+	TF32x3 bool
 }
 
 // Limits are the best rates that a device was seen to reach. One that was not measured is 0.
@@ -55,6 +57,13 @@ func (d *Device) Limits(ctx context.Context, demand Demand) (limits Limits, err 
 	if demand.Products.IsFloat() {
 		limits.FlopsPerSecond, limits.Arithmetic, err = p.peak(ctx, demand.Products)
 	}
+	if err == nil && demand.TF32x3 && capabilityOf(d.info.Target) >= 80 {
+		program, operations := probes.Arithmetic(d.info.Target, probes.TF32, graph.F32)
+		var rate float64
+		if rate, err = p.rate(ctx, program, operations/3); rate > limits.FlopsPerSecond {
+			limits.FlopsPerSecond, limits.Arithmetic = rate, "tf32x3 mma.sync"
+		}
+	}
 	if err == nil && demand.Bytes > 0 {
 		limits.BytesPerSecond, err = p.bandwidth(ctx, demand)
 	}
@@ -71,7 +80,7 @@ type prober struct {
 func (p *prober) peak(ctx context.Context, products graph.DType) (rate float64, arithmetic string, err error) {
 	target, number := p.device.info.Target, max(products, graph.F32)
 	probe, arithmetic := probes.Peak, number.String()
-	if capability, _ := strconv.Atoi(strings.TrimPrefix(target.Arch, "sm_")); products.Bytes() == 2 && capability >= 80 {
+	if capability := capabilityOf(target); products.Bytes() == 2 && capability >= 80 {
 		if probe, arithmetic = probes.MMA, "16-bit mma.sync"; capability == 90 {
 			probe, arithmetic = probes.WGMMA, "16-bit wgmma"
 		}
@@ -79,6 +88,12 @@ func (p *prober) peak(ctx context.Context, products graph.DType) (rate float64, 
 	program, operations := probes.Arithmetic(target, probe, number)
 	rate, err = p.rate(ctx, program, operations)
 	return rate, arithmetic, err
+}
+
+// capabilityOf is 90 for sm_90, and 0 for a CPU.
+func capabilityOf(target compiler.Target) int {
+	capability, _ := strconv.Atoi(strings.TrimPrefix(target.Arch, "sm_"))
+	return capability
 }
 
 // bandwidth takes each write and one read at the rate of a copy, and the other reads at their own.

@@ -39,6 +39,10 @@ func TestAGPUsLimitsAreWorkOverTime(t *testing.T) {
 	if got != (measure.Limits{BytesPerSecond: (32 << 10) / 2e-3, FlopsPerSecond: operations / 2e-3, Arithmetic: "16-bit wgmma"}) {
 		t.Errorf("got %+v", got)
 	}
+	got = must(device.Limits(t.Context(), measure.Demand{Products: graph.F32, TF32x3: true}))
+	if _, operations = probes.Arithmetic(device.Info().Target, probes.TF32, graph.F32); got.FlopsPerSecond != operations/3/2e-3 || got.Arithmetic != "tf32x3 mma.sync" {
+		t.Errorf("in halves, got %+v", got)
+	}
 }
 
 func TestCUDAProbesKeepTheirInstructions(t *testing.T) {
@@ -50,7 +54,7 @@ func TestCUDAProbesKeepTheirInstructions(t *testing.T) {
 	program, _ := probes.Arithmetic(target, probes.WGMMA, graph.F32)
 	binary := must(toolchain.Build(t.Context(), program))
 	text := must(measure.Disassemble(t.Context(), binary))
-	for instruction, least := range map[string]int{"HGMMA.64x64x16.F32": 8, "HMMA.16816.F32": 32, "FFMA": 256, "LDG.E.128": 5} {
+	for instruction, least := range map[string]int{"HGMMA.64x64x16.F32": 8, "HMMA.16816.F32": 32, "HMMA.1688.F32.TF32": 32, "FFMA": 256, "LDG.E.128": 5} {
 		if found := strings.Count(text, instruction); found < least {
 			t.Errorf("%d of %s, want at least %d", found, instruction, least)
 		}

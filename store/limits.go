@@ -16,6 +16,7 @@ func (s *Store) RaiseLimits(study int64, l Limits) error {
 	return s.write(func(tx *sqlx.Tx) error {
 		_, err := tx.Exec(`INSERT INTO limits (study_id, bytes_per_s, flops_per_s, arithmetic, measured_at) VALUES (?, ?, ?, ?, ?)
 			ON CONFLICT DO UPDATE SET bytes_per_s = max(bytes_per_s, excluded.bytes_per_s),
+				arithmetic = iif(excluded.flops_per_s > flops_per_s, excluded.arithmetic, arithmetic),
 				flops_per_s = max(flops_per_s, excluded.flops_per_s), measured_at = excluded.measured_at`,
 			study, l.BytesPerSecond, l.FlopsPerSecond, l.Arithmetic, now())
 		return err

@@ -3,6 +3,7 @@ package tuner
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/tensor"
@@ -60,8 +61,13 @@ func (p *Problem) demand() measure.Demand {
 		}
 	}
 	// A bias or a mask may be wider than the matrices.
-	if slices.ContainsFunc(p.Space.Knobs(), func(k space.Knob) bool { return k.Name == "tensor_cores" }) {
+	offers := func(name string) bool {
+		return slices.ContainsFunc(p.Space.Knobs(), func(k space.Knob) bool { return k.Name == name || strings.HasSuffix(k.Name, "."+name) })
+	}
+	if offers("tensor_cores") {
 		demand.Products = graph.F16
+	} else if demand.TF32x3 = offers("tf32x3"); demand.TF32x3 {
+		demand.Products = graph.F32
 	}
 	return demand
 }

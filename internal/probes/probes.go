@@ -28,6 +28,7 @@ const (
 	Streams = "streams" // several of those side by side
 	Peak    = "peak"
 	MMA     = "mma"   // on tensor cores, from sm_80
+	TF32    = "tf32"  // the same with TF32 operands
 	WGMMA   = "wgmma" // on those of sm_90
 
 	// These go through memory in order, and prefetch from several pages in turn.
@@ -115,6 +116,7 @@ func Arithmetic(target compiler.Target, probe string, number graph.DType) (p *co
 	way := map[string]struct{ blocksEach, productsInBlock int64 }{
 		Peak:  {96, block},
 		MMA:   {24, block / warp * 16 * 8 * 16},
+		TF32:  {24, block / warp * 16 * 8 * 8},
 		WGMMA: {12, block / (4 * warp) * 64 * 64 * 16},
 	}[probe]
 	blocks := way.blocksEach * int64(target.Processors)

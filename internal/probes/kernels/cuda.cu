@@ -33,7 +33,12 @@ extern "C" __global__ void probe_peak(const NUMBER *__restrict__ from, NUMBER *_
 #endif
 }
 
-extern "C" __global__ void probe_mma(const unsigned *__restrict__ from, float *__restrict__ to) {
+#define MMA(shape, type) \
+  asm volatile("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+f"(sums[c][0]), "+f"(sums[c][1]), "+f"(sums[c][2]), "+f"(sums[c][3]) \
+               : "r"(operands[0]), "r"(operands[1]), "r"(operands[2]), "r"(operands[3]), "r"(operands[4]), "r"(operands[5]))
+
+template <bool tf32> __device__ void multiply(const unsigned *__restrict__ from, float *__restrict__ to) {
 #if __CUDA_ARCH__ >= 800
   const unsigned *a = from + threadIdx.x, operands[6] = {a[0], a[1], a[2], a[3], a[4], a[5]};
   float sums[CHAINS][4], sum = 0;
@@ -42,13 +47,16 @@ extern "C" __global__ void probe_mma(const unsigned *__restrict__ from, float *_
   for (int step = 0; step < STEPS; step++)
 #pragma unroll
     for (int c = 0; c < CHAINS; c++)
-      asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                   : "+f"(sums[c][0]), "+f"(sums[c][1]), "+f"(sums[c][2]), "+f"(sums[c][3])
-                   : "r"(operands[0]), "r"(operands[1]), "r"(operands[2]), "r"(operands[3]), "r"(operands[4]), "r"(operands[5]));
+      if (tf32) MMA("m16n8k8", "tf32");
+      else MMA("m16n8k16", "f16");
   for (int i = 0; i < 4 * CHAINS; i++) sum += sums[i / 4][i % 4];
   if (sum == 1) *to = sum;
 #endif
 }
+
+extern "C" __global__ void probe_mma(const unsigned *__restrict__ from, float *__restrict__ to) { multiply<false>(from, to); }
+
+extern "C" __global__ void probe_tf32(const unsigned *__restrict__ from, float *__restrict__ to) { multiply<true>(from, to); }
 
 #define EIGHT(s) "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3]), "+f"((s)[4]), "+f"((s)[5]), "+f"((s)[6]), "+f"((s)[7])
 
