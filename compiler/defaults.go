@@ -11,8 +11,8 @@ import (
 // Default is the schedule that the rules pick with no measurement.
 func (c *Compiler) Default() space.Schedule { return c.advised(false, false) }
 
-// Alternatives are what the rules would pick with long kernels cut into their sweeps, and for other kinds of core with the target's
-// instructions. A search does well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
+// Alternatives are what the rules would pick with long kernels cut into their sweeps, for other kinds of core with the target's
+// instructions, and for tensor cores that Default leaves out. A search does well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
 func (c *Compiler) Alternatives() (others []space.Schedule) {
 	seen := []space.Schedule{c.Default()}
 	for _, s := range []space.Schedule{c.advised(true, false), c.advised(false, true), c.advised(true, true)} {
