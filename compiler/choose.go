@@ -161,6 +161,11 @@ func (k *kernelKnobs) check(config schedule.Config, s space.Schedule) error {
 // fill the machine, occupancy, register tile, vector width, shared memory and bytes moved,
 // summed over the kernels. It takes microseconds, and is nil for an illegal schedule.
 func (c *Compiler) Features(s space.Schedule) (features []float64) {
+	if _, err := c.space.Resolve(s); err != nil {
+		if c, err = c.AsWritten(); err != nil {
+			return nil
+		}
+	}
 	for _, k := range c.running(s) {
 		config, err := k.configure(s)
 		if err != nil {

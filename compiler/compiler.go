@@ -82,6 +82,15 @@ func plan(g *graph.Graph, options Options, asWritten bool) (*Compiler, error) {
 // Space holds the schedules worth trying. Lower also takes legal values that it does not list.
 func (c *Compiler) Space() *space.Space { return c.space }
 
+// AsWritten is the compiler of the same graph with none of the rearrangements that change its knobs, such as fused attention.
+// Its kernels are usually slower. Lower turns to it for a schedule that is legal only there.
+func (c *Compiler) AsWritten() (*Compiler, error) {
+	if c.asWritten == nil {
+		return c, nil
+	}
+	return c.asWritten()
+}
+
 // Lower turns a schedule into source. Knobs that it leaves out take their defaults.
 func (c *Compiler) Lower(s space.Schedule) (*Program, error) {
 	chosen, err := c.choose(s)

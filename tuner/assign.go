@@ -146,7 +146,7 @@ func (p *pool) homes(latestFirst []store.Study) map[string]int {
 func (w *Work) problemsOn(ctx context.Context, device *Assignment, loaded []*Workload, options AssignOptions) (problems []*Problem, err error) {
 	made, failures := make([]*Problem, len(loaded)), make([]error, len(loaded))
 	err = inParallel(ctx, len(loaded), func(i int) error {
-		made[i], failures[i] = newProblem(loaded[i], device.Device.Info().Target, options.Limits.Deterministic)
+		made[i], failures[i] = newProblem(loaded[i], device.Device.Info().Target, options.Limits)
 		return nil
 	})
 	if err != nil {

@@ -2,6 +2,7 @@ package tuner
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -87,6 +88,26 @@ func TestAChosenKnobKeepsItsKernelWhole(t *testing.T) {
 			if got := fmt.Sprint(cut.Values); got != want {
 				t.Errorf("with %v, cut is %s, want %s", knobs, got, want)
 			}
+		}
+	}
+}
+
+func TestAKnobOfTheGraphAsWrittenSearchesThoseKernels(t *testing.T) {
+	loaded, err := Load(t.Context(), []string{workloadFile(t, `q, k, v = [input(name, f32, [2, 64, 16]) for name in ["q", "k", "v"]]
+s = einsum("hid,hjd->hij", q, k)
+e = exp(s - s.max(axis=-1, keepdims=True))
+output("y", matmul(e, v) / e.sum(axis=-1, keepdims=True))`)}, Settings{})
+	must(t, err)
+	target, err := compiler.ParseTarget("cpu:avx2")
+	must(t, err)
+	for knob, several := range map[string]bool{"block_y=8": false, "k2.block_y=8": true} {
+		problems, err := NewProblems(loaded, target, Limits{Knobs: []string{knob}})
+		must(t, err)
+		p := problems[0]
+		s := p.Space.Sample(rand.New(rand.NewPCG(1, 1)))
+		program, err := p.Candidates.Lower(s)
+		if must(t, err); len(program.Kernels) > 1 != several || p.Candidates.(*compiler.Compiler).Features(s) == nil {
+			t.Errorf("%s: %d kernels, or no features, for %s", knob, len(program.Kernels), s)
 		}
 	}
 }

@@ -45,6 +45,32 @@ func narrow(problems []*Problem, knobs []string) error {
 	return allKnown(maps.Keys(choices), known, "--knob: there is no knob")
 }
 
+// havingKnobs is g, or the compiler of its graph as written if only that has all of its knobs that --knob names.
+func havingKnobs(g generator, knobs []string) generator {
+	c, generated := g.(*compiler.Compiler)
+	if !generated || len(knobs) == 0 {
+		return g
+	}
+	plain, err := c.AsWritten()
+	if err != nil {
+		return g
+	}
+	own, others, needed := c.Default(), plain.Default(), false
+	for _, text := range knobs {
+		name, _, _ := space.ParseKnob(text) // narrow reports the error
+		_, has := own[strings.ToLower(name)]
+		_, plainHas := others[strings.ToLower(name)]
+		if has && !plainHas {
+			return g
+		}
+		needed = needed || plainHas && !has
+	}
+	if needed {
+		return plain
+	}
+	return g
+}
+
 // evades reports whether a knob would cut a kernel whose own knobs were chosen. Its pieces have other knobs, and so would escape the choice.
 func (p *Problem) evades(knob string, choices map[string][]space.Value) bool {
 	kernel, cuts := strings.CutSuffix(knob, cutKnob)

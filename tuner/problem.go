@@ -49,7 +49,7 @@ type Limits struct {
 func NewProblems(loaded []*Workload, target compiler.Target, limits Limits) ([]*Problem, error) {
 	var problems []*Problem
 	for _, w := range loaded {
-		p, err := newProblem(w, target, limits.Deterministic)
+		p, err := newProblem(w, target, limits)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", w.Origin, err)
 		}
@@ -78,18 +78,19 @@ func ReadT1Space(path string, knobs []string) (*Problem, error) {
 	return p, narrow([]*Problem{p}, knobs)
 }
 
-func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Problem, error) {
+func newProblem(w *Workload, target compiler.Target, limits Limits) (*Problem, error) {
 	// Stored schedules are lowered again by a compiler that rules none of them out.
 	full, err := w.generator(compiler.Options{Target: target})
 	if err != nil {
 		return nil, err
 	}
 	searched := full
-	if deterministic {
+	if limits.Deterministic {
 		if searched, err = w.generator(compiler.Options{Target: target, Deterministic: true}); err != nil {
 			return nil, err
 		}
 	}
+	searched = havingKnobs(searched, limits.Knobs)
 	work := full.Work()
 	p := &Problem{
 		Problem: w.Problem(),
@@ -98,7 +99,7 @@ func newProblem(w *Workload, target compiler.Target, deterministic bool) (*Probl
 			Bytes: work.Bytes, Flops: work.Flops, ComputeBound: work.ComputeBound,
 		},
 		Subject: w, DataHash: w.dataHash(), Candidates: full, Generator: w.generatorID(),
-		Default: searched.Default(), Space: searched.Space(), Deterministic: deterministic, Weight: w.Weight,
+		Default: searched.Default(), Space: searched.Space(), Deterministic: limits.Deterministic, Weight: w.Weight,
 	}
 	if w.Kernel != nil {
 		p.Candidates = listedOnly{full, p}
