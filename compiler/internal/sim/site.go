@@ -52,7 +52,8 @@ func (c *compiler) site(a ir.Access, action action) *site {
 		s.mayRace = k.written[a.Buffer] && !s.perThread && (!k.singleThread || a.Buffer.Memory != ir.Shared)
 		s.aligned, s.counted = c.vm.CUDA && a.Lanes > 1, c.vm.CUDA && !s.perThread
 	}
-	if s.aligned && (s.scattered || a.Mask != nil || a.Lanes*a.Buffer.Elem.Bytes() > maxCUDAVectorBytes && !(c.inFragments && s.perThread)) {
+	isFragment := c.inFragments && s.perThread
+	if s.aligned && (s.scattered || a.Mask != nil || a.Lanes*a.Buffer.Elem.Bytes() > maxCUDAVectorBytes && !isFragment) {
 		fail(Invalid, "a vector access to %s must be contiguous, unmasked and of at most %d bytes on CUDA", a.Buffer.Name, maxCUDAVectorBytes)
 	}
 	return s
