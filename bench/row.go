@@ -154,7 +154,7 @@ func (b *bench) compare(ctx context.Context, r *race, on track, result *row) err
 		result.Plain, err = r.enterPlain(ctx, on.session, result.Ours.graph)
 		failures = append(failures, err)
 	}
-	if result.Ours.Tuning.Best.Schedule["tf32x3"] == space.Bool(true) {
+	if result.Ours.Tuning.Best.Schedule["tf32x3"] == space.Bool(true) { // each product of the suite is one kernel
 		program, err := result.Ours.compiler.Lower(nil)
 		if err == nil {
 			result.Unsplit, _, err = r.enter(ctx, on.session, r.machine, program, "the default schedule")

@@ -74,3 +74,22 @@ func TestTensorCoresThatSplitAreTheAlternativeAndNeverTheDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestWeightsAreSplitIn16BitsOnlyWhereNothingIsLost(t *testing.T) {
+	for _, c := range []struct{ scores, values, ending, knob string }{
+		{"bf16", "bf16", "matmul(w, v).astype(bf16)", "tensor_cores"},
+		{"f16", "f16", "matmul(w, v).astype(f32)", "tensor_cores"},
+		{"bf16", "bf16", "matmul(w.astype(f32), v.astype(f32))", "tf32x3"},
+		{"f32", "bf16", "matmul(w, v).astype(bf16)", "tf32x3"},
+		{"f16", "f16", `matmul(w * input("gate", f16, [64, 64]), v)`, "tf32x3"},
+	} {
+		source := fmt.Sprintf(`q, k, v = input("q", %[1]s, [64, 32]), input("k", %[1]s, [64, 32]), input("v", %[2]s, [64, 32])
+s = einsum("id,jd->ij", q, k)
+e = exp(s - s.max(axis=-1, keepdims=True))
+w = e / e.sum(axis=-1, keepdims=True)
+output("y", %[3]s)`, c.scores, c.values, c.ending)
+		if s := compilerFor(t, parse(t, source), "cuda:sm_90").Default(); s[c.knob] != space.Bool(false) {
+			t.Errorf("%+v has the default %s", c, s)
+		}
+	}
+}

@@ -13,6 +13,12 @@ import (
 	"github.com/autotune/autotune/workloads"
 )
 
+// Some values are infinite, and their weights too small for f16.
+const faintWeights = `p = einsum("id,jd->ij", input("q", t, [32, 16]), input("keys", t, [32, 16]))
+s = compute([32, 32], lambda i, j: p[i, j] - 1.5 * abs(i - j))
+e = exp(s - s.max(axis=-1, keepdims=True))
+output("y", matmul(e / e.sum(axis=-1, keepdims=True), input("v", f32, [32, 16], range=(0, 66500)).astype(t)))`
+
 func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 	testenv.Sanitizer(t, "address,undefined")
 	const wait, pipelined = `awaitcopies_u32<1>\(\);`, "pipeline=3,split_k=16"
@@ -28,6 +34,7 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 		{shape: compiler.AttentionShapes[0], dtype: "f32", schedule: "tf32x3=on,split_k=32"},
 		{shape: compiler.AttentionShapes[0], dtype: "bf16", schedule: "tensor_cores=on,split_k=32"},
 		{shape: compiler.AttentionShapes[0], dtype: "f16", schedule: "tensor_cores=on,split_k=32"},
+		{shape: faintWeights, dtype: "f16", schedule: "tensor_cores=on"},
 		{compiler.ProductShapes[0], "f32", "tf32x3=on", `\*low = .*`, "*low = 0;"},
 		{shape: compiler.StencilShapes[1], dtype: "f32", schedule: "halo=on,unroll=1"},
 		{shape: compiler.ProductShapes[0], dtype: "bf16", schedule: groups + "warp_x=64,pipeline=4,split_k=16"},
@@ -43,7 +50,7 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 		g := check(workloads.Parse(t.Context(), "test.star", []byte(source), nil))
 		program := check(check(compiler.New(g, compiler.Options{Target: cudaTarget(t)})).Lower(check(space.ParseSchedule(trial.schedule))))
 		program.Source = regexp.MustCompile(trial.old).ReplaceAllString(program.Source, trial.spoiled)
-		c := nativeCase{source, g, program, check(verify.Cases(t.Context(), g, verify.Options{Special: true}))}
+		c := nativeCase{source, g, program, check(verify.Cases(t.Context(), g, verify.Options{}))}
 		cases, jobs = append(cases, c), append(jobs, c.job())
 	}
 	for i, result := range check(cudashim.Run(t.Context(), jobs)) {
@@ -54,6 +61,26 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 		}
 		if (result.Err != nil) != (trials[i].spoiled != "") {
 			t.Errorf("%+v: got the error %v", trials[i], result.Err)
+		}
+	}
+}
+
+// The simulator multiplies whole numbers, so only the text shows what becomes of the halves.
+func TestHalvesPassOnNaNAndInfinities(t *testing.T) {
+	testenv.Sanitizer(t, "address,undefined")
+	g := check(workloads.Parse(t.Context(), "test.star", []byte(compiler.Shaped(compiler.ProductShapes[0], "f32", 16, 16, 24)), nil))
+	program := check(check(compiler.New(g, compiler.Options{Target: cudaTarget(t)})).Lower(check(space.ParseSchedule("tf32x3=on"))))
+	probes := check(verify.Cases(t.Context(), g, verify.Options{Special: true}))
+	var jobs []cudashim.Job
+	for _, probe := range probes {
+		jobs = append(jobs, cudashim.NewJob(program, g, probe.Inputs, probe.Key, probe.Offset))
+	}
+	for i, result := range check(cudashim.Run(t.Context(), jobs)) {
+		if result.Err == nil {
+			_, result.Err = probes[i].Check(result.Outputs)
+		}
+		if result.Err != nil {
+			t.Errorf("on %s: %v", probes[i].Name, result.Err)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/autotune/autotune/compiler"
@@ -109,5 +110,24 @@ output("y", matmul(e, v) / e.sum(axis=-1, keepdims=True))`)}, Settings{})
 		if must(t, err); len(program.Kernels) > 1 != several || p.Candidates.(*compiler.Compiler).Features(s) == nil {
 			t.Errorf("%s: %d kernels, or no features, for %s", knob, len(program.Kernels), s)
 		}
+	}
+}
+
+func TestRulingOutHalvesHoldsForEveryKernel(t *testing.T) {
+	loaded, err := Load(t.Context(), []string{workloadFile(t, `a, b, c = [input(name, f32, [64, 64]) for name in ["a", "b", "c"]]
+output("y", matmul(matmul(a, b), c))`)}, Settings{})
+	must(t, err)
+	target, err := compiler.ParseTarget("cuda:sm_90")
+	must(t, err)
+	problems, err := NewProblems(loaded, target, Limits{Knobs: []string{"tf32x3=off"}})
+	must(t, err)
+	var values []space.Value
+	for _, knob := range problems[0].Space.Knobs() {
+		if strings.HasSuffix(knob.Name, "tf32x3") {
+			values = append(values, knob.Values...)
+		}
+	}
+	if !slices.Equal(values, []space.Value{space.Bool(false), space.Bool(false)}) {
+		t.Errorf("the two kernels may take %v", values)
 	}
 }

@@ -15,6 +15,9 @@ import (
 // cutKnob ends the name of the knob that runs a generated kernel as several.
 const cutKnob = "cut"
 
+// halvesKnob changes the arithmetic, so a choice for it holds for every kernel that has none of its own.
+const halvesKnob = "tf32x3"
+
 func narrow(problems []*Problem, knobs []string) error {
 	choices := map[string][]space.Value{}
 	for _, text := range knobs {
@@ -30,6 +33,10 @@ func narrow(problems []*Problem, knobs []string) error {
 		for _, knob := range p.Space.Knobs() {
 			known = append(known, strings.ToLower(knob.Name))
 			values, chosen := choices[strings.ToLower(knob.Name)]
+			if !chosen && strings.HasSuffix(knob.Name, "."+halvesKnob) {
+				values, chosen = choices[halvesKnob]
+				known = append(known, halvesKnob)
+			}
 			if !chosen && p.evades(knob.Name, choices) {
 				values = []space.Value{space.Bool(false)}
 			} else if !chosen {
@@ -63,7 +70,7 @@ func havingKnobs(g generator, knobs []string) generator {
 		if has && !plainHas {
 			return g
 		}
-		needed = needed || plainHas && !has
+		needed = needed || plainHas && !has && !strings.HasSuffix(strings.ToLower(name), halvesKnob)
 	}
 	if needed {
 		return plain

@@ -66,7 +66,7 @@ func (p *Problem) demand() measure.Demand {
 	}
 	if offers("tensor_cores") {
 		demand.Products = graph.F16
-	} else if demand.TF32x3 = offers("tf32x3"); demand.TF32x3 {
+	} else if demand.TF32x3 = offers(halvesKnob); demand.TF32x3 {
 		demand.Products = graph.F32
 	}
 	return demand

@@ -39,13 +39,13 @@ func (p *Plan) findMatrices() {
 	}
 }
 
-// takes reports whether tensor cores that multiply type t lose nothing of an operand that matters in f32.
+// takes reports whether tensor cores that multiply type t lose nothing of an operand that would show in the results.
 func (p *Plan) takes(t graph.DType, o Operand) bool {
 	switch {
 	case t == graph.F32: // a shorter sum rounds less than the splitting does
 		return p.K().Size*fuse.Points(p.Sweeps[0].Trail) >= Fragment
-	case o.Switch == Always: // weights are split in two, and f16 has the range for them only while they are at most 1
-		return t == graph.BF16 || p.Kernel.Softmax.Thinned == o.Value
+	case o.Switch == Always:
+		return p.splitsWeights(t)
 	}
 	return exactIn(t, o.Value)
 }

@@ -75,6 +75,21 @@ func (p *Plan) optionalMatrixAdvice() []Rule {
 	}
 }
 
+// splitsWeights reports whether two halves of the 16-bit type t can stand for the weights of 16-bit scores.
+// f16 has the range for them only while they are at most 1, and bf16 has the bits only for 16-bit results.
+func (p *Plan) splitsWeights(t graph.DType) bool {
+	if !p.Scores.matrices() {
+		return false
+	}
+	if t == graph.F16 {
+		return p.Kernel.Softmax.Thinned == p.Kernel.Weight()
+	}
+	sum := p.Sweeps[0].Reductions[0].Result
+	return !slices.ContainsFunc(p.Sweeps[1].Stores, func(s fuse.Store) bool {
+		return s.To.Buffer.Elem.Bytes() > 2 && slices.ContainsFunc(fuse.Loads(s.Value), func(load *ir.Expr) bool { return load.Buffer == sum })
+	})
+}
+
 // scoresFitFragments reports whether tensor cores can work out the scores, from operands that shared memory holds at their whole depth.
 func (p *Plan) scoresFitFragments() bool {
 	const deepest = 256

@@ -53,6 +53,13 @@ INLINE f32 $self() { return 32768.0f; }
 //: weightscale bf16 cuda
 INLINE f32 $self() { return 1.0f; }
 
+//: scaledweight f16 cuda
+// One above 0 stays so, and passes on an infinite value.
+INLINE f32 $self(f32 weight) { return weight * weightscale_$T() + min_f32(weight * 1e30f, 5.9604645e-8f); }
+
+//: scaledweight bf16 cuda
+INLINE f32 $self(f32 weight) { return weight; }
+
 //: narrowpair cuda
 INLINE u32 $self(f32 first, f32 second) {
 #ifdef __CUDACC__
@@ -81,7 +88,7 @@ INLINE void $self(f32 *sums, const f32 *left, const $T *right) {
   u32 high[4], low[4], b[2];
   f32 part[4] = {};
   for (int i = 0; i < 4; i++) {
-    const f32 first = left[2 * i] * weightscale_$T(), second = left[2 * i + 1] * weightscale_$T();
+    const f32 first = scaledweight_$T(left[2 * i]), second = scaledweight_$T(left[2 * i + 1]);
     high[i] = narrowpair_$T(first, second);
     low[i] = narrowpair_$T(first - widen_$T(high[i]), second - widen_$T(high[i] >> 16));
   }
