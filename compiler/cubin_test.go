@@ -31,13 +31,18 @@ func settings(text string) map[string]string {
 // machineCode builds the default schedule of a built-in for an H100, refuses spills, and disassembles it.
 func machineCode(t *testing.T, name, set string) string {
 	t.Helper()
+	return machineCodeOf(t, name, set, nil)
+}
+
+func machineCodeOf(t *testing.T, name, set string, s space.Schedule) string {
+	t.Helper()
 	testenv.NVRTC(t)
 	testenv.Nvdisasm(t)
 	hopper := cudaTarget(t)
 	c := check(compiler.New(check(workloads.Load(t.Context(), name, settings(set))), compiler.Options{Target: hopper}))
 	toolchain := check(measure.NewToolchain(t.Context(), hopper, measure.ToolchainOptions{}))
 	defer toolchain.Close()
-	binary := check(toolchain.Build(t.Context(), check(c.Lower(nil))))
+	binary := check(toolchain.Build(t.Context(), check(c.Lower(s))))
 	if r := binary.Resources; r.SpillBytes != 0 || r.StackBytes != 0 {
 		t.Errorf("%s %s spills %d bytes and has a stack of %d", name, set, r.SpillBytes, r.StackBytes)
 	}
@@ -72,6 +77,24 @@ func TestDefaultCubinsHaveNoSpillsAndTheirWidestInstructions(t *testing.T) {
 				if !strings.Contains(code, want) {
 					t.Errorf("the machine code has no %s", want)
 				}
+			}
+		})
+	}
+}
+
+func TestCubinsOfHalvesHaveNoSpillsAndTheirMatrixInstructions(t *testing.T) {
+	const halves = "HMMA.1688.F32.TF32"
+	for _, b := range []struct{ name, set, knob, want string }{
+		{"matmul", "m=4096,n=4096,k=4096", "tf32x3", halves},
+		{"conv2d", "n=32", "tf32x3", halves},
+		{"attention", "heads=16,n=1024", "tf32x3", halves},
+		{"attention", "heads=16,n=1024,d=128,dtype=bf16", "tensor_cores", "HMMA.16816.F32.BF16"},
+	} {
+		t.Run(b.name+" "+b.set, func(t *testing.T) {
+			t.Parallel()
+			code := machineCodeOf(t, b.name, b.set, space.Schedule{b.knob: space.Bool(true)})
+			if !strings.Contains(code, b.want) || !strings.Contains(code, "LDGSTS.E.BYPASS.128") {
+				t.Errorf("the machine code has no %s, or no wide copy", b.want)
 			}
 		})
 	}

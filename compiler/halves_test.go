@@ -93,3 +93,11 @@ output("y", %[3]s)`, c.scores, c.values, c.ending)
 		}
 	}
 }
+
+func TestHalvesAreLoadedWithNoBankConflicts(t *testing.T) {
+	for name, set := range map[string]map[string]string{"matmul": {"m": "4096", "n": "4096", "k": "64"}, "conv2d": {"channels": "8"}, "attention": {"n": "128"}} {
+		if traffic, err := compilerFor(t, builtin(t, name, set), "cuda:sm_90").Traffic(parseSchedule("tf32x3=on")); err != nil || traffic.BankConflicts > 0 {
+			t.Errorf("%s: %+v, error %v", name, traffic, err)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package nest
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
@@ -85,6 +86,9 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 		if byPoint {
 			major = horner(by(ir.Mod, major, run.Steps), slow.capacity/run.Steps, by(ir.FloorDiv, major, run.Steps))
 		}
+		if t.config[schedule.TensorCores] != 0 && s.buffer.Elem == graph.F32 && fast.stride == 1 && slow.stride == fragment+quarter {
+			major = everyOther(major) // such a row takes half the banks, and the next but one the rest
+		}
 		if pieces > whole {
 			needed = less(column, ir.Int(whole))
 		}
@@ -110,6 +114,11 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 			return copyPlain(to, s.source(here, valid), lanes)
 		}))
 	})
+}
+
+// everyOther counts 0, 2, 1, 3, 4, 6, 5, 7 and so on.
+func everyOther(i *ir.Expr) *ir.Expr {
+	return horner(horner(by(ir.FloorDiv, i, 4), 2, by(ir.Mod, i, 2)), 2, by(ir.Mod, by(ir.FloorDiv, i, 2), 2))
 }
 
 // copyPlain reads the first element in place of a masked scalar, as loads behind branches would wait for one another.

@@ -90,10 +90,7 @@ func (p *Plan) preferContraction(c *Config) {
 	c[StageX], c[StageY], c[Pad], c[Unroll], c[Pipeline] = 1, 1, 4, max(8/ceilPower(points), 1), 3
 	switch {
 	case p.otherCore && p.optionalMatrices():
-		c[SplitK] = 64
-		if p.preferOptionalMatrices(c); p.Scores != nil && p.softmaxShares() == nil {
-			return
-		}
+		p.preferOptionalMatrices(c)
 	case p.Scores != nil:
 		c[SplitK], c[MatrixScores] = 64, 1
 		if p.Y.Size > 64 || p.Program.AsWritten {

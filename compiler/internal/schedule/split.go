@@ -27,39 +27,51 @@ func (p *Plan) offerOptionalMatrices(o *offers) {
 	}
 }
 
-// preferOptionalMatrices takes the largest tile that leaves blocks for all processors, as a warp splits all operands of its part.
 func (p *Plan) preferOptionalMatrices(c *Config) {
 	c[TensorCores], c[Pad], c[Unroll], c[Pipeline], c[MatrixScores] = 1, 0, 1, 2, 0
-	cols, rows, warps := min(max(ceilPower(p.X.Size), Fragment), 128), min(max(ceilPower(p.Y.Size), Fragment), 128), int64(4)
-	tiles := func() int64 { return fuse.Points(p.Batch) * ceilDiv(p.X.Size, cols) * ceilDiv(p.Y.Size, rows) }
-	if p.Scores != nil {
+	side := func(axis fuse.Axis) int64 { return min(max(ceilPower(axis.Size), Fragment), 128) }
+	cols, rows, warps := side(p.X), side(p.Y), int64(0)
+	if p.Scores == nil {
+		cols, rows, warps = p.tileOfHalves(c, cols, rows)
+	} else {
 		if rows = min(rows, 64); p.Scores.K().Size > 128 {
 			rows = min(rows, 32)
 		}
-		warps = rows / Fragment
-	} else {
-		for max(cols, rows) > 64 && tiles() < 4*p.Processors {
-			if rows > 64 {
-				rows /= 2
-			} else {
-				cols /= 2
-			}
-		}
-		warps = min(warps, cols*rows/(Fragment*Fragment))
-		c[WarpX], c[SplitK] = max(cols/2, Fragment), 32
-		if rows == Fragment {
-			c[WarpX] = cols / warps
-		}
-		if points := fuse.Points(p.Sweeps[0].Trail); points > 1 {
-			c[SplitK] = max(128/ceilPower(points), 1)
-		}
+		c[SplitK], warps = 64, rows/Fragment
 	}
-	c[ThreadX] = min(max(cols/c[Vector]/4, min(cols/c[Vector], 8)), warps*WarpSize/4)
-	c[TileX], c[ThreadY] = cols/c[Vector]/c[ThreadX], warps*WarpSize/c[ThreadX]
+	vectors := cols / c[Vector]
+	c[ThreadX] = min(max(vectors/4, 2*warps, 8), vectors, warps*WarpSize/4)
+	c[TileX], c[ThreadY] = vectors/c[ThreadX], warps*WarpSize/c[ThreadX]
 	c[TileY] = rows / c[ThreadY]
 	for c[SplitK]/2*fuse.Points(p.Sweeps[0].Trail) >= Fragment && 2*p.sharedBytes(*c) > p.MaxSharedBytes { // two blocks hide each other's waits
 		c[SplitK] /= 2
 	}
+}
+
+// tileOfHalves cuts a product's tile down until there are several for each processor. A warp splits all operands
+// of its part, so that is as large as the registers allow.
+func (p *Plan) tileOfHalves(c *Config, cols, rows int64) (_, _, warps int64) {
+	const mostInWarp = 64 * 32
+	points := fuse.Points(p.Sweeps[0].Trail)
+	tiles := func() int64 { return fuse.Points(p.Batch) * ceilDiv(p.X.Size, cols) * ceilDiv(p.Y.Size, rows) }
+	for max(cols, rows) > 64 && (tiles() < 4*p.Processors || points > 1) { // a window's copy takes registers too
+		if rows > 64 {
+			rows /= 2
+		} else {
+			cols /= 2
+		}
+	}
+	warps = max(min(4, cols*rows/(Fragment*Fragment)), cols*rows/mostInWarp)
+	if c[WarpX], c[SplitK] = max(cols/2, Fragment), 32; rows == Fragment {
+		c[WarpX] = cols / warps
+	}
+	switch {
+	case points > 1:
+		c[SplitK] = max(128/ceilPower(points), 1)
+	case warps > 4: // deeper runs take more registers than two such blocks have
+		c[SplitK], c[Pipeline] = 16, 3
+	}
+	return cols, rows, warps
 }
 
 // optionalMatrixAdvice pins the knobs that only one kind of arithmetic reads.
