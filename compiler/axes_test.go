@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"strings"
@@ -103,11 +104,19 @@ func TestShortAxesDoNotLeaveTilesIdle(t *testing.T) {
 }
 
 func TestStoredGPUSchedulesOfShortAxesStayLegal(t *testing.T) {
-	lowered(t, parse(t, shaped(forces, "f32", 64, 64, 3840)), "cuda:sm_90",
-		"block_k=256,block_x=4,block_y=1,combine=atomic,grid_stride=off,thread_k=32,thread_x=4,thread_y=1,tile_x=1,unroll=4,vector=1")
-	const fewFilters = `x, w = input("x", f64, [1, 256, 16, 18]), input("w", f64, [5, 256, 3, 5])
-output("y", compute([1, 5, 14, 14], lambda b, f, i, j: reduce_sum([256, 3, 5], lambda c, p, q: x[b, c, i + p, j + q] * w[f, c, p, q])))`
-	lowered(t, parse(t, fewFilters), "cuda:sm_90", "split_k=8")
+	const ofForces = "block_k=256,block_x=4,block_y=1,combine=atomic,grid_stride=off,thread_k=32,thread_x=4,thread_y=1,tile_x=1,unroll=4,vector=1"
+	fewFilters := func(channels int) string {
+		return fmt.Sprintf(`x, w = input("x", f64, [1, %[1]d, 16, 18]), input("w", f64, [5, %[1]d, 3, 5])
+output("y", compute([1, 5, 14, 14], lambda b, f, i, j: reduce_sum([%[1]d, 3, 5], lambda c, p, q: x[b, c, i + p, j + q] * w[f, c, p, q])))`, channels)
+	}
+	// The sizes that they were stored for take a minute to simulate.
+	for _, c := range []struct{ stored, small, schedule string }{
+		{shaped(forces, "f32", 64, 64, 3840), shaped(forces, "f32", 8, 64, 320), ofForces},
+		{fewFilters(256), fewFilters(10), "split_k=8"},
+	} {
+		must(compilerFor(t, parse(t, c.stored), "cuda:sm_90").Lower(parseSchedule(c.schedule)))
+		lowered(t, parse(t, c.small), "cuda:sm_90", c.schedule)
+	}
 }
 
 func TestAGPUTileIsNoLargerThanAShortAxis(t *testing.T) {
