@@ -58,7 +58,11 @@ func (c *Compiler) chooseOwn(partial space.Schedule) (choice, error) {
 	for _, k := range c.kernels {
 		// The defaults of plain arithmetic do not suit the tensor cores.
 		if resolved[k.name(schedule.TensorCores)] == space.Bool(true) {
-			k.spell(chosen.schedule, k.alternative)
+			advised := k.alternative
+			if resolved[k.name(schedule.WarpGroups)] == space.Bool(true) {
+				advised = k.inGroups
+			}
+			k.spell(chosen.schedule, advised)
 		}
 	}
 	maps.Copy(chosen.schedule, resolved)

@@ -46,6 +46,9 @@ func machineCodeOf(t *testing.T, name, set string, s space.Schedule) string {
 	if r := binary.Resources; r.SpillBytes != 0 || r.StackBytes != 0 {
 		t.Errorf("%s %s spills %d bytes and has a stack of %d", name, set, r.SpillBytes, r.StackBytes)
 	}
+	if strings.Contains(binary.Log, "serialized") {
+		t.Errorf("%s %s waits after each of its matrix instructions:\n%s", name, set, binary.Log)
+	}
 	return check(measure.Disassemble(t.Context(), binary))
 }
 
@@ -83,16 +86,19 @@ func TestDefaultCubinsHaveNoSpillsAndTheirWidestInstructions(t *testing.T) {
 }
 
 func TestCubinsOfHalvesHaveNoSpillsAndTheirMatrixInstructions(t *testing.T) {
-	const halves = "HMMA.1688.F32.TF32"
-	for _, b := range []struct{ name, set, knob, want string }{
-		{"matmul", "m=4096,n=4096,k=4096", "tf32x3", halves},
-		{"conv2d", "n=32", "tf32x3", halves},
-		{"attention", "heads=16,n=1024", "tf32x3", halves},
-		{"attention", "heads=16,n=1024,d=128,dtype=bf16", "tensor_cores", "HMMA.16816.F32.BF16"},
+	const halves, groups = "HMMA.1688.F32.TF32", "tf32x3=on,warp_groups=on"
+	for _, b := range []struct{ name, set, schedule, want string }{
+		{"matmul", "m=4096,n=4096,k=4096", "tf32x3=on", halves},
+		{"conv2d", "n=32", "tf32x3=on", halves},
+		{"attention", "heads=16,n=1024", "tf32x3=on", halves},
+		{"matmul", "m=4096,n=4096,k=4096", groups, "HGMMA.64x128x8.F32.TF32"},
+		{"conv2d", "n=32", groups, "HGMMA.64x64x8.F32.TF32"},
+		{"attention", "heads=16,n=1024", groups, "HGMMA.64x64x8.F32.TF32"},
+		{"attention", "heads=16,n=1024,d=128,dtype=bf16", "tensor_cores=on", "HMMA.16816.F32.BF16"},
 	} {
-		t.Run(b.name+" "+b.set, func(t *testing.T) {
+		t.Run(b.name+" "+b.set+" "+b.schedule, func(t *testing.T) {
 			t.Parallel()
-			code := machineCodeOf(t, b.name, b.set, space.Schedule{b.knob: space.Bool(true)})
+			code := machineCodeOf(t, b.name, b.set, check(space.ParseSchedule(b.schedule)))
 			if !strings.Contains(code, b.want) || !strings.Contains(code, "LDGSTS.E.BYPASS.128") {
 				t.Errorf("the machine code has no %s, or no wide copy", b.want)
 			}

@@ -9,13 +9,17 @@ import (
 )
 
 // Default is the schedule that the rules pick with no measurement.
-func (c *Compiler) Default() space.Schedule { return c.advised(false, false) }
+func (c *Compiler) Default() space.Schedule { return c.advised(false, usualConfig) }
+
+func usualConfig(k *kernelKnobs) schedule.Config { return k.fallback }
+func otherConfig(k *kernelKnobs) schedule.Config { return k.alternative }
+func groupConfig(k *kernelKnobs) schedule.Config { return k.inGroups }
 
 // Alternatives are what the rules would pick with long kernels cut into their sweeps, for other kinds of core with the target's
 // instructions, and for tensor cores that Default leaves out. A search does well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
 func (c *Compiler) Alternatives() (others []space.Schedule) {
 	seen := []space.Schedule{c.Default()}
-	for _, s := range []space.Schedule{c.advised(true, false), c.advised(false, true), c.advised(true, true)} {
+	for _, s := range []space.Schedule{c.advised(true, usualConfig), c.advised(false, otherConfig), c.advised(false, groupConfig), c.advised(true, otherConfig)} {
 		if !slices.ContainsFunc(seen, func(t space.Schedule) bool { return maps.Equal(s, t) }) && c.space.Check(s) == nil {
 			seen, others = append(seen, s), append(others, s)
 		}
@@ -23,7 +27,7 @@ func (c *Compiler) Alternatives() (others []space.Schedule) {
 	return others
 }
 
-func (c *Compiler) advised(cut, otherCore bool) space.Schedule {
+func (c *Compiler) advised(cut bool, config func(*kernelKnobs) schedule.Config) space.Schedule {
 	s := space.Schedule{registerizeKnob: space.Bool(true)}
 	for _, k := range c.kernels {
 		if k.pieces != nil {
@@ -31,8 +35,8 @@ func (c *Compiler) advised(cut, otherCore bool) space.Schedule {
 		}
 		running, _ := k.sides(s)
 		for _, part := range k.withPieces() {
-			if otherCore && slices.Contains(running, part) {
-				part.spell(s, part.alternative)
+			if slices.Contains(running, part) {
+				part.spell(s, config(part))
 			} else {
 				part.spell(s, part.fallback)
 			}

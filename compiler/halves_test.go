@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -56,6 +57,39 @@ func TestAttentionInFragmentsAgreesWithTheReference(t *testing.T) {
 	}
 }
 
+// groupsOfHalves is a random schedule for groups of warps, whose tiles are too large for onTensorCores to come upon often.
+func groupsOfHalves(c *Compiler, rng *rand.Rand) space.Schedule {
+	prefix := "k2."
+	if _, first := c.Default()["warp_groups"]; first {
+		prefix = ""
+	}
+	s := must(c.Space().Narrow(prefix+"warp_groups", []space.Value{space.Bool(true)})).Sample(rng)
+	odd := maps.Clone(s)
+	odd[prefix+"split_k"] = space.Int([]int64{3, 24, 40, 100}[rng.IntN(4)])
+	if _, err := c.Complete(odd); err == nil && rng.IntN(3) == 0 {
+		return odd
+	}
+	return s
+}
+
+func TestGroupsThatSplitAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	scores := slices.Concat(attentionScores, []string{"score + gate[h, i, j]", "where(abs(i - j) < 9, score, -inf)"})
+	for seed := range setting("AUTOTUNE_CASES", 96) / 6 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 16))
+		size := func() int { return []int{33, 40, 72, 136}[rng.IntN(4)] }
+		source := shaped(productShapes[seed%len(productShapes)], "f32", size(), size(), size())
+		if seed%3 == 2 {
+			source = shaped(attentionEnding(scores[seed/3%len(scores)], runningEndings[seed/3%len(runningEndings)]), "f32", 33+rng.IntN(40), size(), 32+4*rng.IntN(3))
+		}
+		g := parse(t, source)
+		c := compilerFor(t, g, "cuda:sm_90")
+		if err := agrees(c, groupsOfHalves(c, rng), probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Errorf("case %d: %v\n%s", seed, err, source)
+		}
+	}
+}
+
 func TestTensorCoresThatSplitAreTheAlternativeAndNeverTheDefault(t *testing.T) {
 	t.Parallel()
 	for _, shape := range slices.Concat(productShapes[:4], productShapes[8:9], attentionShapes[:1]) {
@@ -67,8 +101,10 @@ func TestTensorCoresThatSplitAreTheAlternativeAndNeverTheDefault(t *testing.T) {
 				switch {
 				case !offered && sizes[1] >= 16:
 					t.Errorf("no tf32x3 for %s", label)
-				case offered && (on.Bool() || len(others) != 1 || !others[0]["tf32x3"].Bool()):
+				case offered && (on.Bool() || len(others) == 0 || !others[0]["tf32x3"].Bool() || others[0]["warp_groups"].Bool()):
 					t.Errorf("the default is %s, and the alternatives %v for %s", c.Default(), others, label)
+				case target == "cuda:sm_90" && min(sizes[0], sizes[1], sizes[2]) >= 64 && (len(others) != 2 || !others[1]["warp_groups"].Bool()):
+					t.Errorf("the alternatives are %v, with none for groups, for %s", others, label)
 				}
 			}
 		}
@@ -96,8 +132,11 @@ output("y", %[3]s)`, c.scores, c.values, c.ending)
 
 func TestHalvesAreLoadedWithNoBankConflicts(t *testing.T) {
 	for name, set := range map[string]map[string]string{"matmul": {"m": "4096", "n": "4096", "k": "64"}, "conv2d": {"channels": "8"}, "attention": {"n": "128"}} {
-		if traffic, err := compilerFor(t, builtin(t, name, set), "cuda:sm_90").Traffic(parseSchedule("tf32x3=on")); err != nil || traffic.BankConflicts > 0 {
-			t.Errorf("%s: %+v, error %v", name, traffic, err)
+		c := compilerFor(t, builtin(t, name, set), "cuda:sm_90")
+		for _, s := range c.Alternatives() {
+			if traffic, err := c.Traffic(s); err != nil || traffic.BankConflicts > 0 {
+				t.Errorf("%s with %s: %+v, error %v", name, s, traffic, err)
+			}
 		}
 	}
 }

@@ -36,6 +36,10 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 		{shape: compiler.AttentionShapes[0], dtype: "f16", schedule: "tensor_cores=on,split_k=32"},
 		{shape: faintWeights, dtype: "f16", schedule: "tensor_cores=on"},
 		{compiler.ProductShapes[0], "f32", "tf32x3=on", `\*low = .*`, "*low = 0;"},
+		{shape: compiler.ProductShapes[0], dtype: "f32", schedule: groups + "tf32x3=on,pipeline=3"},
+		{shape: compiler.ProductShapes[1], dtype: "f32", schedule: groups + "tf32x3=on,pipeline=1,split_k=72"},
+		{shape: compiler.AttentionShapes[0], dtype: "f32", schedule: groups + "tf32x3=on,split_k=32"},
+		{compiler.ProductShapes[0], "f32", groups + "tf32x3=on", `b\[i\] \+ low`, "b[i]"},
 		{shape: compiler.StencilShapes[1], dtype: "f32", schedule: "halo=on,unroll=1"},
 		{shape: compiler.ProductShapes[0], dtype: "bf16", schedule: groups + "warp_x=64,pipeline=4,split_k=16"},
 		{shape: compiler.ProductShapes[1], dtype: "f16", schedule: groups + "pipeline=1,thread_x=32,thread_y=4,tile_y=16,warp_x=128"},
@@ -68,19 +72,24 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 // The simulator multiplies whole numbers, so only the text shows what becomes of the halves.
 func TestHalvesPassOnNaNAndInfinities(t *testing.T) {
 	testenv.Sanitizer(t, "address,undefined")
-	g := check(workloads.Parse(t.Context(), "test.star", []byte(compiler.Shaped(compiler.ProductShapes[0], "f32", 16, 16, 24)), nil))
-	program := check(check(compiler.New(g, compiler.Options{Target: cudaTarget(t)})).Lower(check(space.ParseSchedule("tf32x3=on"))))
+	g := check(workloads.Parse(t.Context(), "test.star", []byte(compiler.Shaped(compiler.ProductShapes[0], "f32", 16, 40, 40)), nil))
+	c := check(compiler.New(g, compiler.Options{Target: cudaTarget(t)}))
 	probes := check(verify.Cases(t.Context(), g, verify.Options{Special: true}))
 	var jobs []cudashim.Job
-	for _, probe := range probes {
-		jobs = append(jobs, cudashim.NewJob(program, g, probe.Inputs, probe.Key, probe.Offset))
+	schedules := []string{"tf32x3=on", "tf32x3=on,warp_groups=on"}
+	for _, s := range schedules {
+		program := check(c.Lower(check(space.ParseSchedule(s))))
+		for _, probe := range probes {
+			jobs = append(jobs, cudashim.NewJob(program, g, probe.Inputs, probe.Key, probe.Offset))
+		}
 	}
 	for i, result := range check(cudashim.Run(t.Context(), jobs)) {
+		probe := probes[i%len(probes)]
 		if result.Err == nil {
-			_, result.Err = probes[i].Check(result.Outputs)
+			_, result.Err = probe.Check(result.Outputs)
 		}
 		if result.Err != nil {
-			t.Errorf("on %s: %v", probes[i].Name, result.Err)
+			t.Errorf("%s on %s: %v", schedules[i/len(probes)], probe.Name, result.Err)
 		}
 	}
 }

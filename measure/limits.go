@@ -58,10 +58,14 @@ func (d *Device) Limits(ctx context.Context, demand Demand) (limits Limits, err 
 		limits.FlopsPerSecond, limits.Arithmetic, err = p.peak(ctx, demand.Products)
 	}
 	if err == nil && demand.TF32x3 && capabilityOf(d.info.Target) >= 80 {
-		program, operations := probes.Arithmetic(d.info.Target, probes.TF32, graph.F32)
+		probe, arithmetic := probes.TF32, "tf32x3 mma.sync"
+		if capabilityOf(d.info.Target) == 90 {
+			probe, arithmetic = probes.WGMMATF32, "tf32x3 wgmma"
+		}
+		program, operations := probes.Arithmetic(d.info.Target, probe, graph.F32)
 		var rate float64
 		if rate, err = p.rate(ctx, program, operations/3); rate > limits.FlopsPerSecond {
-			limits.FlopsPerSecond, limits.Arithmetic = rate, "tf32x3 mma.sync"
+			limits.FlopsPerSecond, limits.Arithmetic = rate, arithmetic
 		}
 	}
 	if err == nil && demand.Bytes > 0 {

@@ -40,7 +40,7 @@ func TestAGPUsLimitsAreWorkOverTime(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	got = must(device.Limits(t.Context(), measure.Demand{Products: graph.F32, TF32x3: true}))
-	if _, operations = probes.Arithmetic(device.Info().Target, probes.TF32, graph.F32); got.FlopsPerSecond != operations/3/2e-3 || got.Arithmetic != "tf32x3 mma.sync" {
+	if _, operations = probes.Arithmetic(device.Info().Target, probes.WGMMATF32, graph.F32); got.FlopsPerSecond != operations/3/2e-3 || got.Arithmetic != "tf32x3 wgmma" {
 		t.Errorf("in halves, got %+v", got)
 	}
 }
@@ -54,7 +54,7 @@ func TestCUDAProbesKeepTheirInstructions(t *testing.T) {
 	program, _ := probes.Arithmetic(target, probes.WGMMA, graph.F32)
 	binary := must(toolchain.Build(t.Context(), program))
 	text := must(measure.Disassemble(t.Context(), binary))
-	for instruction, least := range map[string]int{"HGMMA.64x64x16.F32": 8, "HMMA.16816.F32": 32, "HMMA.1688.F32.TF32": 32, "FFMA": 256, "LDG.E.128": 5} {
+	for instruction, least := range map[string]int{"HGMMA.64x64x16.F32": 8, "HGMMA.64x64x8.F32.TF32": 8, "HMMA.16816.F32": 32, "HMMA.1688.F32.TF32": 32, "FFMA": 256, "LDG.E.128": 5} {
 		if found := strings.Count(text, instruction); found < least {
 			t.Errorf("%d of %s, want at least %d", found, instruction, least)
 		}

@@ -31,6 +31,8 @@ const (
 	TF32    = "tf32"  // the same with TF32 operands
 	WGMMA   = "wgmma" // on those of sm_90
 
+	WGMMATF32 = "wgmma_tf32"
+
 	// These go through memory in order, and prefetch from several pages in turn.
 	wovenRead, wovenStream = "woven_read", "woven_stream"
 )
@@ -100,7 +102,7 @@ func Program(target compiler.Target, probe string, number graph.DType, pieces, p
 		}},
 		Steps: []compiler.Step{{Kernel: 0}}, Deterministic: true,
 	}
-	if probe == WGMMA {
+	if probe == WGMMA || probe == WGMMATF32 {
 		p.Options = []string{"--gpu-architecture=sm_90a"}
 	}
 	return p
@@ -114,10 +116,11 @@ func Arithmetic(target compiler.Target, probe string, number graph.DType) (p *co
 		return Program(target, probe, number, pieces, piece), float64(pieces * piece * Steps * 2)
 	}
 	way := map[string]struct{ blocksEach, productsInBlock int64 }{
-		Peak:  {96, block},
-		MMA:   {24, block / warp * 16 * 8 * 16},
-		TF32:  {24, block / warp * 16 * 8 * 8},
-		WGMMA: {12, block / (4 * warp) * 64 * 64 * 16},
+		Peak:      {96, block},
+		MMA:       {24, block / warp * 16 * 8 * 16},
+		TF32:      {24, block / warp * 16 * 8 * 8},
+		WGMMA:     {12, block / (4 * warp) * 64 * 64 * 16},
+		WGMMATF32: {12, block / (4 * warp) * 64 * 64 * 8},
 	}[probe]
 	blocks := way.blocksEach * int64(target.Processors)
 	return Program(target, probe, number, blocks, cudaGrain), float64(blocks * way.productsInBlock * chains * Steps * 2)

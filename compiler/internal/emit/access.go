@@ -13,7 +13,11 @@ func (p *printer) element(a ir.Access) code {
 	}
 	index := p.expr(a.Offset())
 	if a.Buffer.Swizzled {
-		index = call("swizzle_u32", index)
+		swizzle := "swizzle_u32"
+		if !isHalf(a.Buffer.Elem) {
+			swizzle = "swizzlewords_u32"
+		}
+		index = call(swizzle, index)
 	}
 	return atom(name.text + "[" + index.text + "]")
 }

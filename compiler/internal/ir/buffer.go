@@ -34,7 +34,7 @@ type Traits struct {
 	Zeroed bool
 	// Volatile marks a Global buffer that blocks of one launch pass values through.
 	Volatile bool
-	// Swizzled marks a Shared buffer of 16-bit tiles, whose elements lie at Swizzle of their indices.
+	// Swizzled marks a Shared buffer of tiles with rows of 128 bytes, whose elements lie at Swizzle of their offsets.
 	Swizzled bool
 }
 

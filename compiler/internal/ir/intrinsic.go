@@ -29,17 +29,26 @@ const (
 	PublishTiles
 	// ShareInRow (4 private, 1 private) gathers an f32 from the four lanes that hold a row of a fragment. Lane l gets that of l^i at i.
 	ShareInRow
+	// SplitHalves (8 private, 4 private) gives the high TF32 halves of four f32 numbers, and then the low ones, for StartHalves.
+	SplitHalves
+	// StartHalves (N/2 f32 products, depth/2 private of A, B) is wgmma for f32: four warps start making A times B. A is read at once.
+	// For each HalvesDepth, B has N rows of high halves and then N of low ones. Of every eight in a row, the even ones come first.
+	StartHalves
+	// FinishHalves (N/2 f32 sums, N/2 f32 products) waits for all that the thread has started, and adds the products to the sums.
+	FinishHalves
 )
 
 const (
 	// TileSide is the rows, and the 16-bit elements in a row, of a tile in a Swizzled buffer.
 	TileSide = 64
+	// HalvesDepth is the f32 elements in such a row.
+	HalvesDepth = 32
 	// SwizzleAlignment is the bytes after which the pattern repeats.
 	SwizzleAlignment = 1024
 )
 
 // Swizzle shuffles the 16-byte pieces of each row of a tile, so that those of a column lie in different banks.
-func Swizzle(index int64) int64 { return index ^ index/TileSide%8*8 }
+func Swizzle(byteOffset int64) int64 { return byteOffset ^ byteOffset/128%8*16 }
 
 // Awaits reports whether the instruction takes a count in place of operands.
 func (i Instruction) Awaits() bool { return i == AwaitCopies || i == AwaitProducts }
@@ -49,6 +58,7 @@ var Instructions = map[Instruction]string{
 	CopyAsync: "copy_async", CommitCopies: "commit_copies", AwaitCopies: "await_copies",
 	LoadMatrices: "load_matrices", LoadTransposed: "load_transposed", MultiplyMatrices: "multiply_matrices",
 	StartProducts: "start_products", AwaitProducts: "await_products", PublishTiles: "publish_tiles", ShareInRow: "share_in_row",
+	SplitHalves: "split_halves", StartHalves: "start_halves", FinishHalves: "finish_halves",
 }
 
 // Intrinsic is an instruction of sm_80 and later that works on memory, and not on values.

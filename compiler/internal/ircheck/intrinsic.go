@@ -49,6 +49,14 @@ func operandsFit(s *ir.Intrinsic) bool {
 			right.Computed() == graph.F32 && (elem == right || elem == graph.F32) && (lanes == 8 || lanes == 4 && right == graph.F32)
 	case ir.ShareInRow:
 		return len(operands) == 2 && is(0, ir.Private, graph.F32, 4) && is(1, ir.Private, graph.F32, 1)
+	case ir.SplitHalves:
+		return len(operands) == 2 && is(0, ir.Private, graph.F32, 8) && is(1, ir.Private, graph.F32, 4)
+	case ir.StartHalves:
+		products := operands[0].Lanes
+		return len(operands) == 3 && is(0, ir.Private, graph.F32, products) && products%8 == 0 && products <= 128 &&
+			is(1, ir.Private, graph.F32, lanes) && lanes%4 == 0 && is(2, ir.Shared, graph.F32, ir.HalvesDepth) && operands[2].Buffer.Swizzled
+	case ir.FinishHalves:
+		return len(operands) == 2 && is(0, ir.Private, graph.F32, lanes) && is(1, ir.Private, graph.F32, lanes)
 	case ir.StartProducts:
 		sums := operands[0].Lanes
 		tiles := func(i int) bool { return is(i, ir.Shared, elem, ir.TileSide) && operands[i].Buffer.Swizzled }

@@ -57,12 +57,17 @@ func (a attention) runs(at point) (body stmts) {
 		keys, depth := a.scoresTile(run, a.keys)
 		return committed(trip, count, append(keys.fillAsync(at, depth, trip), a.fillAsync(at, &run, trip)...))
 	}
+	inRing := a.keys.Buffers > 1 || a.Pipelined(a.config)
 	compute := func(trip *ir.Expr) stmts {
 		run := a.chunk(plus(first, trip))
 		keys, depth := a.scoresTile(run, a.keys)
-		return slices.Concat(keys.fillShared(at, depth), a.fillShared(at, &run), a.absorb(at, run))
+		copies := append(keys.fillShared(at, depth), a.fillShared(at, &run)...)
+		if a.GroupsSplit(a.config) && !inRing { // whose own barrier frees the tiles of halves
+			copies = append(copies, &ir.Barrier{})
+		}
+		return append(copies, a.absorb(at, run)...)
 	}
-	if a.keys.Buffers > 1 || a.Pipelined(a.config) {
+	if inRing {
 		return append(body, a.ring(count, start, compute)...)
 	}
 	return append(body, loop(a.K().Var.Name+"_chunk", ir.Serial, count, compute)...)
@@ -75,14 +80,30 @@ func (a attention) absorb(at point, run cursor) stmts {
 	scores.across = run.Steps / fragment
 	body, weights := filled("scores", scores.down*scores.across*perLane, ir.Number(graph.F32, 0))
 	scores.products = weights
-	return slices.Concat(body, scores.accumulateChunk(),
-		a.ownRows(func(row fragmentRow) stmts { return a.weighRow(at, scores, row) }),
+	weigh := a.ownRows(func(row fragmentRow) stmts { return a.weighRow(at, scores, row) })
+	if a.GroupsSplit(a.config) {
+		return append(body, a.absorbInGroups(scores, weigh)...)
+	}
+	return slices.Concat(body, scores.accumulateChunk(), weigh,
 		loop("depth", ir.Unrolled, ir.Int(scores.across), func(step *ir.Expr) stmts {
 			loads, values := a.load(a.copies[0], horner(step, fragment, zero), perLane)
 			return append(loads, a.accumulate(func(square *ir.Expr) ir.Access {
 				return lanesAt(weights, horner(horner(square, scores.across, step), perLane, zero), perLane)
 			}, values)...)
 		}))
+}
+
+// absorbInGroups splits the keys and the values together, so that the groups then go their own ways for the rest of the run.
+func (a attention) absorbInGroups(scores warpTile, weigh stmts) stmts {
+	keys, values := scores.inHalves(1), a.inHalves(1)
+	forScores, ofScores := keys.newProducts()
+	forSums, ofSums := values.newProducts()
+	weights := func(from, depth int64) (stmts, ir.Access) {
+		return nil, lanesAt(scores.products, ir.Int(from/2), int(depth/2))
+	}
+	return slices.Concat(stmts{&ir.Alloc{Buffer: keys.tiles}, &ir.Alloc{Buffer: values.tiles}}, keys.split(), values.split(),
+		forScores, keys.multiply(ofScores, keys.stagedLeft, published(), false), weigh,
+		forSums, values.multiply(ofSums, weights, nil, false))
 }
 
 // weighRow replaces a lane's scores of one row by their weights, and brings what the row has so far to their scale.
@@ -140,7 +161,7 @@ func (w warpTile) ownRows(body func(fragmentRow) stmts) stmts {
 	return loop("square", ir.Unrolled, ir.Int(w.down), func(square *ir.Expr) stmts {
 		return loop("lower", ir.Unrolled, ir.Int(2), func(lower *ir.Expr) stmts {
 			slot := horner(square, 2, lower)
-			return body(fragmentRow{square, lower, slot, horner(slot, quarter, plus(w.top, by(ir.FloorDiv, w.lane, 4)))})
+			return body(fragmentRow{square, lower, slot, horner(slot, quarter, plus(w.ownTop(), by(ir.FloorDiv, w.lane, 4)))})
 		})
 	})
 }

@@ -32,7 +32,7 @@ func (w warpTile) groupChunks(at point) stmts {
 			before, w.slot = bind(append(before, await(ir.AwaitCopies, ahead-1)), "slot", by(ir.Mod, chunk, buffers))
 			after = start(plus(chunk, ir.Int(ahead)))
 		}
-		before = append(before, &ir.Intrinsic{Instruction: ir.PublishTiles}, &ir.Barrier{})
+		before = append(before, published()...)
 		return slices.Concat(before, w.startProducts(), after, stmts{await(ir.AwaitProducts, lag*w.down*w.Depth(w.config)/tileSide)})
 	})
 	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(ahead), start), trips, stmts{await(ir.AwaitProducts, 0)}, barrier)

@@ -47,12 +47,19 @@ func (t *tile) multiply(sums *ir.Buffer) stmts {
 		switch {
 		case t.running != nil:
 			return w.attend(at)
-		case t.config[schedule.WarpGroups] != 0:
+		case t.GroupsSplit(t.config):
+			return w.halvesChunks(at)
+		case t.CopiesToTiles(t.config):
 			return w.groupChunks(at)
 		}
 		return t.stagedChunks(at, func(cursor) stmts { return w.accumulateChunk() })
 	})...)
 	return append(body, &ir.Block{Body: operands}, &ir.Block{Body: w.handOver(sums)})
+}
+
+// ownTop is the first of the warp's own rows.
+func (w warpTile) ownTop() *ir.Expr {
+	return horner(by(ir.FloorDiv, by(ir.Mod, w.thread(), w.config.Team()), schedule.WarpSize), fragment, w.top)
 }
 
 // filled makes a private array with one value in all its entries.
@@ -109,7 +116,7 @@ func (w warpTile) halves(body func(row, half, first *ir.Expr) stmts) stmts {
 // load reads so many lanes of each of the warp's squares of an operand, from one depth on. The instruction
 // wants the quarters of the left operand down and then along K, and those of the right one along K first.
 func (w warpTile) load(s staged, depth *ir.Expr, lanes int64) (stmts, *ir.Buffer) {
-	squares, stride, corner, strideK := w.down, s.layout.Y, w.top, s.layout.K/fuse.Points(w.sweeps[0].Trail)
+	squares, stride, corner, strideK := w.down, s.layout.Y, w.ownTop(), s.layout.K/fuse.Points(w.sweeps[0].Trail)
 	if s.AlongX {
 		squares, stride, corner = w.across, s.layout.X, w.left
 	}
@@ -144,8 +151,7 @@ func (w warpTile) load(s staged, depth *ir.Expr, lanes int64) (stmts, *ir.Buffer
 func (w warpTile) handOver(sums *ir.Buffer) stmts {
 	pitch := w.SumsPitch(w.config)
 	shared := ir.NewBuffer("sums", graph.F32, ir.Shared, ir.Int(w.y.Step()*pitch))
-	inTeam := by(ir.FloorDiv, by(ir.Mod, w.thread(), w.config.Team()), schedule.WarpSize)
-	corner := horner(plus(horner(inTeam, fragment, w.top), by(ir.FloorDiv, w.lane, 4)), pitch, horner(by(ir.Mod, w.lane, 4), 2, w.left))
+	corner := horner(plus(w.ownTop(), by(ir.FloorDiv, w.lane, 4)), pitch, horner(by(ir.Mod, w.lane, 4), 2, w.left))
 	put := w.halves(func(row, half, first *ir.Expr) stmts {
 		return loop("lower", ir.Unrolled, ir.Int(2), func(lower *ir.Expr) stmts {
 			position := horner(horner(row, w.config.MatrixSide()/quarter, lower), quarter*pitch, horner(half, quarter, corner))

@@ -78,14 +78,12 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 	case s.Source != nil:
 		batch = maxUnrolledCopies // so that several loads are in flight
 	}
-	return t.together(slow.capacity*pieces, batch, func(vector *ir.Expr) stmts {
+	copyPiece := func(vector *ir.Expr, rows int64, row func(*ir.Expr) *ir.Expr) stmts {
 		major, column, needed := by(ir.FloorDiv, vector, width), by(ir.Mod, vector, width), ir.True
 		if width < whole {
-			major, column = by(ir.Mod, major, slow.capacity), horner(by(ir.FloorDiv, major, slow.capacity), width, column)
+			major, column = by(ir.Mod, major, rows), horner(by(ir.FloorDiv, major, rows), width, column)
 		}
-		if byPoint {
-			major = horner(by(ir.Mod, major, run.Steps), slow.capacity/run.Steps, by(ir.FloorDiv, major, run.Steps))
-		}
+		major = row(major)
 		if t.config[schedule.TensorCores] != 0 && s.buffer.Elem == graph.F32 && fast.stride == 1 && slow.stride == fragment+quarter {
 			major = everyOther(major) // such a row takes half the banks, and the next but one the rest
 		}
@@ -113,7 +111,19 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 			}
 			return copyPlain(to, s.source(here, valid), lanes)
 		}))
-	})
+	}
+	copyRows := func(rows int64, row func(*ir.Expr) *ir.Expr) stmts {
+		return t.together(rows*pieces, batch, func(vector *ir.Expr) stmts { return copyPiece(vector, rows, row) })
+	}
+	if !byPoint {
+		return copyRows(slow.capacity, func(row *ir.Expr) *ir.Expr { return row })
+	}
+	points := fuse.Points(t.sweeps[0].Trail)
+	filled := run.Steps * points // the rest are zeros
+	return append(copyRows(filled, func(row *ir.Expr) *ir.Expr {
+		return horner(by(ir.Mod, row, run.Steps), points, by(ir.FloorDiv, row, run.Steps))
+	}),
+		copyRows(slow.capacity-filled, func(row *ir.Expr) *ir.Expr { return plus(row, ir.Int(filled)) })...)
 }
 
 // everyOther counts 0, 2, 1, 3, 4, 6, 5, 7 and so on.
@@ -155,7 +165,8 @@ func (s staged) stripWidth(fast edge, lanes int64) int64 {
 // positions along K. That point is then a constant, and so are the divisions that find its place in the source.
 func (t *tile) copiesByPoint(slow edge, run *cursor, rowPieces int64) bool {
 	points, threads := fuse.Points(t.sweeps[0].Trail), t.x.Threads*t.y.Threads
-	return run != nil && points > 1 && slow.axis == run.axis.Var && slow.capacity == run.Steps*points && run.Steps*rowPieces%threads == 0
+	return run != nil && points > 1 && slow.axis == run.axis.Var && run.Steps*rowPieces%threads == 0 &&
+		(slow.capacity == run.Steps*points || t.GroupsSplit(t.config))
 }
 
 // The most turns of a cooperative copy that are written out: as a rule, and for an asynchronous copy by points.

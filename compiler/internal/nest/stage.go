@@ -40,7 +40,7 @@ func (b *builder) allocateCopies() {
 func stage(p *schedule.Plan, operand schedule.Operand, c schedule.Config) staged {
 	name := fuse.Loads(operand.Value)[0].Buffer.Name + "_tile"
 	buffer := ir.NewBuffer(name, p.CopyType(operand, c), ir.Shared, ir.Int(p.CopyLen(operand, c)))
-	buffer.Swizzled = c[schedule.WarpGroups] != 0
+	buffer.Swizzled = p.CopiesToTiles(c)
 	return staged{operand, p.Copy(operand, c), p.Layout(operand, c), buffer}
 }
 

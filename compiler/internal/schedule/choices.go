@@ -15,13 +15,16 @@ type Choice struct {
 
 var both = []int64{0, 1}
 
-// Choices lists the kernel's knobs. Each includes its values in the plan's Default and Alternative.
-func (p *Plan) Choices(fallback, alternative Config) []Choice {
+// Choices lists the kernel's knobs. Each includes its values in the advised schedules.
+func (p *Plan) Choices(advised ...Config) []Choice {
 	offered := p.offers()
 	var choices []Choice
 	for knob, values := range offered {
 		if len(values) > 0 {
-			values = append(slices.Clone(values), fallback[knob], alternative[knob])
+			values = slices.Clone(values)
+			for _, c := range advised {
+				values = append(values, c[knob])
+			}
 			slices.Sort(values)
 			choices = append(choices, Choice{Knob(knob), slices.Compact(values)})
 		}

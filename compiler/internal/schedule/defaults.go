@@ -48,6 +48,18 @@ func (p *Plan) Alternative() Config {
 	return p.Default()
 }
 
+// GroupAlternative is the default for groups of warps that split their operands, or else otherwise.
+func (p *Plan) GroupAlternative(otherwise Config) Config {
+	if p.groupsCanSplit() {
+		other := *p
+		other.otherCore, other.inGroups = true, true
+		if c := other.Default(); c[WarpGroups] != 0 {
+			return c
+		}
+	}
+	return otherwise
+}
+
 // Shrinkable lists the knobs whose defaults may give way to those that a schedule names.
 func (p *Plan) Shrinkable() []Knob {
 	if p.GPU {

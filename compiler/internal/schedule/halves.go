@@ -25,15 +25,23 @@ func (p *Plan) offerOptionalMatrices(o *offers) {
 	if o[TensorCores] = both; p.Scores == nil {
 		o[WarpX] = []int64{16, 32, 64}
 	}
+	if p.groupsCanSplit() {
+		if o[WarpGroups] = both; p.Scores == nil {
+			o[WarpX] = append(o[WarpX], 128)
+		}
+	}
 }
 
 func (p *Plan) preferOptionalMatrices(c *Config) {
 	c[TensorCores], c[Pad], c[Unroll], c[Pipeline], c[MatrixScores] = 1, 0, 1, 2, 0
 	side := func(axis fuse.Axis) int64 { return min(max(ceilPower(axis.Size), Fragment), 128) }
 	cols, rows, warps := side(p.X), side(p.Y), int64(0)
-	if p.Scores == nil {
+	switch {
+	case p.inGroups:
+		cols, rows, warps = p.tileOfGroups(c, cols, rows)
+	case p.Scores == nil:
 		cols, rows, warps = p.tileOfHalves(c, cols, rows)
-	} else {
+	default:
 		if rows = min(rows, 64); p.Scores.K().Size > 128 {
 			rows = min(rows, 32)
 		}
@@ -43,7 +51,11 @@ func (p *Plan) preferOptionalMatrices(c *Config) {
 	c[ThreadX] = min(max(vectors/4, 2*warps, 8), vectors, warps*WarpSize/4)
 	c[TileX], c[ThreadY] = vectors/c[ThreadX], warps*WarpSize/c[ThreadX]
 	c[TileY] = rows / c[ThreadY]
-	for c[SplitK]/2*fuse.Points(p.Sweeps[0].Trail) >= Fragment && 2*p.sharedBytes(*c) > p.MaxSharedBytes { // two blocks hide each other's waits
+	blocks, least := int64(2), int64(Fragment) // two blocks hide each other's waits, as two groups do
+	if p.inGroups {
+		blocks, least = max(2*c.Team()/threads(*c), 1), ir.HalvesDepth
+	}
+	for c[SplitK]/2*fuse.Points(p.Sweeps[0].Trail) >= least && blocks*p.sharedBytes(*c) > p.MaxSharedBytes {
 		c[SplitK] /= 2
 	}
 }
@@ -124,11 +136,11 @@ func (p *Plan) FragmentConfig(operand Operand, c Config) Config {
 func (p *Plan) fragmentSoftmaxRules(name string, tile []Knob) []Rule {
 	const mostValues = 160 // of a thread's 255 registers
 	return []Rule{
-		{Name: name + " needs stage_x, and whole warps that share the rows of a block's tile, whose sides are multiples of 16",
+		{Name: name + " needs stage_x, and whole warps that share the rows of a block's tile, whose sides are multiples of 16 (warp_groups: 64)",
 			Knobs: append(slices.Clip(tile), StageX),
 			Holds: func(c Config) bool { return c[TensorCores] == 0 || c[StageX] != 0 && p.TeamRows(c) > 0 }},
 		advise("a warp's sums and scores fit in registers", append(slices.Clip(tile), SplitK), func(c Config) bool {
-			return c[TensorCores] == 0 || p.TeamRows(c)*(p.TeamColumns(c)+p.Chunk(c)) <= mostValues*WarpSize
+			return c[TensorCores] == 0 || p.TeamRows(c)*(p.TeamColumns(c)+p.Chunk(c)) <= mostValues*c.Team()
 		}),
 		advise(name+" includes matrix_scores", []Knob{TensorCores, MatrixScores}, func(c Config) bool { return c[TensorCores]*c[MatrixScores] == 0 }),
 	}

@@ -106,6 +106,9 @@ func (c Config) MatrixSide() int64 {
 	return Fragment
 }
 
+// CopiesToTiles reports whether the operands go straight to the swizzled tiles that groups of warps multiply.
+func (p *Plan) CopiesToTiles(c Config) bool { return c[WarpGroups] != 0 && !p.GroupsSplit(c) }
+
 // Team is the number of threads that multiply such squares together: a warp for every 16 rows.
 func (c Config) Team() int64 { return c.MatrixSide() / Fragment * WarpSize }
 
@@ -141,10 +144,13 @@ func (p *Plan) matrixLayout(operand Operand, c Config) Layout {
 	if p.matrixType == graph.F32 { // a warp reads every other row, or eight words of each
 		across, along = width+MatrixPad/2, depth|MatrixPad
 	}
+	if p.GroupsSplit(c) && operand.AlongX { // or four words of each
+		along = depth + MatrixPad/2
+	}
 	switch {
-	case c[WarpGroups] != 0 && operand.along == axis.Var:
+	case p.CopiesToTiles(c) && operand.along == axis.Var:
 		return Layout{X: 1, Y: 1, K: points * ir.TileSide, Len: depth * width}
-	case c[WarpGroups] != 0:
+	case p.CopiesToTiles(c):
 		return Layout{X: ir.TileSide, Y: ir.TileSide, K: points, Len: depth * width}
 	case operand.Contiguous == axis.Var:
 		return Layout{X: 1, Y: 1, K: points * across, Len: depth * across}
@@ -196,19 +202,23 @@ func (p *Plan) matrixRules() []Rule {
 	}
 	tile := slices.Concat(stepKnobs, []Knob{ThreadY, TileY, WarpX, TensorCores, WarpGroups})
 	name := p.Describe(TensorCores).Name
+	rules := append(p.splitGroupRules(tile), Rule{Name: "warp_groups needs " + name, Knobs: []Knob{TensorCores, WarpGroups},
+		Holds: func(c Config) bool { return c[WarpGroups] <= c[TensorCores] }})
 	if p.Scores != nil {
-		return p.fragmentSoftmaxRules(name, tile)
+		return append(p.fragmentSoftmaxRules(name, tile), rules...)
 	}
-	return []Rule{
+	return append([]Rule{
 		{Name: name + " needs stage_x and stage_y", Knobs: []Knob{TensorCores, StageX, StageY},
 			Holds: func(c Config) bool { return c[TensorCores] <= min(c[StageX], c[StageY]) }},
 		{Name: "with " + name + ", whole warps share the block's tile in parts warp_x wide, whose sides are multiples of 16 (warp_groups: 64)", Knobs: tile,
 			Holds: func(c Config) bool { return c[TensorCores] == 0 || p.TeamRows(c) > 0 }},
-		{Name: "warp_groups needs tensor_cores", Knobs: []Knob{TensorCores, WarpGroups},
-			Holds: func(c Config) bool { return c[WarpGroups] <= c[TensorCores] }},
 		advise("one warp has at most 64 columns", []Knob{WarpGroups, WarpX}, func(c Config) bool { return c[WarpGroups] != 0 || c[WarpX] <= 64 }),
 		advise("a chunk fills a fragment", []Knob{TensorCores, WarpGroups, SplitK}, func(c Config) bool {
-			return c[TensorCores] == 0 || c[SplitK] >= p.K().Size || c[SplitK]*fuse.Points(p.Sweeps[0].Trail) >= c.MatrixSide()
+			least := c.MatrixSide()
+			if p.GroupsSplit(c) {
+				least = ir.HalvesDepth
+			}
+			return c[TensorCores] == 0 || c[SplitK] >= p.K().Size || c[SplitK]*fuse.Points(p.Sweeps[0].Trail) >= least
 		}),
-	}
+	}, rules...)
 }

@@ -53,6 +53,7 @@ type Plan struct {
 	matrixType graph.DType // of the operands, if tensor cores can do the contraction
 
 	otherCore bool // defaults are for the kind of CPU core that the vector width does not suggest, or for optional tensor cores
+	inGroups  bool // and those are run by groups of warps
 }
 
 // Sweep is a phase with its inner axes in loop order.

@@ -120,7 +120,9 @@ func (p *Plan) softmaxBytes(c Config) int64 {
 		return p.Scores.sharedBytes(p.ScoresConfig(c)) + state
 	}
 	for _, operand := range p.Scores.Operands {
-		state += p.Scores.copyBytes(operand, p.FragmentConfig(operand, c))
+		if state += p.Scores.copyBytes(operand, p.FragmentConfig(operand, c)); operand.AlongX && p.GroupsSplit(c) {
+			state += 4 * p.Scores.HalvesLen(p.FragmentConfig(operand, c))
+		}
 	}
 	return state
 }

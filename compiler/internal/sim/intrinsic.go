@@ -42,6 +42,12 @@ func (c *compiler) intrinsic(s *ir.Intrinsic) step {
 		return c.shareInRow(s)
 	case ir.StartProducts:
 		return c.startProducts(s)
+	case ir.SplitHalves:
+		return c.splitHalves(s)
+	case ir.StartHalves:
+		return c.startHalves(s)
+	case ir.FinishHalves:
+		return c.finishHalves(s)
 	}
 	return func(active []int64) {
 		if len(active) != vm.threads {
@@ -94,11 +100,9 @@ func (c *compiler) copyAsync(to, from ir.Access) step {
 // warpWide runs a matrix instruction, whose compute gets one warp's operands and results, lane after lane.
 func (c *compiler) warpWide(s *ir.Intrinsic, sources []ir.Access, compute func(result []word, operands [][]word)) step {
 	var loads []value
-	c.inFragments = true
 	for _, a := range sources {
-		loads = append(loads, c.load(a, c.reserve()))
+		loads = append(loads, c.fragments(a))
 	}
-	c.inFragments = false
 	vm, out, target := c.vm, c.reserve(), c.site(s.Operands[0], writes)
 	values, operands := make([][]word, len(loads)), make([][]word, len(loads))
 	return func(active []int64) {

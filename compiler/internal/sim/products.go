@@ -16,7 +16,7 @@ const (
 func (c *compiler) startProducts(s *ir.Intrinsic) step {
 	vm, sums := c.vm, c.site(firstOf(s.Operands[0]), writes)
 	count := s.Operands[0].Lanes
-	left, right := c.tiles(s.Operands[1], 1, s.Transposed[0]), c.tiles(s.Operands[2], 2*count/ir.TileSide, s.Transposed[1])
+	left, right := c.squareTiles(s.Operands[1], 1, s.Transposed[0]), c.squareTiles(s.Operands[2], 2*count/ir.TileSide, s.Transposed[1])
 	if sums.users == nil {
 		sums.users = map[int64]int{}
 	}
@@ -26,7 +26,7 @@ func (c *compiler) startProducts(s *ir.Intrinsic) step {
 		sums.read(values, own)
 		for i, value := range values {
 			thread, entry := i/count, i%count
-			row := rows[(thread/warpSize*16+thread%warpSize/4+entry/2%2*8)*ir.TileSide:]
+			row := rows[rowInGroup(thread, entry)*ir.TileSide:]
 			col := cols[(entry/4*8+thread%4*2+entry%2)*ir.TileSide:]
 			sum := toFloat(value)
 			for k := range ir.TileSide {
@@ -42,18 +42,24 @@ func (c *compiler) startProducts(s *ir.Intrinsic) step {
 		sums.write(own, values)
 	}
 	return func(active []int64) {
-		switch {
-		case len(active) != vm.threads || len(active)%groupSize != 0:
-			fail(BadShuffle, "%s starts products without whole groups of four warps", vm.who(active[0]))
-		case vm.unpublished:
-			fail(Race, "%s starts products of tiles that have not been published", vm.who(active[0]))
-		}
+		vm.checkGroups(active)
 		for threads := range slices.Chunk(slices.Clone(active), groupSize) {
 			a, b, own := left.locate(threads), right.locate(threads), sums.occupy(threads, count)
 			sums.users[own[0]]++
 			vm.products.open = append(vm.products.open, func() { finish(threads, own, a, b) })
 		}
 		vm.products.commit()
+	}
+}
+
+func rowInGroup(thread, entry int) int { return thread/warpSize*16 + thread%warpSize/4 + entry/2%2*8 }
+
+func (vm *machine) checkGroups(active []int64) {
+	switch {
+	case len(active) != vm.threads || len(active)%groupSize != 0:
+		fail(BadShuffle, "%s starts products without whole groups of four warps", vm.who(active[0]))
+	case vm.unpublished:
+		fail(Race, "%s starts products of tiles that have not been published", vm.who(active[0]))
 	}
 }
 
@@ -77,40 +83,44 @@ func (s *site) occupy(threads []int64, count int) (positions []int64) {
 // tiles is an operand of a product. Each thread of a group counts as reading an even share of it.
 type tiles struct {
 	first, shares *site
-	transposed    bool
+	offset        func(i int) int64 // of each element that is read, with the reduced axis innermost
 }
 
-func (c *compiler) tiles(a ir.Access, count int, transposed bool) tiles {
+func (c *compiler) tiles(a ir.Access, elements int, offset func(i int) int64) tiles {
 	first := c.site(firstOf(a), reads)
 	shares := *first
-	shares.lanes = count * tileLen / groupSize
-	return tiles{first, &shares, transposed}
+	shares.lanes = elements / groupSize
+	return tiles{first, &shares, offset}
+}
+
+func (c *compiler) squareTiles(a ir.Access, count int, transposed bool) tiles {
+	return c.tiles(a, count*tileLen, func(i int) int64 {
+		if transposed {
+			i = i/tileLen*tileLen + i%ir.TileSide*ir.TileSide + i%tileLen/ir.TileSide
+		}
+		return int64(i)
+	})
 }
 
 func (t tiles) locate(threads []int64) []int64 {
 	starts, positions := t.first.locate(threads), make([]int64, t.shares.lanes*groupSize)
-	switch start := starts[0]; {
-	case slices.Min(starts) != slices.Max(starts) || t.first.address(start)%ir.SwizzleAlignment != 0:
+	if slices.Min(starts) != slices.Max(starts) || t.first.address(starts[0])%ir.SwizzleAlignment != 0 {
 		fail(Misaligned, "the group of %s does not agree on an aligned tile of %s", t.first.vm.who(threads[0]), t.first.buffer.Name)
-	case start+int64(len(positions)) > t.first.length:
-		t.first.outside(threads, 0)
 	}
 	for i := range positions {
-		positions[i] = starts[0] + int64(i)
+		if positions[i] = starts[0] + t.offset(i); positions[i] >= t.first.length {
+			t.first.outside(threads, 0)
+		}
 	}
 	t.shares.record(threads, positions)
 	return positions
 }
 
-// read gives the values with the reduced axis innermost.
 func (t tiles) read(threads, positions []int64) []float64 {
 	t.shares.record(threads, positions)
 	words, values := make([]word, len(positions)), make([]float64, len(positions))
 	t.shares.read(words, positions)
 	for i, w := range words {
-		if t.transposed {
-			i = i/tileLen*tileLen + i%ir.TileSide*ir.TileSide + i%tileLen/ir.TileSide
-		}
 		values[i] = toFloat(w)
 	}
 	return values

@@ -172,10 +172,11 @@ func (s *site) outside(active []int64, k int) {
 }
 
 func (s *site) address(position int64) int64 {
+	offset := position * int64(s.Type.Bytes())
 	if s.buffer.Swizzled {
-		position = ir.Swizzle(position)
+		offset = ir.Swizzle(offset)
 	}
-	return s.base + position*int64(s.Type.Bytes())
+	return s.base + offset
 }
 
 func (s *site) checkAlignment(active, positions []int64) {

@@ -24,6 +24,7 @@ void multiplyMatrices(float *sums, const unsigned short *left, const unsigned sh
 unsigned sharedAddress(const void *p);
 void startProducts(float *sums, int columns, unsigned long long left, unsigned long long right, bool leftTransposed, bool rightTransposed,
                    float (*widen)(unsigned short));
+void startTF32(float *sums, int columns, const float *left, unsigned long long right, bool first);
 void commitProducts();
 void awaitProducts(int pending);
 

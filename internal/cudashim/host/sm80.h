@@ -46,19 +46,29 @@ void loadMatrices(unsigned short *fragment, const unsigned short *row, bool tran
   meetWarp();
 }
 
+template <class Word> float asTF32(Word word) {
+  unsigned bits;
+  float x;
+  __builtin_memcpy(&bits, &word, 4), bits &= 0xffffe000, __builtin_memcpy(&x, &bits, 4);
+  return x;
+}
+
+float cutOff(double sum) {
+  const float rounded = sum;
+  return __builtin_isfinite(rounded) && __builtin_fabs(rounded) > __builtin_fabs(sum) ? __builtin_nextafterf(rounded, 0) : rounded;
+}
+
 // mma.m16n8k8 ignores the last 13 bits of its operands, and cuts its sums off.
 void multiplyTF32(float *sums, const unsigned *left, const unsigned *right) {
   static float a[16][8], b[8][8];
   const int lane = (running - threads) % warpThreads, group = lane >> 2, member = lane % 4;
-  const auto take = [](float &to, unsigned bits) { bits &= 0xffffe000, __builtin_memcpy(&to, &bits, 4); };
-  for (int i = 0; i < 4; i++) take(a[i & 1 ? group + 8 : group][i < 2 ? member : member + 4], left[i]);
-  for (int i = 0; i < 2; i++) take(b[i ? member + 4 : member][group], right[i]);
+  for (int i = 0; i < 4; i++) a[i & 1 ? group + 8 : group][i < 2 ? member : member + 4] = asTF32(left[i]);
+  for (int i = 0; i < 2; i++) b[i ? member + 4 : member][group] = asTF32(right[i]);
   meetWarp();
   for (int i = 0; i < 4; i++) {
     double sum = sums[i];
     for (int k = 0; k < 8; k++) sum += (double)a[i < 2 ? group : group + 8][k] * b[k][member * 2 + (i & 1)];
-    sums[i] = sum;
-    if (__builtin_isfinite(sums[i]) && __builtin_fabs(sums[i]) > __builtin_fabs(sum)) sums[i] = __builtin_nextafterf(sums[i], 0);
+    sums[i] = cutOff(sum);
   }
   meetWarp();
 }

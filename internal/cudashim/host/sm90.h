@@ -1,4 +1,4 @@
-// A model of wgmma with both operands in shared memory, after the PTX manual. Part of runtime.h.
+// A model of wgmma, after the PTX manual. Part of runtime.h.
 
 unsigned sharedAddress(const void *p) { return (const unsigned char *)p - kernel->shared; }
 
@@ -8,13 +8,13 @@ struct Operand {
 
   unsigned field(int first) const { return (descriptor >> first & 0x3fff) << 4; }
 
-  unsigned short at(int outer, int k) const {
+  template <class T = unsigned short> T at(int outer, int k) const {
     if (descriptor >> 62 != 1) fail("only the 128-byte swizzle is modelled");
     const unsigned start = field(0), leading = field(16), stride = field(32);
     unsigned address = start + (transposed ? outer / 64 * leading + k / 8 * stride + k % 8 * 128 + outer % 64 * 2
-                                           : outer / 8 * stride + outer % 8 * 128 + k * 2);
+                                           : outer / 8 * stride + outer % 8 * 128 + k * sizeof(T));
     address ^= (address >> 7 & 7) << 4;
-    return *(const unsigned short *)(kernel->shared + address);
+    return *(const T *)(kernel->shared + address);
   }
 };
 
@@ -22,17 +22,34 @@ struct Product {
   float *sums;
   int columns, group;
   Operand left, right;
-  float (*widen)(unsigned short);
+  float (*widen)(unsigned short);  // null for TF32, whose left operand comes from registers
+  bool first;
+  float rows[2][8];
 };
 
 Product *productsOf[blockLimit];
 
 // A product is made as late as it may be, so a buffer that is reused too soon shows.
-void startProducts(float *sums, int columns, unsigned long long left, unsigned long long right, bool leftTransposed, bool rightTransposed,
-                   float (*widen)(unsigned short)) {
+void start(const Product &product) {
   Product *&list = productsOf[running - threads];
   if (running->products % 64 == 0) list = (Product *)realloc(list, (running->products + 64) * sizeof(Product));
-  list[running->products++] = {sums, columns, running->productGroups, {left, leftTransposed}, {right, rightTransposed}, widen};
+  list[running->products++] = product;
+}
+
+void startProducts(float *sums, int columns, unsigned long long left, unsigned long long right, bool leftTransposed, bool rightTransposed,
+                   float (*widen)(unsigned short)) {
+  start({sums, columns, running->productGroups, {left, leftTransposed}, {right, rightTransposed}, widen, false, {}});
+}
+
+void startTF32(float *sums, int columns, const float *left, unsigned long long right, bool first) {
+  static float a[16][8];
+  const int lane = (running - threads) % warpThreads, group = lane >> 2, member = lane % 4;
+  for (int i = 0; i < 4; i++) a[i & 1 ? group + 8 : group][i < 2 ? member : member + 4] = asTF32(left[i]);
+  meetWarp();
+  Product product = {sums, columns, running->productGroups, {}, {right, false}, nullptr, first, {}};
+  for (int i = 0; i < 2; i++) __builtin_memcpy(product.rows[i], a[group + 8 * i], sizeof a[0]);
+  start(product);
+  meetWarp();
 }
 
 void commitProducts() { running->productGroups++; }
@@ -49,7 +66,13 @@ void awaitProducts(int pending) {
     }
     for (int i = 0; i < product.columns / 2; i++) {
       const int row = 16 * warp + (lane >> 2) + (i & 2 ? 8 : 0), column = 8 * (i >> 2) + 2 * (lane & 3) + (i & 1);
-      for (int k = 0; k < 16; k++) product.sums[i] += product.widen(product.left.at(row, k)) * product.widen(product.right.at(column, k));
+      if (product.widen) {
+        for (int k = 0; k < 16; k++) product.sums[i] += product.widen(product.left.at(row, k)) * product.widen(product.right.at(column, k));
+        continue;
+      }
+      double sum = product.first ? 0 : product.sums[i];
+      for (int k = 0; k < 8; k++) sum += (double)product.rows[i >> 1 & 1][k] * asTF32(product.right.at<float>(column, k));
+      product.sums[i] = cutOff(sum);
     }
   }
   running->products = left;

@@ -59,9 +59,15 @@ extern "C" __global__ void probe_mma(const unsigned *__restrict__ from, float *_
 extern "C" __global__ void probe_tf32(const unsigned *__restrict__ from, float *__restrict__ to) { multiply<true>(from, to); }
 
 #define EIGHT(s) "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3]), "+f"((s)[4]), "+f"((s)[5]), "+f"((s)[6]), "+f"((s)[7])
+#define WGMMA(kind, transposed)                                                                                       \
+  asm volatile("{ .reg .pred add; setp.eq.b32 add, 0, 0; wgmma.mma_async.sync.aligned.m64n64" kind                    \
+               " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, " \
+               "%22, %23, %24, %25, %26, %27, %28, %29, %30, %31}, {%32, %33, %34, %35}, %36, add, 1, 1" transposed "; }" \
+               : EIGHT(sums), EIGHT(sums + 8), EIGHT(sums + 16), EIGHT(sums + 24)                                     \
+               : "r"(operands[0]), "r"(operands[1]), "r"(operands[2]), "r"(operands[3]), "l"(descriptor))
 
 // Hopper reaches its peak only with four warps to an instruction, and one operand in shared memory.
-extern "C" __global__ void probe_wgmma(const unsigned *__restrict__ from, float *__restrict__ to) {
+template <bool tf32> __device__ __forceinline__ void multiplyInGroups(const unsigned *__restrict__ from, float *__restrict__ to) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   __shared__ __align__(128) unsigned tile[64 * 16 / 2];
   for (int i = threadIdx.x; i < 64 * 16 / 2; i += BLOCK) tile[i] = from[i];
@@ -74,12 +80,10 @@ extern "C" __global__ void probe_wgmma(const unsigned *__restrict__ from, float 
   for (int step = 0; step < STEPS; step++) {
     asm volatile("wgmma.fence.sync.aligned;" : EIGHT(sums), EIGHT(sums + 8), EIGHT(sums + 16), EIGHT(sums + 24) : : "memory");
 #pragma unroll
-    for (int c = 0; c < CHAINS; c++)
-      asm volatile("{ .reg .pred add; setp.eq.b32 add, 0, 0; wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 "
-                   "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, "
-                   "%22, %23, %24, %25, %26, %27, %28, %29, %30, %31}, {%32, %33, %34, %35}, %36, add, 1, 1, 0; }"
-                   : EIGHT(sums), EIGHT(sums + 8), EIGHT(sums + 16), EIGHT(sums + 24)
-                   : "r"(operands[0]), "r"(operands[1]), "r"(operands[2]), "r"(operands[3]), "l"(descriptor));
+    for (int c = 0; c < CHAINS; c++) {
+      if (tf32) WGMMA("k8.f32.tf32.tf32", "");
+      else WGMMA("k16.f32.f16.f16", ", 0");
+    }
     asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
                  : EIGHT(sums), EIGHT(sums + 8), EIGHT(sums + 16), EIGHT(sums + 24) : : "memory");
   }
@@ -87,3 +91,6 @@ extern "C" __global__ void probe_wgmma(const unsigned *__restrict__ from, float 
   if (sum == 1) *to = sum;
 #endif
 }
+
+extern "C" __global__ void probe_wgmma(const unsigned *__restrict__ from, float *__restrict__ to) { multiplyInGroups<false>(from, to); }
+extern "C" __global__ void probe_wgmma_tf32(const unsigned *__restrict__ from, float *__restrict__ to) { multiplyInGroups<true>(from, to); }

@@ -16,7 +16,7 @@ INLINE $T $self($T x) {
   asm("min.xorsign.abs.f32 %0, %0, %1;" : "+f"(x) : "f"(most));
   return x;
 #else
-  return fabsf(x) <= most ? x : 0;
+  return fabsf(x) <= most ? x : x < 0 ? -most : most;
 #endif
 }
 

@@ -3,6 +3,9 @@
 //: swizzle cuda
 INLINE u32 $self(u32 index) { return index ^ (index >> 3 & 56); }
 
+//: swizzlewords cuda
+INLINE u32 $self(u32 index) { return index ^ (index >> 3 & 28); }
+
 //: descriptor cuda
 // Tiles of 8192 bytes, with 1024 bytes to eight rows and the 128-byte swizzle.
 INLINE u64 $self(const void *tile) {
@@ -53,4 +56,64 @@ INLINE void $self() {
 #ifdef __CUDACC__
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #endif
+}
+
+//: splithalves f32 cuda
+// An infinity goes into the low half, which meets only high ones. Those are 0 only if their numbers are, and both halves have one sign.
+INLINE void $self($T *halves, const $T *x) {
+#pragma unroll
+  for (int i = 0; i < 4; i++) halves[i] = frombits_f32(bits_f32(finite_f32(x[i])) & 0xffffe000), halves[4 + i] = x[i] - halves[i];
+}
+
+//: startstep f32 cuda
+// The pairs of a lane stand for the instruction's columns c and c + 4.
+INLINE void $self($T *sums, const $T *a, u64 b, bool first) {
+#ifdef __CUDACC__
+#define STEP(use, add)                                                                                              \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n$Dk8.f32.tf32.tf32 {$<%#>}, {%$N, %$+1, %$+2, %$+3}, %$+4, " add ", 1, 1;" \
+               : $<use(sums[#])> \
+               : "r"(bits_f32(a[0])), "r"(bits_f32(a[2])), "r"(bits_f32(a[1])), "r"(bits_f32(a[3])), "l"(b) : "memory")
+  if (first) STEP("=f", "0");
+  else STEP("+f", "1");
+#undef STEP
+#else
+  const $T left[] = {a[0], a[2], a[1], a[3]};
+  shim::startTF32(sums, $D, left, b, first);
+#endif
+}
+
+//: starthalves f32 cuda
+// Tensor cores cut their sums off, so the small terms come first.
+template <int steps> INLINE void $self($T *products, const $T *left, const $T *right) {
+  $T a[steps][8];
+  u64 b[steps];
+  const int low = $D * 128 / 16;
+#pragma unroll
+  for (int i = 0; i < steps; i++) splithalves_f32(a[i], left + 4 * i), b[i] = descriptor_u64(right) + i / 4 * 2 * low + i % 4 * 2;
+#ifdef __CUDACC__
+#pragma unroll
+  for (int i = 0; i < 8 * steps; i++) asm volatile("" : "+f"(a[i / 8][i % 8]));
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#endif
+#pragma unroll
+  for (int i = 0; i < steps; i++) startstep_$V(products, a[i] + 4, b[i], i == 0), startstep_$V(products, a[i], b[i] + low, false);
+#pragma unroll
+  for (int i = 0; i < steps; i++) startstep_$V(products, a[i], b[i], false);
+#ifdef __CUDACC__
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+#else
+  shim::commitProducts();
+#endif
+}
+
+//: finishhalves f32 cuda
+template <int count> INLINE void $self($T *sums, $T *products) {
+  awaitproducts_u32<0>();
+#pragma unroll
+  for (int i = 0; i < count; i++) {
+#ifdef __CUDACC__
+    asm volatile("" : "+f"(products[i]));  // keeps the addition after the wait
+#endif
+    sums[i] += products[i];
+  }
 }

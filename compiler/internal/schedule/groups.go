@@ -1,0 +1,89 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// groupsCanSplit reports whether groups of warps can multiply the kernel's f32 operands. Their halves
+// lose about a bit more than a single warp's, which a shorter sum would show.
+func (p *Plan) groupsCanSplit() bool {
+	return p.Capability == hopper && p.matrixType == graph.F32 && p.K().Size*fuse.Points(p.Sweeps[0].Trail) >= ir.HalvesDepth &&
+		(p.Scores == nil || p.Scores.groupsCanSplit())
+}
+
+// GroupsSplit reports whether c has groups of warps multiply in TF32 halves.
+func (p *Plan) GroupsSplit(c Config) bool { return c[WarpGroups] != 0 && p.matrixType == graph.F32 }
+
+// HalvesLen is the number of elements in the tiles that hold both halves of a chunk of the right operand.
+func (p *Plan) HalvesLen(c Config) int64 {
+	return 2 * p.TilingX(c).Step() * roundUp(p.Depth(c), ir.HalvesDepth)
+}
+
+// HalvesBuffers is the number of sets of such tiles. A long pipeline has a second, to fill while the first is multiplied.
+func (p *Plan) HalvesBuffers(c Config) int64 {
+	if c[Pipeline] >= 3 && p.Scores == nil && p.Pipelined(c) {
+		return 2
+	}
+	return 1
+}
+
+// HalvesStretch is the part of a chunk's depth that the tensor cores sum at a time. Each unit of it takes a register.
+func HalvesStretch(depth int64) int64 {
+	if depth < 3*ir.HalvesDepth {
+		return depth
+	}
+	return 2 * ir.HalvesDepth
+}
+
+func (p *Plan) halvesBytes(c Config) int64 {
+	if !p.GroupsSplit(c) || c[TensorCores] == 0 {
+		return 0
+	}
+	return 4 * p.HalvesBuffers(c) * p.HalvesLen(c)
+}
+
+// tileOfGroups takes the largest tile, up to two groups of 128 columns, of which there is about one for each processor.
+func (p *Plan) tileOfGroups(c *Config, cols, rows int64) (_, _, warps int64) {
+	points := fuse.Points(p.Sweeps[0].Trail)
+	cols, rows = max(cols, ir.TileSide), max(rows, ir.TileSide)
+	if rows > ir.TileSide && 4*fuse.Points(p.Batch)*ceilDiv(p.X.Size, cols)*ceilDiv(p.Y.Size, rows) < 3*p.Processors {
+		rows = ir.TileSide
+	}
+	switch c[WarpGroups], c[SplitK] = 1, ir.HalvesDepth; {
+	case p.Scores != nil:
+		c[SplitK] = 64
+	case points > 1: // a window's copy is slow, and several small blocks hide it
+		cols, c[SplitK] = ir.TileSide, max(64/ceilPower(points), 1)
+	case rows > ir.TileSide:
+		c[Pipeline] = 3
+	}
+	if p.Scores == nil {
+		c[WarpX] = cols
+	}
+	return cols, rows, rows / Fragment
+}
+
+func (p *Plan) splitGroupRules(tile []Knob) []Rule {
+	const mostValues, mostInBlock, widest, deepest = 192, 48 << 10, 256, 256 // of 255 registers, and of 64 Ki
+	if !p.groupsCanSplit() {
+		return nil
+	}
+	chunked := slices.Concat(tile, chunkKnobs)
+	return []Rule{
+		{Name: "with tf32x3, each of the warp_groups has 64 rows and at most 256 columns, and a chunk at most 256 products", Knobs: chunked,
+			Holds: func(c Config) bool {
+				return c[WarpGroups] == 0 || p.TeamRows(c) == ir.TileSide && p.TeamColumns(c) <= widest && p.Depth(c) <= deepest
+			}},
+		advise("a group's sums, products and halves fit in registers", chunked, func(c Config) bool {
+			values := p.TeamColumns(c) + HalvesStretch(p.Depth(c))
+			if p.Scores != nil {
+				values += p.Chunk(c) / 2
+			}
+			return c[WarpGroups] == 0 || values <= mostValues && values*threads(c) <= mostInBlock
+		}),
+	}
+}

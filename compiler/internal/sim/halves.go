@@ -1,0 +1,89 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// splitHalves leaves all of a number in its high half, as the simulator multiplies whole numbers.
+func (c *compiler) splitHalves(s *ir.Intrinsic) step {
+	whole := c.fragments(s.Operands[1])
+	return c.perLane(s.Operands[0], func(active []int64, halves []word) {
+		clear(halves)
+		for i, value := range whole.eval(active) {
+			halves[i/4*8+i%4] = value
+		}
+	})
+}
+
+// startHalves reads the halves of B both now and when it is awaited, and nothing may read its products between.
+// The fragments are those of "Matrix Fragments for wgmma.mma_async.m64nNk8" in the PTX manual.
+func (c *compiler) startHalves(s *ir.Intrinsic) step {
+	vm, products, left := c.vm, c.site(firstOf(s.Operands[0]), writes), c.fragments(s.Operands[1])
+	count, depth := s.Operands[0].Lanes, 2*left.lanes
+	columns := 2 * count
+	right := c.tiles(s.Operands[2], 2*columns*depth, func(i int) int64 {
+		row, k := i/depth, i%depth
+		return int64((k/ir.HalvesDepth*2*columns+row)*ir.HalvesDepth + k%ir.HalvesDepth/8*8 + k%2*4 + k%8/2)
+	})
+	finish := func(threads, own, b []int64, rows []float64) {
+		halves, values := right.read(threads, b), make([]word, len(own))
+		for i := range values {
+			thread, entry, sum := i/count, i%count, 0.0
+			row, col := rowInGroup(thread, entry), entry/4*8+thread%4*2+entry%2
+			for k := range depth {
+				sum += rows[row*depth+k] * (halves[col*depth+k] + halves[(columns+col)*depth+k])
+			}
+			values[i], products.owners[own[i]] = toWord(sum), products.generation
+		}
+		products.write(own, values)
+	}
+	return func(active []int64) {
+		vm.checkGroups(active)
+		for threads := range slices.Chunk(slices.Clone(active), groupSize) {
+			rows := make([]float64, ir.TileSide*depth)
+			for i, value := range left.eval(threads) {
+				thread, entry := i/left.lanes, i%left.lanes
+				rows[rowInGroup(thread, entry)*depth+entry/4*8+thread%4*2+entry%2] = toFloat(value)
+			}
+			b, own := right.locate(threads), products.occupy(threads, count)
+			vm.products.open = append(vm.products.open, func() { finish(threads, own, b, rows) })
+		}
+		vm.products.commit()
+	}
+}
+
+func (c *compiler) finishHalves(s *ir.Intrinsic) step {
+	vm, sums, products := c.vm, c.fragments(s.Operands[0]), c.fragments(s.Operands[1])
+	return c.perLane(s.Operands[0], func(active []int64, results []word) {
+		vm.products.await(0)
+		before := sums.eval(active)
+		for i, product := range products.eval(active) {
+			results[i] = toWord(toFloat(before[i]) + toFloat(product))
+		}
+	})
+}
+
+// perLane writes what compute gives for all active threads, one after another.
+func (c *compiler) perLane(to ir.Access, compute func(active []int64, results []word)) step {
+	out, target := c.reserve(), c.fragmentSite(to)
+	return func(active []int64) {
+		results := out.take(len(active) * to.Lanes)
+		compute(active, results)
+		target.write(target.touch(active), results)
+	}
+}
+
+// fragments loads an operand of a matrix instruction, which may be wider than any vector.
+func (c *compiler) fragments(a ir.Access) value {
+	c.inFragments = true
+	defer func() { c.inFragments = false }()
+	return c.load(a, c.reserve())
+}
+
+func (c *compiler) fragmentSite(a ir.Access) *site {
+	c.inFragments = true
+	defer func() { c.inFragments = false }()
+	return c.site(a, writes)
+}
