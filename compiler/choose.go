@@ -60,7 +60,7 @@ func (c *Compiler) chooseOwn(partial space.Schedule) (choice, error) {
 		if resolved[k.name(schedule.TensorCores)] == space.Bool(true) {
 			advised := k.alternative
 			if resolved[k.name(schedule.WarpGroups)] == space.Bool(true) {
-				advised = k.inGroups
+				advised = k.variant
 			}
 			k.spell(chosen.schedule, advised)
 		}

@@ -21,7 +21,7 @@ type kernelKnobs struct {
 	rules       []schedule.Rule
 	fallback    schedule.Config
 	alternative schedule.Config
-	inGroups    schedule.Config // the alternative for groups of warps, if there is one of its own
+	variant     schedule.Config
 
 	pieces  []*kernelKnobs // what runs in its place if it is cut
 	carried []*ir.Buffer   // the temporaries between those
@@ -36,8 +36,8 @@ func kernelPrefix(position int) string {
 
 func newKernelKnobs(prefix string, plan *schedule.Plan) *kernelKnobs {
 	k := &kernelKnobs{plan: plan, prefix: prefix, rules: plan.Rules(), fallback: plan.Default(), alternative: plan.Alternative()}
-	k.inGroups = plan.GroupAlternative(k.alternative)
-	k.choices = plan.Choices(k.fallback, k.alternative, k.inGroups)
+	k.variant = plan.Variant(k.fallback, k.alternative)
+	k.choices = plan.Choices(k.fallback, k.alternative, k.variant)
 	return k
 }
 

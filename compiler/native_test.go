@@ -86,6 +86,12 @@ func streamedCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 			t.Fatal(err)
 		}
 		cases = append(cases, nativeCase{label: "streamed rows of " + elem, graph: g, program: program})
+		g = compiler.Builtin(t, "jacobi2d", map[string]string{"rows": "21", "cols": "176", "dtype": elem})
+		c := compiler.CompilerFor(t, g, target.String())
+		if _, offered := c.Default()["realign"]; offered {
+			program = check(c.Lower(check(space.ParseSchedule("realign=on,stream=on,tile_y=2"))))
+			cases = append(cases, nativeCase{label: "a realigned stencil of " + elem, graph: g, program: program})
+		}
 	}
 	return cases
 }

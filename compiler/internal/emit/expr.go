@@ -72,6 +72,8 @@ func (p *printer) expr(e *ir.Expr) code {
 		return p.helper("select", e.Type, p.mask(e.Args[0], p.laneBytes(e.Type)), p.expr(e.Args[1]), p.expr(e.Args[2]))
 	case ir.Ramp:
 		return p.helper("ramp", e.Type, p.exprs(e.Args)...)
+	case ir.Funnel:
+		return p.helper("funnel", e.Type, p.exprs(e.Args)...)
 	case ir.Permute:
 		return p.permute(e, p.exprs(e.Args), e.Type)
 	case ir.FoldAdd, ir.FoldMin, ir.FoldMax:

@@ -80,6 +80,7 @@ const (
 	Pack      // one scalar for each lane
 	Lane      // lane Int of a vector
 	Permute   // (a, b, constants...): the listed lanes of a followed by b
+	Funnel    // (a, b, n index): the last n lanes of a, and then the first ones of b
 	FoldAdd   // the sum of a vector's lanes, in any order
 	FoldMin
 	FoldMax

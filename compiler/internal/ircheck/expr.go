@@ -172,6 +172,8 @@ func operandTypes(e *ir.Expr) (want []ir.Type, possible bool) {
 		return slices.Repeat([]ir.Type{scalar}, t.Lanes), true
 	case ir.Permute:
 		return append([]ir.Type{source, source}, slices.Repeat([]ir.Type{ir.IndexType}, t.Lanes)...), true
+	case ir.Funnel:
+		return []ir.Type{t, t, ir.IndexType}, t.Lanes > 1
 	case ir.Lane, ir.FoldAdd, ir.FoldMin, ir.FoldMax:
 		return []ir.Type{source}, t.Lanes == 1
 	}

@@ -14,7 +14,7 @@ func peers(op ir.Op, count int) (from, to int) {
 		return 0, 0
 	case ir.Select:
 		return min(1, count), count
-	case ir.Permute:
+	case ir.Permute, ir.Funnel:
 		return 0, min(2, count)
 	}
 	return 0, count

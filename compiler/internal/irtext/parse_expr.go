@@ -150,7 +150,7 @@ func argumentCount(op ir.Op) (least, most int) {
 	switch op {
 	case ir.Quot, ir.Rem, ir.Pow, ir.Gap, ir.Min, ir.Max, ir.Splat, ir.Lane:
 		return 2, 2
-	case ir.Ramp:
+	case ir.Ramp, ir.Funnel:
 		return 3, 3
 	case ir.Random:
 		return 3, 4
@@ -182,7 +182,7 @@ func callFunction(name token, op ir.Op, target graph.DType, args []term) term {
 			e.Type.Lanes = lanes(name, setting)
 		case ir.Random:
 			e.Type = ir.Type{Elem: graph.F32, Lanes: lanes(name, setting)}
-		case ir.Pack, ir.Permute:
+		case ir.Pack, ir.Permute, ir.Funnel:
 			return ir.Apply(op, args...)
 		default:
 			return applySplatting(op, args)

@@ -15,11 +15,8 @@ func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows spa
 	if len(stores) == 0 || b.config[schedule.Stream] == 0 || c.Lanes == 1 || rows.Tile > 1 && rows.Band == 0 || b.Chunk(b.config) > 0 {
 		return c.sweep(body)
 	}
-	to, first, end := stores[0].To, zero, c.axis.Extent
-	if c.Steps > 0 {
-		first = horner(c.block, c.Steps*c.Step(), zero)
-		end = ir.Apply(ir.Min, plus(first, ir.Int(c.Steps*c.Step())), end)
-	}
+	to := stores[0].To
+	first, end := c.bounds()
 	slope, _, linear := prove.Linear(to.Index[0]).Split(c.axis.Var)
 	bindings, index := at.with(b.Y, rows.origin).with(c.axis, first).compute(nil, to.Index[0])
 	skewed := b.Skew(b.config) > 0
@@ -38,10 +35,22 @@ func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows spa
 	} else {
 		head = append(b.prefetchEnd(to, at, c, rows, end), head...)
 	}
-	// What is left after the whole steps goes line by line, if a step is longer than that.
+	steps, done := c.wholeLines(start, end, line, body)
+	return stmts{&ir.Block{Body: slices.Concat(bindings, head, steps, c.masked(done, end, body))}}
+}
+
+// bounds gives the part of the axis that a CPU's task has.
+func (c cursor) bounds() (first, end *ir.Expr) {
+	if c.Steps == 0 {
+		return zero, c.axis.Extent
+	}
+	return c.blockOrigin(), ir.Apply(ir.Min, plus(c.blockOrigin(), ir.Int(c.Steps*c.Step())), c.axis.Extent)
+}
+
+// wholeLines visits whole steps from start, and what is left before end line by line, if a step is longer than that.
+func (c cursor) wholeLines(start, end *ir.Expr, line int64, body func(span) stmts) (out stmts, done *ir.Expr) {
 	lines := c
-	lines.Tile = min(c.Tile, max(line/c.Lanes, 1))
-	out, done := append(bindings, head...), start
+	lines.Tile, done = min(c.Tile, max(line/c.Lanes, 1)), start
 	for _, run := range slices.Compact([]cursor{c, lines}) {
 		var steps *ir.Expr
 		from := done
@@ -52,7 +61,7 @@ func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows spa
 		out = append(out, run.repeat(steps, func(step *ir.Expr) stmts { return body(span{run, step, horner(step, run.Step(), from), false}) })...)
 		done = horner(steps, run.Step(), from)
 	}
-	return stmts{&ir.Block{Body: append(out, c.masked(done, end, body)...)}}
+	return out, done
 }
 
 // masked visits the elements between from and limit, one vector at a time.

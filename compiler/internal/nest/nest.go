@@ -195,6 +195,9 @@ func (b *builder) tiles(at point, body func(*tile) stmts) stmts {
 		stores = last.Stores
 	}
 	return b.y.sweep(func(y span) stmts {
+		if b.ShiftsStores(b.config) && !y.partial {
+			return b.sweepShifted(at, y, body)
+		}
 		return b.sweepAligned(b.x, stores, at, y, func(x span) stmts { return visit(y, x) })
 	})
 }

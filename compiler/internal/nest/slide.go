@@ -18,7 +18,7 @@ func (t *tile) slide() (body stmts) {
 	if t.cols.partial || t.rows.partial {
 		return nil
 	}
-	for _, s := range t.Slides {
+	for _, s := range t.Slides(t.config) {
 		if s.Reach() >= t.cols.Lanes {
 			continue
 		}

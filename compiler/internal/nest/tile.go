@@ -21,8 +21,9 @@ type tile struct {
 	kept                []*ir.Buffer
 	invariants          []invariant // of the sweep under way
 	slid                []slid
-	sums                *ir.Buffer // the accumulators of the reduction under way
-	slot                *ir.Expr   // the buffer of the pipeline that holds the run under way
+	unshifted           []*ir.Buffer // take the results of each store, if they are shifted before they go to memory
+	sums                *ir.Buffer   // the accumulators of the reduction under way
+	slot                *ir.Expr     // the buffer of the pipeline that holds the run under way
 
 	ahead func(k *ir.Expr) stmts // what a product prefetches at each step of the run under way, or nil
 
@@ -255,7 +256,9 @@ func (t *tile) write(number int) stmts {
 		}
 		for i, s := range sweep.Stores {
 			to := s.To.Buffer.At(values[len(sweep.Stores)+i])
-			if t.adds() {
+			if t.unshifted != nil {
+				body = append(body, store(t.unshifted[i].At(c.row.slot, c.col.slot), values[i]))
+			} else if t.adds() {
 				body = append(body, &ir.Store{To: to, Value: ir.Apply(ir.Add, to.Load(), values[i])})
 			} else {
 				body = append(body, &ir.Store{To: to, Value: values[i], Exclusive: true, Streaming: c.col.vectorised && t.config[schedule.Stream] != 0})

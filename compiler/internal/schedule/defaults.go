@@ -48,16 +48,21 @@ func (p *Plan) Alternative() Config {
 	return p.Default()
 }
 
-// GroupAlternative is the default for groups of warps that split their operands, or else otherwise.
-func (p *Plan) GroupAlternative(otherwise Config) Config {
-	if p.groupsCanSplit() {
+// Variant is a third schedule worth an early trial: for groups of warps that split their operands, or with a stencil realigned.
+// Where there is neither, it is the Alternative.
+func (p *Plan) Variant(usual, alternative Config) Config {
+	switch {
+	case p.groupsCanSplit():
 		other := *p
 		other.otherCore, other.inGroups = true, true
 		if c := other.Default(); c[WarpGroups] != 0 {
 			return c
 		}
+	case p.mayRealign():
+		usual[Realign] = 1
+		return usual
 	}
-	return otherwise
+	return alternative
 }
 
 // Shrinkable lists the knobs whose defaults may give way to those that a schedule names.

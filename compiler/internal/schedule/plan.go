@@ -41,7 +41,6 @@ type Plan struct {
 	Operands    []Operand
 	Stencils    []Stencil
 	Kept        []Kept
-	Slides      []Slide
 	Scores      *Plan // of a running softmax
 	Mask        *Mask // of those scores, if it bounds K
 
@@ -49,6 +48,8 @@ type Plan struct {
 	lanes   int64 // elements of the widest type in a vector
 	nodes   int64
 	traffic []access
+
+	slides, loadSlides []Slide // of computed values, and of single loads
 
 	matrixType graph.DType // of the operands, if tensor cores can do the contraction
 

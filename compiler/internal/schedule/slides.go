@@ -41,30 +41,78 @@ func (p *Plan) findSlides() {
 			return apart != 0 && max(apart, -apart) <= p.lanes/2
 		})
 	}
-	var found []*ir.Expr
+	var computed, loads []*ir.Expr
 	outermost(values, func(e *ir.Expr) bool {
-		slides := forms.of[e].loads > 1 && repeats(e) // a single load costs no more than a shift
+		slides := forms.of[e].loads > 1 && repeats(e)
 		if slides {
-			found = append(found, e)
+			computed = append(computed, e)
+		} else if forms.of[e].loads == 1 && e.Op == ir.Load {
+			loads = append(loads, e)
 		}
 		return slides
 	})
-	slices.SortStableFunc(found, func(a, b *ir.Expr) int {
-		return cmp.Or(cmp.Compare(forms.of[a].number, forms.of[b].number), cmp.Compare(forms.of[a].place, forms.of[b].place))
+	p.slides = forms.slides(computed, p.lanes/2, func(*ir.Expr) int64 { return 0 })
+	if p.vectorFillsLine() { // elsewhere most loads stay within a cache line, and cost no more than a shift
+		p.loadSlides = forms.slides(loads, p.lanes-1, p.pastAligned)
+	}
+}
+
+// slides groups values into Slides of at most some reach. Each starts with a load so many elements before its first value, if that is not 0.
+func (f forms) slides(values []*ir.Expr, reach int64, lead func(*ir.Expr) int64) (all []Slide) {
+	slices.SortStableFunc(values, func(a, b *ir.Expr) int {
+		return cmp.Or(cmp.Compare(f.of[a].number, f.of[b].number), cmp.Compare(f.of[a].place, f.of[b].place))
 	})
-	for len(found) > 0 {
+	for len(values) > 0 {
 		var s Slide
-		for first := forms.of[found[0]]; len(found) > 0; found = found[1:] {
-			next := forms.of[found[0]]
-			if next.number != first.number || next.place-first.place > p.lanes/2 {
+		first := f.of[values[0]]
+		if n := lead(values[0]); n > 0 {
+			index := prove.Linear(values[0].Args[0])
+			index.Const, first.place = index.Const-n, first.place-n
+			s = Slide{{values[0].Buffer.At(index.Expr()).Load(), 0}}
+		}
+		for ; len(values) > 0; values = values[1:] {
+			next := f.of[values[0]]
+			if next.number != first.number || next.place-first.place > reach {
 				break
 			}
-			s = append(s, Place{found[0], next.place - first.place})
+			s = append(s, Place{values[0], next.place - first.place})
 		}
-		if s.Reach() > 0 && len(p.Slides) < maxCopies {
-			p.Slides = append(p.Slides, s)
+		if s.Reach() > 0 && len(all) < maxCopies {
+			all = append(all, s)
 		}
 	}
+	return all
+}
+
+// pastAligned is how far past the start of a vector a load lies, if that is the same in every row.
+func (p *Plan) pastAligned(load *ir.Expr) int64 {
+	index := prove.Linear(load.Args[0]).Plus(-1, prove.Linear(p.X.Var.Ref()))
+	past := (index.Const%p.lanes + p.lanes) % p.lanes
+	if index.Const = 0; !(*prove.Scope)(nil).Divisible(index.Expr(), p.lanes) {
+		return 0
+	}
+	return past
+}
+
+// Slides lists the values whose lanes c shifts.
+func (p *Plan) Slides(c Config) []Slide {
+	if c[Realign] == 0 {
+		return p.slides
+	}
+	return slices.Concat(p.slides, p.loadSlides)
+}
+
+// mayRealign reports whether the kernel is a stencil whose every unaligned load would take two cache lines.
+func (p *Plan) mayRealign() bool {
+	return p.vectorFillsLine() && len(p.slides)+len(p.loadSlides) > 0 && p.X.Size >= p.lanes
+}
+
+// ShiftsStores reports whether c brings whole vectors of results to where they can stream, and not the steps to such a place.
+func (p *Plan) ShiftsStores(c Config) bool {
+	return c[Realign] != 0 && c[Stream] != 0 && !slices.ContainsFunc(p.traffic, func(a access) bool {
+		size := int64(a.load.Buffer.Elem.Bytes())
+		return a.store && (a.strides[p.X.Var] != 1 || size < 4 || size*c[Vector] != cacheLine)
+	})
 }
 
 type forms struct {

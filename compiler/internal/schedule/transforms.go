@@ -54,10 +54,13 @@ func (p *Plan) Transforms(c Config) string {
 	if c[Lockstep] != 0 {
 		fmt.Fprintln(&out, "  take a step's vectors through long computations in lockstep")
 	}
-	for _, s := range p.Slides {
+	for _, s := range p.Slides(c) {
 		if s.Reach() < c[Vector] {
 			fmt.Fprintf(&out, "  shift one value's lanes to %d neighbouring places\n", len(s)-1)
 		}
+	}
+	if p.ShiftsStores(c) {
+		fmt.Fprintln(&out, "  shift the results to whole cache lines")
 	}
 	if parts := p.Parts(c); parts > 1 {
 		fmt.Fprintf(&out, "  combine %d parts by %s\n", parts, descriptions[Combine].Labels[c[Combine]])

@@ -67,6 +67,14 @@ func oneLane(e *ir.Expr) func(lane int, args [][]word) word {
 	case ir.Lane:
 		checkLane(e.Int, e.Args[0].Type.Lanes)
 		return func(_ int, args [][]word) word { return args[0][e.Int] }
+	case ir.Funnel:
+		return func(lane int, args [][]word) word {
+			kept := int(args[2][0])
+			if checkLane(int64(kept), len(args[0])); lane < kept {
+				return args[0][len(args[0])-kept+lane]
+			}
+			return args[1][lane-kept]
+		}
 	case ir.Permute:
 		first, picks := int64(e.Args[0].Type.Lanes), e.Args[2:]
 		for _, pick := range picks {

@@ -62,3 +62,9 @@ INLINE $V $self($V v, $V x) {
 
 //: sigmoid,gate f32 x16 avx512
 INLINE $V $self($V x) { return times$op_$V(splat_$V(1.0f), x); }
+
+//: funnel 64B 32bit,64bit avx512
+INLINE $V $self($V a, $V b, i64 kept) {
+  asm("vpermt2$S %1, %2, %0" : "+v"(a) : "v"(b), "v"(($I){$<#>} + splat_$I($N - kept)));
+  return a;
+}
