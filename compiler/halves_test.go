@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/autotune/autotune/internal/verify"
@@ -107,6 +108,15 @@ func TestTensorCoresThatSplitAreTheAlternativeAndNeverTheDefault(t *testing.T) {
 					t.Errorf("the alternatives are %v, with none for groups, for %s", others, label)
 				}
 			}
+		}
+	}
+}
+
+func TestGroupsWithoutHalvesAreRefusedByName(t *testing.T) {
+	for _, name := range []string{"matmul", "attention"} {
+		_, err := compilerFor(t, builtin(t, name, nil), "cuda:sm_90").Lower(parseSchedule("warp_groups=on"))
+		if err == nil || !strings.Contains(err.Error(), "warp_groups needs tf32x3") {
+			t.Errorf("%s: got the error %v", name, err)
 		}
 	}
 }

@@ -76,7 +76,7 @@ func (p *Plan) splitGroupRules(tile []Knob) []Rule {
 	return []Rule{
 		{Name: "with tf32x3, each of the warp_groups has 64 rows and at most 256 columns, and a chunk at most 256 products", Knobs: chunked,
 			Holds: func(c Config) bool {
-				return c[WarpGroups] == 0 || p.TeamRows(c) == ir.TileSide && p.TeamColumns(c) <= widest && p.Depth(c) <= deepest
+				return c[WarpGroups]*c[TensorCores] == 0 || p.TeamRows(c) == ir.TileSide && p.TeamColumns(c) <= widest && p.Depth(c) <= deepest
 			}},
 		advise("a group's sums, products and halves fit in registers", chunked, func(c Config) bool {
 			values := p.TeamColumns(c) + HalvesStretch(p.Depth(c))
