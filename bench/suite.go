@@ -16,13 +16,13 @@ import (
 // An entry is one row of a table: a workload, and its settings as --set takes them.
 type entry struct{ workload, set string }
 
-// gpuSuite has problems too large for a GPU's cache. Those with targets of their own come first.
+// gpuSuite has problems too large for a GPU's cache. Those that gain most from tuning come first, for a run that reaches its -limit.
 var gpuSuite = []entry{
 	{"matmul", "m=4096,n=4096,k=4096"}, {"matmul", "m=4096,n=4096,k=4096,dtype=bf16"},
+	{"attention", "heads=16,n=1024"}, {"conv2d", "n=16"}, {"linear_relu", "m=2048"}, {"cross_entropy", "rows=2112"},
 	{"softmax", "rows=32768"}, {"saxpy", "n=33554432"}, {"sum", "n=67108864"}, {"transpose", "rows=8192"},
 	{"layernorm", "rows=32768"}, {"bias_gelu", "rows=8192"}, {"rowsum", "rows=8192,cols=8192"}, {"colsum", "rows=8192,cols=8192"},
-	{"conv2d", "n=16"}, {"attention", "heads=16,n=1024"}, {"linear_relu", "m=2048"}, {"rmsnorm", "rows=32768"},
-	{"jacobi2d", "rows=8194,cols=4098"}, {"blur", "rows=8194,cols=4098"}, {"cross_entropy", "rows=2112"},
+	{"rmsnorm", "rows=32768"}, {"jacobi2d", "rows=8194,cols=4098"}, {"blur", "rows=8194,cols=4098"},
 	{"embedding_bag", "bags=32768,rows=1048576"}, {"dropout_residual", "rows=24576"}, {"adam", "n=10485760"},
 }
 
