@@ -99,20 +99,24 @@ func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, err
 		check = c.checkCUDA
 	}
 	sized := []*Workload{w}
-	// Another size has another space, which a given schedule need not be in.
-	small := w.reduced(ctx, float64(work), c.Seed)
-	fits := c.fits(small)
-	if !fits && !c.isHost() && steps(w.Graph) > mostImitatedWork {
-		small = w.reducing(ctx, float64(work), c.Seed, true) // the sizes that were set may have left the others too small for it
-		fits = c.fits(small)
-	}
-	if small != w && fits {
+	if small := c.reduce(ctx, w, float64(work)); small != w {
 		if sized = []*Workload{small, w}; c.ReducedOnly {
 			sized = sized[:1]
 		}
 	}
 	err := check(ctx, sized)
 	return c.tallies, err
+}
+
+// reduce gives small sizes that suit the given schedule, or else w. Another size has another space, which it need not be in.
+func (c *checker) reduce(ctx context.Context, w *Workload, work float64) *Workload {
+	if small := w.reduced(ctx, work, c.Seed); c.fits(small) {
+		return small
+	}
+	if c.isHost() || steps(w.Graph) <= mostImitatedWork {
+		return w
+	}
+	return w.reducing(ctx, reduction{work: work, seed: c.Seed, evenIfSet: true, keeps: c.fits})
 }
 
 func (c *checker) isHost() bool {

@@ -91,3 +91,18 @@ func TestSymbolicKernelsCanBeChecked(t *testing.T) {
 	}
 	expectTally(t, tallies[0], 2, 0, 0)
 }
+
+func TestSizesAreReducedNoFurtherThanAGivenScheduleAllows(t *testing.T) {
+	t.Setenv("AUTOTUNE_NVRTC", t.TempDir())
+	t.Setenv("CXX", "no-such-compiler")
+	target, err := compiler.ParseTarget("cuda:sm_90")
+	must(t, err)
+	loaded, err := Load(t.Context(), []string{"attention"}, Settings{})
+	must(t, err)
+	tallies, err := Check(t.Context(), loaded[0], CheckOptions{Target: target, Samples: 1, Schedule: "tf32x3=on,warp_groups=on", ReducedOnly: true})
+	must(t, err)
+	expectTally(t, tallies[0], 1, 0, 0)
+	if got := tallies[0]; got.Name != "thread by thread" || got.Sizes["d"] != 33 {
+		t.Errorf("got %+v, want a run thread by thread at the least awkward head size of 32 or more", got)
+	}
+}

@@ -25,30 +25,38 @@ var awkwardSizes = []int64{16411, 4099, 1031, 521, 257, 131, 67, 47, 37, 33, 23,
 // set them. The file itself judges each step: one that it refuses, that empties
 // a tensor, or that leaves its data pointing outside one, is not taken.
 func (w *Workload) reduced(ctx context.Context, work float64, seed int64) *Workload {
-	small := w.reducing(ctx, work, seed, false)
+	small := w.reducing(ctx, reduction{work: work, seed: seed})
 	if work == smallWork && steps(small.Graph) > mostImitatedWork {
-		return w.reducing(ctx, work, seed, true) // other sizes than the user's are better than no check
+		return w.reducing(ctx, reduction{work: work, seed: seed, evenIfSet: true}) // other sizes than the user's are better than no check
 	}
 	return small
 }
 
-func (w *Workload) reducing(ctx context.Context, work float64, seed int64, evenIfSet bool) *Workload {
+type reduction struct {
+	work      float64
+	seed      int64
+	evenIfSet bool
+	// keeps, if not nil, must hold after every step.
+	keeps func(*Workload) bool
+}
+
+func (w *Workload) reducing(ctx context.Context, r reduction) *Workload {
 	var free []string
 	for _, size := range w.Graph.Sizes() {
-		if _, set := w.settings[size.Name]; !set || evenIfSet {
+		if _, set := w.settings[size.Name]; !set || r.evenIfSet {
 			free = append(free, size.Name)
 		}
 	}
 	for _, name := range free {
 		// Smaller sizes tend to be the structure itself: a window, a stride, a padding.
 		if size := w.Problem().Sizes[name]; size >= 8 && size%2 == 0 {
-			w = cmp.Or(w.shrink(ctx, name, seed), w)
+			w = cmp.Or(w.shrink(ctx, name, r), w)
 		}
 	}
-	for len(free) > 0 && steps(w.Graph) > work && ctx.Err() == nil {
+	for len(free) > 0 && steps(w.Graph) > r.work && ctx.Err() == nil {
 		sizes := w.Problem().Sizes
 		largest := slices.MaxFunc(free, func(a, b string) int { return cmp.Compare(sizes[a], sizes[b]) })
-		if smaller := w.shrink(ctx, largest, seed); smaller != nil {
+		if smaller := w.shrink(ctx, largest, r); smaller != nil {
 			w = smaller
 		} else {
 			free = slices.DeleteFunc(free, func(name string) bool { return name == largest })
@@ -58,7 +66,7 @@ func (w *Workload) reducing(ctx context.Context, work float64, seed int64, evenI
 }
 
 // shrink takes one size a step down, or gives nil. Sizes are kept unequal, so that swapped axes show.
-func (w *Workload) shrink(ctx context.Context, name string, seed int64) *Workload {
+func (w *Workload) shrink(ctx context.Context, name string, r reduction) *Workload {
 	sizes := w.Problem().Sizes
 	now, taken := sizes[name], slices.Collect(maps.Values(sizes))
 	below := slices.DeleteFunc(slices.Clone(awkwardSizes), func(n int64) bool { return n >= now || slices.Contains(taken, n) })
@@ -73,7 +81,7 @@ func (w *Workload) shrink(ctx context.Context, name string, seed int64) *Workloa
 		smaller := &Workload{Origin: w.Origin, Inputs: w.Inputs, settings: maps.Clone(w.settings)}
 		smaller.settings[name] = strconv.FormatInt(size, 10)
 		if smaller.reload(ctx) == nil && emptyTensors(smaller.Graph) <= emptyTensors(w.Graph) && steps(smaller.Graph) <= steps(w.Graph) &&
-			!verify.DataStrays(ctx, smaller.Graph, verify.Options{Seed: seed, Inputs: w.Inputs}) {
+			(r.keeps == nil || r.keeps(smaller)) && !verify.DataStrays(ctx, smaller.Graph, verify.Options{Seed: r.seed, Inputs: w.Inputs}) {
 			return smaller
 		}
 	}
