@@ -150,3 +150,12 @@ func TestHalvesAreLoadedWithNoBankConflicts(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortLastStretchOfKeysMayStartAtAnyRegister(t *testing.T) {
+	t.Parallel()
+	g := parse(t, shaped(attentionShapes[0], "f32", 33, 136, 32))
+	s := parseSchedule("tf32x3=on,warp_groups=on,block_y=64,thread_y=32,split_k=100,pipeline=2")
+	if err := agrees(compilerFor(t, g, "cuda:sm_90"), s, probes(t, g, verify.Options{})[:1]); err != nil {
+		t.Error(err)
+	}
+}

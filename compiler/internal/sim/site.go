@@ -56,6 +56,7 @@ func (c *compiler) site(a ir.Access, action action) *site {
 	if s.aligned && (s.scattered || a.Mask != nil || a.Lanes*a.Buffer.Elem.Bytes() > maxCUDAVectorBytes && !isFragment) {
 		fail(Invalid, "a vector access to %s must be contiguous, unmasked and of at most %d bytes on CUDA", a.Buffer.Name, maxCUDAVectorBytes)
 	}
+	s.aligned = s.aligned && !isFragment // an instruction names its registers one by one
 	return s
 }
 
