@@ -81,8 +81,12 @@ func printTallies(tallies []tuner.Tally) {
 	}
 	printTable([]string{"check", "sizes", "passed", "failed", "skipped", ""}, rows)
 	for i, t := range tallies {
+		set := ""
+		if len(t.Sizes) > 0 {
+			set = "--set " + rows[i][1] + " "
+		}
 		for _, f := range t.Failures[:min(len(t.Failures), mostShown)] {
-			fmt.Printf("\n%s failed with --set %s --schedule %s\n%s\n", t.Name, rows[i][1], f.Schedule, f.Message)
+			fmt.Printf("\n%s failed with %s--schedule %s\n%s\n", t.Name, set, f.Schedule, f.Message)
 		}
 	}
 }

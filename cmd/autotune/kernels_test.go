@@ -131,6 +131,9 @@ extern "C" float add(float *y, double by) {
   return 0;
 }`)
 	u.expectVerdicts("add.json", 2, map[int]string{2: "y[0] is 0.5, want 1.5", 3: "y[1] is NaN (the poison", 4: "y[2] is 0, want 1"})
+	if stdout, _, _ := u.try("check add.json --schedule MODE=4"); !strings.Contains(stdout, "failed with --schedule MODE=4\n") {
+		t.Errorf("a problem with no sizes needs no --set to repeat its failure:\n%s", stdout)
+	}
 	u.write("add.json", strings.Replace(addingProblem, "0.5}", "0}", 1))
 	u.refused("check add.json", "it changes no output, so it verifies nothing")
 }
