@@ -23,7 +23,7 @@ var helpers = map[ir.Op]string{
 	ir.Not: "not", ir.Neg: "neg", ir.Abs: "abs", ir.Floor: "floor", ir.Exp: "exp", ir.Decay: "decay", ir.Log: "log",
 	ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf", ir.Sigmoid: "sigmoid", ir.Gate: "gate", ir.Sin: "sin", ir.Cos: "cos",
 	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Splat: "splat", ir.Ramp: "ramp",
-	ir.Pin: "pin", ir.Pack: "pack", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
+	ir.Pin: "pin", ir.Pack: "pack", ir.Funnel: "funnel", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
 }
 
 // helper calls the prelude's function op for type t.
@@ -70,10 +70,8 @@ func (p *printer) expr(e *ir.Expr) code {
 			return p.helper("atleast", e.Type, p.expr(e.Args[2]), p.expr(e.Args[1]))
 		}
 		return p.helper("select", e.Type, p.mask(e.Args[0], p.laneBytes(e.Type)), p.expr(e.Args[1]), p.expr(e.Args[2]))
-	case ir.Ramp:
-		return p.helper("ramp", e.Type, p.exprs(e.Args)...)
-	case ir.Funnel:
-		return p.helper("funnel", e.Type, p.exprs(e.Args)...)
+	case ir.Ramp, ir.Funnel:
+		return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
 	case ir.Permute:
 		return p.permute(e, p.exprs(e.Args), e.Type)
 	case ir.FoldAdd, ir.FoldMin, ir.FoldMax:

@@ -178,7 +178,7 @@ func (w warpTile) inRow(row fragmentRow, body func(product ir.Access, offset *ir
 
 // foldAlongRow gives the four lanes of a row the fold of their values.
 func foldAlongRow(op ir.Op, value ir.Access) stmts {
-	all := ir.NewBuffer("in_row", graph.F32, ir.Private, ir.Int(4))
+	all := privateFloats("in_row", 4)
 	pair := func(first int64) *ir.Expr {
 		return ir.Apply(op, all.At(ir.Int(first)).Load(), all.At(ir.Int(first+1)).Load())
 	}

@@ -30,8 +30,8 @@ func (c *compiler) startHalves(s *ir.Intrinsic) step {
 	finish := func(threads, own, b []int64, rows []float64) {
 		halves, values := right.read(threads, b), make([]word, len(own))
 		for i := range values {
-			thread, entry, sum := i/count, i%count, 0.0
-			row, col := rowInGroup(thread, entry), entry/4*8+thread%4*2+entry%2
+			row, col := placeInGroup(i, count)
+			sum := 0.0
 			for k := range depth {
 				sum += rows[row*depth+k] * (halves[col*depth+k] + halves[(columns+col)*depth+k])
 			}
@@ -44,8 +44,8 @@ func (c *compiler) startHalves(s *ir.Intrinsic) step {
 		for threads := range slices.Chunk(slices.Clone(active), groupSize) {
 			rows := make([]float64, ir.TileSide*depth)
 			for i, value := range left.eval(threads) {
-				thread, entry := i/left.lanes, i%left.lanes
-				rows[rowInGroup(thread, entry)*depth+entry/4*8+thread%4*2+entry%2] = toFloat(value)
+				row, k := placeInGroup(i, left.lanes)
+				rows[row*depth+k] = toFloat(value)
 			}
 			b, own := right.locate(threads), products.occupy(threads, count)
 			vm.products.open = append(vm.products.open, func() { finish(threads, own, b, rows) })

@@ -25,12 +25,10 @@ func (c *compiler) startProducts(s *ir.Intrinsic) step {
 		values := make([]word, len(own))
 		sums.read(values, own)
 		for i, value := range values {
-			thread, entry := i/count, i%count
-			row := rows[rowInGroup(thread, entry)*ir.TileSide:]
-			col := cols[(entry/4*8+thread%4*2+entry%2)*ir.TileSide:]
+			row, col := placeInGroup(i, count)
 			sum := toFloat(value)
 			for k := range ir.TileSide {
-				sum += row[k] * col[k]
+				sum += rows[row*ir.TileSide+k] * cols[col*ir.TileSide+k]
 			}
 			values[i] = toWord(sum)
 		}
@@ -52,7 +50,11 @@ func (c *compiler) startProducts(s *ir.Intrinsic) step {
 	}
 }
 
-func rowInGroup(thread, entry int) int { return thread/warpSize*16 + thread%warpSize/4 + entry/2%2*8 }
+// placeInGroup is where entry i of a group's fragments lies in their matrix, if each thread has so many.
+func placeInGroup(i, each int) (row, col int) {
+	thread, entry := i/each, i%each
+	return thread/warpSize*16 + thread%warpSize/4 + entry/2%2*8, entry/4*8 + thread%4*2 + entry%2
+}
 
 func (vm *machine) checkGroups(active []int64) {
 	switch {

@@ -53,6 +53,12 @@ template <class Word> float asTF32(Word word) {
   return x;
 }
 
+// mma and wgmma lay a warp's left operand out alike.
+template <class Word> void placeLeftTF32(float (&a)[16][8], int lane, const Word *left) {
+  const int group = lane >> 2, member = lane % 4;
+  for (int i = 0; i < 4; i++) a[i & 1 ? group + 8 : group][i < 2 ? member : member + 4] = asTF32(left[i]);
+}
+
 float cutOff(double sum) {
   const float rounded = sum;
   return __builtin_isfinite(rounded) && __builtin_fabs(rounded) > __builtin_fabs(sum) ? __builtin_nextafterf(rounded, 0) : rounded;
@@ -62,7 +68,7 @@ float cutOff(double sum) {
 void multiplyTF32(float *sums, const unsigned *left, const unsigned *right) {
   static float a[16][8], b[8][8];
   const int lane = (running - threads) % warpThreads, group = lane >> 2, member = lane % 4;
-  for (int i = 0; i < 4; i++) a[i & 1 ? group + 8 : group][i < 2 ? member : member + 4] = asTF32(left[i]);
+  placeLeftTF32(a, lane, left);
   for (int i = 0; i < 2; i++) b[i ? member + 4 : member][group] = asTF32(right[i]);
   meetWarp();
   for (int i = 0; i < 4; i++) {

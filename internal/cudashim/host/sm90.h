@@ -43,8 +43,8 @@ void startProducts(float *sums, int columns, unsigned long long left, unsigned l
 
 void startTF32(float *sums, int columns, const float *left, unsigned long long right, bool first) {
   static float a[16][8];
-  const int lane = (running - threads) % warpThreads, group = lane >> 2, member = lane % 4;
-  for (int i = 0; i < 4; i++) a[i & 1 ? group + 8 : group][i < 2 ? member : member + 4] = asTF32(left[i]);
+  const int lane = (running - threads) % warpThreads, group = lane >> 2;
+  placeLeftTF32(a, lane, left);
   meetWarp();
   Product product = {sums, columns, running->productGroups, {}, {right, false}, nullptr, first, {}};
   for (int i = 0; i < 2; i++) __builtin_memcpy(product.rows[i], a[group + 8 * i], sizeof a[0]);
