@@ -17,6 +17,7 @@ func (in *inliner) temporaries(groups []*group) map[*stage]*ir.Buffer {
 			for _, read := range s.reads {
 				if from := read.producer; from.group != g && buffers[from] == nil {
 					buffers[from] = ir.NewBuffer(from.name, Storable(from.result.Elem), ir.Global, in.tidy(nil, from.result.Len()))
+					buffers[from].Dense = true
 					in.program.Temporaries = append(in.program.Temporaries, buffers[from])
 				}
 			}

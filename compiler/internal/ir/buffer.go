@@ -34,6 +34,8 @@ type Traits struct {
 	Zeroed bool
 	// Volatile marks a Global buffer that blocks of one launch pass values through.
 	Volatile bool
+	// Dense marks a Global temporary that is set in full before any launch that reads it.
+	Dense bool
 	// Swizzled marks a Shared buffer of tiles with rows of 128 bytes, whose elements lie at Swizzle of their offsets.
 	Swizzled bool
 }

@@ -30,6 +30,7 @@
 //	private T: f32[8]
 //	shared T: f32[8] at 128        at a byte offset
 //	global T: i32[n] zeroed volatile
+//	global U: f32[n] dense
 //	register y: f32x8              read and written as plain y
 //	free T
 //	Y[i] = e                       += -= *= are short for Y[i] = Y[i] + e and so on

@@ -16,6 +16,7 @@ import (
 // everything has each statement and operation, as the printer spells it.
 const everything = `module "all of it"(X: f32[n, 4], H: f16[n*4], I: i32[8], S: f64[], a: f32, n, key: i64)
 global T: i32[n] zeroed volatile
+global Whole: f32[n] dense
 block.y b<(n + 63) // 64 {
   alloc A: u8[4]
   shared B: f32[8] at 128

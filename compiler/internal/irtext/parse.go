@@ -250,5 +250,5 @@ func (p *parser) shape(b *ir.Buffer) {
 }
 
 func (p *parser) flags(b *ir.Buffer) {
-	b.Traits = ir.Traits{Zeroed: p.accept("zeroed"), Volatile: p.accept("volatile"), Swizzled: p.accept("swizzled")}
+	b.Traits = ir.Traits{Zeroed: p.accept("zeroed"), Volatile: p.accept("volatile"), Dense: p.accept("dense"), Swizzled: p.accept("swizzled")}
 }

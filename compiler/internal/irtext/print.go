@@ -66,7 +66,7 @@ func (p *printer) bufferType(b *ir.Buffer) string {
 	if b.Memory != ir.Register || len(b.Shape) > 0 {
 		text += "[" + p.exprs(b.Shape, graph.Index) + "]"
 	}
-	return text + when(b.Zeroed, " zeroed") + when(b.Volatile, " volatile") + when(b.Swizzled, " swizzled")
+	return text + when(b.Zeroed, " zeroed") + when(b.Volatile, " volatile") + when(b.Dense, " dense") + when(b.Swizzled, " swizzled")
 }
 
 func (p *printer) list(body []ir.Stmt) {

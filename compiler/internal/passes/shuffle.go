@@ -14,7 +14,7 @@ import (
 func (v *vectorizer) load(e, mask *ir.Expr) *ir.Expr {
 	wide, b := v.access(e.Access(), mask), e.Buffer
 	byLanes := wide.Scattered() || wide.Mask != nil && b.Elem.Bytes() < 4
-	if !byLanes || b.Memory != ir.Global || v.written[b] || b.Elem == graph.Bool || len(e.Args) != 1 || e.Mask != nil || e.Args[0].ReadsMemory() {
+	if !byLanes || b.Memory != ir.Global || v.written[b] && !b.Dense || b.Elem == graph.Bool || len(e.Args) != 1 || e.Mask != nil || e.Args[0].ReadsMemory() {
 		return wide.Load()
 	}
 	base, offsets := v.laneOffsets(e.Args[0])
