@@ -27,7 +27,7 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	if len(p.Sweeps[0].Trail) > 0 {
 		c[Unroll] = 1 // the trailing axes are written out instead
 	}
-	if len(p.Sweeps[0].Trail) > 1 && !p.computesRows() {
+	if len(p.Sweeps[0].Trail) > 1 && !p.computesRows() && (c[StageY] == 0 || !p.weightsAreScattered()) {
 		// A window repeats each element, so narrow panels of it fill the cache. The weights are read as they lie.
 		c[BlockX], c[SplitK], c[StageY], c[XOuter] = 4*c[ThreadX], 2*c[SplitK], 0, 1
 		if p.wideCore() { // only the first-level cache keeps up with such wide tiles
@@ -92,6 +92,13 @@ func (p *Plan) evenOut(c *Config) {
 	if p.Scores == nil && blocks < p.Processors && p.K().Size >= 4096*p.Processors {
 		c[BlockK] = ceilPower(p.K().Size / (4 * p.Processors))
 	}
+}
+
+// weightsAreScattered reports whether a row's windows lie far apart along K, as a transposed convolution's do. Unpacked, they would evict each other.
+func (p *Plan) weightsAreScattered() bool {
+	return slices.ContainsFunc(p.traffic, func(a access) bool {
+		return !a.store && a.strides[p.X.Var] == 0 && a.strides[p.Y.Var] != 0 && a.strides[p.K().Var] > a.strides[p.Y.Var] && a.strides[p.K().Var] > maxTrail
+	})
 }
 
 // computesRows reports whether the operand along Y takes more than a load, if only to widen it.
