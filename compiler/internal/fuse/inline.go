@@ -145,8 +145,11 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 			selected = true // the stage runs even if this axis is empty, when its reads were never validated
 		}
 	}
-	shape := f.axisExtents(free)
-	return f.load(f.reductionStage(f.op, e, free, selected).result.At(withoutUnits(index, shape)...), index, shape, f.guarded)
+	shape, stage := f.axisExtents(free), f.reductionStage(f.op, e, free, selected)
+	if c := f.comb(stage); c != nil {
+		return f.combedElement(c, withoutUnits(index, shape), f.guarded)
+	}
+	return f.load(stage.result.At(withoutUnits(index, shape)...), index, shape, f.guarded)
 }
 
 // writeOut spells a reduction over a small window as plain arithmetic, so that a stencil is one pointwise stage.

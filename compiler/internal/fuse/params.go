@@ -11,6 +11,7 @@ func newInliner(g *graph.Graph, symbolic bool) *inliner {
 		pool:  pool{map[uint64][]*ir.Expr{}, map[*ir.Expr]bool{}, map[domainKey][]Axis{}, p},
 		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
+		combed: map[*stage]*combed{},
 	}
 	for _, size := range g.Sizes() {
 		in.sizes[size.Name] = ir.Int(size.Value)

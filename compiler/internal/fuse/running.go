@@ -33,12 +33,9 @@ type running struct {
 // runSoftmaxes orders the stages with a running softmax wherever that leaves no other use for the scores. Otherwise they would be computed twice.
 func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
 	stages := in.ordered(outputs)
-	written, readers := map[*stage]*ir.Expr{}, map[*stage][]*stage{}
+	written, readers := map[*stage]*ir.Expr{}, readersOf(stages)
 	for _, s := range stages {
 		written[s] = s.value
-		for _, read := range s.reads {
-			readers[read.producer] = append(readers[read.producer], s)
-		}
 	}
 	var found []*running
 	for _, s := range stages {

@@ -56,6 +56,7 @@ type inliner struct {
 	byResult  map[*ir.Buffer]*stage
 	bySource  map[stageSource]*stage
 	byContent map[stageContent]*stage
+	combed    map[*stage]*combed
 }
 
 // stageOutputs returns the stages that the outputs need, producers first.
@@ -67,6 +68,7 @@ func (in *inliner) stageOutputs() []*stage {
 		to := in.program.Outputs[i].At(in.tidy(site.scope, in.offset(in.layout(i, v), index)))
 		outputs = append(outputs, &stage{name: in.graph.OutputName(i), kept: kept, value: site.element(v, index, false), output: &to})
 	}
+	in.factorAxes(outputs)
 	return in.runSoftmaxes(outputs)
 }
 
