@@ -41,20 +41,6 @@ func asContraction(n *node) (contraction, bool) {
 	return c, min(m, k, columns) >= minReuse && batch > 0 && batch*max(m*k, k*columns, m*columns) <= maxPacked
 }
 
-// extractContractions computes each contraction under root, and puts a read of the result in its place.
-func (e *evaluation) extractContractions(root *node) (err error) {
-	root.walk(func(n *node) bool {
-		if c, ok := asContraction(n); ok && err == nil {
-			axes := slices.Concat(c.batch, c.rows, c.columns)
-			result := newTable(n.elem, extents(axes))
-			err = e.contract(c, result)
-			*n = node{kind: graph.Read, elem: n.elem, args: axisRefs(axes), table: result, free: n.free, resolved: true}
-		}
-		return err == nil
-	})
-	return err
-}
-
 func (e *evaluation) contract(c contraction, result *table) error {
 	var factors [2]*factor
 	for i, own := range [2][]*axis{c.rows, c.columns} {

@@ -16,6 +16,13 @@ type accumulator interface {
 	finish(out row)
 }
 
+func (e *evaluation) newAccumulator(n *node, capacity int) accumulator {
+	if n.isFloatSum() {
+		return newSums(e.summation(n), capacity)
+	}
+	return newFold(n, capacity)
+}
+
 // reduce folds whole rows if the result changes along them. If not, it lays rows along a reduced axis.
 func (p *program) reduce(n *node) (row, func()) {
 	along, across := p.along, !n.dependsOn(p.along)
@@ -25,12 +32,7 @@ func (p *program) reduce(n *node) (row, func()) {
 	inner := p.inner(n.over, along)
 	terms, rows := inner.spread(n.args[0]), inner.rows()
 	r, width := p.result(n, terms.exact && !n.isFloatSum())
-	var total accumulator
-	if n.isFloatSum() {
-		total = newSums(p.summation(n), inner.capacity)
-	} else {
-		total = newFold(n, inner.capacity)
-	}
+	total := p.newAccumulator(n, inner.capacity)
 	return r, func() {
 		total.reset()
 		for i := range rows {

@@ -31,7 +31,7 @@ func (e *evaluation) runStage(s *stage) error {
 		s.to.prepare(true)
 		return nil
 	}
-	if err := e.extractContractions(s.root); err != nil {
+	if err := e.extractTables(s.root); err != nil {
 		return err
 	}
 	along, _ := cheapestAxis(s.root, append(slices.Clone(s.axes), nil), nil)
@@ -54,6 +54,28 @@ func (e *evaluation) runStage(s *stage) error {
 			}
 		}
 	})
+}
+
+// extractTables computes each contraction and scan under root, and puts a read of the result in its place.
+func (e *evaluation) extractTables(root *node) (err error) {
+	root.walk(func(n *node) bool {
+		var result *table
+		var axes []*axis
+		if err != nil {
+			return false
+		} else if c, ok := asContraction(n); ok {
+			axes = slices.Concat(c.batch, c.rows, c.columns)
+			result = newTable(n.elem, extents(axes))
+			err = e.contract(c, result)
+		} else if s, ok := asScan(n); ok {
+			result, axes, err = e.scan(s)
+		}
+		if result != nil {
+			*n = node{kind: graph.Read, elem: n.elem, args: axisRefs(axes), table: result, free: n.free, resolved: true}
+		}
+		return true
+	})
+	return err
 }
 
 func (e *evaluation) newProgram(s *stage, along *axis) (*program, row) {
