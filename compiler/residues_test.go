@@ -33,6 +33,9 @@ y = compute([4, %s], lambda f, i, j: %s([k, %[1]d, %[2]d], lambda c, p, q: %[5]s
 
 const zerosTimesWeights = "where(IF, X, 0) * W"
 
+// oneChannel leaves a transposed convolution only its window to reduce.
+var oneChannel = strings.NewReplacer("_sum([k, ", "_sum([", "_max([k, ", "_max([", "lambda c, ", "lambda ", "[c, ", "[0, ")
+
 func TestTransposedConvolutionsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	terms := [][2]string{
@@ -47,6 +50,9 @@ func TestTransposedConvolutionsAgreeWithTheReference(t *testing.T) {
 		}
 		term := terms[seed%len(terms)]
 		shape := transposedConvolution(term[0], term[1], axis(), axis()) + endings[seed%len(endings)]
+		if seed%5 == 0 {
+			shape = oneChannel.Replace(shape)
+		}
 		source := shaped(shape, []string{"f32", "f32", "f16", "i32"}[rng.IntN(4)], 1+rng.IntN(3), 1+rng.IntN(9), 1+rng.IntN(6))
 		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed), Special: true}, nil)
 	}
@@ -59,6 +65,14 @@ func TestATransposedConvolutionMultipliesNoInsertedZeros(t *testing.T) {
 		if got, want := compilerFor(t, g, "cpu:avx2").Work().Flops, int64(2*4*channels*side*side*a.taps*a.taps); got != want {
 			t.Errorf("%+v takes %d operations, want %d", a, got, want)
 		}
+	}
+}
+
+func TestTheResiduesOfASmallWindowAreOneStencil(t *testing.T) {
+	a := spreadAxis{4, 2, 1, 2, 0}
+	source := shaped(oneChannel.Replace(transposedConvolution("reduce_sum", "where(IF, X * W, 0)", a, a))+`output("y", y)`, "f32", 16, 16, 1)
+	if c := compilerFor(t, parse(t, source), "cpu:avx2"); len(c.kernels) != 2 || len(c.kernels[0].plan.Sweeps[0].Stores) != 4 {
+		t.Error(must(c.Explain(nil, "transforms")))
 	}
 }
 

@@ -124,8 +124,7 @@ func (p *Program) Params() []ir.Param {
 
 // Segment cuts the valid graph g into kernels. Unless symbolic, sizes become constants.
 func Segment(g *graph.Graph, symbolic, asWritten bool) *Program {
-	in := newInliner(g, symbolic)
-	in.program.AsWritten = asWritten
+	in := newInliner(g, symbolic, asWritten)
 	groups := groupStages(in.stageOutputs())
 	p := in.program
 	temporaries := in.temporaries(groups)

@@ -131,9 +131,10 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 	if isEmpty(f.axisExtents(e.Axes)) {
 		return Identity(ops[e.Fold], e.Type.Computed())
 	}
-	if window(e) > 0 {
+	if window(e) > 0 && !f.testsRemainders {
 		return f.writeOut(e, nil, selected)
 	}
+	unproven := selected
 	used := map[*graph.Axis]bool{}
 	walkGraphExpr(e, map[*graph.Expr]bool{}, func(n *graph.Expr) { used[n.Axis] = true })
 	var free []*graph.Axis
@@ -142,12 +143,15 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 		if used[f.axes[i]] {
 			free, index = append(free, f.axes[i]), append(index, f.index[i])
 		} else if extent.Op != ir.Const {
-			selected = true // the stage runs even if this axis is empty, when its reads were never validated
+			unproven = true // the stage runs even if this axis is empty, when its reads were never validated
 		}
 	}
-	shape, stage := f.axisExtents(free), f.reductionStage(f.op, e, free, selected)
-	if c := f.comb(stage); c != nil {
-		return f.combedElement(c, withoutUnits(index, shape), f.guarded)
+	shape, stage := f.axisExtents(free), f.reductionStage(f.op, e, free, unproven)
+	if read := f.shortcut(stage); read != nil {
+		return read(f.site, withoutUnits(index, shape), f.guarded)
+	}
+	if window(e) > 0 {
+		return f.writeOut(e, nil, selected)
 	}
 	return f.load(stage.result.At(withoutUnits(index, shape)...), index, shape, f.guarded)
 }

@@ -5,13 +5,13 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-func newInliner(g *graph.Graph, symbolic bool) *inliner {
-	p := &Program{Name: g.Name(), values: map[*ir.Var]int64{}}
+func newInliner(g *graph.Graph, symbolic, asWritten bool) *inliner {
+	p := &Program{Name: g.Name(), AsWritten: asWritten, values: map[*ir.Var]int64{}}
 	in := &inliner{
 		pool:  pool{map[uint64][]*ir.Expr{}, map[*ir.Expr]bool{}, map[domainKey][]Axis{}, p},
 		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
-		combed: map[*stage]*combed{},
+		shortcuts: map[*stage]reading{}, testsRemainders: !asWritten && testsRemainders(g),
 	}
 	for _, size := range g.Sizes() {
 		in.sizes[size.Name] = ir.Int(size.Value)

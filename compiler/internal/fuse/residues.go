@@ -3,6 +3,7 @@ package fuse
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/prove"
 )
@@ -47,13 +48,20 @@ type combed struct {
 	idleAlong []int // the kept axes that those terms vary along
 }
 
-// comb is nil unless some of the terms of s can be left out in this way.
-func (in *inliner) comb(s *stage) *combed {
-	if c, known := in.combed[s]; known || in.program.AsWritten {
-		return c
-	}
+// testsRemainders reports whether g compares the remainder of an index with anything.
+func testsRemainders(g *graph.Graph) bool {
+	isRemainder := func(e *graph.Expr) bool { return e.Kind == graph.Mod && e.Type == graph.Index }
+	return slices.ContainsFunc(g.Ops(), func(op *graph.Op) bool {
+		return slices.ContainsFunc(graph.Subexpressions(op.Bodies()...), func(e *graph.Expr) bool {
+			return e.Type == graph.Bool && slices.ContainsFunc(e.Args, isRemainder)
+		})
+	})
+}
+
+// byResidues is nil unless s has a comb.
+func (in *inliner) byResidues(s *stage) reading {
 	combs, idle := in.findCombs(s)
-	if in.combed[s] = nil; len(combs) == 0 {
+	if len(combs) == 0 {
 		return nil
 	}
 	c := &combed{whole: s, combs: combs}
@@ -61,8 +69,7 @@ func (in *inliner) comb(s *stage) *combed {
 	if !ir.Equal(idle, Identity(s.fold, idle.Type.Elem)) {
 		in.addIdle(c, idle)
 	}
-	in.combed[s] = c
-	return c
+	return c.element
 }
 
 // findCombs also gives the idle term, which they all share.
@@ -75,7 +82,7 @@ func (in *inliner) findCombs(s *stage) (combs []comb, idle *ir.Expr) {
 		var live []int64
 		own := idle
 		for value := range c.step {
-			term := in.assuming(s, e, value)
+			term := in.assuming(s, e, ir.Int(value))
 			switch {
 			case Users(s.kept[c.kept].Var, term)[term]:
 				live = append(live, value)
@@ -120,19 +127,6 @@ func inverse(n, step int64) int64 {
 	return 0
 }
 
-// assuming is the term of s where remainder has the given value.
-func (in *inliner) assuming(s *stage, remainder *ir.Expr, value int64) *ir.Expr {
-	scope := scopeOf(s.kept, s.reduced)
-	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
-		if ir.Equal(e, remainder) {
-			e = ir.Int(value)
-		} else if e.Op == ir.Select && e.Args[1] == e.Args[2] {
-			e = e.Args[1]
-		}
-		return in.tidy(scope, e)
-	})(s.value)
-}
-
 // addPieces adds those that start with runs. A comb has up to two runs: where its taps are no multiple of its step, the first residues have one more.
 func (in *inliner) addPieces(c *combed, runs []residues) {
 	if len(runs) == len(c.combs) {
@@ -142,12 +136,27 @@ func (in *inliner) addPieces(c *combed, runs []residues) {
 	comb := c.combs[len(runs)]
 	taps := c.whole.reduced[comb.tap].Size
 	for _, run := range []residues{{0, taps % comb.step, taps/comb.step + 1}, {taps % comb.step, comb.step - taps%comb.step, taps / comb.step}} {
-		if run.taps == 0 {
+		switch {
+		case run.taps == 0:
 			c.gaps = true
-		} else if run.count > 0 {
+		case c.isStencil():
+			for r := range run.count {
+				in.addPieces(c, append(slices.Clone(runs), residues{run.first + r, 1, run.taps}))
+			}
+		case run.count > 0:
 			in.addPieces(c, append(slices.Clone(runs), run))
 		}
 	}
+}
+
+// isStencil reports whether there are a few residues, each with a small window and nothing more to reduce. Each is then a piece, and those of one shape share a kernel.
+func (c *combed) isStencil() bool {
+	const fewResidues = 9
+	count := int64(1)
+	for _, comb := range c.combs {
+		count *= comb.step
+	}
+	return len(c.whole.reduced) == len(c.combs) && count <= fewResidues && Points(c.whole.reduced) <= count*maxWindow/2
 }
 
 func (in *inliner) addPiece(c *combed, runs []residues) {
@@ -177,32 +186,26 @@ func (in *inliner) addPiece(c *combed, runs []residues) {
 		value = keptWithin(s.kept[comb.kept], value)
 	}
 	value = in.substitute(value, slices.Concat(s.kept, s.reduced), slices.Concat(positions, taps), slices.Concat(kept, reduced))
-	c.pieces = append(c.pieces, piece{in.add(&stage{name: s.name, kept: kept, reduced: reduced, fold: s.fold, value: value}), runs, shape})
+	made := &stage{name: s.name, kept: kept, reduced: reduced, fold: s.fold, value: value}
+	if c.isStencil() {
+		made = &stage{name: s.name, kept: kept, value: in.writtenOut(made, nil)}
+	}
+	c.pieces = append(c.pieces, piece{in.add(made), runs, shape})
 }
 
-// keptWithin masks the loads of value along an axis that is to be rounded up.
-func keptWithin(a Axis, value *ir.Expr) *ir.Expr {
-	along := Users(a.Var, value)
-	done := map[*ir.Expr]*ir.Expr{}
-	var mask func(*ir.Expr) *ir.Expr
-	mask = func(e *ir.Expr) *ir.Expr {
-		if !along[e] {
-			return e
-		}
-		if done[e] == nil {
-			if done[e] = e.MapArgs(mask); e.Op == ir.Load {
-				from := done[e].Access()
-				within := ir.Apply(ir.Lt, a.Var.Ref(), a.Extent)
-				if from.Mask != nil {
-					within = ir.All(from.Mask, within)
-				}
-				from.Mask = within
-				done[e] = from.Load()
-			}
-		}
-		return done[e]
+// writtenOut folds the terms of s whose reduced axes start with position, which makes a small window a stencil.
+func (in *inliner) writtenOut(s *stage, position []*ir.Expr) (folded *ir.Expr) {
+	if len(position) == len(s.reduced) {
+		return in.substitute(s.value, s.reduced, position, s.kept)
 	}
-	return mask(value)
+	for i := range s.reduced[len(position)].Size {
+		term := in.writtenOut(s, append(slices.Clone(position), ir.Int(i)))
+		if folded != nil {
+			term = in.intern(ir.Apply(s.fold, folded, term))
+		}
+		folded = term
+	}
+	return folded
 }
 
 // addIdle folds the idle term for each tap, in one plain sweep, and then the idle taps of each residue.
@@ -234,8 +237,8 @@ func (in *inliner) idleStage(fold ir.Op, term *ir.Expr, axes []Axis, shape, dept
 	return in.add(&stage{name: "idle", kept: kept, reduced: reduced, fold: fold, value: in.substitute(term, axes, refsOf(own), own)})
 }
 
-// combedElement is the result of c.whole at index.
-func (s *site) combedElement(c *combed, index []*ir.Expr, guarded bool) *ir.Expr {
+// element is the result of c.whole at index.
+func (c *combed) element(s *site, index []*ir.Expr, guarded bool) *ir.Expr {
 	value := s.intern(Identity(c.whole.fold, c.whole.value.Type.Elem))
 	for n, p := range c.pieces {
 		own := slices.Concat(make([]*ir.Expr, len(c.combs)), index)
@@ -264,10 +267,3 @@ func (s *site) combedElement(c *combed, index []*ir.Expr, guarded bool) *ir.Expr
 	}
 	return s.intern(ir.Apply(c.whole.fold, value, s.load(c.idle.result.At(own...), own, c.idle.result.Shape, guarded)))
 }
-
-// affine is e*scale + offset.
-func affine(e *ir.Expr, scale int64, offset *ir.Expr) *ir.Expr {
-	return ir.Apply(ir.Add, ir.Apply(ir.Mul, e, ir.Int(scale)), offset)
-}
-
-func by(op ir.Op, e *ir.Expr, n int64) *ir.Expr { return ir.Apply(op, e, ir.Int(n)) }

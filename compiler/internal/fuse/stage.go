@@ -52,11 +52,13 @@ type inliner struct {
 	sizes  map[string]*ir.Expr
 	inputs map[*graph.Value]ir.Param
 	stored map[*graph.Value]bool
+	// testsRemainders says that a window may have a shortcut, so it is worth trying as a stage.
+	testsRemainders bool
 
 	byResult  map[*ir.Buffer]*stage
 	bySource  map[stageSource]*stage
 	byContent map[stageContent]*stage
-	combed    map[*stage]*combed
+	shortcuts map[*stage]reading
 }
 
 // stageOutputs returns the stages that the outputs need, producers first.

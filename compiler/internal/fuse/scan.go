@@ -1,0 +1,109 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
+)
+
+// A running sum, written as a reduction of where(j <= i, term, 0), takes quadratic time. In blocks, a result is the terms
+// of its own block that count and the running sum of the blocks' totals, which is the same problem, scanBlock times smaller.
+
+const (
+	scanBlock    = 16
+	shortestScan = 8 * scanBlock
+)
+
+// scan is a reduction whose terms count up to a kept axis, or from it on.
+type scan struct {
+	term      *ir.Expr
+	position  int
+	direction int64 // 1 for the terms before the position, and -1 for those after it
+	margin    int64 // 0 if the term at the position counts, and -1 if not
+}
+
+// counts tests whether the term at j counts at position i.
+func (sc scan) counts(i, j *ir.Expr) *ir.Expr {
+	return ir.Apply(ir.Le, ir.Int(0), affine(ir.Apply(ir.Sub, i, j), sc.direction, ir.Int(sc.margin)))
+}
+
+// inBlocks is nil unless s is a long scan.
+func (in *inliner) inBlocks(s *stage) reading {
+	sc, ok := in.findScan(s)
+	if !ok {
+		return nil
+	}
+	if len(Containing(Costly, sc.term)) > 0 {
+		sc.term = in.storedTerms(s, sc)
+	}
+	block, identity := ir.Int(scanBlock), Identity(s.fold, s.value.Type.Elem)
+	term := ir.Apply(ir.Select, ir.Apply(ir.Lt, s.reduced[0].Var.Ref(), s.reduced[0].Extent), keptWithin(s.reduced[0], sc.term), identity)
+	// over is a stage like s, with other extents for the position and the terms.
+	over := func(name string, positions, terms *ir.Expr, value func(index []*ir.Expr, i, j *ir.Expr, within []Axis) *ir.Expr) (*stage, []*ir.Expr) {
+		shape := replacing(extentsOf(s.kept), sc.position, positions)
+		kept, index := in.spread(false, shape)
+		reduced, j := in.spread(true, []*ir.Expr{terms})
+		within := slices.Concat(kept, reduced)
+		tidied := in.substitute(value(index, index[sc.position], j[0], within), nil, nil, within)
+		return in.add(&stage{name: name, kept: kept, reduced: reduced, fold: s.fold, value: tidied}), shape
+	}
+	termAt := func(index []*ir.Expr, number, j *ir.Expr, within []Axis) *ir.Expr {
+		return in.substitute(term, slices.Concat(s.kept, s.reduced), append(slices.Clone(index), affine(number, scanBlock, j)), within)
+	}
+	blocks := func(a Axis) *ir.Expr {
+		return in.tidy(nil, by(ir.FloorDiv, affine(a.Extent, 1, ir.Int(scanBlock-1)), scanBlock))
+	}
+
+	totals, counted := over("block_totals", blocks(s.reduced[0]), block, termAt)
+	earlier, carried := over("carried", blocks(s.kept[sc.position]), counted[sc.position], func(index []*ir.Expr, i, j *ir.Expr, _ []Axis) *ir.Expr {
+		total := totals.result.At(withoutUnits(replacing(index, sc.position, j), counted)...).Load()
+		return ir.Apply(ir.Select, scan{direction: sc.direction, margin: -1}.counts(i, j), total, identity)
+	})
+	own, _ := over(s.name, s.kept[sc.position].Extent, block, func(index []*ir.Expr, i, j *ir.Expr, within []Axis) *ir.Expr {
+		return ir.Apply(ir.Select, sc.counts(by(ir.Mod, i, scanBlock), j), termAt(index, by(ir.FloorDiv, i, scanBlock), j, within), identity)
+	})
+	return func(at *site, index []*ir.Expr, guarded bool) *ir.Expr {
+		number := replacing(index, sc.position, at.tidy(at.scope, by(ir.FloorDiv, index[sc.position], scanBlock)))
+		return at.intern(ir.Apply(s.fold, at.result(earlier, withoutUnits(number, carried), guarded), at.result(own, index, guarded)))
+	}
+}
+
+// replacing is list with e at a position.
+func replacing(list []*ir.Expr, position int, e *ir.Expr) []*ir.Expr {
+	return slices.Replace(slices.Clone(list), position, position+1, e)
+}
+
+func (in *inliner) findScan(s *stage) (found scan, ok bool) {
+	if len(s.reduced) != 1 || s.reduced[0].Size < shortestScan {
+		return found, false
+	}
+	j := s.reduced[0].Var.Ref()
+	ir.WalkShared(func(e *ir.Expr) {
+		if ok || e.Op != ir.Lt || e.Args[0].Type != ir.IndexType || e.LargerThan(prove.MaxIndexNodes) {
+			return
+		}
+		gap := prove.Linear(e.Args[1]).Plus(-1, prove.Linear(e.Args[0]))
+		direction := -gap.Coeff(j)
+		position := slices.IndexFunc(s.kept, func(a Axis) bool { return gap.Coeff(a.Var.Ref()) == direction })
+		if len(gap.Terms) != 2 || max(direction, -direction) != 1 || position < 0 || s.kept[position].Size < shortestScan || gap.Const != 0 && gap.Const != 1 {
+			return
+		}
+		found = scan{in.assuming(s, e, ir.True), position, direction, gap.Const - 1}
+		others, identity := in.assuming(s, e, ir.False), Identity(s.fold, s.value.Type.Elem)
+		if ir.Equal(found.term, identity) {
+			found, others = scan{others, position, -direction, -gap.Const}, found.term
+		}
+		ok = ir.Equal(others, identity) && !Users(s.kept[position].Var, found.term)[found.term]
+	}, s.value)
+	return found, ok
+}
+
+// storedTerms loads the terms from a stage of their own, as each is needed at a whole block of positions.
+func (in *inliner) storedTerms(s *stage, sc scan) *ir.Expr {
+	axes := slices.Clone(s.kept)
+	axes[sc.position] = s.reduced[0]
+	kept := in.domain(false, extentsOf(axes))
+	stored := in.add(&stage{name: "terms", kept: kept, value: in.substitute(sc.term, axes, refsOf(kept), kept)})
+	return in.intern(stored.result.At(refsOf(axes)...).Load())
+}

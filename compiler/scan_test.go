@@ -1,0 +1,66 @@
+package compiler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/internal/verify"
+)
+
+// scans are elements of a result with positions i, and terms j along n.
+var scans = []string{
+	"reduce_sum([n], lambda j: where(j <= i, x[r, j], 0))",
+	"reduce_sum([n], lambda j: where(j >= i, 0, x[r, j] * x[0, j]))",
+	"reduce_max([n], lambda j: where(j >= i, x[r, j], -inf))",
+	"reduce_sum([n], lambda j: where(i < j, exp(x[r, j]), 0))",
+	"reduce_min([n], lambda j: where(j > i, inf, x[r, n - 1 - j]))",
+	"reduce_sum([n], lambda j: where(j <= i, x[r, j] > 0, False))",
+	"reduce_sum([n], lambda j: where(j < i, x[r, pick[j]], 0))",
+}
+
+func scanOf(element, layout string) string {
+	return fmt.Sprintf(`x, pick = input("x", t, [m, n], order=%s), input("pick", i32, [n], range=(0, n))
+y = compute([m, n + k], lambda r, i: %s)
+`, layout, element)
+}
+
+func TestScansAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	endings := []string{`output("y", y)`, `output("y", pad(y.T * 2, [(3, 1), (0, 0)]))`, `output("y", y.max(axis=1))`}
+	for seed := range setting("AUTOTUNE_CASES", 84) / 12 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 18))
+		n := 150 + rng.IntN(60)
+		if seed%4 == 3 {
+			n += 2048 // the blocks' totals are then scanned in blocks too
+		}
+		shape := scanOf(scans[seed%len(scans)], []string{"[0, 1]", "[1, 0]"}[rng.IntN(2)]) + endings[seed%len(endings)]
+		source := "k = k - 20\n" + shape
+		checkOddSchedules(t, shaped(source, []string{"f32", "f64"}[rng.IntN(2)], 1+rng.IntN(3), n, 1+rng.IntN(40)), rng,
+			verify.Options{Seed: int64(seed), Special: seed%2 == 0}, nil)
+	}
+}
+
+func TestAScanTakesLinearWork(t *testing.T) {
+	const n = 1 << 20
+	points := func(element string) (total int64) {
+		for _, k := range compilerFor(t, parse(t, shaped(scanOf(element, "[0, 1]")+`output("y", y)`, "f32", 1, n, 0)), "cuda:sm_90").fused.Kernels {
+			total += fuse.Points(k.Outer) * fuse.Points(k.Phases[0].Inner)
+		}
+		return total
+	}
+	for _, element := range scans {
+		if got := points(element); got > 20*n {
+			t.Errorf("%s takes %d steps for each result", element, got/n)
+		}
+	}
+	for _, element := range []string{
+		"reduce_sum([n], lambda j: where(j <= i, x[r, j], 1))", "reduce_sum([n], lambda j: where(j <= i, x[r, i - j] * x[r, j], 0))",
+		"reduce_sum([n], lambda j: where(j <= i, 1, 0) * x[r, j])", "reduce_max([n], lambda j: where(j <= i, x[r, j], 0))",
+	} {
+		if got := points(element); got != n*n {
+			t.Errorf("%s is no scan, but takes %d steps", element, got)
+		}
+	}
+}
