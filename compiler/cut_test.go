@@ -116,6 +116,21 @@ output("y", x * rsqrt((x * x).mean(axis=(1, 2), keepdims=True)))`
 	}
 }
 
+func TestANormalisationWithATransposedResultIsTriedAsATranspose(t *testing.T) {
+	const norm = `x = input("x", t, [m, n])
+y = x / (x * x).sum(axis=1, keepdims=True)
+`
+	for _, target := range bothTargets {
+		c := compilerFor(t, parse(t, shaped(norm+`output("y", y.T * 2)`, "f32", 1024, 512, 0)), target)
+		if text := must(c.Explain(c.Alternatives()[0], "transforms")); !strings.Contains(text, "kernel 2: transpose") {
+			t.Errorf("%s tries\n%s", target, text)
+		}
+		if _, offered := compilerFor(t, parse(t, shaped(norm+`output("y", y * 2)`, "f32", 1024, 512, 0)), target).Default()["cut"]; offered {
+			t.Errorf("%s offers a cut with nothing to transpose", target)
+		}
+	}
+}
+
 func TestACutCarriesRootsAndNotSums(t *testing.T) {
 	t.Parallel()
 	c := compilerFor(t, parse(t, shaped(batchNorm, "f32", 64, 64, 64)), "cpu:avx2")

@@ -1,6 +1,10 @@
 package schedule
 
-import "github.com/autotune/autotune/compiler/internal/fuse"
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+)
 
 const (
 	// A strip of columns this tall outgrows a second-level cache, and a GPU's block walks it too slowly.
@@ -22,8 +26,25 @@ func (p *Plan) GainsByCut() bool {
 	for _, sweep := range p.Sweeps {
 		longest = max(longest, fuse.Points(sweep.Inner))
 	}
+	if longest*p.outputs() >= taskElements && p.storesAcrossLoads() {
+		return true
+	}
 	if p.Along {
 		return longest >= longRow && p.outputs() < 2*p.Processors
 	}
 	return longest >= tallColumn
+}
+
+// storesAcrossLoads reports whether a result is the transpose of a tensor that is read. On its own, its sweep can go by squares.
+func (p *Plan) storesAcrossLoads() bool {
+	const longRun = 16
+	last := p.Sweeps[len(p.Sweeps)-1]
+	lies := func(store bool, along, across fuse.Axis) bool {
+		return along.Size >= longRun && slices.ContainsFunc(p.traffic, func(a access) bool {
+			return a.store == store && a.strides[along.Var] == 1 && a.strides[across.Var] > 1
+		})
+	}
+	return slices.ContainsFunc(p.Kernel.Outer, func(outer fuse.Axis) bool {
+		return lies(true, outer, last.Main) && lies(false, last.Main, outer) || lies(true, last.Main, outer) && lies(false, outer, last.Main)
+	})
 }
