@@ -83,3 +83,18 @@ func (b *builder) prefetchEnd(to ir.Access, at point, c cursor, rows span, end *
 		return stmts{&ir.Prefetch{From: to.Buffer.At(index[0])}}
 	})
 }
+
+// inTurns calls body with b, or if the results of a sweep stream in turn, with a builder for each of them alone.
+func (b *builder) inTurns(number int, body func(b *builder, last bool) stmts) (out stmts) {
+	if !b.StreamsInTurn(number, b.config) {
+		return body(b, true)
+	}
+	sweep := b.sweeps[number]
+	for i := range sweep.Stores {
+		alone := *b
+		alone.sweeps = slices.Clone(b.sweeps)
+		alone.sweeps[number].Phase = &fuse.Phase{Inner: sweep.Inner, Stores: sweep.Stores[i : i+1]}
+		out = append(out, body(&alone, i == len(sweep.Stores)-1)...)
+	}
+	return out
+}

@@ -50,16 +50,15 @@ func unrolled(name string, count *ir.Expr, copies int64, body func(i *ir.Expr) s
 	if copies == 1 {
 		return loop(name, ir.Serial, count, body)
 	}
-	return inCopies(name, count, copies, func(trip, i, _ *ir.Expr) *ir.Expr { return horner(trip, copies, i) }, body)
+	return inCopies(name, by(ir.FloorDiv, count, copies), by(ir.Mod, count, copies), copies, func(trip, i *ir.Expr) *ir.Expr { return horner(trip, copies, i) }, body)
 }
 
-// inCopies is the two loops of unrolled. place says which iteration copy i makes in one of so many trips.
-func inCopies(name string, count *ir.Expr, copies int64, place func(trip, i, trips *ir.Expr) *ir.Expr, body func(i *ir.Expr) stmts) stmts {
-	trips := by(ir.FloorDiv, count, copies)
+// inCopies is the two loops of unrolled. place says which iteration copy i makes in a trip.
+func inCopies(name string, trips, rest *ir.Expr, copies int64, place func(trip, i *ir.Expr) *ir.Expr, body func(i *ir.Expr) stmts) stmts {
 	main := loop(name, ir.Serial, trips, func(trip *ir.Expr) stmts {
-		return loop("copy", ir.Unrolled, ir.Int(copies), func(i *ir.Expr) stmts { return body(place(trip, i, trips)) })
+		return loop("copy", ir.Unrolled, ir.Int(copies), func(i *ir.Expr) stmts { return body(place(trip, i)) })
 	})
-	return append(main, loop(name, ir.Serial, by(ir.Mod, count, copies), func(i *ir.Expr) stmts { return body(horner(trips, copies, i)) })...)
+	return append(main, loop(name, ir.Serial, rest, func(i *ir.Expr) stmts { return body(horner(trips, copies, i)) })...)
 }
 
 // over runs body at every point of axes, in order.

@@ -165,6 +165,9 @@ func (b *builder) steps(at point) stmts {
 	if b.GPU {
 		return b.tiles(at, (*tile).build)
 	}
+	if b.Pointwise() && b.StreamsInTurn(0, b.config) {
+		return b.inTurns(0, func(alone *builder, _ bool) stmts { return alone.tiles(at, (*tile).build) })
+	}
 	return b.strips(func() stmts { return append(b.fillPanels(at, nil), b.tiles(at, (*tile).build)...) })
 }
 

@@ -233,6 +233,19 @@ func (t *tile) chosenByData(roots []*ir.Expr) (loads []*ir.Expr) {
 
 // write makes the stores of a sweep.
 func (t *tile) write(number int) stmts {
+	if !t.Along {
+		return t.writeTogether(number)
+	}
+	return t.inTurns(number, func(b *builder, last bool) stmts {
+		turn := *t
+		if turn.builder = b; !last {
+			turn.runner = nil // the next row's sweep goes alongside the last
+		}
+		return turn.writeTogether(number)
+	})
+}
+
+func (t *tile) writeTogether(number int) stmts {
 	sweep := t.sweeps[number]
 	results, roots := t.everywhere, sweep.Values()
 	inPlace := slices.ContainsFunc(sweep.Stores, func(s fuse.Store) bool { return s.InPlace })

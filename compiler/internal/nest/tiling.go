@@ -112,7 +112,19 @@ func (c cursor) repeat(count *ir.Expr, visit func(step *ir.Expr) stmts) stmts {
 	if !c.Streams || c.unroll == 1 {
 		return unrolled(name, count, c.unroll, visit)
 	}
-	return inCopies(name, count, c.unroll, func(trip, i, trips *ir.Expr) *ir.Expr { return plus(ir.Apply(ir.Mul, i, trips), trip) }, visit)
+	trips, rest := by(ir.FloorDiv, count, c.unroll), by(ir.Mod, count, c.unroll)
+	if c.Page > 1 {
+		trips = c.spreadOverPage(trips)
+		rest = tidy(horner(trips, -c.unroll, count))
+	}
+	return inCopies(name, trips, rest, c.unroll, func(trip, i *ir.Expr) *ir.Expr { return plus(ir.Apply(ir.Mul, i, trips), trip) }, visit)
+}
+
+// spreadOverPage shortens streams of so many steps until their streamed stores start evenly spaced within a page.
+func (c cursor) spreadOverPage(steps *ir.Expr) *ir.Expr {
+	apart := ir.Int(max(c.Page/c.unroll, 1))
+	spread := horner(by(ir.FloorDiv, minus(steps, apart), c.Page), c.Page, apart)
+	return tidy(ir.Apply(ir.Max, spread, ir.Apply(ir.Min, steps, apart)))
 }
 
 // guarded visits all of the block's steps with one body, which has guards unless every step is whole.

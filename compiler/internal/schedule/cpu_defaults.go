@@ -54,6 +54,7 @@ func (p *Plan) preferCPU(c *Config) {
 	}
 	if !p.wideCore() {
 		c[Lockstep] = 1
+		p.keepRunsApart(c)
 	}
 	if c[Prefetch] > 0 && !p.wideCore() && !p.Contraction && !p.Along && p.gathersFromMemory() {
 		c[Prefetch] = 2 * FarBytes // twice as fast on a Zen 4, and the same on a Zen 3

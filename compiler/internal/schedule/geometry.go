@@ -12,6 +12,7 @@ type Tiling struct {
 	Tile, Threads, Lanes int64
 	Strided              bool  // the Steps are outside the blocks
 	Streams              bool  // unrolled Steps lie far apart
+	Page                 int64 // unless 0, the Steps after which streamed stores are at the same place in a page again
 	Band                 int64 // unless 0, the entries of the Tile lie in bands of the axis, which are a multiple of this apart
 }
 
@@ -55,6 +56,7 @@ func (p *Plan) TilingX(c Config) Tiling {
 	t := Tiling{Tile: c[TileX], Threads: c[ThreadX], Lanes: c[Vector], Strided: c[GridStride] != 0 && (p.Along || p.Pointwise())}
 	if !p.GPU {
 		t.Tile, t.Threads, t.Streams = ceilDiv(c[ThreadX], c[Vector]), 1, c[Streams] != 0
+		t.Page = p.stepsInPage(c, t.Step())
 	}
 	if p.Along {
 		return t.sharing(c[BlockX], p.X)

@@ -76,8 +76,9 @@ void probe_stream(void *const *args, int64_t task, void *scratch) {
   __sync_synchronize();
 }
 
+// The streams start at different places in their pages, or some cores would take five times as long.
 void probe_streams(void *const *args, int64_t task, void *scratch) {
-  enum { APART = VECTORS / STREAMS };
+  enum { PAGES = VECTORS / STREAMS / PAGE, APART = PAGES > 0 ? PAGES * PAGE - PAGE / STREAMS : 0 };
   const vector *x = (const vector *)args[0] + task * VECTORS;
   vector *y = (vector *)args[1] + task * VECTORS;
   for (long i = 0; i < APART; i += LINE)
@@ -86,6 +87,7 @@ void probe_streams(void *const *args, int64_t task, void *scratch) {
       const long at = j / LINE * APART + i + j % LINE;
       STREAM(y + at, x[at]);
     }
+  for (long i = STREAMS * APART; i < VECTORS; i++) STREAM(y + i, x[i]);
   __sync_synchronize();
 }
 

@@ -1,0 +1,102 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// A Zen 3 streams five to ten times slower if it writes two runs at nearly the same place in their pages while it
+// reads at that place too. Allocators do start large tensors there, so a kernel must keep its own runs apart.
+
+const (
+	pageBytes = 4096
+	// clearance is how far apart two runs must be within a page.
+	clearance = 512
+	// shortestTurn is the fewest elements that keep the runs of several results apart.
+	shortestTurn = 256
+	// longestTurn is few enough elements that later turns find their inputs in the cache.
+	longestTurn = 16384
+)
+
+// streamedStore is a store that c streams along X.
+func (p *Plan) streamedStore(c Config) (access, bool) {
+	for _, a := range p.traffic {
+		if a.store && c[Stream] != 0 && a.strides[p.X.Var] == 1 {
+			return a, true
+		}
+	}
+	return access{}, false
+}
+
+// stepsInPage is Tiling.Page for steps of so many elements along X.
+func (p *Plan) stepsInPage(c Config, step int64) int64 {
+	a, ok := p.streamedStore(c)
+	if !ok || c[Streams] == 0 {
+		return 0
+	}
+	bytes := step * int64(a.load.Buffer.Elem.Bytes())
+	return pageBytes / min(bytes&-bytes, pageBytes)
+}
+
+// bandsCollide reports whether c streams two bands at nearly the same place in their pages.
+func (p *Plan) bandsCollide(c Config) bool {
+	a, ok := p.streamedStore(c)
+	grain := p.bandGrain(c)
+	if !ok || grain == 0 {
+		return false
+	}
+	height := (p.Y.Size/(c[TileY]*grain)-1)/2*2 + 1
+	apart := height * grain * a.strides[p.Y.Var] * int64(a.load.Buffer.Elem.Bytes()) % pageBytes
+	for band := int64(1); band < c[TileY]; band++ {
+		if place := band * apart % pageBytes; min(place, pageBytes-place) < clearance {
+			return true
+		}
+	}
+	return false
+}
+
+// StreamsInTurn reports whether a row, or a pointwise task, is swept once for each of its results, so that only one streams at a time.
+func (p *Plan) StreamsInTurn(number int, c Config) bool {
+	sweep := p.Sweeps[number]
+	if p.GPU || p.vectorFillsLine() || c[Stream] == 0 || len(sweep.Stores) < 2 {
+		return false
+	}
+	axis, turn := sweep.Main, sweep.Main.Size
+	if p.Pointwise() {
+		x, y := p.TilingX(c), p.TilingY(c)
+		axis, turn = p.X, min(x.Steps*x.Step(), p.X.Size)*min(y.Steps*y.Step(), p.Y.Size)
+		if turn > longestTurn || p.Stages(c) || len(p.Slides(c)) > 0 {
+			return false
+		}
+	} else if !p.Along || len(sweep.Inner) != 1 {
+		return false
+	}
+	along := fuse.Users(axis.Var, sweep.Values()...)
+	return turn >= shortestTurn && !slices.ContainsFunc(sweep.Stores, func(s fuse.Store) bool { return s.InPlace }) &&
+		len(fuse.Containing(func(e *ir.Expr) bool { return along[e] && fuse.Costly(e) }, sweep.Values()...)) == 0
+}
+
+// resultsCollide reports whether c streams several results side by side. Where those lie is up to the caller.
+func (p *Plan) resultsCollide(c Config) bool {
+	last := len(p.Sweeps) - 1
+	if p.Along {
+		last = p.LastAlong()
+	}
+	return c[Stream] != 0 && len(p.Sweeps[last].Stores) > 1 && !p.StreamsInTurn(last, c)
+}
+
+// keepRunsApart has the results of c stream in turn or not at all, and gives up bands that collide.
+func (p *Plan) keepRunsApart(c *Config) {
+	if p.resultsCollide(*c) {
+		short := *c
+		short[BlockX] = longestTurn
+		if c[Stream] = 0; p.Pointwise() && p.Y.Size <= 1 && !p.resultsCollide(short) {
+			*c = short
+		}
+	}
+	for p.bandsCollide(*c) {
+		c[TileY] /= 2
+	}
+}
