@@ -74,6 +74,7 @@ func (d *Device) NewSession(ctx context.Context, g *graph.Graph, options Session
 		s.rig, err = rig.New(d.configFor(options))
 	}
 	if err == nil {
+		s.rig.Crowd()
 		err = s.place(ctx, cases)
 	}
 	if err == nil {

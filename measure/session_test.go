@@ -99,6 +99,12 @@ func TestStrayWritesAreCaught(t *testing.T) {
 	})
 }
 
+func TestACPUsOutputStartsJustPastItsInputWithinAPage(t *testing.T) {
+	b := cpuBench(t, doubling)
+	binaries := b.doublers("y[i] = ((unsigned long)y - (unsigned long)x) % 4096 == 64 ? 2 * x[i] : 99;")
+	b.try(b.session(measure.SessionOptions{}), binaries[0], measure.StatusOK, "")
+}
+
 func TestScratchIsPoisonedBetweenTrials(t *testing.T) {
 	b := cpuBench(t, doubling)
 	s := b.session(measure.SessionOptions{})

@@ -19,7 +19,7 @@ const (
 	// MaxThreads is the most that the runtime has room for.
 	MaxThreads = 1024
 	// Method names the way of timing. Change it when times stop being comparable with stored ones.
-	Method = "pool-clock-1"
+	Method = "pool-clock-2"
 )
 
 // Config is how a worker sets the CPU up.

@@ -19,9 +19,30 @@ const (
 	zeroedScratch
 )
 
-// stagger starts buffers apart, so that streams through them share neither the low
-// 12 address bits nor cache sets. It keeps the 256-byte alignment that GPUs like.
-const stagger = 4096 + 5*256
+const (
+	pageBytes = 4096
+	// stagger starts buffers apart, so that streams through them share neither the low
+	// 12 address bits nor cache sets. It keeps the 256-byte alignment that GPUs like.
+	stagger = pageBytes + 5*256
+	// pastInputs is where in its page a crowded buffer starts if it is written.
+	pastInputs = 64
+)
+
+// Crowd has a CPU's later buffers start at nearly one place in their pages, as allocators leave large ones. Some
+// streaming stores are then ten times slower, most of all just past what is read, and a schedule with those must not win.
+func (r *Rig) Crowd() { r.crowded = r.threads > 0 }
+
+// start is where a buffer lies in its slab.
+func (r *Rig) start(kind Kind, slot int) int64 {
+	switch place := int64(slot % 16); {
+	case !r.crowded:
+		return backend.GuardBytes + place*stagger
+	case kind == Constant:
+		return backend.GuardBytes + place*pageBytes
+	default:
+		return backend.GuardBytes + place*pageBytes + pastInputs
+	}
+}
 
 // The zones around constants read as NaN, which spoils any result that uses them.
 // Others differ, or a kernel that copies one zone to another would go unseen.
@@ -43,7 +64,7 @@ type Buffer struct {
 
 // Place returns a buffer whose content is undefined. Those of one call should differ in slot.
 func (r *Rig) Place(name string, kind Kind, size int64, slot int) (*Buffer, error) {
-	b := &Buffer{name: name, kind: kind, start: backend.GuardBytes + int64(slot%16)*stagger}
+	b := &Buffer{name: name, kind: kind, start: r.start(kind, slot)}
 	needed := b.start + size + backend.GuardBytes
 	if kind != Constant {
 		b.slab = r.spare.Take(needed)

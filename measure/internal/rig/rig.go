@@ -18,6 +18,7 @@ type Rig struct {
 	spare   arena.Pool
 	client  *worker.Client
 	threads int64 // of a CPU; 0 on CUDA
+	crowded bool
 	modules int
 }
 
