@@ -107,8 +107,20 @@ output("y", matmul(e, v) / e.sum(axis=-1, keepdims=True))`)}, Settings{})
 		p := problems[0]
 		s := p.Space.Sample(rand.New(rand.NewPCG(1, 1)))
 		program, err := p.Candidates.Lower(s)
-		if must(t, err); len(program.Kernels) > 1 != several || p.Candidates.(*compiler.Compiler).Features(s) == nil {
+		if must(t, err); len(program.Kernels) > 1 != several || p.asWritten != several || p.Candidates.(*compiler.Compiler).Features(s) == nil {
 			t.Errorf("%s: %d kernels, or no features, for %s", knob, len(program.Kernels), s)
+		}
+	}
+}
+
+func TestSearchingTheGraphAsWrittenIsAnnounced(t *testing.T) {
+	for _, asWritten := range []bool{false, true} {
+		d, said := newScript(t), ""
+		p := d.problem("p", tiles(3))
+		p.asWritten = asWritten
+		_, err := Tune(t.Context(), d.db, d, []*Problem{p}, Options{Trials: 1, Notify: func(message string) { said += message }})
+		if must(t, err); strings.Contains(said, "as written") != asWritten {
+			t.Errorf("as written %v: the user was told %q", asWritten, said)
 		}
 	}
 }

@@ -53,14 +53,14 @@ func narrow(problems []*Problem, knobs []string) error {
 }
 
 // havingKnobs is g, or the compiler of its graph as written if only that has all of its knobs that --knob names.
-func havingKnobs(g generator, knobs []string) generator {
+func havingKnobs(g generator, knobs []string) (_ generator, asWritten bool) {
 	c, generated := g.(*compiler.Compiler)
 	if !generated || len(knobs) == 0 {
-		return g
+		return g, false
 	}
 	plain, err := c.AsWritten()
 	if err != nil {
-		return g
+		return g, false
 	}
 	own, others, needed := c.Default(), plain.Default(), false
 	for _, text := range knobs {
@@ -68,14 +68,14 @@ func havingKnobs(g generator, knobs []string) generator {
 		_, has := own[strings.ToLower(name)]
 		_, plainHas := others[strings.ToLower(name)]
 		if has && !plainHas {
-			return g
+			return g, false
 		}
 		needed = needed || plainHas && !has && !strings.HasSuffix(strings.ToLower(name), halvesKnob)
 	}
 	if needed {
-		return plain
+		return plain, true
 	}
-	return g
+	return g, false
 }
 
 // evades reports whether a knob would cut a kernel whose own knobs were chosen. Its pieces have other knobs, and so would escape the choice.

@@ -34,6 +34,7 @@ type Problem struct {
 	Weight float64
 
 	narrowedKnobs []string
+	asWritten     bool // the knobs that were chosen select the kernels of the graph as written
 }
 
 func labelOf(p store.Problem) string { return strings.TrimSpace(p.Workload + " " + p.Settings()) }
@@ -90,7 +91,7 @@ func newProblem(w *Workload, target compiler.Target, limits Limits) (*Problem, e
 			return nil, err
 		}
 	}
-	searched = havingKnobs(searched, limits.Knobs)
+	searched, asWritten := havingKnobs(searched, limits.Knobs)
 	work := full.Work()
 	p := &Problem{
 		Problem: w.Problem(),
@@ -99,7 +100,7 @@ func newProblem(w *Workload, target compiler.Target, limits Limits) (*Problem, e
 			Bytes: work.Bytes, Flops: work.Flops, ComputeBound: work.ComputeBound,
 		},
 		Subject: w, DataHash: w.dataHash(), Candidates: full, Generator: w.generatorID(),
-		Default: searched.Default(), Space: searched.Space(), Deterministic: limits.Deterministic, Weight: w.Weight,
+		Default: searched.Default(), Space: searched.Space(), Deterministic: limits.Deterministic, Weight: w.Weight, asWritten: asWritten,
 	}
 	if w.Kernel != nil {
 		p.Candidates = listedOnly{full, p}

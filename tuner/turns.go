@@ -35,6 +35,10 @@ func (r *run) open(ctx context.Context) error {
 	r.namesakes = map[string]int{}
 	for _, p := range r.problems {
 		r.namesakes[p.Workload]++
+		if p.asWritten {
+			r.notify("%s: --knob names a knob that only the graph as written has, so its kernels are searched, which are usually slower; "+
+				"`autotune space` lists the knobs of the faster ones", p.Workload)
+		}
 		var j *job
 		err := r.persist(ctx, func() (err error) {
 			if j, err = newJob(r, p); err == nil && r.Budget > 0 {
