@@ -96,6 +96,20 @@ func streamedCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 	return cases
 }
 
+// constantMaskCases gather under masks that are partly constant, which gcc 12 can crash on.
+func constantMaskCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
+	for _, source := range []string{
+		`x = input("x", f32, [130])
+output("y", compute([9, 130], lambda r, i: reduce_sum([130], lambda j: where((j <= i) & (j > r), x[j], 0))))`,
+		`x = input("x", f32, [3, 9])
+output("y", compute([18], lambda i: reduce_min([3, 5], lambda k, r: where((i + r) % 7 == 1, x[k, i // 2], 0))))`,
+	} {
+		g := check(workloads.Parse(t.Context(), "test.star", []byte(source), nil))
+		cases = append(cases, nativeCase{label: source, graph: g, program: check(compiler.CompilerFor(t, g, target.String()).Lower(nil))})
+	}
+	return cases
+}
+
 func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	testenv.CC(t)
 	testenv.Isolate(t)
@@ -105,7 +119,7 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	}
 	defer device.Close()
 	target := device.Info().Target
-	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target)) {
+	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target)) {
 		if err := c.runOn(t, device); err != nil {
 			t.Errorf("%v\n%s", err, c.label)
 		}

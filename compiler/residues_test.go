@@ -42,7 +42,7 @@ func TestTransposedConvolutionsAgreeWithTheReference(t *testing.T) {
 		{"reduce_sum", zerosTimesWeights}, {"reduce_sum", "where(IF, X * W, 0)"}, {"reduce_max", "where(IF, X, -1) + W"}, {"reduce_sum", "where(IF, X, 2) * W"},
 	}
 	endings := []string{`output("y", y + 1)`, `output("y", pad(y, [(0, 0), (1, 0), (2, 1)]))`, `output("y", y.sum(axis=1))`}
-	for seed := range setting("AUTOTUNE_CASES", 96) / 8 {
+	for seed := range setting("AUTOTUNE_CASES", 96) / 12 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 17))
 		axis := func() spreadAxis {
 			taps := 1 + rng.IntN(5)

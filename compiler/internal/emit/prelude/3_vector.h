@@ -120,7 +120,9 @@ INLINE void $self($T *p, i64 stride, $V value) { $<p[# * stride] = value[#]>; }
 INLINE $V $self(const $T *p, $A index) { return ($V){$<p[index[#]]>}; }
 
 //: maskgather cpu
+// gcc 12 can crash on picking the lanes of a mask that is partly constant, so it is not told the value.
 INLINE $V $self(const $T *p, $A index, $M mask) {
+  asm("" : "+m"(mask));
   $V r = {0};
   for (int i = 0; i < $N; i++) if (mask[i]) r[i] = p[index[i]];
   return r;
@@ -131,6 +133,7 @@ INLINE void $self($T *p, $A index, $V value) { $<p[index[#]] = value[#]>; }
 
 //: maskscatter cpu
 INLINE void $self($T *p, $A index, $V value, $M mask) {
+  asm("" : "+m"(mask));
   for (int i = 0; i < $N; i++) if (mask[i]) p[index[i]] = value[i];
 }
 
