@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/bundle"
 	"github.com/autotune/autotune/report"
+	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/store"
 	"github.com/autotune/autotune/workloads"
 )
@@ -79,11 +81,24 @@ func (e *exporter) tunedKernel(ctx context.Context, i int) (bundle.Kernel, error
 		return k, fmt.Errorf("the stored program of %s is damaged (%w): tune it again", entry.Label(), err)
 	}
 	k.Program.Source = string(e.folder.Files[entry.Source])
+	if mayRelyOnLayout(entry.Winner) {
+		e.notify("%s streams its results, and was timed with its tensors well apart; it may be several times slower with yours: tune it again", entry.Label())
+	}
 	if k.Graph = graphOf(ctx, entry, e.folder.Definitions[i]); k.Graph == nil && ctx.Err() == nil {
 		e.notify("%s is missing or has changed since %s was tuned, so its tensors are exported as flat arrays, for these sizes alone: "+
 			"restore it or tune it again", entry.Provenance.Origin, entry.Label())
 	}
 	return k, ctx.Err()
+}
+
+// mayRelyOnLayout reports whether a winner has streaming stores, and was chosen by the method that did not crowd a CPU's tensors.
+func mayRelyOnLayout(w *report.Winner) bool {
+	for name, value := range w.Schedule {
+		if (name == "stream" || strings.HasSuffix(name, ".stream")) && value == space.Bool(true) {
+			return strings.HasPrefix(w.Method, "pool-clock-1/")
+		}
+	}
+	return false
 }
 
 // graphOf prefers the stored text to the file, which may have moved or changed. It is nil if neither gives what was tuned.
