@@ -165,7 +165,11 @@ func (p *Plan) preferNormalisedBands(c *Config) {
 	switch {
 	case !p.wideCore():
 		if p.lightlyNormalises() {
-			c[ThreadX], c[TileY], c[Bands], c[Prefetch] = p.lanesOver(2), 2, 1, prefetchBytes/2
+			banded := *c
+			banded[ThreadX], banded[TileY], banded[Bands], banded[Prefetch] = p.lanesOver(2), 2, 1, prefetchBytes/2
+			if len(p.Sweeps[1].Stores) == 1 && !p.bandsCollide(banded) {
+				*c = banded
+			}
 		}
 	case p.X.Size <= 16*p.lanes:
 		c[ThreadX], c[TileY], c[Bands], c[Prefetch] = p.lanesOverLine(), readStreams, 1, prefetchBytes
