@@ -99,9 +99,9 @@ func TestStrayWritesAreCaught(t *testing.T) {
 	})
 }
 
-func TestACPUsOutputStartsJustPastItsInputWithinAPage(t *testing.T) {
+func TestACPUsTensorsStartAtTheSamePlaceInTheirPages(t *testing.T) {
 	b := cpuBench(t, doubling)
-	binaries := b.doublers("y[i] = ((unsigned long)y - (unsigned long)x) % 4096 == 64 ? 2 * x[i] : 99;")
+	binaries := b.doublers("y[i] = ((unsigned long)y - (unsigned long)x) % 4096 == 0 ? 2 * x[i] : 99;")
 	b.try(b.session(measure.SessionOptions{}), binaries[0], measure.StatusOK, "")
 }
 

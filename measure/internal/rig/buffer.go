@@ -24,23 +24,13 @@ const (
 	// stagger starts buffers apart, so that streams through them share neither the low
 	// 12 address bits nor cache sets. It keeps the 256-byte alignment that GPUs like.
 	stagger = pageBytes + 5*256
-	// pastInputs is where in its page a crowded buffer starts if it is written.
-	pastInputs = 64
 )
 
-// Crowd has a CPU's later buffers start at nearly one place in their pages, as allocators leave large ones. Some
-// streaming stores are then ten times slower, most of all just past what is read, and a schedule with those must not win.
-func (r *Rig) Crowd() { r.crowded = r.threads > 0 }
-
-// start is where a buffer lies in its slab.
-func (r *Rig) start(kind Kind, slot int) int64 {
-	switch place := int64(slot % 16); {
-	case !r.crowded:
-		return backend.GuardBytes + place*stagger
-	case kind == Constant:
-		return backend.GuardBytes + place*pageBytes
-	default:
-		return backend.GuardBytes + place*pageBytes + pastInputs
+// Crowd has a CPU's later buffers start at the same place in their pages, as allocators leave large
+// ones. Some streaming stores are then ten times slower, and a schedule with those must not win.
+func (r *Rig) Crowd() {
+	if r.threads > 0 {
+		r.apart = pageBytes
 	}
 }
 
@@ -64,7 +54,7 @@ type Buffer struct {
 
 // Place returns a buffer whose content is undefined. Those of one call should differ in slot.
 func (r *Rig) Place(name string, kind Kind, size int64, slot int) (*Buffer, error) {
-	b := &Buffer{name: name, kind: kind, start: r.start(kind, slot)}
+	b := &Buffer{name: name, kind: kind, start: backend.GuardBytes + int64(slot%16)*r.apart}
 	needed := b.start + size + backend.GuardBytes
 	if kind != Constant {
 		b.slab = r.spare.Take(needed)

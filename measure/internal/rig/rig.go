@@ -18,7 +18,7 @@ type Rig struct {
 	spare   arena.Pool
 	client  *worker.Client
 	threads int64 // of a CPU; 0 on CUDA
-	crowded bool
+	apart   int64 // the starts of buffers in neighbouring slots
 	modules int
 }
 
@@ -28,7 +28,7 @@ func New(config worker.Config) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Rig{arena: memory, client: worker.NewClient(config, memory.File)}
+	r := &Rig{arena: memory, apart: stagger, client: worker.NewClient(config, memory.File)}
 	if config.CPU != nil {
 		r.threads = int64(config.CPU.Threads)
 	}
