@@ -90,7 +90,7 @@ func boundDot(rule *summation, sum float64, x, y *summary) (float64, float64) {
 		return sum, unbounded
 	}
 	if !finite(sum) {
-		return sum, 0
+		return rule.bound(sum, 0, 0, 0)
 	}
 	inherited := 0.0
 	if x.bounds.largest+y.bounds.largest > 0 {

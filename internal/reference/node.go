@@ -36,9 +36,10 @@ type node struct {
 	axis  *axis
 	table *table // of a Read
 
-	over    []*axis // of a Reduce
-	fold    graph.Kind
-	inexact bool // a sum that a kernel may compute as a running mean
+	over      []*axis // of a Reduce
+	fold      graph.Kind
+	inexact   bool // a sum that a kernel may compute as a running mean
+	divisible bool // a sum that a kernel may take in parts, and so give an infinity for NaN
 
 	inlined  *node   // the producer's expression, which takes the place of a Read
 	free     []*axis // the axes that the node depends on, once resolved
@@ -86,6 +87,10 @@ func axisRefs(axes []*axis) []*node {
 		refs[i] = &node{kind: graph.AxisRef, elem: graph.Index, axis: a, free: []*axis{a}, resolved: true}
 	}
 	return refs
+}
+
+func readOf(t *table, elem graph.DType, axes []*axis) *node {
+	return &node{kind: graph.Read, elem: elem, args: axisRefs(axes), table: t, free: axes, resolved: true}
 }
 
 // resolve puts inlined producers in place, and finds the axes that each node depends on.

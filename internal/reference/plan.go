@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/pairing"
 	"github.com/autotune/autotune/internal/tensor"
 )
 
@@ -197,6 +198,8 @@ func (in *instance) translate(e *graph.Expr, count float64) *node {
 	case graph.Read:
 		return in.read(in.op.Operands()[e.Operand], n.args, count)
 	case graph.Reduce:
+		sum, _, _ := pairing.Written(in.graph, e)
+		n.divisible = sum.Divisible()
 		return n
 	}
 	return in.intern(n, nil)

@@ -8,10 +8,8 @@ import (
 	"github.com/autotune/autotune/internal/tensor"
 )
 
-const (
-	minScan    = 32      // terms, below which a scan is no quicker than its definition
-	maxScanned = 1 << 28 // elements in its terms or its result
-)
+// minScan is the number of terms below which a scan is no quicker than its definition.
+const minScan = 32
 
 // A scan is a reduction over the terms up to a position, or from it on. Each result then goes on from its neighbour.
 type scan struct {
@@ -49,7 +47,7 @@ func asScan(n *node) (s scan, ok bool) {
 		s.term = &node{kind: graph.Cast, elem: cast.elem, args: []*node{s.term}, free: s.term.free, resolved: true}
 	}
 	s.lines = slices.DeleteFunc(slices.Clone(n.free), func(a *axis) bool { return a == s.position })
-	return s, volume(n.free) > 0 && volume(s.lines)*float64(max(s.position.extent, n.over[0].extent)) <= maxScanned
+	return s, volume(n.free) > 0 && volume(s.lines)*float64(max(s.position.extent, n.over[0].extent)) <= maxTabulated
 }
 
 // isNeutral reports whether term is a constant that leaves the reduction as it is.

@@ -12,6 +12,9 @@ import (
 // rowLength is the most elements that are computed together: few enough to stay in cache.
 const rowLength = 512
 
+// maxTabulated is the most elements in a table that only serves to save time.
+const maxTabulated = 1 << 28
+
 // A stage computes root at every position along its axes.
 type stage struct {
 	axes []*axis
@@ -56,13 +59,15 @@ func (e *evaluation) runStage(s *stage) error {
 	})
 }
 
-// extractTables computes each contraction and scan under root, and puts a read of the result in its place.
+// extractTables computes each chain, contraction and scan under root, and puts a read of the result in its place.
 func (e *evaluation) extractTables(root *node) (err error) {
 	root.walk(func(n *node) bool {
 		var result *table
 		var axes []*axis
 		if err != nil {
 			return false
+		} else if c, ok := asChain(n); ok {
+			result, axes, err = e.chain(c)
 		} else if c, ok := asContraction(n); ok {
 			axes = slices.Concat(c.batch, c.rows, c.columns)
 			result = newTable(n.elem, extents(axes))
@@ -71,7 +76,7 @@ func (e *evaluation) extractTables(root *node) (err error) {
 			result, axes, err = e.scan(s)
 		}
 		if result != nil {
-			*n = node{kind: graph.Read, elem: n.elem, args: axisRefs(axes), table: result, free: n.free, resolved: true}
+			*n = *readOf(result, n.elem, axes)
 		}
 		return true
 	})

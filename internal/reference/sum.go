@@ -13,12 +13,13 @@ type summation struct {
 	precision
 	length     float64
 	mayBeExact bool
+	divisible  bool
 	// Multiples of the terms' total size: the worst error of any order, and the worst that is likely.
 	worst, likely float64
 }
 
 func (e *evaluation) summation(n *node) summation {
-	s := summation{evaluation: e, precision: precisionOf(n.elem), length: volume(n.over), mayBeExact: !n.inexact}
+	s := summation{evaluation: e, precision: precisionOf(n.elem), length: volume(n.over), mayBeExact: !n.inexact, divisible: n.divisible}
 	// Each addition errs by half a unit at most. Short sums get twice that, for running maxima and means.
 	s.worst = s.ulp * (min(s.length, 64) + s.length + 4) / 2
 	// The roundings of a long sum cancel like a random walk, unless one term is added over and over.
@@ -32,7 +33,7 @@ func (e *evaluation) summation(n *node) summation {
 // bound takes the sum, the total size and total bound of its terms, and their grain.
 func (s *summation) bound(sum, size, inherited, grain float64) (float64, float64) {
 	switch {
-	case !finite(inherited):
+	case !finite(inherited) || s.divisible && math.IsNaN(sum):
 		return sum, unbounded
 	case !finite(sum) || size+inherited == 0:
 		return sum, 0

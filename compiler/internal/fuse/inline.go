@@ -134,6 +134,9 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 	if window(e) > 0 && !f.testsRemainders {
 		return f.writeOut(e, nil, selected)
 	}
+	if nested := f.inParts(e); nested != nil {
+		return f.translate(nested, selected)
+	}
 	unproven := selected
 	used := map[*graph.Axis]bool{}
 	walkGraphExpr(e, map[*graph.Expr]bool{}, func(n *graph.Expr) { used[n.Axis] = true })

@@ -11,7 +11,7 @@ func newInliner(g *graph.Graph, symbolic, asWritten bool) *inliner {
 		pool:  pool{map[uint64][]*ir.Expr{}, map[*ir.Expr]bool{}, map[domainKey][]Axis{}, p},
 		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
-		shortcuts: map[*stage]reading{}, testsRemainders: !asWritten && testsRemainders(g),
+		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, testsRemainders: !asWritten && testsRemainders(g),
 	}
 	for _, size := range g.Sizes() {
 		in.sizes[size.Name] = ir.Int(size.Value)

@@ -59,6 +59,7 @@ type inliner struct {
 	bySource  map[stageSource]*stage
 	byContent map[stageContent]*stage
 	shortcuts map[*stage]reading
+	parts     map[*graph.Expr]*graph.Expr
 }
 
 // stageOutputs returns the stages that the outputs need, producers first.
