@@ -59,7 +59,7 @@ func (e *evaluation) runStage(s *stage) error {
 	})
 }
 
-// extractTables computes each chain, contraction and scan under root, and puts a read of the result in its place.
+// extractTables computes each chain, contraction, scan and scatter under root, and puts a read of the result in its place.
 func (e *evaluation) extractTables(root *node) (err error) {
 	root.walk(func(n *node) bool {
 		var result *table
@@ -74,6 +74,8 @@ func (e *evaluation) extractTables(root *node) (err error) {
 			err = e.contract(c, result)
 		} else if s, ok := asScan(n); ok {
 			result, axes, err = e.scan(s)
+		} else if s, ok := asScatter(n); ok {
+			result, axes, err = e.scatter(s)
 		}
 		if result != nil {
 			*n = *readOf(result, n.elem, axes)

@@ -40,6 +40,7 @@ type Kernel struct {
 	Outer   []Axis
 	Phases  []*Phase
 	Softmax *Softmax // if set, the kernel is a contraction with its weights
+	Scatter *Scatter // if set, that is its one reduction
 	Folded  bool     // an outer axis stands for two, and loads divide it
 }
 
@@ -125,11 +126,15 @@ func (p *Program) Params() []ir.Param {
 // Segment cuts the valid graph g into kernels. Unless symbolic, sizes become constants.
 func Segment(g *graph.Graph, symbolic, asWritten bool) *Program {
 	in := newInliner(g, symbolic, asWritten)
-	groups := groupStages(in.stageOutputs())
+	groups := in.groupStages(in.stageOutputs())
 	p := in.program
 	temporaries := in.temporaries(groups)
 	for _, group := range groups {
-		p.Kernels = append(p.Kernels, in.merged(in.kernel(group, temporaries)))
+		arrange := in.merged
+		if group.scatter {
+			arrange = in.asScatter
+		}
+		p.Kernels = append(p.Kernels, arrange(in.kernel(group, temporaries)))
 	}
 	in.placeAliases()
 	p.inliner = in

@@ -17,15 +17,18 @@ const (
 
 // group is the stages of one kernel. The first sets its outer axes.
 type group struct {
-	position    int
-	stages      []*stage
-	contraction bool
+	position int
+	stages   []*stage
+	// Either keeps the group to one reduction and its epilogue.
+	contraction, scatter bool
 }
+
+func (g *group) closed() bool { return g.contraction || g.scatter }
 
 func (g *group) first() *stage { return g.stages[0] }
 
 // groupStages puts each stage in a kernel no earlier than those that it reads, so the order has no cycle.
-func groupStages(stages []*stage) []*group {
+func (in *inliner) groupStages(stages []*stage) []*group {
 	var groups []*group
 	// Outputs that read no stage go last, where they can join any kernel that sweeps their shape.
 	free := func(s *stage) bool { return s.output != nil && len(s.reads) == 0 }
@@ -35,11 +38,10 @@ func groupStages(stages []*stage) []*group {
 		for _, read := range s.reads {
 			latest = max(latest, read.producer.group.position)
 		}
-		contraction := s.isContraction()
-		if !contraction && (latest >= 0 && groups[latest].absorb(s) || joinSibling(groups[max(latest+1, len(groups)-siblingReach):], s)) {
+		g := &group{position: len(groups), contraction: s.isContraction(), scatter: s.softmax == nil && s.local == nil && in.findScatter(s.fold, s.value, s.kept, s.reduced) != nil}
+		if !g.closed() && (latest >= 0 && groups[latest].absorb(s) || joinSibling(groups[max(latest+1, len(groups)-siblingReach):], s)) {
 			continue
 		}
-		g := &group{position: len(groups), contraction: contraction}
 		g.add(s, varsOf(s.kept))
 		groups = append(groups, g)
 	}
@@ -82,7 +84,7 @@ func (g *group) absorb(s *stage) bool {
 	if s.fold != 0 || spreads {
 		rows := Points(g.first().kept)
 		work := max(rows*Points(g.first().reduced), Points(s.kept)*Points(s.reduced))
-		if g.contraction || rows < minRows && work > smallWork {
+		if g.closed() || rows < minRows && work > smallWork {
 			return false
 		}
 	}
@@ -112,7 +114,7 @@ func (r *stageRead) outerPoint(reader *stage) ([]*ir.Var, bool) {
 func joinSibling(groups []*group, s *stage) bool {
 	for _, g := range slices.Backward(groups) {
 		first := g.first()
-		if !g.contraction && (first.fold == 0) == (s.fold == 0) && slices.Equal(first.kept, s.kept) && slices.Equal(first.reduced, s.reduced) {
+		if !g.closed() && (first.fold == 0) == (s.fold == 0) && slices.Equal(first.kept, s.kept) && slices.Equal(first.reduced, s.reduced) {
 			g.add(s, varsOf(s.kept))
 			return true
 		}

@@ -23,11 +23,7 @@ func (b *builder) combineParts() (before, after stmts) {
 		to := b.sweeps[1].Stores[0].To
 		return b.helper("clear_", &fuse.Phase{Stores: []fuse.Store{{To: to, Value: ir.Number(to.Buffer.Elem, 0)}}}), nil
 	}
-	position, length := b.part.Var.Ref(), b.part.Extent
-	for _, axis := range b.tileOrder() {
-		position = tidy(ir.Apply(ir.Add, ir.Apply(ir.Mul, position, axis.Extent), axis.Var.Ref()))
-		length = tidy(ir.Apply(ir.Mul, length, axis.Extent))
-	}
+	position, length := flatten(append([]fuse.Axis{b.part}, b.tileOrder()...))
 	save, gather := &fuse.Phase{}, &fuse.Phase{Inner: []fuse.Axis{b.part}}
 	saved := func(result *ir.Buffer) *ir.Expr {
 		partials := ir.NewBuffer(result.Name+"_parts", result.Elem, ir.Global, length)
@@ -44,6 +40,16 @@ func (b *builder) combineParts() (before, after stmts) {
 	}
 	b.sweeps[1].Phase = save
 	return before, b.helper("finish_", phases...)
+}
+
+// flatten numbers the points of axes row-major, and counts them.
+func flatten(axes []fuse.Axis) (position, length *ir.Expr) {
+	position, length = zero, ir.Int(1)
+	for _, axis := range axes {
+		position = tidy(ir.Apply(ir.Add, ir.Apply(ir.Mul, position, axis.Extent), axis.Var.Ref()))
+		length = tidy(ir.Apply(ir.Mul, length, axis.Extent))
+	}
+	return position, length
 }
 
 // tileOrder is the outer axes with that of the lanes last, so that partial results go out in whole vectors however the output lies.

@@ -45,6 +45,9 @@ type builder struct {
 func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 	b := &builder{Plan: p, config: c, sweeps: slices.Clone(p.Sweeps)}
 	b.x, b.y, b.k = newCursor(p.TilingX(c), p.X), newCursor(p.TilingY(c), p.Y), newCursor(p.TilingK(c), p.K())
+	if p.Scatters() {
+		return b.scatter()
+	}
 	b.y.adjacent, b.k.unroll = !p.Stages(c), c[schedule.Unroll]
 	if p.Along || p.Pointwise() {
 		b.x.unroll = c[schedule.Unroll]

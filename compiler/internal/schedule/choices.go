@@ -36,6 +36,10 @@ type offers [knobCount][]int64
 
 func (p *Plan) offers() offers {
 	var o offers
+	if p.Scatters() {
+		p.offerScatter(&o)
+		return o
+	}
 	o[BlockLead] = p.leadShares()
 	if p.GPU {
 		p.offerGPU(&o)

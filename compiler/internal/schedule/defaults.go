@@ -6,9 +6,12 @@ import "slices"
 func (p *Plan) Default() Config {
 	preferred := neutral
 	preferred[SkipMasked] = 1
-	if p.GPU {
+	switch {
+	case p.Scatters():
+		p.preferScatter(&preferred)
+	case p.GPU:
 		p.preferGPU(&preferred)
-	} else {
+	default:
 		p.preferCPU(&preferred)
 	}
 	p.shareLead(&preferred)
@@ -38,11 +41,11 @@ func (p *Plan) Default() Config {
 }
 
 // Alternative is the default of the other kind of CPU core. Instructions do not tell the kinds apart: a Zen 5 has a Xeon's, and
-// mostly likes a Zen 3's schedules. On a GPU it is that of the tensor cores, where Default leaves them out.
+// mostly likes a Zen 3's schedules. On a GPU it is that of the tensor cores, where Default leaves them out, or a scatter's other way to combine.
 func (p *Plan) Alternative() Config {
 	other := *p
 	other.otherCore = true
-	if c := other.Default(); !p.GPU || c[TensorCores] != 0 {
+	if c := other.Default(); !p.GPU || c[TensorCores] != 0 || p.Scatters() {
 		return c
 	}
 	return p.Default()
@@ -93,6 +96,9 @@ func (p *Plan) fitted(c Config, minimal bool) Config {
 	c[BlockX] = max(min(c[BlockX], p.accurateBlock(c)), min(p.TilingX(c).Step(), ceilPower(p.X.Size)))
 	if !p.wideCore() && p.Strip(c) > 0 {
 		c[BlockX] = 2 * mostFollowed // more than X has, which asks for a panel
+	}
+	if p.Scatters() {
+		return c
 	}
 	c[BlockK] = min(c[BlockK], p.accurateColumn())
 	c[BlockY] = max(c[BlockY], min(p.TilingY(c).Step(), ceilPower(p.Y.Size)))

@@ -8,6 +8,9 @@ import "math"
 func (p *Plan) Features(c Config) []float64 {
 	x, y := p.TilingX(c), p.TilingY(c)
 	blocks := float64(p.blocks(c) * p.Parts(c))
+	if p.Scatters() {
+		blocks = p.scatterBlocks(c)
+	}
 	waves := math.Ceil(blocks / float64(p.Processors))
 	log := func(n int64) float64 { return math.Log2(float64(n + 1)) }
 	return []float64{

@@ -91,10 +91,14 @@ func (p *Plan) stagingAll() Config {
 	return c
 }
 
+func (p *Plan) threadLimit() Rule {
+	return Rule{Name: fmt.Sprintf("a block has at most %d threads", p.MaxThreads), Knobs: []Knob{ThreadX, ThreadY, ThreadK},
+		Holds: func(c Config) bool { return threads(c) <= p.MaxThreads }}
+}
+
 func (p *Plan) gpuLimits() []Rule {
 	rules := []Rule{
-		{Name: fmt.Sprintf("a block has at most %d threads", p.MaxThreads), Knobs: []Knob{ThreadX, ThreadY, ThreadK},
-			Holds: func(c Config) bool { return threads(c) <= p.MaxThreads }},
+		p.threadLimit(),
 		{Name: fmt.Sprintf("at most %d blocks share a reduction", p.MaxParts), Knobs: p.partKnobs(),
 			Holds: func(c Config) bool { return p.Parts(c) <= p.MaxParts }},
 		{Name: "combine=atomic needs a plain sum of f32, f64, i32 or i64, and is not deterministic", Knobs: []Knob{Combine},

@@ -12,6 +12,8 @@ import (
 func (p *Plan) Describe(k Knob) Description {
 	d := k.Describe()
 	switch {
+	case p.Scatters() && scatterHelp[k] != "":
+		d.Help = scatterHelp[k]
 	case k != TensorCores:
 	case p.matrixType == graph.F32:
 		d.Name, d.Help = "tf32x3", "multiply on the tensor cores, as three products of each number's two TF32 halves, which keeps the accuracy of f32"

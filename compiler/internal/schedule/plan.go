@@ -72,7 +72,9 @@ const maxTrail = 64
 func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p := &Plan{Machine: m, Program: program, Kernel: k, X: unitAxis(), Y: unitAxis()}
 	p.measure()
-	p.writeOutComponents()
+	if !p.Scatters() {
+		p.writeOutComponents()
+	}
 	p.chooseTile()
 	p.countLanes()
 	p.Batch = slices.DeleteFunc(slices.Clone(p.Kernel.Outer), func(a fuse.Axis) bool { return a == p.X || a == p.Y })
@@ -82,6 +84,9 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 		if p.Along && len(phase.Inner) > 0 && sweep.Main.Size >= p.X.Size {
 			p.X = sweep.Main
 		}
+	}
+	if p.Scatters() {
+		return p
 	}
 	p.findOperands()
 	p.findKept()
@@ -99,6 +104,10 @@ func unitAxis() fuse.Axis {
 }
 
 func (p *Plan) chooseTile() {
+	if p.Scatters() {
+		p.chooseScatter()
+		return
+	}
 	if p.chooseContraction() {
 		p.spareTheMatrix()
 		return
@@ -148,6 +157,9 @@ func (p *Plan) sweep(phase *fuse.Phase) Sweep {
 	inner := phase.Inner
 	if len(inner) == 0 {
 		return Sweep{Phase: phase, Main: unitAxis()}
+	}
+	if p.Scatters() {
+		return scatterSweep(phase)
 	}
 	if p.Along {
 		main := p.heaviest(inner)

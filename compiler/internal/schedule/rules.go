@@ -54,15 +54,21 @@ func (p *Plan) Rules() []Rule {
 		{Name: "vector is a power of two", Knobs: []Knob{Vector}, Holds: func(c Config) bool { return c[Vector] == ceilPower(c[Vector]) }},
 		{Name: fmt.Sprintf("the unrolled tile has at most %d operations", maxUnrolledNodes),
 			Knobs: slices.Concat(stepKnobs, []Knob{TileY, Unroll, Keep, TensorCores}), Holds: p.codeFits},
-		{Name: fmt.Sprintf("shared memory or scratch is at most %d bytes", p.MaxSharedBytes),
-			Knobs: p.sharedKnobs(),
-			Holds: func(c Config) bool { return p.sharedBytes(c) <= p.MaxSharedBytes }},
 	}
-	if p.GPU {
+	if !p.Scatters() {
+		rules = append(rules, Rule{Name: fmt.Sprintf("shared memory or scratch is at most %d bytes", p.MaxSharedBytes), Knobs: p.sharedKnobs(),
+			Holds: func(c Config) bool { return p.sharedBytes(c) <= p.MaxSharedBytes }})
+	}
+	if !p.GPU {
+		rules = append(rules, Rule{Name: "thread_x is a multiple of vector", Knobs: []Knob{ThreadX, Vector},
+			Holds: func(c Config) bool { return c[ThreadX]%c[Vector] == 0 }})
+	}
+	switch {
+	case p.Scatters():
+		return append(rules, p.scatterRules()...)
+	case p.GPU:
 		return slices.Concat(p.gpuLimits(), rules, p.matrixRules(), p.scoresRules(), p.advice(), p.gpuAdvice(), p.optionalMatrixAdvice())
 	}
-	rules = append(rules, Rule{Name: "thread_x is a multiple of vector", Knobs: []Knob{ThreadX, Vector},
-		Holds: func(c Config) bool { return c[ThreadX]%c[Vector] == 0 }})
 	return slices.Concat(rules, p.advice(), p.cpuAdvice())
 }
 

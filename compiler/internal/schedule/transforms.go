@@ -10,6 +10,9 @@ import (
 
 // Transforms describes, tensor by tensor, the loops that c gives the kernel.
 func (p *Plan) Transforms(c Config) string {
+	if p.Scatters() {
+		return p.describeScatter(c)
+	}
 	var out strings.Builder
 	fmt.Fprintln(&out, p.structure())
 	for _, sweep := range p.Sweeps {
@@ -84,12 +87,14 @@ func (p *Plan) structure() string {
 	return "pointwise"
 }
 
-func (p *Plan) describeLoops(out *strings.Builder, sweep Sweep, c Config) {
-	line := func(role string, axis fuse.Axis, loops string) {
-		if !axis.Extent.IsInt(1) {
-			fmt.Fprintf(out, "    %-5s %s<%s -> %s\n", role, axis.Var.Name, irtext.PrintExpr(axis.Extent), loops)
-		}
+func describeLoop(out *strings.Builder, role string, axis fuse.Axis, loops string) {
+	if !axis.Extent.IsInt(1) {
+		fmt.Fprintf(out, "    %-5s %s<%s -> %s\n", role, axis.Var.Name, irtext.PrintExpr(axis.Extent), loops)
 	}
+}
+
+func (p *Plan) describeLoops(out *strings.Builder, sweep Sweep, c Config) {
+	line := func(role string, axis fuse.Axis, loops string) { describeLoop(out, role, axis, loops) }
 	for _, axis := range p.Batch {
 		line("batch", axis, "block")
 	}

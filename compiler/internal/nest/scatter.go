@@ -1,0 +1,146 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
+)
+
+// scatterer makes the nest of a scatter, in which the loop over the bins is solved for the one that a key names:
+//
+//	each worker: clear its bins; each of its terms: if the key is in its range, fold the term into that bin
+type scatterer struct {
+	*builder
+	fuse.Reduction
+	bins          ir.Access // at the kernel's outer axes and the part
+	parts, ranges int64
+	atomic        bool
+}
+
+func (b *builder) scatter() (body stmts) {
+	parts, copies, ranges := b.Shares(b.config)
+	s := scatterer{b, b.sweeps[0].Reductions[0], b.sweeps[1].Stores[0].To, parts, ranges, b.config[schedule.Combine] == schedule.CombineAtomic}
+	b.part = fuse.Axis{Var: ir.NewVar("part", ir.IndexType), Extent: ir.Int(copies), Size: copies}
+	var finish stmts
+	if !b.ScattersToOutput(b.config) {
+		s.bins = s.allocate()
+		body, finish = stmts{&ir.Alloc{Buffer: s.bins.Buffer}}, s.finish()
+	}
+	if s.atomic {
+		body = append(body, b.helper("clear_", &fuse.Phase{Stores: []fuse.Store{{To: s.bins, Value: s.identity()}}})...)
+	}
+	return slices.Concat(body, stmts{&ir.Block{Producer: b.Kernel.Name, Body: s.workers()}}, finish)
+}
+
+func (s scatterer) identity() *ir.Expr { return fuse.Identity(s.Fold, s.Result.Elem) }
+
+// allocate lays out a copy of the bins for each part, with the lanes side by side.
+func (s scatterer) allocate() ir.Access {
+	axes := slices.Concat([]fuse.Axis{s.part}, s.Batch, []fuse.Axis{s.Y, s.X})
+	position, length := flatten(slices.DeleteFunc(axes, func(a fuse.Axis) bool { return a.Extent.IsInt(1) }))
+	return ir.NewBuffer(s.Result.Name+"_bins", s.Result.Elem, ir.Global, length).At(position)
+}
+
+// finish folds the copies together, and makes the kernel's stores.
+func (s scatterer) finish() stmts {
+	stores := s.sweeps[1].Phase
+	if s.part.Size == 1 {
+		return s.helper("finish_", stores.Map(replacing(s.Result, s.bins.Load())))
+	}
+	return s.helper("finish_", &fuse.Phase{Inner: []fuse.Axis{s.part}, Reductions: []fuse.Reduction{{Result: s.Result, Fold: s.Fold, Value: s.bins.Load()}}}, stores)
+}
+
+// workers numbers them with the parts innermost, so that a GPU's neighbouring threads read neighbouring keys.
+func (s scatterer) workers() stmts {
+	block, threads := ir.NewVar("block", ir.IndexType), s.config[schedule.ThreadY]
+	across := s.x.blocks()
+	var loops []func(stmts) stmts
+	thread := func(name string, count int64) *ir.Expr {
+		if !s.GPU {
+			return zero
+		}
+		v := ir.NewVar(name, ir.IndexType)
+		loops = append(loops, func(body stmts) stmts { return parallel(v, ir.ThreadLoop, ir.Int(count), body) })
+		return v.Ref()
+	}
+	s.x.block, s.x.thread = tidy(ir.Apply(ir.Mod, block.Ref(), across)), thread("lane", s.x.Threads)
+	worker := horner(tidy(ir.Apply(ir.FloorDiv, block.Ref(), across)), threads, thread("worker", threads))
+
+	var body stmts
+	count := ir.Int(1)
+	digit := func(name string, extent *ir.Expr) (value *ir.Expr) {
+		body, value = bind(body, name, tidy(ir.Apply(ir.Mod, ir.Apply(ir.FloorDiv, worker, count), extent)))
+		count = tidy(ir.Apply(ir.Mul, count, extent))
+		return value
+	}
+	part, binRange := digit("part", ir.Int(s.parts)), digit("range", ir.Int(s.ranges))
+	at := point{}.with(s.part, part)
+	for _, axis := range slices.Backward(s.Batch) {
+		at = at.with(axis, digit(axis.Var.Name, axis.Extent))
+	}
+	body = append(body, s.work(at, part, binRange)...)
+	if threads > 1 {
+		body = when(less(worker, count), body)
+	}
+	for _, wrap := range loops {
+		body = wrap(body)
+	}
+	return parallel(block, ir.BlockLoop, tidy(ir.Apply(ir.Mul, ceilDiv(count, threads), across)), body)
+}
+
+// piece is the start and the length of one of count runs that make up an axis.
+func piece(axis fuse.Axis, number *ir.Expr, count int64) (first, length *ir.Expr) {
+	each := ceilDiv(axis.Extent, count)
+	first = tidy(ir.Apply(ir.Mul, number, each))
+	return first, tidy(ir.Apply(ir.Max, ir.Apply(ir.Min, minus(axis.Extent, first), each), zero))
+}
+
+func (s scatterer) work(at point, part, binRange *ir.Expr) (body stmts) {
+	firstBin, bins := piece(s.Y, binRange, s.ranges)
+	if !s.atomic {
+		body = loop("bin", ir.Serial, bins, func(i *ir.Expr) stmts {
+			return s.alongLanes(at.with(s.Y, plus(firstBin, i)), func(at point) stmts {
+				return stmts{&ir.Store{To: s.bins.Map(at.spell), Value: s.identity(), Exclusive: true, Streaming: s.x.Lanes > 1 && s.config[schedule.Stream] != 0}}
+			})
+		})
+	}
+	first, terms := piece(s.K(), part, s.parts)
+	apart := int64(1)
+	if s.GPU {
+		first, terms, apart = part, ceilDiv(minus(s.K().Extent, part), s.parts), s.parts
+	}
+	return append(body, over(s.sweeps[0].Lead, ir.Serial, at, func(at point) stmts {
+		return unrolled("term", terms, s.config[schedule.Unroll], func(i *ir.Expr) stmts {
+			at := at.with(s.K(), horner(i, apart, first))
+			if s.KeyedAlong(s.X) {
+				return s.alongLanes(at, func(at point) stmts { return s.inBin(at, firstBin, bins, s.fold) })
+			}
+			return s.inBin(at, firstBin, bins, func(at point) stmts { return s.alongLanes(at, s.fold) })
+		})
+	})...)
+}
+
+// inBin runs body in the bin that the key names, if that is one of so many from first on.
+func (s scatterer) inBin(at point, first, count *ir.Expr, body func(point) stmts) stmts {
+	bindings, keys := at.compute(nil, s.Kernel.Scatter.Key)
+	bindings, key := bind(bindings, "key", keys[0])
+	inside, bin := bind(nil, "bin", ir.Convert(graph.Index, key))
+	inRange := ir.All(ir.Apply(ir.Le, ir.Convert(graph.I64, first), key), less(key, ir.Convert(graph.I64, plus(first, count))))
+	inside = append(inside, body(at.with(s.Y, bin).knowing(s.Kernel.Scatter.Key, key))...)
+	return stmts{&ir.Block{Body: append(bindings, when(inRange, inside)...)}}
+}
+
+func (s scatterer) fold(at point) stmts {
+	body, terms := at.compute(nil, s.Kernel.Scatter.Term)
+	to := s.bins.Map(at.spell)
+	return append(body, &ir.Store{To: to, Value: ir.Apply(s.Fold, to.Load(), terms[0]), Exclusive: !s.atomic})
+}
+
+func (s scatterer) alongLanes(at point, body func(point) stmts) stmts {
+	return s.x.sweep(func(step span) stmts {
+		return step.each(func(e element) stmts { return when(e.valid, body(at.with(s.X, e.index))) })
+	})
+}

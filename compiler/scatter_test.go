@@ -1,0 +1,79 @@
+package compiler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
+)
+
+// scatters are elements of a result with bins v along k, and lines c along m.
+var scatters = []string{
+	"reduce_sum([n], lambda j: where(ids[j] == v, x[j, c], 0))",
+	"reduce_max([n], lambda j: where(v == ids[j], x[j, c], -inf))",
+	"reduce_sum([n], lambda j: each[j, c] == v)",
+	"reduce_sum([n], lambda j: where(each[j, c] == v, x[j, c], 0))",
+	"reduce_sum([n], lambda j: where(ids[(c * 7 + j) % n] == v, x[j, 0], 0))",
+	"reduce_sum([n], lambda j: where((j >= 2) & (ids[j] == v), exp(x[maximum(j - 2, 0), c]) * bins[v, c], 0))",
+	"reduce_sum([3, n], lambda r, j: where(ids[j] + r == v, x[j, c] * r, 0))",
+	"reduce_min([n], lambda j: where(floor(x[j, 0] * 20).astype(i32) == v, x[j, c], inf))",
+	"reduce_sum([n], lambda j: where(j > 0, where(ids[j - 1] == v, rand_x[j, c], 0), 0))",
+}
+
+func scatterOf(element, layout string) string {
+	return fmt.Sprintf(`x, bins, rand_x = input("x", t, [n, m], order=%s), input("bins", t, [k, m]), rand([n, m])
+ids, each = input("ids", i64, [n], range=(-3, k + 3)), input("each", u8, [n, m], range=(0, k))
+y = compute([k, m], lambda v, c: %s)
+`, layout, element)
+}
+
+func TestScattersAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	endings := []string{`output("y", y)`, `output("y", y.T)`, `output("y", bins - y * 2, alias=bins)`, `output("y", y.max(axis=0))` + "\n" + `output("z", y)`}
+	for seed := range setting("AUTOTUNE_CASES", 108) / 6 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 20))
+		shape := scatterOf(scatters[seed%len(scatters)], []string{"[0, 1]", "[1, 0]"}[rng.IntN(2)]) + endings[seed%len(endings)]
+		source := shaped(shape, []string{"f32", "f64", "f16"}[rng.IntN(3)], []int{1, 3, 16, 37}[rng.IntN(4)], 30+rng.IntN(300), 32+rng.IntN(20))
+		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed), Special: seed%2 == 0}, nil)
+	}
+}
+
+func TestWhatIsAScatter(t *testing.T) {
+	for i, element := range append(slices.Clone(scatters),
+		"reduce_sum([n], lambda j: where(ids[j] == v, x[j, c], 1))", "reduce_max([n], lambda j: where(ids[j] == v, x[j, c], 0))",
+		"reduce_sum([n], lambda j: (ids[j] == v).astype(t) * x[j, c])", "reduce_sum([n], lambda j: where((ids[j] == v) | (j == 0), x[j, c], 0))",
+		"reduce_sum([n], lambda j: where(ids[j] == v.astype(u8), x[j, c], 0))", "reduce_sum([n], lambda j: where(ids[j] * v == v, x[j, c], 0))",
+	) {
+		c := compilerFor(t, parse(t, shaped(scatterOf(element, "[0, 1]")+`output("y", y)`, "f32", 8, 1000, 200)), "cuda:sm_90")
+		if got := c.kernels[0].plan.Scatters(); got != (i < len(scatters)) {
+			t.Errorf("%s is taken for a scatter: %v", element, got)
+		}
+	}
+}
+
+func TestADeterministicScatterAddsNoFloatsAtomically(t *testing.T) {
+	g := parse(t, shaped(scatterOf(scatters[0], "[0, 1]")+`output("y", y)`, "f32", 64, 1000, 250))
+	for _, deterministic := range []bool{false, true} {
+		o := options("cuda:sm_90")
+		o.Deterministic = deterministic
+		c := must(New(g, o))
+		atomics := slices.ContainsFunc(samples(c, 0, 10), func(s space.Schedule) bool { return !must(c.Lower(s)).Deterministic })
+		if atomics == deterministic {
+			t.Errorf("with Deterministic %v, atomic adds are used: %v", deterministic, atomics)
+		}
+	}
+}
+
+func TestAScheduleThatTestsEveryBinStaysLegal(t *testing.T) {
+	g := parse(t, shaped(scatterOf(scatters[0], "[0, 1]")+`output("y", y)`, "f32", 5, 50, 40))
+	cases := probes(t, g, verify.Options{})
+	for _, target := range bothTargets {
+		c := compilerFor(t, g, target)
+		if err := agrees(c, must(c.AsWritten()).Default(), cases); err != nil {
+			t.Error(err)
+		}
+	}
+}
