@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,6 +91,10 @@ func (c *Compiler) AsWritten() (*Compiler, error) {
 	}
 	return c.asWritten()
 }
+
+// Shortcuts lists the rearrangements in use that small sizes do not get: "parts", "scan" and "scatter".
+// A check at other sizes says little of these kernels unless it has them too.
+func (c *Compiler) Shortcuts() []string { return slices.Sorted(maps.Keys(c.fused.Shortcuts)) }
 
 // Lower turns a schedule into source. Knobs that it leaves out take their defaults.
 func (c *Compiler) Lower(s space.Schedule) (*Program, error) {

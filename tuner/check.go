@@ -109,7 +109,17 @@ func Check(ctx context.Context, w *Workload, options CheckOptions) ([]Tally, err
 }
 
 // reduce gives small sizes that suit the given schedule, or else w. Another size has another space, which it need not be in.
+// If it can, it keeps the shortcuts of the full sizes, as other kernels would be checked without them.
 func (c *checker) reduce(ctx context.Context, w *Workload, work float64) *Workload {
+	if wanted := c.shortcuts(w); len(wanted) > 0 {
+		alike := func(small *Workload) bool { return slices.Equal(c.shortcuts(small), wanted) && c.fits(small) }
+		for _, evenIfSet := range []bool{false, true} {
+			small := w.reducing(ctx, reduction{work: work, seed: c.Seed, evenIfSet: evenIfSet, keeps: alike})
+			if c.isHost() || steps(small.Graph) <= mostImitatedWork {
+				return small
+			}
+		}
+	}
 	if small := w.reduced(ctx, work, c.Seed); c.fits(small) {
 		return small
 	}
@@ -117,6 +127,14 @@ func (c *checker) reduce(ctx context.Context, w *Workload, work float64) *Worklo
 		return w
 	}
 	return w.reducing(ctx, reduction{work: work, seed: c.Seed, evenIfSet: true, keeps: c.fits})
+}
+
+func (c *checker) shortcuts(w *Workload) []string {
+	lowering, err := compiler.New(w.Graph, compiler.Options{Target: c.Target, Symbolic: c.Symbolic})
+	if err != nil {
+		return nil
+	}
+	return lowering.Shortcuts()
 }
 
 func (c *checker) isHost() bool {

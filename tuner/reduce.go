@@ -53,11 +53,14 @@ func (w *Workload) reducing(ctx context.Context, r reduction) *Workload {
 			w = cmp.Or(w.shrink(ctx, name, r), w)
 		}
 	}
+	all := slices.Clone(free)
 	for len(free) > 0 && steps(w.Graph) > r.work && ctx.Err() == nil {
 		sizes := w.Problem().Sizes
 		largest := slices.MaxFunc(free, func(a, b string) int { return cmp.Compare(sizes[a], sizes[b]) })
 		if smaller := w.shrink(ctx, largest, r); smaller != nil {
-			w = smaller
+			if w = smaller; r.keeps != nil {
+				free = slices.Clone(all) // the value that it leaves may be the only one that another size can take
+			}
 		} else {
 			free = slices.DeleteFunc(free, func(name string) bool { return name == largest })
 		}

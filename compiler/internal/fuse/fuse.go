@@ -29,6 +29,8 @@ type Program struct {
 	Kernels     []*Kernel
 	// AsWritten forgoes the rearrangements that change which knobs there are, and a GPU's defaults for short axes.
 	AsWritten bool
+	// Shortcuts names the ways in which work is saved that only larger sizes get.
+	Shortcuts map[string]bool
 
 	values  map[*ir.Var]int64
 	inliner *inliner // for Cut

@@ -21,7 +21,7 @@ func (in *inliner) inParts(reduction *graph.Expr) *graph.Expr {
 			nested = &graph.Expr{Kind: graph.Reduce, Type: reduction.Type, Args: []*graph.Expr{nested}, Fold: graph.Add, Axes: pairing.Pick(step.Over, axes)}
 			in.parts[nested] = nil
 		}
-		factors = append(factors, nested)
+		factors, in.program.Shortcuts["parts"] = append(factors, nested), true
 	}
 	in.parts[reduction] = nested
 	return nested

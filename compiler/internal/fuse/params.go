@@ -6,7 +6,7 @@ import (
 )
 
 func newInliner(g *graph.Graph, symbolic, asWritten bool) *inliner {
-	p := &Program{Name: g.Name(), AsWritten: asWritten, values: map[*ir.Var]int64{}}
+	p := &Program{Name: g.Name(), AsWritten: asWritten, Shortcuts: map[string]bool{}, values: map[*ir.Var]int64{}}
 	in := &inliner{
 		pool:  pool{map[uint64][]*ir.Expr{}, map[*ir.Expr]bool{}, map[domainKey][]Axis{}, p},
 		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),

@@ -34,6 +34,7 @@ func (in *inliner) inBlocks(s *stage) reading {
 	if !ok {
 		return nil
 	}
+	in.program.Shortcuts["scan"] = true
 	if len(Containing(Costly, sc.term)) > 0 {
 		sc.term = in.storedTerms(s, sc)
 	}

@@ -51,6 +51,8 @@ func (in *inliner) asScatter(k *Kernel) *Kernel {
 	for in.mergeOnce(k, k.Outer) || in.mergeOnce(k, k.Phases[0].Inner) {
 	}
 	r := k.Phases[0].Reductions[0]
-	k.Scatter = in.findScatter(r.Fold, r.Value, k.Outer, k.Phases[0].Inner)
+	if k.Scatter = in.findScatter(r.Fold, r.Value, k.Outer, k.Phases[0].Inner); k.Scatter != nil {
+		in.program.Shortcuts["scatter"] = true
+	}
 	return k
 }

@@ -66,7 +66,7 @@ func (p *Plan) ScattersToOutput(c Config) bool {
 
 func (p *Plan) mayAddAtomically() bool {
 	r := p.Sweeps[0].Reductions[0]
-	return p.GPU && r.Fold == ir.Add && r.Result.Elem.Bytes() >= 4 && !(p.Deterministic && r.Result.Elem.IsFloat())
+	return p.GPU && r.Fold == ir.Add && r.Result.Elem.Bytes() >= 4 && (!p.Deterministic || r.Result.Elem.IsInteger())
 }
 
 const mostRanges = 4096
