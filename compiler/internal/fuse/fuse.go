@@ -132,11 +132,13 @@ func Segment(g *graph.Graph, symbolic, asWritten bool) *Program {
 	p := in.program
 	temporaries := in.temporaries(groups)
 	for _, group := range groups {
-		arrange := in.merged
+		k, arrange := in.kernel(group, temporaries), in.merged
 		if group.scatter {
 			arrange = in.asScatter
+		} else if !group.contraction && k.Softmax == nil {
+			p.Kernels = append(p.Kernels, in.turnOperands(k)...)
 		}
-		p.Kernels = append(p.Kernels, arrange(in.kernel(group, temporaries)))
+		p.Kernels = append(p.Kernels, arrange(k))
 	}
 	in.placeAliases()
 	p.inliner = in

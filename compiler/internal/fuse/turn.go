@@ -1,0 +1,97 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+const (
+	// An operand is worth turning from this many elements, if both its axes are long enough for a tile and its rows are cache lines apart.
+	leastTurned = 1 << 14
+	turnedSide  = 16
+	// Read in place, each line serves the next rows too, unless it has left the cache by then: because so many lie a multiple
+	// of crowdedBytes apart, or because there are so many at all.
+	crowdedBytes, crowdedLines, cachedLines = 512, 128, 8192
+)
+
+// turnOperands gives the kernels that transpose what k would read across its rows, as b in (a * b.T).sum(), and has k read their results.
+// A reduction has no tile to transpose in, and would take a cache line for each element.
+func (in *inliner) turnOperands(k *Kernel) (ahead []*Kernel) {
+	turned := map[*ir.Expr]*ir.Expr{}
+	for _, phase := range k.Phases {
+		if len(phase.Reductions) == 0 || in.program.AsWritten {
+			continue
+		}
+		axes, loads := slices.Concat(k.Outer, phase.Inner), Loads(phase.Values()...)
+		along := in.mostlyAlong(axes, loads)
+		for _, load := range loads {
+			if own := in.crossing(load, axes, along); own != nil && turned[load] == nil {
+				var transpose *Kernel
+				transpose, turned[load] = in.turn(load, own)
+				ahead = append(ahead, transpose)
+			}
+		}
+	}
+	if ahead != nil {
+		in.program.Shortcuts["transpose"] = true
+		swap := in.swapping(turned)
+		for i, phase := range k.Phases {
+			k.Phases[i] = phase.Map(swap)
+		}
+	}
+	return ahead
+}
+
+// mostlyAlong is the axis with the most bytes at unit stride, and of equal ones the last. It has size 0 if there are none.
+func (in *inliner) mostlyAlong(axes []Axis, loads []*ir.Expr) (along Axis) {
+	most := 1.0
+	for _, a := range axes {
+		var bytes float64
+		for _, load := range loads {
+			if load.Buffer.Memory == ir.Global && in.program.Stride(load.Args[0], a.Var) == 1 {
+				bytes += float64(min(Points(usedBy(load, axes)), in.program.Eval(load.Buffer.Len(), nil))) * float64(load.Buffer.Elem.Bytes())
+			}
+		}
+		if bytes >= most {
+			along, most = a, bytes
+		}
+	}
+	return along
+}
+
+// crossing lists the axes of a load with along last, if it is worth turning so that it lies that way.
+func (in *inliner) crossing(load *ir.Expr, axes []Axis, along Axis) []Axis {
+	if load.Buffer.Memory != ir.Global || along.Size < turnedSide || len(Loads(load)) > 1 || Draws(load) {
+		return nil
+	}
+	own := usedBy(load, axes)
+	stride := func(a Axis) int64 { return in.program.Stride(load.Args[0], a.Var) }
+	hasRows := slices.ContainsFunc(own, func(a Axis) bool { return stride(a) == 1 && a.Size >= turnedSide })
+	if points := Points(own); !hasRows || stride(along) < turnedSide || points < leastTurned || points > in.program.Eval(load.Buffer.Len(), nil) {
+		return nil
+	}
+	crowded := stride(along)*int64(load.Buffer.Elem.Bytes())%crowdedBytes == 0 && along.Size >= crowdedLines
+	if reused := Points(axes) > Points(own); !reused && !crowded && along.Size < cachedLines {
+		return nil
+	}
+	// The copy would be made even where another axis is empty, for which the load was never validated.
+	if slices.ContainsFunc(axes, func(a Axis) bool { return a.Extent.Op != ir.Const && !slices.Contains(own, a) }) {
+		return nil
+	}
+	return append(slices.DeleteFunc(own, func(a Axis) bool { return a == along }), along)
+}
+
+func usedBy(e *ir.Expr, axes []Axis) []Axis {
+	return slices.DeleteFunc(slices.Clone(axes), func(a Axis) bool { return !Users(a.Var, e)[e] })
+}
+
+// turn copies load to a temporary that is row-major along axes.
+func (in *inliner) turn(load *ir.Expr, axes []Axis) (transpose *Kernel, copied *ir.Expr) {
+	shaped := ir.NewBuffer("turned", load.Buffer.Elem, ir.Global, extentsOf(axes)...)
+	flat := ir.NewBuffer("turned", load.Buffer.Elem, ir.Global, in.tidy(nil, shaped.Len()))
+	flat.Dense = true
+	in.program.Temporaries = append(in.program.Temporaries, flat)
+	to := flat.At(in.tidy(scopeOf(axes), shaped.At(refsOf(axes)...).Offset()))
+	return in.merged(&Kernel{Name: "turned", Outer: axes, Phases: []*Phase{{Stores: []Store{{To: to, Value: load}}}}}), in.intern(to.Load())
+}
