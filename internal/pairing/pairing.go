@@ -31,9 +31,10 @@ type Step struct {
 
 const (
 	mostSummed = 10 // the search takes time exponential in this
-	// Costs, in terms of a sum: of an element that is stored and read again, and of a kernel.
-	storeCost, stepCost = 8, 1024
-	leastGain           = 1.5
+	// Costs, in terms of a sum: of a kernel, and of an element that is stored and read again, within the cache or beyond it.
+	stepCost, cachedCost, spilledCost = 1024, 8, 48
+	mostCached                        = 1 << 21
+	leastGain                         = 1.5
 )
 
 // Steps is nil unless parts take much less work than the whole. The last step gives the result, and may sum over nothing.
@@ -50,7 +51,7 @@ func (s Sum) Steps() []Step {
 	for i, f := range s.Factors {
 		pending[i] = factor{i, f}
 	}
-	if search.cheapest(pending, s.Summed).cost*leastGain > s.points(all)*products(pending) {
+	if search.cheapest(pending, s.Summed).cost*leastGain > s.Points(all)*products(pending) {
 		return nil
 	}
 	var steps []Step
@@ -75,7 +76,8 @@ func (s Sum) Divisible() bool {
 	return s.Steps() != nil
 }
 
-func (s Sum) points(axes Axes) float64 {
+// Points is the product of the extents of axes.
+func (s Sum) Points(axes Axes) float64 {
 	n := 1.0
 	for i, extent := range s.Extents {
 		if axes.Has(i) {
@@ -122,9 +124,9 @@ func (s search) cheapest(pending []factor, left Axes) route {
 		if left.Has(axis) {
 			step, rest := take(pending, axis, left, -1-axis)
 			own := slices.DeleteFunc(slices.Clone(pending), func(f factor) bool { return !f.axes.Has(axis) })
-			cost := s.points(step.Over|step.Kept)*products(own) + stepCost + s.cheapest(rest, left&^step.Over).cost
-			if step.Over != left {
-				cost += storeCost * s.points(step.Kept)
+			cost := s.Points(step.Over|step.Kept)*products(own) + stepCost + s.cheapest(rest, left&^step.Over).cost
+			if stored := s.Points(step.Kept); step.Over != left {
+				cost += cachedCost*stored + (spilledCost-cachedCost)*max(stored-mostCached, 0)
 			}
 			if cost < best.cost {
 				best = route{axis, cost}

@@ -9,7 +9,7 @@ import (
 // minChain is the number of terms up to which a sum is taken as written, so that small checks do not rest on the compiler's own pairing.
 const minChain = 1 << 22
 
-// A chain is a sum of products that is taken in parts. Its bound is that of the whole, and so holds for any parts that a kernel takes.
+// A chain is a sum of products that is taken in parts. Its bound rests on the total size of the terms, and so suits any order of those parts.
 type chain struct {
 	sum     *node
 	factors []*node
@@ -64,7 +64,7 @@ func (e *evaluation) chain(c chain) (*table, []*axis, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	rule, totals, bounds := e.summation(c.sum), tensor.View[float64](sum.Data), make([]float64, sum.Len())
+	rule, totals, bounds := e.summation(c.sum).inParts(c.sum.parts), tensor.View[float64](sum.Data), make([]float64, sum.Len())
 	copy(bounds, sum.bounds)
 	for i, size := range tensor.View[float64](size.Data) {
 		if totals[i], bounds[i] = rule.bound(totals[i], size, bounds[i], grain); !finite(totals[i]) {

@@ -26,7 +26,7 @@ func TestAChainGivesWhatItsDefinitionDoes(t *testing.T) {
 			got, want := evaluate(t, x, summed(term)), evaluate(t, x, summed("where(i >= 0, "+term+", 0)"))
 			for i := range want.Want.Len() {
 				a, b := got.Want.Float(i), want.Want.Float(i)
-				if math.Abs(a-b) > 1e-6*math.Abs(b) || math.Abs(got.Tolerance(i)-want.Tolerance(i)) > 0.3*want.Tolerance(i)+1e-30 {
+				if math.Abs(a-b) > 1e-6*math.Abs(b) || got.Tolerance(i) > 1.3*want.Tolerance(i) || got.Tolerance(i) < want.Tolerance(i)/20 {
 					t.Fatalf("element %d of %s is %v ± %v, want %v ± %v", i, term, a, got.Tolerance(i), b, want.Tolerance(i))
 				}
 			}
@@ -51,6 +51,22 @@ func TestOnlyASumThatHasPartsMayGiveAnInfinityForNaN(t *testing.T) {
 	for body, want := range map[string]float64{`einsum("i,j->i", x, x)`: math.Inf(1), `einsum("i,i->", x, x - x).reshape(1)`: 0} {
 		if y := evaluate(t, x, body); !math.IsNaN(y.Want.Float(0)) || y.Tolerance(0) != want {
 			t.Errorf("%s is %v ± %v", body, y.Want.Float(0), y.Tolerance(0))
+		}
+	}
+}
+
+func TestAChainIsHeldAboutAsTightlyAsItsProducts(t *testing.T) {
+	const n = 128
+	for _, least := range []float64{-1, 0} {
+		rng, x := rand.New(rand.NewPCG(3, 4)), tensor.New(graph.F32, n, n)
+		for i := range x.Len() {
+			x.SetFloat(i, least+(1-least)*rng.Float64())
+		}
+		chain, products := evaluate(t, x, `einsum("ij,jk,kl,lm,mn->in", x, x, x, x, x)`), evaluate(t, x, "matmul(matmul(matmul(matmul(x, x), x), x), x)")
+		for i := range x.Len() {
+			if chain.Tolerance(i) > 3*products.Tolerance(i) {
+				t.Fatalf("with numbers from %v, element %d may be off by %v, and by %v in pairs", least, i, chain.Tolerance(i), products.Tolerance(i))
+			}
 		}
 	}
 }

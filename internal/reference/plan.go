@@ -200,6 +200,9 @@ func (in *instance) translate(e *graph.Expr, count float64) *node {
 	case graph.Reduce:
 		sum, _, _ := pairing.Written(in.graph, e)
 		n.divisible = sum.Divisible()
+		for _, step := range sum.Steps() {
+			n.parts = append(n.parts, sum.Points(step.Over))
+		}
 		return n
 	}
 	return in.intern(n, nil)

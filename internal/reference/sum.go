@@ -20,12 +20,25 @@ type summation struct {
 
 func (e *evaluation) summation(n *node) summation {
 	s := summation{evaluation: e, precision: precisionOf(n.elem), length: volume(n.over), mayBeExact: !n.inexact, divisible: n.divisible}
-	// Each addition errs by half a unit at most. Short sums get twice that, for running maxima and means.
-	s.worst = s.ulp * (min(s.length, 64) + s.length + 4) / 2
+	s.worst = s.worstOf(s.length)
 	// The roundings of a long sum cancel like a random walk, unless one term is added over and over.
 	s.likely = s.worst
 	if !slices.ContainsFunc(n.over, func(a *axis) bool { return a.extent > 1 && !n.args[0].dependsOn(a) }) {
 		s.likely = s.ulp * (64 + math.Sqrt(s.length))
+	}
+	return s
+}
+
+// worstOf lets each addition err by half a unit. Short sums get twice that, for running maxima and means.
+func (s summation) worstOf(length float64) float64 { return s.ulp * (min(length, 64) + length + 4) / 2 }
+
+// inParts is for a sum of sums of these lengths. What one serial sum of them all may lose would hide a missing term.
+func (s summation) inParts(lengths []float64) summation {
+	if lengths != nil {
+		s.worst, s.likely = 0, 64*s.ulp
+	}
+	for _, length := range lengths {
+		s.worst, s.likely = s.worst+s.worstOf(length), s.likely+s.ulp*math.Sqrt(length)
 	}
 	return s
 }
