@@ -36,7 +36,7 @@ func TestScattersAgreeWithTheReference(t *testing.T) {
 	for seed := range setting("AUTOTUNE_CASES", 108) / 6 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 20))
 		shape := scatterOf(scatters[seed%len(scatters)], []string{"[0, 1]", "[1, 0]"}[rng.IntN(2)]) + endings[seed%len(endings)]
-		source := shaped(shape, []string{"f32", "f64", "f16"}[rng.IntN(3)], []int{1, 3, 16, 37}[rng.IntN(4)], 30+rng.IntN(300), 32+rng.IntN(20))
+		source := shaped(shape, []string{"f32", "f64", "f16"}[rng.IntN(3)], []int{1, 3, 16, 37}[rng.IntN(4)], 32+rng.IntN(300), 32+rng.IntN(20))
 		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed), Special: seed%2 == 0}, nil)
 	}
 }
@@ -46,6 +46,7 @@ func TestWhatIsAScatter(t *testing.T) {
 		"reduce_sum([n], lambda j: where(ids[j] == v, x[j, c], 1))", "reduce_max([n], lambda j: where(ids[j] == v, x[j, c], 0))",
 		"reduce_sum([n], lambda j: (ids[j] == v).astype(t) * x[j, c])", "reduce_sum([n], lambda j: where((ids[j] == v) | (j == 0), x[j, c], 0))",
 		"reduce_sum([n], lambda j: where(ids[j] == v.astype(u8), x[j, c], 0))", "reduce_sum([n], lambda j: where(ids[j] * v == v, x[j, c], 0))",
+		"reduce_sum([30], lambda j: where(ids[j] == v, x[j, c], 0))",
 	) {
 		c := compilerFor(t, parse(t, shaped(scatterOf(element, "[0, 1]")+`output("y", y)`, "f32", 8, 1000, 200)), "cuda:sm_90")
 		if got := c.kernels[0].plan.Scatters(); got != (i < len(scatters)) {

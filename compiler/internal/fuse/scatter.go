@@ -7,8 +7,9 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-// fewestBins is the extent from which it is quicker to go to a term's bin than to test it against all.
-const fewestBins = 32
+// With fewer bins it is quicker to test each term against all. With fewer terms, those tests cost less than
+// clearing the bins and reading them back, and the reduction can share a kernel with its neighbours.
+const fewestBins, fewestTerms = 32, 32
 
 // Scatter is a reduction of where(key == bin, term, identity), as in a histogram. Each term counts in one place along
 // an outer axis at most, so a kernel need not visit the others.
@@ -20,7 +21,7 @@ type Scatter struct {
 
 // findScatter is nil unless value is such a term. Of several keys, it takes the one with the most bins.
 func (in *inliner) findScatter(fold ir.Op, value *ir.Expr, outer, inner []Axis) (found *Scatter) {
-	if len(inner) == 0 || in.program.AsWritten {
+	if Points(inner) < fewestTerms || in.program.AsWritten {
 		return nil
 	}
 	whole := &stage{kept: outer, reduced: inner, value: value}
