@@ -83,3 +83,43 @@ func TestResultsThatStreamApartAgreeWithTheReference(t *testing.T) {
 		}
 	}
 }
+
+func TestOverlappedRowsLoadNothingJustWhereTheyStored(t *testing.T) {
+	const page, near = 1024, 64 // elements
+	for _, cols := range []string{"1024", "1021", "1000", "1030", "2040"} {
+		c := compilerFor(t, builtin(t, "softmax", map[string]string{"rows": "64", "cols": cols}), "cpu:avx2")
+		stored, loads, waiting := int64(-1), 0, 0
+		// A prefetch of one page ahead marks the place of each load.
+		trace(c, "overlap=on,prefetch=4096,thread_x=32", func(s ir.Stmt, value func(*ir.Expr) int64) {
+			if store, ok := s.(*ir.Store); ok && store.To.Buffer.Name == "y" {
+				stored = value(store.To.Index[0])
+			} else if ahead, ok := s.(*ir.Prefetch); ok && ahead.From.Buffer.Name == "x" && stored >= 0 {
+				if loads++; ((stored-value(ahead.From.Index[0]))%page+page)%page < near {
+					waiting++
+				}
+			}
+		})
+		if loads == 0 || waiting > loads/8 {
+			t.Errorf("with %s columns, %d of %d loads follow a store to their place in the page", cols, waiting, loads)
+		}
+	}
+}
+
+func TestRowsThatLagAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	shapes := []string{residualNorm, `x = input("x", t, [m, n])
+e = exp(x - x.max(axis=1, keepdims=True))
+output("y", e / e.sum(axis=1, keepdims=True))`, `x = input("x", t, [m, n])
+output("y", x - x.mean(axis=1, keepdims=True), alias=x)`}
+	for seed := range setting("AUTOTUNE_CASES", 96) / 16 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 22))
+		source := shaped(shapes[seed%len(shapes)], "f32", 2+rng.IntN(12), 970+rng.IntN(110), 0)
+		g, o := parse(t, source), options("cpu:avx2")
+		o.Symbolic = rng.IntN(4) == 0
+		c := must(New(g, o))
+		s := withKnob(oddSchedule(c, rng), "overlap", space.Bool(true))
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+		}
+	}
+}

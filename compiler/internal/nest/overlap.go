@@ -63,15 +63,26 @@ func (c cursor) fill(array *ir.Buffer, value func(row *ir.Expr) *ir.Expr) stmts 
 }
 
 // alongside is a sweep along the row in which each whole step also makes a step of the last sweep of the tile
-// behind. Those are never more, but may be fewer, as stores start at a cache line.
+// behind. Those are never more, but may be fewer, as stores start at a cache line. Any that lag are made up at the end.
 func (t *tile) alongside(number int, visit func(cols span) stmts) stmts {
 	t.behind.runner = &runner{func(count *ir.Expr, behind func(step *ir.Expr) stmts) stmts {
-		return t.alongRow(number).sweep(func(cols span) stmts {
+		row, lag := t.alongRow(number), t.Lag(t.config)
+		together := row.sweep(func(cols span) stmts {
 			if cols.partial {
 				return visit(cols)
 			}
-			return append(when(tidy(less(cols.step, count)), behind(cols.step)), visit(cols)...)
+			step := minus(cols.step, ir.Int(lag))
+			due := less(step, count)
+			if lag > 0 {
+				due = ir.All(less(ir.Int(lag-1), cols.step), due)
+			}
+			return append(when(tidy(due), behind(step)), visit(cols)...)
 		})
+		if lag == 0 {
+			return together
+		}
+		done := by(ir.Max, minus(by(ir.FloorDiv, row.axis.Extent, row.Step()), ir.Int(lag)), 0)
+		return append(together, loop("late", ir.Serial, by(ir.Max, minus(count, done), 0), func(i *ir.Expr) stmts { return behind(plus(done, i)) })...)
 	}}
 	return t.behind.finish()
 }

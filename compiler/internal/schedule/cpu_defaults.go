@@ -164,9 +164,6 @@ func (p *Plan) preferCPURows(c *Config) {
 func (p *Plan) preferNormalisedBands(c *Config) {
 	switch {
 	case !p.wideCore():
-		if len(p.Kept) == 0 && p.X.Size >= 64*p.lanes && p.X.Size%p.lanes != 0 {
-			c[ThreadX] = p.lanesOver(8) // with short steps, loads of the next row wait on the stores just ahead of them in the page
-		}
 		if p.lightlyNormalises() {
 			banded := *c
 			banded[ThreadX], banded[TileY], banded[Bands], banded[Prefetch] = p.lanesOver(2), 2, 1, prefetchBytes/2

@@ -57,6 +57,21 @@ func (p *Plan) bandsCollide(c Config) bool {
 	return false
 }
 
+// Lag is the steps by which the stores of a row trail the loads of the next, where rows overlap. If rows are about whole
+// pages apart, a load would otherwise follow a store to the same place in another page, and wait as if it were the same.
+func (p *Plan) Lag(c Config) int64 {
+	at := slices.IndexFunc(p.traffic, func(a access) bool { return a.store && a.strides[p.X.Var] == 1 })
+	if at < 0 || p.vectorFillsLine() {
+		return 0
+	}
+	bytes := int64(p.traffic[at].load.Buffer.Elem.Bytes())
+	place := p.traffic[at].strides[p.Y.Var] * bytes % pageBytes
+	if min(place, pageBytes-place) > clearance/2 || p.X.Size*bytes < 4*clearance {
+		return 0
+	}
+	return ceilDiv(clearance, p.TilingX(c).Step()*bytes)
+}
+
 // StreamsInTurn reports whether a row, or a pointwise task, is swept once for each of its results, so that only one streams at a time.
 func (p *Plan) StreamsInTurn(number int, c Config) bool {
 	sweep := p.Sweeps[number]
