@@ -114,9 +114,8 @@ type summary struct {
 }
 
 func (e *evaluation) pack(n *node, lines, over []*axis) (*factor, error) {
-	axes := slices.Concat(lines, over)
-	packed := newTable(n.elem, extents(axes))
-	if err := e.runStage(&stage{axes, n, packed}); err != nil {
+	packed, err := e.tabulate(n, slices.Concat(lines, over))
+	if err != nil {
 		return nil, err
 	}
 	f := &factor{tensor.View[float64](packed.Data), int64(volume(over)), make([]summary, int64(volume(lines)))}

@@ -73,6 +73,14 @@ func (t *table) store(r row, first, step int64) {
 	}
 }
 
+// fetch fills r with the stored elements from first on.
+func (t *table) fetch(r row, first int64) {
+	copy(r.ints, tensor.View[int64](t.Data)[first:])
+	if clear(r.bounds); t.bounds != nil {
+		copy(r.bounds, t.bounds[first:])
+	}
+}
+
 // newTable describes a table for values of type elem. It has no storage until prepare.
 func newTable(elem graph.DType, shape []int64) *table {
 	held := graph.I64

@@ -43,16 +43,15 @@ func (e *evaluation) chain(c chain) (*table, []*axis, error) {
 	var values, sizes []*node
 	grain := 1.0
 	for _, f := range c.factors {
-		read, err := e.tabulate(f, f.free)
+		t, err := e.tabulate(f, f.free)
 		if err != nil {
 			return nil, nil, err
 		}
 		var g grid
-		g.add(tensor.View[float64](read.table.Data))
+		g.add(tensor.View[float64](t.Data))
 		grain *= g.grain()
-		exact := *read
-		exact.table = &table{Tensor: read.table.Tensor}
-		values, sizes = append(values, read), append(sizes, apply(graph.Abs, &exact))
+		exact := readOf(&table{Tensor: t.Tensor}, graph.F64, f.free)
+		values, sizes = append(values, readOf(t, graph.F64, f.free)), append(sizes, apply(graph.Abs, exact))
 	}
 	// In f64, the bounds of the parts are hardly more than what they inherit. Whether they are exact says nothing of a kernel's sums.
 	precise := &evaluation{Args: e.Args, ctx: e.ctx}
@@ -84,19 +83,14 @@ func (e *evaluation) takeSteps(c chain, factors []*node) (*table, error) {
 		if over := pairing.Pick(step.Over, c.axes); over != nil {
 			product = (&node{kind: graph.Reduce, elem: graph.F64, args: []*node{product}, over: over, fold: graph.Add}).resolve()
 		}
-		read, err := e.tabulate(product, pairing.Pick(step.Kept, c.axes))
+		kept := pairing.Pick(step.Kept, c.axes)
+		t, err := e.tabulate(product, kept)
 		if err != nil {
 			return nil, err
 		}
-		factors = append(factors, read)
+		factors = append(factors, readOf(t, graph.F64, kept))
 	}
 	return factors[len(factors)-1].table, nil
-}
-
-// tabulate computes the float n along axes, and gives a read of it as an f64.
-func (e *evaluation) tabulate(n *node, axes []*axis) (*node, error) {
-	t := newTable(graph.F64, extents(axes))
-	return readOf(t, graph.F64, axes), e.runStage(&stage{axes, n, t})
 }
 
 func apply(kind graph.Kind, args ...*node) *node {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/parallel"
-	"github.com/autotune/autotune/internal/tensor"
 )
 
 // minScan is the number of terms below which a scan is no quicker than its definition.
@@ -90,13 +89,13 @@ func (s *scan) readTest(test *node, holds bool) bool {
 // scan computes s, and gives its table with the axes of that.
 func (e *evaluation) scan(s scan) (*table, []*axis, error) {
 	n, axes := s.reduction, append(slices.Clone(s.lines), s.position)
-	each := slices.Concat(s.lines, n.over)
-	terms, result := newTable(n.elem, extents(each)), newTable(n.elem, extents(axes))
-	if err := e.runStage(&stage{each, s.term, terms}); err != nil {
+	terms, err := e.tabulate(s.term, slices.Concat(s.lines, n.over))
+	if err != nil {
 		return nil, nil, err
 	}
+	result := newTable(n.elem, extents(axes))
 	result.prepare(terms.bounds == nil && !n.isFloatSum())
-	words, length, positions := tensor.View[int64](terms.Data), n.over[0].extent, s.position.extent
+	length, positions := n.over[0].extent, s.position.extent
 	inOrder := func(number, count int64) int64 {
 		if s.direction < 0 {
 			return count - 1 - number
@@ -110,10 +109,7 @@ func (e *evaluation) scan(s scan) (*table, []*axis, error) {
 		for number := range positions {
 			i := inOrder(number, positions)
 			for ; taken < length && s.direction*(i-inOrder(taken, length))+s.margin >= 0; taken++ {
-				at := line*length + inOrder(taken, length)
-				if one.fill(words[at], 0); terms.bounds != nil {
-					one.bounds[0] = terms.bounds[at]
-				}
+				terms.fetch(one, line*length+inOrder(taken, length))
 				total.add(one)
 			}
 			total.finish(one)

@@ -72,8 +72,8 @@ func conjuncts(condition *node) (all []*node) {
 func (e *evaluation) scatter(s scatter) (*table, []*axis, error) {
 	n := s.reduction
 	each := slices.Concat(s.keyed, n.over)
-	keys := newTable(graph.I64, extents(each))
-	if err := e.runStage(&stage{each, s.key, keys}); err != nil {
+	keys, err := e.tabulate(s.key, each)
+	if err != nil {
 		return nil, nil, err
 	}
 	doubt := 0.0
@@ -86,14 +86,15 @@ func (e *evaluation) scatter(s scatter) (*table, []*axis, error) {
 	if 4*near.extent > s.bins.extent || volume(each)*volume(s.lines) > maxTabulated {
 		return nil, nil, nil
 	}
-	candidates, terms := newTable(graph.I64, extents(each)), newTable(n.elem, extents(slices.Concat(each, s.lines)))
+	candidates := newTable(graph.I64, extents(each))
 	candidates.prepare(true)
 	bins := tensor.View[int64](candidates.Data)
 	for i := range bins {
 		bins[i] = tensor.View[int64](keys.Data)[int64(i)/near.extent] + int64(i)%near.extent - near.extent/2
 	}
 	term := n.args[0].with(s.bins, readOf(candidates, graph.Index, each), map[*node]*node{})
-	if err := e.runStage(&stage{slices.Concat(each, s.lines), term, terms}); err != nil {
+	terms, err := e.tabulate(term, slices.Concat(each, s.lines))
+	if err != nil {
 		return nil, nil, err
 	}
 	axes := slices.Concat(s.keyed, []*axis{s.bins}, s.lines)
@@ -119,10 +120,7 @@ func (e *evaluation) fillBins(s scatter, bins []int64, terms, result *table) err
 			for bin := from; bin < to; bin++ {
 				total.reset()
 				for i := first[bin]; i != none; i = next[i] {
-					copy(line.ints, tensor.View[int64](terms.Data)[i*width:])
-					if clear(line.bounds); terms.bounds != nil {
-						copy(line.bounds, terms.bounds[i*width:])
-					}
+					terms.fetch(line, i*width)
 					total.add(line)
 				}
 				total.finish(line)

@@ -59,6 +59,12 @@ func (e *evaluation) runStage(s *stage) error {
 	})
 }
 
+// tabulate computes n at every position along axes.
+func (e *evaluation) tabulate(n *node, axes []*axis) (*table, error) {
+	t := newTable(n.elem, extents(axes))
+	return t, e.runStage(&stage{axes, n, t})
+}
+
 // extractTables computes each chain, contraction, scan and scatter under root, and puts a read of the result in its place.
 func (e *evaluation) extractTables(root *node) (err error) {
 	root.walk(func(n *node) bool {

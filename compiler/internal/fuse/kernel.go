@@ -16,14 +16,20 @@ func (in *inliner) temporaries(groups []*group) map[*stage]*ir.Buffer {
 		for _, s := range g.stages {
 			for _, read := range s.reads {
 				if from := read.producer; from.group != g && buffers[from] == nil {
-					buffers[from] = ir.NewBuffer(from.name, Storable(from.result.Elem), ir.Global, in.tidy(nil, from.result.Len()))
-					buffers[from].Dense = true
-					in.program.Temporaries = append(in.program.Temporaries, buffers[from])
+					buffers[from] = in.temporary(from.name, from.result)
 				}
 			}
 		}
 	}
 	return buffers
+}
+
+// temporary adds a flat buffer for all elements of shaped.
+func (in *inliner) temporary(name string, shaped *ir.Buffer) *ir.Buffer {
+	flat := ir.NewBuffer(name, Storable(shaped.Elem), ir.Global, in.tidy(nil, shaped.Len()))
+	flat.Dense = true
+	in.program.Temporaries = append(in.program.Temporaries, flat)
+	return flat
 }
 
 // Storable is the element type of a buffer that holds values of type t: an index has no fixed width.

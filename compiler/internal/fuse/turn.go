@@ -89,9 +89,6 @@ func usedBy(e *ir.Expr, axes []Axis) []Axis {
 // turn copies load to a temporary that is row-major along axes.
 func (in *inliner) turn(load *ir.Expr, axes []Axis) (transpose *Kernel, copied *ir.Expr) {
 	shaped := ir.NewBuffer("turned", load.Buffer.Elem, ir.Global, extentsOf(axes)...)
-	flat := ir.NewBuffer("turned", load.Buffer.Elem, ir.Global, in.tidy(nil, shaped.Len()))
-	flat.Dense = true
-	in.program.Temporaries = append(in.program.Temporaries, flat)
-	to := flat.At(in.tidy(scopeOf(axes), shaped.At(refsOf(axes)...).Offset()))
+	to := in.temporary("turned", shaped).At(in.tidy(scopeOf(axes), shaped.At(refsOf(axes)...).Offset()))
 	return in.merged(&Kernel{Name: "turned", Outer: axes, Phases: []*Phase{{Stores: []Store{{To: to, Value: load}}}}}), in.intern(to.Load())
 }

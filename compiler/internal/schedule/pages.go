@@ -22,13 +22,12 @@ const (
 
 // streamedStore is a store that c streams along X.
 func (p *Plan) streamedStore(c Config) (access, bool) {
-	for _, a := range p.traffic {
-		if a.store && c[Stream] != 0 && a.strides[p.X.Var] == 1 {
-			return a, true
-		}
-	}
-	return access{}, false
+	a, ok := p.storeAlong(p.X)
+	return a, ok && c[Stream] != 0
 }
+
+// gapInPage is how far apart two places lie within their pages, if they are so many bytes apart in memory.
+func gapInPage(bytes int64) int64 { return min(bytes%pageBytes, pageBytes-bytes%pageBytes) }
 
 // stepsInPage is Tiling.Page for steps of so many elements along X.
 func (p *Plan) stepsInPage(c Config, step int64) int64 {
@@ -50,7 +49,7 @@ func (p *Plan) bandsCollide(c Config) bool {
 	height := (p.Y.Size/(c[TileY]*grain)-1)/2*2 + 1
 	apart := height * grain * a.strides[p.Y.Var] * int64(a.load.Buffer.Elem.Bytes()) % pageBytes
 	for band := int64(1); band < c[TileY]; band++ {
-		if place := band * apart % pageBytes; min(place, pageBytes-place) < clearance {
+		if gapInPage(band*apart) < clearance {
 			return true
 		}
 	}
@@ -60,13 +59,12 @@ func (p *Plan) bandsCollide(c Config) bool {
 // Lag is the steps by which the stores of a row trail the loads of the next, where rows overlap. If rows are about whole
 // pages apart, a load would otherwise follow a store to the same place in another page, and wait as if it were the same.
 func (p *Plan) Lag(c Config) int64 {
-	at := slices.IndexFunc(p.traffic, func(a access) bool { return a.store && a.strides[p.X.Var] == 1 })
-	if at < 0 || p.vectorFillsLine() {
+	a, ok := p.storeAlong(p.X)
+	if !ok || p.vectorFillsLine() {
 		return 0
 	}
-	bytes := int64(p.traffic[at].load.Buffer.Elem.Bytes())
-	place := p.traffic[at].strides[p.Y.Var] * bytes % pageBytes
-	if min(place, pageBytes-place) > clearance/2 || p.X.Size*bytes < 4*clearance {
+	bytes := int64(a.load.Buffer.Elem.Bytes())
+	if gapInPage(a.strides[p.Y.Var]*bytes) > clearance/2 || p.X.Size*bytes < 4*clearance {
 		return 0
 	}
 	return ceilDiv(clearance, p.TilingX(c).Step()*bytes)

@@ -88,9 +88,13 @@ func advise(name string, knobs []Knob, holds func(Config) bool) Rule {
 	return Rule{Name: name, Knobs: knobs, Holds: holds, Advice: true}
 }
 
+func (p *Plan) blockHoldsStep() Rule {
+	return advise("block_x holds a step", xKnobs, func(c Config) bool { return c[BlockX] >= min(p.TilingX(c).Step(), p.X.Size) })
+}
+
 func (p *Plan) advice() []Rule {
 	return []Rule{
-		advise("block_x holds a step", xKnobs, func(c Config) bool { return c[BlockX] >= min(p.TilingX(c).Step(), p.X.Size) }),
+		p.blockHoldsStep(),
 		advise("block_y holds a step", yKnobs, func(c Config) bool { return c[BlockY] >= min(p.TilingY(c).Step(), p.Y.Size) }),
 		advise("a long sum is cut, as rounding errors grow with it", xKnobs, func(c Config) bool { return c[BlockX] <= p.accurateBlock(c) }),
 	}

@@ -126,7 +126,7 @@ func (p *Plan) preferScatter(c *Config) {
 
 func (p *Plan) scatterRules() []Rule {
 	rules := []Rule{
-		advise("block_x holds a step", xKnobs, func(c Config) bool { return c[BlockX] >= min(p.TilingX(c).Step(), p.X.Size) }),
+		p.blockHoldsStep(),
 		advise("the parts' copies of the bins are not much larger than the terms", []Knob{BlockK, Combine}, func(c Config) bool {
 			_, copies, _ := p.Shares(c)
 			return copies <= max(8*p.fillingParts(), 4)

@@ -106,8 +106,19 @@ func (p *Plan) heaviest(axes []fuse.Axis) fuse.Axis {
 	return best
 }
 
+// storeAlong is the first store at unit stride along an axis.
+func (p *Plan) storeAlong(axis fuse.Axis) (access, bool) {
+	for _, a := range p.traffic {
+		if a.store && a.strides[axis.Var] == 1 {
+			return a, true
+		}
+	}
+	return access{}, false
+}
+
 func (p *Plan) storedAlong(axis fuse.Axis) bool {
-	return slices.ContainsFunc(p.traffic, func(a access) bool { return a.store && a.strides[axis.Var] == 1 })
+	_, ok := p.storeAlong(axis)
+	return ok
 }
 
 func (p *Plan) sharedByRows(a access) bool { return p.Y.Size > 1 && a.strides[p.Y.Var] == 0 }
