@@ -2,12 +2,14 @@ package compiler_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/cudashim"
+	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/testenv"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/measure"
@@ -86,11 +88,13 @@ func streamedCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 			t.Fatal(err)
 		}
 		cases = append(cases, nativeCase{label: "streamed rows of " + elem, graph: g, program: program})
-		g = compiler.Builtin(t, "jacobi2d", map[string]string{"rows": "21", "cols": "176", "dtype": elem})
-		c := compiler.CompilerFor(t, g, target.String())
-		if _, offered := c.Default()["realign"]; offered {
-			program = check(c.Lower(check(space.ParseSchedule("realign=on,stream=on,tile_y=2"))))
-			cases = append(cases, nativeCase{label: "a realigned stencil of " + elem, graph: g, program: program})
+		for name, cols := range map[string]string{"jacobi2d": "176", "softmax": "301"} {
+			g = compiler.Builtin(t, name, map[string]string{"rows": "21", "cols": cols, "dtype": elem})
+			c := compiler.CompilerFor(t, g, target.String())
+			if _, offered := c.Default()["realign"]; offered {
+				program = check(c.Lower(check(space.ParseSchedule("realign=on,stream=on,tile_y=2"))))
+				cases = append(cases, nativeCase{label: "a realigned " + name + " of " + elem, graph: g, program: program})
+			}
 		}
 	}
 	return cases
@@ -122,6 +126,37 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target)) {
 		if err := c.runOn(t, device); err != nil {
 			t.Errorf("%v\n%s", err, c.label)
+		}
+	}
+}
+
+func TestEqualRowsGiveEqualResultsWhereverTheyStart(t *testing.T) {
+	testenv.CC(t)
+	testenv.Isolate(t)
+	device := check(measure.Open(t.Context(), measure.Options{Device: "cpu"}))
+	defer device.Close()
+	const rows, cols = 32, 131
+	for _, name := range []string{"softmax", "layernorm"} {
+		g := compiler.Builtin(t, name, map[string]string{"rows": fmt.Sprint(rows), "cols": fmt.Sprint(cols)})
+		c := compiler.CompilerFor(t, g, device.Info().Target.String())
+		if _, offered := c.Default()["realign"]; !offered {
+			t.Skip("this CPU does not realign rows")
+		}
+		kernel := check(device.Load(t.Context(), g, check(device.Build(t.Context(), check(c.Lower(space.Schedule{"realign": space.Bool(true)}))))))
+		defer kernel.Close()
+		for wave := range 100 {
+			var inputs []*tensor.Tensor
+			for _, input := range g.Inputs() {
+				values := tensor.For(g, input)
+				for i := range values.Len() {
+					values.SetFloat(i, math.Sin(float64(int64(wave+1)*(i%cols))))
+				}
+				inputs = append(inputs, values)
+			}
+			y := check(kernel.Run(t.Context(), inputs))[0].Floats()
+			if !slices.Equal(y[cols:], y[:len(y)-cols]) {
+				t.Fatalf("the rows of %s differ for wave %d", name, wave)
+			}
 		}
 	}
 }

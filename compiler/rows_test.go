@@ -1,9 +1,7 @@
 package compiler
 
 import (
-	"maps"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -13,28 +11,30 @@ import (
 
 var cpuTargets = []string{"cpu:avx2", "cpu:avx512", "cpu:neon"}
 
-func TestOverlappedRowsAgreeWithTheReference(t *testing.T) {
-	t.Parallel()
-	shapes := append([]string{
-		`x = input("x", t, [m, n * k])
+// sweptRows are kernels that go along each row several times.
+var sweptRows = append([]string{
+	`x = input("x", t, [m, n * k])
 c = x - x.mean(axis=-1, keepdims=True)
 output("y", c * rsqrt((c * c).mean(axis=-1, keepdims=True) + 1e-5) * input("gain", t, [n * k]), alias=x)`,
-		`x = tanh(input("x", t, [2, m, n * k]) + input("bias", t, [2, 1, 1]))
+	`x = tanh(input("x", t, [2, m, n * k]) + input("bias", t, [2, 1, 1]))
 top = x.max(axis=-1, keepdims=True)
 output("y", x - top)
 output("z", x * (x - top).sum(axis=-1, keepdims=True))`,
-		`x = input("x", t, [m, n * k])
+	`x = input("x", t, [m, n * k])
 c = x - x.mean(axis=-1, keepdims=True)
 output("variance", (c * c).mean(axis=-1))`,
-		`x, labels = input("x", t, [m, n * k]), input("labels", i32, [m], range=(0, n * k))
+	`x, labels = input("x", t, [m, n * k]), input("labels", i32, [m], range=(0, n * k))
 top = x.max(axis=-1)
 total = exp(x - top.reshape([m, 1])).sum(axis=-1)
 output("loss", compute([m], lambda i: log(total[i]) + top[i] - x[i, labels[i]]))`,
-	}, softmaxShapes...)
+}, softmaxShapes...)
+
+func TestOverlappedRowsAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
 	count, exercised := setting("AUTOTUNE_CASES", 80)/3, 0
 	for seed := range count {
 		rng := rand.New(rand.NewPCG(uint64(seed), 7))
-		source := shaped(shapes[seed%len(shapes)], []string{"f32", "bf16", "f64"}[rng.IntN(3)], 2+rng.IntN(20), 3+rng.IntN(20), 4+rng.IntN(9))
+		source := shaped(sweptRows[seed%len(sweptRows)], []string{"f32", "bf16", "f64"}[rng.IntN(3)], 2+rng.IntN(20), 3+rng.IntN(20), 4+rng.IntN(9))
 		g, o := parse(t, source), options(cpuTargets[rng.IntN(3)])
 		o.Symbolic = rng.IntN(6) == 0
 		c := must(New(g, o))
@@ -91,53 +91,6 @@ output("y", compute([m, n], lambda i, j: where(i > 0, a[i, j] * b[i, j] + a[i, j
 	for _, shape := range slideShapes {
 		if source := must(compilerFor(t, parse(t, shaped(shape, "f32", 8, 64, 1)), "cpu:avx2").Lower(nil)).Source; !strings.Contains(source, "slid") {
 			t.Errorf("%s\ngives\n%s", shape, source)
-		}
-	}
-}
-
-func TestRealignedStencilsAgreeWithTheReference(t *testing.T) {
-	t.Parallel()
-	shapes := append([]string{
-		`x = input("x", t, [m + 2, n + 2])
-output("y", compute([m, n], lambda i, j: x[i, j + 1] + x[i + 1, j] - x[i + 1, j + 2] + x[i + 2, j + 1]))`,
-		`x = input("x", t, [m + 2, n + 2])
-output("across", compute([m, n], lambda i, j: x[i + 1, j + 2] - x[i + 1, j]))
-output("down", compute([m, n], lambda i, j: x[i + 2, j + 1] - x[i, j + 1]))`,
-		`x, y = input("x", t, [m, n + 34]), input("y", t, [m, n])
-output("z", y + compute([m, n], lambda i, j: x[i, j + 15] - x[i, j + 17] + where(i > 0, x[i - 1, j + 1], x[i, j + 34])), alias=y)`,
-	}, slideShapes[:3]...)
-	for seed := range setting("AUTOTUNE_CASES", 80) / 4 {
-		rng := rand.New(rand.NewPCG(uint64(seed), 17))
-		n := 16*(2+rng.IntN(9)) - []int{2, 2, 0, 5}[rng.IntN(4)]
-		source := shaped(shapes[seed%len(shapes)], []string{"f32", "f32", "f64", "bf16", "i32"}[rng.IntN(5)], 2+rng.IntN(16), n, 1)
-		g, o := parse(t, source), options("cpu:avx512")
-		o.Symbolic = rng.IntN(6) == 0
-		c := must(New(g, o))
-		s := oddSchedule(c, rng)
-		if _, offered := s["realign"]; offered {
-			s["realign"], s["stream"] = space.Bool(true), space.Bool(rng.IntN(4) > 0)
-			wide := maps.Clone(s)
-			wide["vector"] = c.Default()["vector"]
-			if _, err := c.Complete(wide); err == nil {
-				s = wide
-			}
-		}
-		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
-			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
-		}
-	}
-}
-
-func TestARealignedStencilIsTriedEarlyAndStreamsShiftedResults(t *testing.T) {
-	for _, name := range []string{"blur", "jacobi2d"} {
-		c := compilerFor(t, builtin(t, name, nil), "cpu:avx512")
-		others := c.Alternatives()
-		last := others[len(others)-1]
-		if c.Default()["realign"].Bool() || !last["realign"].Bool() {
-			t.Fatalf("%s has the default %s, and the alternatives %v", name, c.Default(), others)
-		}
-		if source := must(c.Lower(last)).Source; !regexp.MustCompile(`\bstream_f32x16\(.*funnel`).MatchString(source) {
-			t.Errorf("%s gives\n%s", name, source)
 		}
 	}
 }

@@ -18,6 +18,7 @@ func (t *tile) hoist(number int) (body stmts) {
 	if t.GPU || !t.Along || len(t.sweeps[number].Inner) == 0 {
 		return nil
 	}
+	body = t.findSkew()
 	for _, value := range schedule.RowInvariants(t.sweeps[number]) {
 		rows := ir.NewBuffer("of_row", value.Type.Elem, ir.Private, ir.Int(t.rows.Tile))
 		t.invariants = append(t.invariants, invariant{value, rows})

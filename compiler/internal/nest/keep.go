@@ -33,7 +33,9 @@ func (t *tile) useKept(number int, c cell, at point) (_ point, saved []saving) {
 	}
 	for i, buffer := range t.kept {
 		place := buffer.At(horner(t.turn, t.rows.Tile, c.row.slot), c.col.index)
-		if t.GPU {
+		if t.skew != nil {
+			place.Index[1] = plus(c.col.index, t.skew)
+		} else if t.GPU {
 			place = buffer.At(c.row.slot, horner(c.col.step, t.x.Tile*t.x.Lanes, c.col.slot))
 		} else if !t.Along {
 			place = buffer.At(c.row.slot, horner(c.at[t.K().Var.Ref()], t.x.Step(), c.col.slot))

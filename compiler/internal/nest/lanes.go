@@ -22,10 +22,23 @@ func (t *tile) foldLanes(r fuse.Reduction, array *ir.Buffer, slots span, skipsNa
 				return fold(r.Fold, array.At(row.slot, lane), array.At(row.slot, horner(plus(i, ir.Int(1)), slots.Lanes, lane)).Load())
 			})
 		})
+		if t.skew != nil {
+			vectors = foldHalves(r.Fold, array, row.slot, slots)
+		}
 		result := folded.At(row.slot, zero)
 		return slices.Concat(vectors, stmts{store(result, fuse.Identity(r.Fold, r.Result.Elem))},
 			lanes(func(lane *ir.Expr) ir.Stmt { return fold(r.Fold, result, array.At(row.slot, lane).Load()) }))
 	})...), folded
+}
+
+// foldHalves folds a row's vectors into the first, in pairs that stay the same however far the accumulators are moved round.
+func foldHalves(op ir.Op, array *ir.Buffer, row *ir.Expr, slots span) (body stmts) {
+	for slots.Tile /= 2; slots.Tile > 0; slots.Tile /= 2 {
+		body = append(body, slots.each(func(col element) stmts {
+			return stmts{fold(op, array.At(row, col.slot), array.At(row, plus(col.slot, ir.Int(slots.Step()))).Load())}
+		})...)
+	}
+	return body
 }
 
 // foldGreatest is foldLanes for one row of maxima that hold no NaN.

@@ -68,7 +68,7 @@ func (t *tile) alongside(number int, visit func(cols span) stmts) stmts {
 	t.behind.runner = &runner{func(count *ir.Expr, behind func(step *ir.Expr) stmts) stmts {
 		row, lag := t.alongRow(number), t.Lag(t.config)
 		together := row.sweep(func(cols span) stmts {
-			if cols.partial {
+			if cols.partial && !cols.opens {
 				return visit(cols)
 			}
 			step := minus(cols.step, ir.Int(lag))

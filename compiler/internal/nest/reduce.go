@@ -16,14 +16,15 @@ func (t *tile) reduce(number int) stmts {
 	if t.Along {
 		slots = span{t.x, zero, zero, false}
 	}
-	if t.SumsByStep(number) || t.yieldsRegisters(number) {
+	byStep := t.SumsByStep(number) && t.skew == nil
+	if byStep || t.yieldsRegisters(number) {
 		slots.Tile = 1
 	}
 	body, partials := t.accumulators(reductions, slots)
 	t.sums = partials[0]
 	if t.config[schedule.TensorCores] != 0 {
 		body = slices.Concat(body, t.multiply(t.sums), t.normalise(t.sums))
-	} else if t.SumsByStep(number) {
+	} else if byStep {
 		body = slices.Concat(body, t.reset(reductions, partials, slots), t.sumByStep(number, partials, slots))
 	} else {
 		add := t.accumulate(number, partials)
@@ -84,6 +85,9 @@ func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
 			if skipsNaN {
 				body, values[i] = bind(body, "term", values[i])
 				body = append(body, store(into, greater(into.Load(), values[i])))
+			} else if t.skew != nil {
+				// This way round a mask covers the whole sum and not the term, so products are fused at a row's ends as in its middle.
+				body = append(body, store(into, ir.Apply(r.Fold, values[i], into.Load())))
 			} else {
 				body = append(body, fold(r.Fold, into, values[i]))
 			}

@@ -23,6 +23,7 @@ type tile struct {
 	slid                []slid
 	unshifted           []*ir.Buffer // take the results of each store, if they are shifted before they go to memory
 	sums                *ir.Buffer   // the accumulators of the reduction under way
+	skew                *ir.Expr     // of realigned rows, or nil
 	slot                *ir.Expr     // the buffer of the pipeline that holds the run under way
 
 	ahead func(k *ir.Expr) stmts // what a product prefetches at each step of the run under way, or nil
@@ -128,6 +129,9 @@ func (t *tile) alongRows(number int, body func(at point, cols span) stmts) stmts
 func (t *tile) alongRow(number int) cursor {
 	c := t.x
 	c.runner = t.runner
+	if len(t.sweeps[number].Stores) == 0 {
+		c.skew = t.skew
+	}
 	if t.endOf != nil {
 		c.until = t.endOf(t.rows.origin)
 	}

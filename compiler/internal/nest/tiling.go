@@ -16,6 +16,8 @@ type cursor struct {
 	spread        bool // each step of a block is in a band of its own
 	runner        *runner
 	until         *ir.Expr // steps that start here or later are left out; may be nil
+	skew          *ir.Expr // steps start so many elements early; may be nil
+	opens         bool     // this step may start before the axis
 }
 
 // runner visits the whole steps of a sweep in place of a plain loop.
@@ -50,6 +52,9 @@ type element struct {
 func (c cursor) sweep(body func(span) stmts) stmts {
 	if c.Band > 0 {
 		return c.sweepBands(body)
+	}
+	if c.skew != nil {
+		return c.sweepSkewed(body)
 	}
 	if c.spread {
 		return c.sweepSpread(body)
@@ -189,6 +194,9 @@ func (s span) at(entry, lane *ir.Expr) element {
 		e.valid = less(e.index, s.axis.Extent)
 	} else if s.Band > 0 {
 		e.index = plus(s.origin, ir.Apply(ir.Mul, offset, s.bandHeight()))
+	}
+	if s.opens {
+		e.valid = ir.All(ir.Apply(ir.Le, zero, e.index), e.valid)
 	}
 	return e
 }

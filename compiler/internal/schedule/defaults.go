@@ -51,7 +51,7 @@ func (p *Plan) Alternative() Config {
 	return p.Default()
 }
 
-// Variant is a third schedule worth an early trial: for groups of warps that split their operands, or with a stencil realigned.
+// Variant is a third schedule worth an early trial: for groups of warps that split their operands, or with rows realigned.
 // Where there is neither, it is the Alternative.
 func (p *Plan) Variant(usual, alternative Config) Config {
 	switch {
@@ -61,7 +61,10 @@ func (p *Plan) Variant(usual, alternative Config) Config {
 		if c := other.Default(); c[WarpGroups] != 0 {
 			return c
 		}
-	case p.mayRealign():
+	case !p.gainsByRealigning():
+	case p.RowLoad != nil && p.wideCore(): // it gains most without a weave
+		alternative[Realign] = 1
+	default:
 		usual[Realign] = 1
 		return usual
 	}

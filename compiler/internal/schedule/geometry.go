@@ -240,7 +240,7 @@ func (p *Plan) KeptLen(c Config) int64 {
 	if !p.Along {
 		return p.K().Size * x.Step()
 	}
-	return ceilDiv(p.X.Size, x.Step()) * x.Tile * x.Lanes
+	return (ceilDiv(p.X.Size, x.Step())*x.Tile + c[Realign]) * x.Lanes
 }
 
 // sharedBytes bounds the shared memory or scratch that c needs.

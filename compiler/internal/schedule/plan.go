@@ -41,8 +41,9 @@ type Plan struct {
 	Operands    []Operand
 	Stencils    []Stencil
 	Kept        []Kept
-	Scores      *Plan // of a running softmax
-	Mask        *Mask // of those scores, if it bounds K
+	Scores      *Plan    // of a running softmax
+	Mask        *Mask    // of those scores, if it bounds K
+	RowLoad     *ir.Expr // what several sweeps read along rows that start anywhere within a vector, or nil
 
 	turned  bool  // a contraction whose few rows take the lanes
 	lanes   int64 // elements of the widest type in a vector
@@ -96,6 +97,7 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p.findMatrices()
 	p.findStencils()
 	p.findSlides()
+	p.RowLoad = p.findRowLoad()
 	return p
 }
 

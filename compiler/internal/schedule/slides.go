@@ -102,19 +102,6 @@ func (p *Plan) Slides(c Config) []Slide {
 	return slices.Concat(p.slides, p.loadSlides)
 }
 
-// mayRealign reports whether the kernel is a stencil whose every unaligned load would take two cache lines.
-func (p *Plan) mayRealign() bool {
-	return p.vectorFillsLine() && len(p.slides)+len(p.loadSlides) > 0 && p.X.Size >= p.lanes
-}
-
-// ShiftsStores reports whether c brings whole vectors of results to where they can stream, and not the steps to such a place.
-func (p *Plan) ShiftsStores(c Config) bool {
-	return c[Realign] != 0 && c[Stream] != 0 && !slices.ContainsFunc(p.traffic, func(a access) bool {
-		size := int64(a.load.Buffer.Elem.Bytes())
-		return a.store && (a.strides[p.X.Var] != 1 || size < 4 || size*c[Vector] != cacheLine)
-	})
-}
-
 type forms struct {
 	of      map[*ir.Expr]form // none for a value that depends on X other than through plain loads at unit stride
 	members map[int][]*ir.Expr
