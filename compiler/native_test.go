@@ -114,6 +114,17 @@ output("y", compute([18], lambda i: reduce_min([3, 5], lambda k, r: where((i + r
 	return cases
 }
 
+// scalarSumCases keep several sums of integers in scalars, which gcc 12 would vectorise wrongly.
+func scalarSumCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
+	for _, elem := range []string{"u8", "i32"} {
+		source := fmt.Sprintf(`output("y", input("x", %s, [7, 144], range=(0, 100)).sum(axis=1))`, elem)
+		g := check(workloads.Parse(t.Context(), "sums.star", []byte(source), nil))
+		program := check(compiler.CompilerFor(t, g, target.String()).Lower(check(space.ParseSchedule("vector=1,thread_x=2,tile_y=1,unroll=1"))))
+		cases = append(cases, nativeCase{label: source, graph: g, program: program})
+	}
+	return cases
+}
+
 func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	testenv.CC(t)
 	testenv.Isolate(t)
@@ -123,7 +134,7 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	}
 	defer device.Close()
 	target := device.Info().Target
-	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target)) {
+	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target)) {
 		if err := c.runOn(t, device); err != nil {
 			t.Errorf("%v\n%s", err, c.label)
 		}

@@ -21,6 +21,10 @@ typedef long long $T;
 //: type u64
 typedef unsigned long long $T;
 
+//: add signed scalar cpu
+// Where gcc 12 vectorises several sums of this form at once, it gets them wrong.
+INLINE $V $self($V a, $V b) { $U sum = ($U)a + ($U)b; asm("" : "+r"(sum)); return ($V)sum; }
+
 //: add int
 INLINE $V $self($V a, $V b) { return ($V)(($U)a + ($U)b); }
 
