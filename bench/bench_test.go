@@ -39,12 +39,12 @@ func TestPlainLoopsAndProbesComputeWhatTheyClaim(t *testing.T) {
 		}
 	}
 	for _, w := range []work{{Bytes: 3 << 20, Written: 1 << 20}, {ComputeBound: true}} {
-		if _, err := r.enterLimits(ctx, w); err != nil {
+		if _, err := r.enterLimits(ctx, w, "bf16"); err != nil {
 			t.Error(err)
 		}
 	}
 	files, _ := plainFiles.ReadDir("plain")
-	if want := len(files) + len(probeLines); len(r.sides) != want {
+	if want := len(files) + len(probeLines) + len([]string{probes.Pairs}); len(r.sides) != want {
 		t.Errorf("%d kernels were verified, want %d", len(r.sides), want)
 	}
 }

@@ -66,17 +66,21 @@ func (r *race) enterCopy(ctx context.Context, traffic int64) (*probe, error) {
 	return r.enterProbe(ctx, copyWorkload, max(1, traffic/(8*piece)), 8, probes.Copies(r.machine.Info().Target)...)
 }
 
-func (r *race) enterPeak(ctx context.Context) (*probe, error) {
-	return r.enterProbe(ctx, copyWorkload, 2*int64(r.machine.Info().Threads), 2*probes.Steps, probes.Peak)
+func (r *race) enterPeak(ctx context.Context, ways ...string) (*probe, error) {
+	return r.enterProbe(ctx, copyWorkload, 2*int64(r.machine.Info().Threads), 2*probes.Steps, ways...)
 }
 
 // enterLimits enters the probes that bound a row. They move as many bytes as it does,
 // so a cache helps both alike. On a GPU the only limit is that of a copy.
-func (r *race) enterLimits(ctx context.Context, w work) (l limits, err error) {
+func (r *race) enterLimits(ctx context.Context, w work, dtype string) (l limits, err error) {
 	onGPU := r.machine.Info().Target.IsCUDA()
 	if w.ComputeBound {
+		ways := []string{probes.Peak}
+		if dtype == graph.BF16.String() {
+			ways = append(ways, probes.Pairs)
+		}
 		if !onGPU {
-			l.Peak, err = r.enterPeak(ctx)
+			l.Peak, err = r.enterPeak(ctx, ways...)
 		}
 		return l, err
 	}
@@ -114,7 +118,7 @@ func (b *bench) measureLimits(ctx context.Context) (l limits, err error) {
 	defer r.close()
 	if l.Copy, err = r.enterCopy(ctx, traffic); err == nil && !b.onGPU() {
 		if l.Read, err = r.enterRead(ctx, traffic); err == nil {
-			l.Peak, err = r.enterPeak(ctx)
+			l.Peak, err = r.enterPeak(ctx, probes.Peak)
 		}
 	}
 	if err != nil {

@@ -170,7 +170,7 @@ func (b *bench) compare(ctx context.Context, r *race, on track, result *row) err
 			failures = append(failures, err)
 		}
 	}
-	result.Limits, err = r.enterLimits(ctx, result.Ours.Work)
+	result.Limits, err = r.enterLimits(ctx, result.Ours.Work, result.Type)
 	debug.FreeOSMemory() // now, so that the collector has nothing to do during the race
 	return errors.Join(append(failures, err, r.run(ctx))...)
 }

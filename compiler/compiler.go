@@ -132,6 +132,7 @@ func (t Target) machine() schedule.Machine {
 		m.Capability, _ = strconv.Atoi(strings.TrimPrefix(t.Arch, "sm_"))
 		m.VectorBytes, m.MaxThreads, m.MaxBlocks, m.MaxParts = 16, int64(t.MaxThreads), t.MaxGrid[0], t.MaxGrid[1]
 	} else {
+		m.X86 = t.Arch != "neon"
 		m.VectorBytes, m.VectorRegisters = int64(vectorUnits[t.Arch].bytes), int64(vectorUnits[t.Arch].registers)
 	}
 	return m

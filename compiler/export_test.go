@@ -10,6 +10,8 @@ var (
 	Samples         = samples
 	Builtin         = builtin
 	CompilerFor     = compilerFor
+	ProductOfWords  = productOfWords
+	LaneTerms       = laneTerms
 	Shaped          = shaped
 	ProductShapes   = productShapes
 	AttentionShapes = attentionShapes

@@ -24,6 +24,8 @@ type Demand struct {
 	Products graph.DType
 	// TF32x3 says that a GPU may multiply f32 in halves on its tensor cores. The peak is then that of the faster way.
 	TF32x3 bool
+	// Pairs says the same of a CPU that may multiply bf16 two to a lane.
+	Pairs bool
 }
 
 // Limits are the best rates that a device was seen to reach. One that was not measured is 0.
@@ -57,14 +59,10 @@ func (d *Device) Limits(ctx context.Context, demand Demand) (limits Limits, err 
 	if demand.Products.IsFloat() {
 		limits.FlopsPerSecond, limits.Arithmetic, err = p.peak(ctx, demand.Products)
 	}
-	if err == nil && demand.TF32x3 && capabilityOf(d.info.Target) >= 80 {
-		probe, arithmetic := probes.TF32, "tf32x3 mma.sync"
-		if capabilityOf(d.info.Target) == 90 {
-			probe, arithmetic = probes.WGMMATF32, "tf32x3 wgmma"
-		}
+	if probe, arithmetic, passes := demand.otherWay(d.info.Target); err == nil && probe != "" {
 		program, operations := probes.Arithmetic(d.info.Target, probe, graph.F32)
 		var rate float64
-		if rate, err = p.rate(ctx, program, operations/3); rate > limits.FlopsPerSecond {
+		if rate, err = p.rate(ctx, program, operations/passes); rate > limits.FlopsPerSecond {
 			limits.FlopsPerSecond, limits.Arithmetic = rate, arithmetic
 		}
 	}
@@ -72,6 +70,19 @@ func (d *Device) Limits(ctx context.Context, demand Demand) (limits Limits, err 
 		limits.BytesPerSecond, err = p.bandwidth(ctx, demand)
 	}
 	return limits, err
+}
+
+// otherWay names a second probe of arithmetic, if there is one, and how many of its operations make one of the problem's.
+func (d Demand) otherWay(target compiler.Target) (probe, arithmetic string, passes float64) {
+	switch capability := capabilityOf(target); {
+	case d.TF32x3 && capability == 90:
+		return probes.WGMMATF32, "tf32x3 wgmma", 3
+	case d.TF32x3 && capability >= 80:
+		return probes.TF32, "tf32x3 mma.sync", 3
+	case d.Pairs && !target.IsCUDA():
+		return probes.Pairs, "bf16 pairs", 1
+	}
+	return "", "", 0
 }
 
 type prober struct {

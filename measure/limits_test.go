@@ -27,6 +27,9 @@ func TestTheCPUsLimitsAreThoseThatAProblemNeeds(t *testing.T) {
 			t.Errorf("%+v has the limits %+v", demand, got)
 		}
 	}
+	if got := must(device.Limits(t.Context(), measure.Demand{Pairs: true})); got.Arithmetic != "bf16 pairs" || got.FlopsPerSecond <= 0 {
+		t.Errorf("pairs have the limits %+v", got)
+	}
 }
 
 func TestAGPUsLimitsAreWorkOverTime(t *testing.T) {

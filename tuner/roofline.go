@@ -61,8 +61,14 @@ func (p *Problem) demand() measure.Demand {
 		}
 	}
 	// A bias or a mask may be wider than the matrices.
-	offers := func(name string) bool {
-		return slices.ContainsFunc(p.Space.Knobs(), func(k space.Knob) bool { return k.Name == name || strings.HasSuffix(k.Name, "."+name) })
+	find := func(name string) int {
+		return slices.IndexFunc(p.Space.Knobs(), func(k space.Knob) bool { return k.Name == name || strings.HasSuffix(k.Name, "."+name) })
+	}
+	offers := func(name string) bool { return find(name) >= 0 }
+	if at := find("lane_k"); at >= 0 {
+		if demand.Pairs = p.Default[p.Space.Knobs()[at].Name].Int() == 1; !demand.Pairs {
+			demand.Products = 0 // only integers are packed by default, whatever scales their sums
+		}
 	}
 	if offers("tensor_cores") {
 		demand.Products = graph.F16

@@ -27,6 +27,7 @@ const (
 	Stream  = "stream"  // a copy past the CPU's caches
 	Streams = "streams" // several of those side by side
 	Peak    = "peak"
+	Pairs   = "pairs" // of bf16, on a CPU
 	MMA     = "mma"   // on tensor cores, from sm_80
 	TF32    = "tf32"  // the same with TF32 operands
 	WGMMA   = "wgmma" // on those of sm_90

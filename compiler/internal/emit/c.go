@@ -2,6 +2,7 @@ package emit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -48,8 +49,17 @@ func (p *printer) cKernel(arguments []ir.Param) {
 	p.passScratch(pass)
 
 	task := "task_of_" + p.launch.Name
-	p.signature("static __attribute__((noinline)) void "+task, params)
-	p.block(p.launch.Body)
+	head := "static __attribute__((noinline)) void " + task
+	if extension := p.extension(); extension != "" {
+		p.signature("INLINE void "+task+"_either", append(slices.Clip(params), "const bool "+p.names.declare(extended{}, "extended")))
+		p.block(p.launch.Body)
+		p.line("}\n")
+		p.signature(head, params)
+		p.callEither(task+"_either", extension, params)
+	} else {
+		p.signature(head, params)
+		p.block(p.launch.Body)
+	}
 	if p.target.tags["x86"] && has(p.launch.Body, streams) {
 		p.line(`  asm volatile("sfence" ::: "memory");`)
 	}

@@ -24,6 +24,7 @@ var helpers = map[ir.Op]string{
 	ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf", ir.Sigmoid: "sigmoid", ir.Gate: "gate", ir.Sin: "sin", ir.Cos: "cos",
 	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Splat: "splat", ir.Ramp: "ramp",
 	ir.Pin: "pin", ir.Pack: "pack", ir.Funnel: "funnel", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
+	ir.PairBF16: "pairbfloat", ir.DotBF16: "dotbfloat", ir.DotI16: "dotshorts", ir.DotBytes: "dotbytes",
 }
 
 // helper calls the prelude's function op for type t.
@@ -70,7 +71,15 @@ func (p *printer) expr(e *ir.Expr) code {
 			return p.helper("atleast", e.Type, p.expr(e.Args[2]), p.expr(e.Args[1]))
 		}
 		return p.helper("select", e.Type, p.mask(e.Args[0], p.laneBytes(e.Type)), p.expr(e.Args[1]), p.expr(e.Args[2]))
-	case ir.Ramp, ir.Funnel:
+	case ir.Words:
+		return p.words(e)
+	case ir.Add:
+		if e.Args[1].IsDot() {
+			return p.dot(e.Args[0], e.Args[1])
+		}
+	case ir.DotBF16, ir.DotI16, ir.DotBytes:
+		return p.dot(ir.Widen(ir.Number(e.Type.Elem, 0), e.Type.Lanes), e)
+	case ir.Ramp, ir.Funnel, ir.PairBF16:
 		return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
 	case ir.Permute:
 		return p.permute(e, p.exprs(e.Args), e.Type)

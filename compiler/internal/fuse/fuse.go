@@ -16,6 +16,7 @@ import (
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
 // Program is a graph as kernels that run in order.
@@ -143,4 +144,24 @@ func Segment(g *graph.Graph, symbolic, asWritten bool) *Program {
 	in.placeAliases()
 	p.inliner = in
 	return p
+}
+
+// Flatten numbers the points of axes row-major, and counts them.
+func Flatten(axes []Axis) (position, length *ir.Expr) {
+	position, length = ir.Int(0), ir.Int(1)
+	for _, axis := range axes {
+		position = (*prove.Scope)(nil).Simplify(ir.Apply(ir.Add, ir.Apply(ir.Mul, position, axis.Extent), axis.Var.Ref()))
+		length = (*prove.Scope)(nil).Simplify(ir.Apply(ir.Mul, length, axis.Extent))
+	}
+	return position, length
+}
+
+// Replacing puts value in place of the loads of b. It does not look inside value, which may load b itself.
+func Replacing(b *ir.Buffer, value *ir.Expr) func(*ir.Expr) *ir.Expr {
+	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+		if e.Buffer == b {
+			return value
+		}
+		return e
+	})
 }

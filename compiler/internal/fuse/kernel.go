@@ -81,12 +81,15 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 
 // narrowed is the terms of a maximum or minimum in 32 bits, if they are indices that fit, as in an argmax. A vector holds twice as many of those.
 func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir.Expr {
+	if fold == ir.Add {
+		return in.narrowedProducts(terms, inner)
+	}
 	index := terms
 	if index.Op == ir.Cast && index.Type.Elem == graph.I64 {
 		index = index.Args[0]
 	}
 	mayBeEmpty := slices.ContainsFunc(inner, func(a Axis) bool { return a.Extent.Op != ir.Const })
-	if fold == ir.Add || index.Type != ir.IndexType || mayBeEmpty {
+	if index.Type != ir.IndexType || mayBeEmpty {
 		return terms
 	}
 	if bounds := scopeOf(outer, inner).Bounds(index); bounds.Min < math.MinInt32 || bounds.Max > math.MaxInt32 {

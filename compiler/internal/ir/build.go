@@ -50,12 +50,29 @@ func Apply(op Op, args ...*Expr) *Expr {
 		t.Elem = graph.Bool
 	case FoldAdd, FoldMin, FoldMax:
 		t.Lanes = 1
+	case Words:
+		t = Type{graph.I32, t.Lanes / InWord(t.Elem)}
+	case PairBF16:
+		t.Elem = graph.I32
+	case DotBF16:
+		t.Elem = graph.F32
 	case Pack:
 		t.Lanes = len(args)
 	case Permute:
 		t.Lanes = len(args) - 2
 	}
 	return New(Expr{Op: op, Type: t, Args: args})
+}
+
+// IsDot reports whether e sums the products within two words.
+func (e *Expr) IsDot() bool { return e.Op == DotBF16 || e.Op == DotI16 || e.Op == DotBytes }
+
+// InWord is how many lanes of type t make one of Words.
+func InWord(t graph.DType) int {
+	if t == graph.F32 {
+		return 2
+	}
+	return 4
 }
 
 // Convert is e as element type t, which is not a 16-bit float.

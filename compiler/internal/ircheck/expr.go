@@ -161,6 +161,16 @@ func operandTypes(e *ir.Expr) (want []ir.Type, possible bool) {
 		return one, t.Elem.IsFloat()
 	case ir.RoundF16, ir.RoundBF16:
 		return one, t.Elem == graph.F32
+	case ir.Words:
+		return []ir.Type{{Elem: lead.Elem, Lanes: t.Lanes * ir.InWord(lead.Elem)}}, t.Elem == graph.I32 && slices.Contains([]graph.DType{graph.F32, graph.I8, graph.U8}, lead.Elem)
+	case ir.PairBF16:
+		half := ir.Type{Elem: graph.F32, Lanes: t.Lanes}
+		return []ir.Type{half, half}, t.Elem == graph.I32
+	case ir.DotBF16:
+		word := ir.Type{Elem: graph.I32, Lanes: t.Lanes}
+		return []ir.Type{word, word}, t.Elem == graph.F32
+	case ir.DotI16, ir.DotBytes:
+		return two, t.Elem == graph.I32
 	case ir.Random:
 		word := ir.Type{Elem: graph.I64, Lanes: 1}
 		return []ir.Type{word, word, ir.IndexType}, t.Elem == graph.F32

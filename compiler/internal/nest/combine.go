@@ -23,7 +23,7 @@ func (b *builder) combineParts() (before, after stmts) {
 		to := b.sweeps[1].Stores[0].To
 		return b.helper("clear_", &fuse.Phase{Stores: []fuse.Store{{To: to, Value: ir.Number(to.Buffer.Elem, 0)}}}), nil
 	}
-	position, length := flatten(append([]fuse.Axis{b.part}, b.tileOrder()...))
+	position, length := fuse.Flatten(append([]fuse.Axis{b.part}, b.tileOrder()...))
 	save, gather := &fuse.Phase{}, &fuse.Phase{Inner: []fuse.Axis{b.part}}
 	saved := func(result *ir.Buffer) *ir.Expr {
 		partials := ir.NewBuffer(result.Name+"_parts", result.Elem, ir.Global, length)
@@ -42,16 +42,6 @@ func (b *builder) combineParts() (before, after stmts) {
 	return before, b.helper("finish_", phases...)
 }
 
-// flatten numbers the points of axes row-major, and counts them.
-func flatten(axes []fuse.Axis) (position, length *ir.Expr) {
-	position, length = zero, ir.Int(1)
-	for _, axis := range axes {
-		position = tidy(ir.Apply(ir.Add, ir.Apply(ir.Mul, position, axis.Extent), axis.Var.Ref()))
-		length = tidy(ir.Apply(ir.Mul, length, axis.Extent))
-	}
-	return position, length
-}
-
 // tileOrder is the outer axes with that of the lanes last, so that partial results go out in whole vectors however the output lies.
 func (b *builder) tileOrder() []fuse.Axis {
 	outer := b.Kernel.Outer
@@ -67,8 +57,8 @@ func (b *builder) joinSoftmax(sum fuse.Reduction, tops, totals *ir.Expr) []*fuse
 	top := softmax.Top.At().Load()
 	shrink := decay(tops, shiftFor(top))
 	sum.Value = ir.Apply(ir.Mul, sum.Value, shrink)
-	poisoned := replacing(softmax.Total, unlessAllMasked(top, softmax.Total.At().Load()))
-	scaled := replacing(sum.Result, ir.Apply(ir.Mul, sum.Result.At().Load(), unlessAllMasked(top, softmax.Scale)))
+	poisoned := fuse.Replacing(softmax.Total, unlessAllMasked(top, softmax.Total.At().Load()))
+	scaled := fuse.Replacing(sum.Result, ir.Apply(ir.Mul, sum.Result.At().Load(), unlessAllMasked(top, softmax.Scale)))
 	return []*fuse.Phase{
 		{Inner: parts, Reductions: []fuse.Reduction{{Result: softmax.Top, Fold: ir.Max, Value: tops}}},
 		{Inner: parts, Reductions: []fuse.Reduction{sum, {Result: softmax.Total, Fold: ir.Add, Value: ir.Apply(ir.Mul, totals, shrink)}}},
@@ -76,8 +66,10 @@ func (b *builder) joinSoftmax(sum fuse.Reduction, tops, totals *ir.Expr) []*fuse
 	}
 }
 
-// helper is a kernel over the same outer axes. It has too little work to tune, so it gets the default schedule, unsplit.
+// helper is a kernel over the same outer axes.
 func (b *builder) helper(prefix string, phases ...*fuse.Phase) stmts {
-	plan := schedule.Analyse(b.Program, &fuse.Kernel{Name: prefix + b.Kernel.Name, Outer: b.Kernel.Outer, Phases: phases}, b.Machine)
-	return Build(plan, plan.Unsplit(plan.Default()))
+	return untuned(schedule.Analyse(b.Program, &fuse.Kernel{Name: prefix + b.Kernel.Name, Outer: b.Kernel.Outer, Phases: phases}, b.Machine))
 }
+
+// untuned gives a kernel with too little work to tune the default schedule, unsplit.
+func untuned(p *schedule.Plan) stmts { return Build(p, p.Unsplit(p.Default())) }

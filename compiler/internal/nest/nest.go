@@ -43,6 +43,7 @@ type builder struct {
 
 // Build returns the host statements that run the kernel: temporaries and block nests.
 func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
+	p = p.Packed(c)
 	b := &builder{Plan: p, config: c, sweeps: slices.Clone(p.Sweeps)}
 	b.x, b.y, b.k = newCursor(p.TilingX(c), p.X), newCursor(p.TilingY(c), p.Y), newCursor(p.TilingK(c), p.K())
 	if p.Scatters() {
@@ -56,6 +57,9 @@ func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 	parts := tidy(ir.Apply(ir.Mul, b.lead.blocks(), b.partsAlong()))
 	b.part = fuse.Axis{Var: ir.NewVar("part", ir.IndexType), Extent: parts, Size: p.Parts(c)}
 	before, after := b.combineParts()
+	if p.Totalling != nil {
+		before = slices.Concat(stmts{&ir.Alloc{Buffer: p.Totals}}, untuned(p.Totalling), before)
+	}
 	return slices.Concat(before, stmts{&ir.Block{Producer: p.Kernel.Name, Body: b.blocks()}}, after)
 }
 

@@ -3,6 +3,7 @@ package nest
 import (
 	"math/bits"
 
+	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
 )
@@ -48,7 +49,13 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 			first := ir.Apply(ir.Min, horner(number, share, zero), ir.Int(max(rows.capacity-share, 0)))
 			here := t.at.with(rows.axis, plus(plus(rows.origin, first), by(ir.Mod, k, share))).
 				with(along.axis, plus(along.origin, by(ir.FloorDiv, horner(k, (along.capacity*16-1)/run.Steps+1, zero), 16)))
-			body = append(body, &ir.Prefetch{From: s.Value.Buffer.At(here.spell(s.Value.Args[0])), Far: true})
+			loads := fuse.Loads(s.Value)
+			if s.Contiguous != t.X.Var {
+				loads = loads[:1] // those of a word share their line
+			}
+			for _, load := range loads {
+				body = append(body, &ir.Prefetch{From: load.Buffer.At(here.spell(load.Args[0])), Far: true})
+			}
 		}
 		return body
 	}

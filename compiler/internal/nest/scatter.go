@@ -40,7 +40,7 @@ func (s scatterer) identity() *ir.Expr { return fuse.Identity(s.Fold, s.Result.E
 // allocate lays out a copy of the bins for each part, with the lanes side by side.
 func (s scatterer) allocate() ir.Access {
 	axes := slices.Concat([]fuse.Axis{s.part}, s.Batch, []fuse.Axis{s.Y, s.X})
-	position, length := flatten(slices.DeleteFunc(axes, func(a fuse.Axis) bool { return a.Extent.IsInt(1) }))
+	position, length := fuse.Flatten(slices.DeleteFunc(axes, func(a fuse.Axis) bool { return a.Extent.IsInt(1) }))
 	return ir.NewBuffer(s.Result.Name+"_bins", s.Result.Elem, ir.Global, length).At(position)
 }
 
@@ -48,7 +48,7 @@ func (s scatterer) allocate() ir.Access {
 func (s scatterer) finish() stmts {
 	stores := s.sweeps[1].Phase
 	if s.part.Size == 1 {
-		return s.helper("finish_", stores.Map(replacing(s.Result, s.bins.Load())))
+		return s.helper("finish_", stores.Map(fuse.Replacing(s.Result, s.bins.Load())))
 	}
 	return s.helper("finish_", &fuse.Phase{Inner: []fuse.Axis{s.part}, Reductions: []fuse.Reduction{{Result: s.Result, Fold: s.Fold, Value: s.bins.Load()}}}, stores)
 }

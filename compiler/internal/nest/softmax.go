@@ -115,5 +115,5 @@ func (b *builder) shrinkOfSums(shrink *ir.Expr) *ir.Expr {
 
 // thinned is what the contraction takes in place of weight.
 func (b *builder) thinned(weight *ir.Expr) *ir.Expr {
-	return replacing(b.Kernel.Weight().Buffer, weight)(b.Kernel.Softmax.Thinned)
+	return fuse.Replacing(b.Kernel.Weight().Buffer, weight)(b.Kernel.Softmax.Thinned)
 }

@@ -66,7 +66,8 @@ func (p point) computePinned(pins map[*ir.Expr]bool, results map[*ir.Buffer]*ir.
 		}
 		// The prover wants indices and conditions in plain sight.
 		isData := e.Type.Elem != graph.Index && e.Type.Elem != graph.Bool
-		if isData && uses[e] > 1 || value.LargerThan(maxStatementNodes) {
+		// A dot is one instruction with the addition that follows it.
+		if isData && uses[e] > 1 || value.LargerThan(maxStatementNodes) && !e.IsDot() {
 			bindings, value = bind(bindings, hint(e), value)
 		}
 		done[e] = value
@@ -76,16 +77,6 @@ func (p point) computePinned(pins map[*ir.Expr]bool, results map[*ir.Buffer]*ir.
 		values = append(values, spell(root))
 	}
 	return bindings, values
-}
-
-// replacing puts value in place of the loads of b. It does not look inside value, which may load b itself.
-func replacing(b *ir.Buffer, value *ir.Expr) func(*ir.Expr) *ir.Expr {
-	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
-		if e.Buffer == b {
-			return value
-		}
-		return e
-	})
 }
 
 func unmasked(e *ir.Expr) *ir.Expr {

@@ -156,6 +156,8 @@ func (v *vectorizer) expr(e, mask *ir.Expr) *ir.Expr {
 		return v.vectors[e.Var].Ref()
 	case ir.Load:
 		return v.load(e, mask)
+	case ir.Words:
+		return v.words(e, mask)
 	case ir.Random:
 		return v.random(e, mask)
 	case ir.Select:
@@ -174,6 +176,17 @@ func (v *vectorizer) expr(e, mask *ir.Expr) *ir.Expr {
 
 func (v *vectorizer) vector(op ir.Op, scalar *ir.Expr, args ...*ir.Expr) *ir.Expr {
 	return ir.New(ir.Expr{Op: op, Type: ir.Type{Elem: scalar.Type.Elem, Lanes: v.lanes}, Args: args})
+}
+
+// words converts the load of a word for each lane, if those lie side by side.
+func (v *vectorizer) words(e, mask *ir.Expr) *ir.Expr {
+	from := e.Args[0].Access()
+	base, stride, ok := v.affine(from.Index[0])
+	if !ok || stride != int64(from.Lanes) || mask != nil {
+		v.stuck = true
+		return ir.Widen(e, v.lanes)
+	}
+	return ir.Apply(ir.Words, ir.Access{Buffer: from.Buffer, Index: []*ir.Expr{base}, Lanes: from.Lanes * v.lanes}.Load())
 }
 
 // uniform keeps e from reading out of bounds when no lane is active.

@@ -21,7 +21,7 @@ type key struct {
 func keyOf(at *site, scope *prove.Scope) key {
 	a := at.access
 	k := key{buffer: a.Buffer, lanes: a.Lanes}
-	k.pinned = a.Mask != nil || at.writes && at.store == nil || a.Buffer.Volatile || a.Buffer.Memory == ir.Register
+	k.pinned = a.Mask != nil || at.raw || at.writes && at.store == nil || a.Buffer.Volatile || a.Buffer.Memory == ir.Register
 	if a.Scattered() || len(a.Index) != len(a.Buffer.Shape) {
 		return key{buffer: a.Buffer, pinned: true}
 	}

@@ -51,6 +51,7 @@ type site struct {
 	number  int
 	nested  []*site // the loads in its indices
 	writes  bool
+	raw     bool      // its bytes are wanted, and a variable would hold numbers
 	store   *ir.Store // if it is the target of a plain store
 	origin  *node     // the last definition that its spelling needs
 	hider   int       // the number of the innermost statement that may skip it
@@ -200,7 +201,10 @@ func tripTest(loop *ir.For) *ir.Expr { return ir.Apply(ir.Lt, ir.Int(0), loop.Ex
 
 // expr adds the loads of e, operands first. The rewriter meets them in the same order.
 func (s *surveyor) expr(e *ir.Expr, p place) {
-	from := len(s.sites)
+	from, raw := len(s.sites), e.Op == ir.Words
+	if raw {
+		e = e.Args[0]
+	}
 	for i, arg := range e.Args {
 		if e.Op == ir.Select && i > 0 && e.Args[0].Type.Lanes == 1 {
 			s.expr(arg, place{p.ranges, p.facts, inSelectArm, p.loop})
@@ -215,7 +219,7 @@ func (s *surveyor) expr(e *ir.Expr, p place) {
 	if e.Mask != nil {
 		s.expr(e.Mask, p)
 	}
-	s.add(&site{access: e.Access(), nested: nested}, p)
+	s.add(&site{access: e.Access(), nested: nested, raw: raw}, p)
 }
 
 func (s *surveyor) add(at *site, p place) {

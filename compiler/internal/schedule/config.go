@@ -40,6 +40,7 @@ const (
 	SkipMasked
 	BlockLead
 	Realign
+	LaneK
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -100,6 +101,7 @@ var descriptions = [knobCount]Description{
 	Lockstep:     {Name: "lockstep", Max: 1, Switch: true, Help: "all vectors of a step go through a long computation together, a part at a time"},
 	SkipMasked:   {Name: "skip_masked", Max: 1, Switch: true, Help: "leave out the scores that a mask sets to minus infinity"},
 	Realign:      {Name: "realign", Max: 1, Switch: true, Help: "load rows in aligned vectors; a stencil shifts neighbours and streamed results into place in registers"},
+	LaneK:        {Name: "lane_k", Min: 1, Max: 4, Help: "terms that each lane multiplies in one instruction; split_k and block_k count such groups"},
 	BlockLead:    {Name: "block_lead", Min: 1, Max: maxBlock, Help: "places along the outermost of several reduced axes for each block; fewer than all splits the reduction"},
 }
 
@@ -109,5 +111,5 @@ func (k Knob) Describe() Description { return descriptions[k] }
 // neutral is the schedule that does nothing clever, and so is legal for any kernel of reasonable size.
 var neutral = Config{
 	BlockX: maxBlock, BlockY: 1, BlockK: maxBlock, BlockLead: maxBlock, ThreadX: 1, ThreadY: 1, ThreadK: 1,
-	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock, WarpX: Fragment, Pipeline: 1, Always: 1,
+	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock, WarpX: Fragment, Pipeline: 1, LaneK: 1, Always: 1,
 }

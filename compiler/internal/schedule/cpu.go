@@ -27,7 +27,7 @@ func (p *Plan) offerCPU(o *offers) {
 		o[ThreadX] = scaled(p.lanes, 1, 2, 3, 4)
 		o[TileY] = clipped(y, 1, 2, 3, 4, 5, 6, 8, 12, 14)
 		o[BlockX], o[BlockY] = ladder(32, 2048, x), ladder(16, 1024, y)
-		o[XOuter], o[Prefetch] = both, nil
+		o[XOuter], o[Prefetch], o[LaneK] = both, nil, p.laneTerms()
 		if slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || len(p.KeyRows()) > 0 {
 			o[Prefetch] = []int64{0, FarBytes}
 		}
@@ -77,7 +77,7 @@ func (p *Plan) splitsK() bool { return !p.Along && p.onePass() && p.outputs() <=
 
 // PrefetchesPanel reports whether a product's operand is a matrix along X, whose next panel can be asked for while this one is multiplied.
 func (p *Plan) PrefetchesPanel(o Operand) bool {
-	return o.isPlain() && o.AlongX && (o.Contiguous == p.X.Var || o.Contiguous == p.K().Var) && len(p.Sweeps[0].Inner) == 1 && p.Scores == nil
+	return o.plain && o.AlongX && (o.Contiguous == p.X.Var || o.Contiguous == p.K().Var) && len(p.Sweeps[0].Inner) == 1 && p.Scores == nil
 }
 
 // mayWeave reports whether the steps along X read some tensor from end to end, so that they come to every page in turn.

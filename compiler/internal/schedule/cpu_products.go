@@ -4,12 +4,17 @@ import (
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
 // tileRows is the height of a register tile whose sums and operands just fill the registers.
 const tileRows = 6
 
 func (p *Plan) preferCPUProduct(c *Config) {
+	if packed := p.preferWords(c); packed != nil {
+		packed.preferCPUProduct(c)
+		return
+	}
 	c[ThreadX], c[TileY] = min(c[ThreadX], p.VectorRegisters/8*p.lanes), min(tileRows, p.Y.Size)
 	if tiles := ceilDiv(p.Y.Size, tileRows); tiles > 1 && tiles <= 4 { // a short last tile would take nearly as long as the others
 		c[TileY] = ceilDiv(p.Y.Size, tiles)
@@ -104,7 +109,7 @@ func (p *Plan) weightsAreScattered() bool {
 // computesRows reports whether the operand along Y takes more than a load, if only to widen it.
 func (p *Plan) computesRows() bool {
 	return slices.ContainsFunc(p.Operands, func(o Operand) bool {
-		return o.AlongY && (o.Value.Buffer == nil || o.Value.Buffer.Elem != o.Value.Type.Elem)
+		return o.AlongY && o.Value.Op != ir.Words && (o.Value.Buffer == nil || o.Value.Buffer.Elem != o.Value.Type.Elem)
 	})
 }
 

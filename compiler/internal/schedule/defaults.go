@@ -51,16 +51,20 @@ func (p *Plan) Alternative() Config {
 	return p.Default()
 }
 
-// Variant is a third schedule worth an early trial: for groups of warps that split their operands, or with rows realigned.
-// Where there is neither, it is the Alternative.
+// Variant is a third schedule worth an early trial: for groups of warps that split their operands, with floats packed in words, or with rows realigned.
+// Where there is none of those, it is the Alternative.
 func (p *Plan) Variant(usual, alternative Config) Config {
 	switch {
 	case p.groupsCanSplit():
 		other := *p
-		other.otherCore, other.inGroups = true, true
+		other.otherCore, other.inVariant = true, true
 		if c := other.Default(); c[WarpGroups] != 0 {
 			return c
 		}
+	case len(p.words) > 0:
+		other := *p
+		other.inVariant = true
+		return other.Default()
 	case !p.gainsByRealigning():
 	case p.RowLoad != nil && p.wideCore(): // it gains most without a weave
 		alternative[Realign] = 1

@@ -39,7 +39,7 @@ func (p *Plan) preferOptionalMatrices(c *Config) {
 	side := func(axis fuse.Axis) int64 { return min(max(ceilPower(axis.Size), Fragment), 128) }
 	cols, rows, warps := side(p.X), side(p.Y), int64(0)
 	switch {
-	case p.inGroups:
+	case p.inVariant:
 		cols, rows, warps = p.tileOfGroups(c, cols, rows)
 	case p.Scores == nil:
 		cols, rows, warps = p.tileOfHalves(c, cols, rows)
@@ -54,7 +54,7 @@ func (p *Plan) preferOptionalMatrices(c *Config) {
 	c[TileX], c[ThreadY] = vectors/c[ThreadX], warps*WarpSize/c[ThreadX]
 	c[TileY] = rows / c[ThreadY]
 	blocks, least := int64(2), int64(Fragment) // two blocks hide each other's waits, as two groups do
-	if p.inGroups {
+	if p.inVariant {
 		blocks, least = max(2*c.Team()/threads(*c), 1), ir.HalvesDepth
 	}
 	for c[SplitK]/2*fuse.Points(p.Sweeps[0].Trail) >= least && blocks*p.sharedBytes(*c) > p.MaxSharedBytes {

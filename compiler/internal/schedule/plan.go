@@ -17,7 +17,7 @@ import (
 
 // Machine is what scheduling needs to know of a target.
 type Machine struct {
-	GPU                          bool
+	GPU, X86                     bool
 	Capability                   int // of a GPU: 90 for sm_90
 	Processors                   int64
 	VectorBytes, VectorRegisters int64
@@ -45,6 +45,11 @@ type Plan struct {
 	Mask        *Mask    // of those scores, if it bounds K
 	RowLoad     *ir.Expr // what several sweeps read along rows that start anywhere within a vector, or nil
 
+	// A product of words may need a kernel ahead of it, which fills Totals.
+	Totalling *Plan
+	Totals    *ir.Buffer
+	words     map[int64]*Plan // by the terms in each
+
 	turned  bool  // a contraction whose few rows take the lanes
 	lanes   int64 // elements of the widest type in a vector
 	nodes   int64
@@ -55,7 +60,7 @@ type Plan struct {
 	matrixType graph.DType // of the operands, if tensor cores can do the contraction
 
 	otherCore bool // defaults are for the kind of CPU core that the vector width does not suggest, or for optional tensor cores
-	inGroups  bool // and those are run by groups of warps
+	inVariant bool // and those are run by groups of warps; on a CPU, floats are packed in words
 }
 
 // Sweep is a phase with its inner axes in loop order.
@@ -98,6 +103,7 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p.findStencils()
 	p.findSlides()
 	p.RowLoad = p.findRowLoad()
+	p.findWords()
 	return p
 }
 

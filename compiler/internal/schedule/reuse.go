@@ -17,6 +17,7 @@ type Operand struct {
 	Switch         Knob
 	Source         *ir.Expr // Value as one masked load, if it is that: see plainLoad
 
+	plain bool    // a tensor as it lies, apart from its type
 	along *ir.Var // the axis that a GPU copies along
 	run   int64   // the elements of one aligned load along it
 }
@@ -26,9 +27,16 @@ func (o Operand) Guarded() bool {
 	return slices.ContainsFunc(fuse.Loads(o.Value), func(load *ir.Expr) bool { return load.Mask != nil })
 }
 
-// isPlain reports whether the operand is one load, from a place that is known ahead.
-func (o Operand) isPlain() bool {
-	return o.Value.Op == ir.Load && o.Value.Mask == nil && !o.Value.Args[0].ReadsMemory()
+// isPlainLoad reports whether e is one load, from a place that is known ahead.
+func isPlainLoad(e *ir.Expr) bool {
+	return e.Op == ir.Load && e.Mask == nil && !e.Args[0].ReadsMemory()
+}
+
+func uncast(e *ir.Expr) *ir.Expr {
+	if e.Op == ir.Cast {
+		return e.Args[0]
+	}
+	return e
 }
 
 // Kept is a value that sweep number From computes and later sweeps need again.
@@ -71,7 +79,7 @@ func (p *Plan) findReusedOperands() {
 		if !alongK[e] || alongX[e] == alongY[e] || len(fuse.Loads(e)) == 0 {
 			return false
 		}
-		operand := Operand{Value: e, AlongX: alongX[e], AlongY: alongY[e], Contiguous: p.contiguous(e), Switch: StageX}
+		operand := Operand{Value: e, AlongX: alongX[e], AlongY: alongY[e], Contiguous: p.contiguous(e), Switch: StageX, plain: isPlainLoad(uncast(e))}
 		if operand.AlongY {
 			operand.Switch = StageY
 		}

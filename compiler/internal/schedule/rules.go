@@ -63,6 +63,9 @@ func (p *Plan) Rules() []Rule {
 		rules = append(rules, Rule{Name: "thread_x is a multiple of vector", Knobs: []Knob{ThreadX, Vector},
 			Holds: func(c Config) bool { return c[ThreadX]%c[Vector] == 0 }})
 	}
+	if terms := p.laneTerms(); terms != nil {
+		rules = append(rules, Rule{Name: fmt.Sprint("lane_k is one of ", terms), Knobs: []Knob{LaneK}, Holds: func(c Config) bool { return slices.Contains(terms, c[LaneK]) }})
+	}
 	switch {
 	case p.Scatters():
 		return append(rules, p.scatterRules()...)

@@ -60,7 +60,7 @@ func (p *Plan) KeyRows() (rows []KeyRow) {
 	}
 	add := func(operands []Operand, axis fuse.Axis) {
 		for _, o := range operands {
-			if o.AlongX && o.isPlain() && o.Contiguous == axis.Var {
+			if o.AlongX && isPlainLoad(o.Value) && o.Contiguous == axis.Var {
 				rows = append(rows, KeyRow{o.Value, axis})
 			}
 		}

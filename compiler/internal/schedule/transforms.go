@@ -13,8 +13,12 @@ func (p *Plan) Transforms(c Config) string {
 	if p.Scatters() {
 		return p.describeScatter(c)
 	}
+	p = p.Packed(c)
 	var out strings.Builder
 	fmt.Fprintln(&out, p.structure())
+	if c[LaneK] > 1 {
+		fmt.Fprintf(&out, "  multiply words of %d terms\n", c[LaneK])
+	}
 	for _, sweep := range p.Sweeps {
 		var names []string
 		for _, r := range sweep.Reductions {
@@ -61,6 +65,9 @@ func (p *Plan) Transforms(c Config) string {
 		if s.Reach() < c[Vector] {
 			fmt.Fprintf(&out, "  shift one value's lanes to %d neighbouring places\n", len(s)-1)
 		}
+	}
+	if p.RealignsRows(c) {
+		fmt.Fprintln(&out, "  start each row's reductions where a vector does")
 	}
 	if p.ShiftsStores(c) {
 		fmt.Fprintln(&out, "  shift the results to whole cache lines")

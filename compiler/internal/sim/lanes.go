@@ -60,6 +60,11 @@ func oneLane(e *ir.Expr) func(lane int, args [][]word) word {
 		return func(lane int, args [][]word) word {
 			return toWord(float64(philox.Uniform(args[0][0], args[1][0], args[2][0]+int64(lane))))
 		}
+	case ir.Words:
+		return wordsOf(e.Args[0].Type.Elem)
+	case ir.PairBF16, ir.DotBF16, ir.DotI16, ir.DotBytes:
+		apply := onWords[e.Op]
+		return func(lane int, args [][]word) word { return apply(args[0][lane], args[1][lane]) }
 	case ir.Ramp:
 		return func(lane int, args [][]word) word { return args[0][0] + int64(lane)*args[1][0] }
 	case ir.Pack:

@@ -119,3 +119,23 @@ void probe_peak(void *const *args, int64_t task, void *scratch) {
     for (int c = 0; c < CHAINS; c++) y[i + c] = chains[c];
   }
 }
+
+// As many operations on pairs of bf16, where the core has an instruction for that.
+void probe_pairs(void *const *args, int64_t task, void *scratch) {
+#if defined __AVX512BF16__
+  const vector *x = (const vector *)args[0] + task * VECTORS;
+  vector *y = (vector *)args[1] + task * VECTORS;
+  for (long i = 0; i < VECTORS; i += 2 * CHAINS) {
+    vector chains[2 * CHAINS];
+#pragma GCC unroll 32
+    for (int c = 0; c < 2 * CHAINS; c++) chains[c] = x[i + c];
+    for (int step = 0; step < STEPS / 2; step++)
+#pragma GCC unroll 32
+      for (int c = 0; c < 2 * CHAINS; c++) __asm__ volatile("vdpbf16ps %1, %1, %0" : "+v"(chains[c]) : "v"((vector){0}));
+#pragma GCC unroll 32
+    for (int c = 0; c < 2 * CHAINS; c++) y[i + c] = chains[c];
+  }
+#else
+  probe_peak(args, task, scratch);
+#endif
+}

@@ -1,0 +1,25 @@
+package fuse
+
+import (
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// InWords is an axis with a place for each n of those of a. It has the same variable.
+func (p *Program) InWords(a Axis, n int64) Axis {
+	return Axis{Var: a.Var, Extent: p.inliner.tidy(nil, by(ir.FloorDiv, affine(a.Extent, 1, ir.Int(n-1)), n)), Size: (a.Size + n - 1) / n}
+}
+
+// Neighbours gives, along InWords(a, n), the n values that each word holds. Those past the end of a are 0.
+func (p *Program) Neighbours(value *ir.Expr, a Axis, n int64) (values []*ir.Expr) {
+	value = ir.Apply(ir.Select, ir.Apply(ir.Lt, a.Var.Ref(), a.Extent), keptWithin(a, value), ir.Number(value.Type.Elem, 0))
+	scope := scopeOf([]Axis{p.InWords(a, n)})
+	for i := range n {
+		values = append(values, ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+			if e.Var == a.Var {
+				e = affine(e, n, ir.Int(i))
+			}
+			return p.inliner.tidy(scope, e)
+		})(value))
+	}
+	return values
+}
