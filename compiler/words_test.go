@@ -96,6 +96,24 @@ func TestProductsOfWordsAgreeWithTheReference(t *testing.T) {
 	}
 }
 
+func TestPackedScoresAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 96) / 16 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 25))
+		g := builtin(t, "attention", map[string]string{"dtype": "bf16", "heads": "2", "n": fmt.Sprint(9 + rng.IntN(40)), "d": fmt.Sprint(8 + rng.IntN(30))})
+		o := options("cpu:avx512")
+		o.Symbolic = rng.IntN(4) == 0
+		c := must(New(g, o))
+		s := withKnob(oddSchedule(c, rng), "lane_k", space.Int(2))
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Fatalf("case %d, symbolic %v: %v", seed, o.Symbolic, err)
+		}
+		if !strings.Contains(must(c.Lower(s)).Source, "dotbfloat") {
+			t.Errorf("case %d has no packed scores", seed)
+		}
+	}
+}
+
 func TestIntegersArePackedByDefaultAndFloatsInAnEarlyTrial(t *testing.T) {
 	bytes, halves := parse(t, productOfWords(2, 256, 256, 256)), builtin(t, "matmul", map[string]string{"dtype": "bf16"})
 	for target, want := range map[string]int64{"cpu:avx512": 4, "cpu:avx2": 2, "cpu:sse2": 2} {

@@ -40,8 +40,8 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 	row := minus(b.Y.Var.Ref(), origin)
 	weight := weights.buffer.At(horner(row, weights.layout.Y, horner(run.block, -run.Steps, b.K().Var.Ref())))
 
-	scores := b.inside(b.Scores, b.ScoresConfig(b.config), rows, run)
-	scores.k = newCursor(b.Scores.TilingK(scores.config), b.Scores.K())
+	scores := b.inside(b.Scores.Packed(b.config), b.ScoresConfig(b.config), rows, run)
+	scores.k = newCursor(scores.TilingK(scores.config), scores.K())
 	scores.k.unroll = b.k.unroll
 	scores.sweeps[1].Phase = &fuse.Phase{Stores: []fuse.Store{{To: weight, Value: scores.sweeps[1].Stores[0].Value}}}
 

@@ -61,7 +61,7 @@ func (p *Plan) Variant(usual, alternative Config) Config {
 		if c := other.Default(); c[WarpGroups] != 0 {
 			return c
 		}
-	case len(p.words) > 0:
+	case p.laneTerms() != nil:
 		other := *p
 		other.inVariant = true
 		return other.Default()

@@ -17,6 +17,9 @@ func (p *Plan) planScores() {
 	}
 	s.findOperands()
 	s.findMatrices()
+	if s.roundsSums() { // no kernel can run ahead to correct sums of bytes
+		s.findWords()
+	}
 	p.Scores, p.nodes = s, max(p.nodes, s.nodes, dataNodes(p.Kernel.Softmax.Thinned))
 	p.Mask = p.findMask()
 	p.Operands = slices.DeleteFunc(p.Operands, func(o Operand) bool { return o.Value == p.Kernel.Weight() })

@@ -141,12 +141,14 @@ func (p *Plan) Packed(c Config) *Plan {
 	return p
 }
 
-// preferWords takes the fullest words, and gives their plan. Floats are packed only if that is asked for, as few cores gain by it.
+// preferWords takes the fullest words, and gives their plan if it replaces p. Floats are packed only if that is asked for, as few cores gain by it.
 func (p *Plan) preferWords(c *Config) *Plan {
-	if len(p.words) == 0 || p.roundsSums() && !p.otherCore && !p.inVariant {
+	if p.laneTerms() == nil || p.roundsSums() && !p.otherCore && !p.inVariant {
 		return nil
 	}
-	c[LaneK] = slices.Max(p.laneTerms())
+	if c[LaneK] = slices.Max(p.laneTerms()); p.Scores != nil {
+		return nil
+	}
 	packed := *p.Packed(*c)
 	packed.otherCore = p.otherCore
 	return &packed
@@ -154,6 +156,9 @@ func (p *Plan) preferWords(c *Config) *Plan {
 
 // laneTerms lists the values of LaneK, or is nil if there is no choice.
 func (p *Plan) laneTerms() []int64 {
+	if p.Scores != nil {
+		return p.Scores.laneTerms()
+	}
 	if len(p.words) == 0 {
 		return nil
 	}
