@@ -31,8 +31,9 @@ output("y", compute([m, n], lambda f, i: reduce_sum([k, 3], lambda c, r: x[c, i 
 		{signedBytes, signedBytes, []int64{1, 2, 4}},
 		{signedBytes, unsignedBytes, []int64{1, 2, 4}},
 		{unsignedBytes, unsignedBytes, []int64{1, 2, 4}},
-		{unsignedBytes, unsignedBytes + " % 16 - 8", []int64{1, 2, 4}},
+		{"-(" + signedBytes + " & 15)", unsignedBytes + " // 16 - 8", []int64{1, 2, 4}},
 		{unsignedBytes + " - 200", signedBytes + " * 255", []int64{1, 2}},
+		{"-" + signedBytes, "abs(" + signedBytes + ") % 16", []int64{1, 2}},
 		{signedBytes, signedBytes + " * 257", nil},
 		{"input(name, bf16, shape)", "input(name, bf16, shape) * 3", nil},
 		{"input(name, f16, shape)", "input(name, bf16, shape)", nil},
@@ -44,11 +45,11 @@ const (
 	unsignedBytes = "input(name, u8, shape, range=(0, 256)).astype(i32)"
 )
 
-// productOfWords goes through all pairs of a product and its factors as the number rises.
+// productOfWords goes through all pairs of a product and its factors as the number rises, since their counts are coprime.
 func productOfWords(number, m, n, k int) string {
 	factors := narrowFactors[number%len(narrowFactors)]
 	return shaped(fmt.Sprintf("first = lambda name, shape: %s\nsecond = lambda name, shape: %s\n%s",
-		factors.first, factors.second, productsOfWords[(number+number/len(narrowFactors))%len(productsOfWords)]), "f32", m, n, k)
+		factors.first, factors.second, productsOfWords[number%len(productsOfWords)]), "f32", m, n, k)
 }
 
 func laneTerms(c *Compiler) (terms []int64) {

@@ -12,6 +12,7 @@ type Work struct {
 	Flops int64 // of the contractions: a multiplication and an addition for each point that no mask rules out
 	// ComputeBound says that GFLOP/s, and not GB/s, is the rate to judge by.
 	ComputeBound bool
+	IntegerFlops int64 // those of Flops that are on integers
 }
 
 // flopsPerByte is about where arithmetic takes over from memory on today's machines.
@@ -39,7 +40,10 @@ func (c *Compiler) Work() Work {
 				read[load.Buffer] += points
 			}
 			if plan.Contraction || plan.Dots {
-				w.Flops += 2 * int64(len(phase.Reductions)) * (points - int64((1-share)*float64(points)))
+				flops := 2 * int64(len(phase.Reductions)) * (points - int64((1-share)*float64(points)))
+				if w.Flops += flops; flops > 0 && !phase.Reductions[0].Result.Elem.IsFloat() {
+					w.IntegerFlops += flops
+				}
 			}
 		}
 	}

@@ -15,8 +15,11 @@ import (
 // cutKnob ends the name of the knob that runs a generated kernel as several.
 const cutKnob = "cut"
 
-// halvesKnob changes the arithmetic, so a choice for it holds for every kernel that has none of its own.
-const halvesKnob = "tf32x3"
+// These change the arithmetic, so a choice for one holds for every kernel that has none of its own.
+const halvesKnob, wordsKnob = "tf32x3", "lane_k"
+
+// unprefixed is a knob's name without that of its kernel.
+func unprefixed(knob string) string { return knob[strings.LastIndexByte(knob, '.')+1:] }
 
 func narrow(problems []*Problem, knobs []string) error {
 	choices := map[string][]space.Value{}
@@ -33,9 +36,9 @@ func narrow(problems []*Problem, knobs []string) error {
 		for _, knob := range p.Space.Knobs() {
 			known = append(known, strings.ToLower(knob.Name))
 			values, chosen := choices[strings.ToLower(knob.Name)]
-			if !chosen && strings.HasSuffix(knob.Name, "."+halvesKnob) {
-				values, chosen = choices[halvesKnob]
-				known = append(known, halvesKnob)
+			if shared := unprefixed(knob.Name); !chosen && (shared == halvesKnob || shared == wordsKnob) {
+				values, chosen = choices[shared]
+				known = append(known, shared)
 			}
 			if !chosen && p.evades(knob.Name, choices) {
 				values = []space.Value{space.Bool(false)}

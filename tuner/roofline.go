@@ -3,8 +3,8 @@ package tuner
 import (
 	"context"
 	"slices"
-	"strings"
 
+	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/measure"
@@ -52,7 +52,7 @@ func (p *Problem) demand() measure.Demand {
 	for _, output := range g.Outputs() {
 		demand.Written += tensor.Count(tensor.Extents(g, output.Shape())) * int64(output.Type().Bytes())
 	}
-	if p.Flops == 0 {
+	if c, generated := p.Candidates.(*compiler.Compiler); p.Flops == 0 || generated && 2*c.Work().IntegerFlops > p.Flops {
 		return demand
 	}
 	for _, input := range g.Inputs() {
@@ -61,15 +61,11 @@ func (p *Problem) demand() measure.Demand {
 		}
 	}
 	// A bias or a mask may be wider than the matrices.
-	find := func(name string) int {
-		return slices.IndexFunc(p.Space.Knobs(), func(k space.Knob) bool { return k.Name == name || strings.HasSuffix(k.Name, "."+name) })
+	offers := func(name string) bool {
+		return slices.ContainsFunc(p.Space.Knobs(), func(k space.Knob) bool { return unprefixed(k.Name) == name })
 	}
-	offers := func(name string) bool { return find(name) >= 0 }
-	if at := find("lane_k"); at >= 0 {
-		if demand.Pairs = p.Default[p.Space.Knobs()[at].Name].Int() == 1; !demand.Pairs {
-			demand.Products = 0 // only integers are packed by default, whatever scales their sums
-		}
-	}
+	// Integers are packed by default, so a kernel that is not has floats to pack.
+	demand.Pairs = slices.ContainsFunc(p.Space.Knobs(), func(k space.Knob) bool { return unprefixed(k.Name) == wordsKnob && p.Default[k.Name].Int() == 1 })
 	if offers("tensor_cores") {
 		demand.Products = graph.F16
 	} else if demand.TF32x3 = offers(halvesKnob); demand.TF32x3 {

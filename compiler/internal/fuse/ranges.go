@@ -61,6 +61,17 @@ func unwrappedRange(e *ir.Expr, known map[*ir.Expr]Range) (_ Range, ok bool) {
 		return Range{min(a.Least, b.Least), min(a.Most, b.Most)}, true
 	case ir.Max:
 		return Range{max(a.Least, b.Least), max(a.Most, b.Most)}, true
+	case ir.Neg:
+		return Range{-a.Most, -a.Least}, true
+	case ir.Abs:
+		return Range{0, max(a.Most, -a.Least)}, true
+	case ir.FloorDiv:
+		return Range{math.Floor(a.Least / b.Least), math.Floor(a.Most / b.Least)}, b.Least > 0 && b.Least == b.Most
+	case ir.And:
+		if a.Least < 0 {
+			a = b
+		}
+		return Range{0, a.Most}, a.Least >= 0
 	case ir.Mod:
 		return Range{0, b.Most - 1}, b.Least > 0
 	}
