@@ -49,6 +49,14 @@ func TestInLockstepEveryExponentialOfAStepComesBeforeItsLogarithms(t *testing.T)
 	}
 }
 
+func TestAPointwiseChainIsInLockstepOnEveryCPU(t *testing.T) {
+	for _, target := range cpuTargets {
+		if s := compilerFor(t, builtin(t, "bias_gelu", nil), target).Default(); !s["lockstep"].Bool() {
+			t.Errorf("the default on %s is %s", target, s)
+		}
+	}
+}
+
 func TestOnlyLongChainsOnTheCPUHaveTheLockstepKnob(t *testing.T) {
 	for _, tc := range []struct {
 		workload, target string

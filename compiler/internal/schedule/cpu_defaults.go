@@ -52,8 +52,10 @@ func (p *Plan) preferCPU(c *Config) {
 	default:
 		p.preferCPUColumns(c)
 	}
-	if !p.wideCore() {
+	if !p.wideCore() || p.Pointwise() {
 		c[Lockstep] = 1
+	}
+	if !p.wideCore() {
 		p.keepRunsApart(c)
 	}
 	if c[Prefetch] > 0 && !p.wideCore() && !p.Contraction && !p.Along && p.gathersFromMemory() {
