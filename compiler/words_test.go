@@ -131,6 +131,15 @@ func TestIntegersArePackedByDefaultAndFloatsInAnEarlyTrial(t *testing.T) {
 	}
 }
 
+func TestTheSpaceHasNoWordsThatAreGatheredOneByOne(t *testing.T) {
+	for name, want := range map[string]bool{"attention": false, "matmul": true} {
+		c := compilerFor(t, builtin(t, name, map[string]string{"dtype": "bf16"}), "cpu:avx512")
+		if err := c.Space().Check(must(c.Complete(parseSchedule("lane_k=2,stage_x=off")))); (err == nil) != want {
+			t.Errorf("unstaged words of %s gave %v", name, err)
+		}
+	}
+}
+
 func TestASumOfProductsIsNarrowedOnlyIfItCannotOverflow(t *testing.T) {
 	for k, want := range map[int]bool{131071: true, 131072: false} { // 131072 times -128 squared is 2³¹
 		source := shaped("first = lambda name, shape: "+signedBytes+`

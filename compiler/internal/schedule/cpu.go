@@ -140,6 +140,9 @@ func (p *Plan) cpuAdvice() []Rule {
 		advise("only unrolled steps are streams", []Knob{Streams, Unroll}, func(c Config) bool { return c[Streams] == 0 || c[Unroll] > 1 }),
 		advise("only several rows are bands", []Knob{Bands, TileY}, func(c Config) bool { return c[Bands] == 0 || c[TileY] > 1 }),
 		advise("only the widest vectors are realigned", []Knob{Realign, Vector}, func(c Config) bool { return c[Realign] == 0 || c[Vector] == p.lanes }),
+		advise("words that lie across the lanes are staged", []Knob{LaneK, StageX}, func(c Config) bool {
+			return c[LaneK] == 1 || c[StageX] != 0 || p.Scores == nil && p.wideOperandLiesAlongX()
+		}),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
 		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
