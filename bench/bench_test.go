@@ -44,7 +44,7 @@ func TestPlainLoopsAndProbesComputeWhatTheyClaim(t *testing.T) {
 		}
 	}
 	files, _ := plainFiles.ReadDir("plain")
-	if want := len(files) + len(probeLines) + len([]string{probes.Pairs}); len(r.sides) != want {
+	if want := len(files) + len(probeLines) + 1; len(r.sides) != want { // the probe of pairs has no line
 		t.Errorf("%d kernels were verified, want %d", len(r.sides), want)
 	}
 }

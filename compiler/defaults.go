@@ -16,7 +16,7 @@ func otherConfig(k *kernelKnobs) schedule.Config   { return k.alternative }
 func variantConfig(k *kernelKnobs) schedule.Config { return k.variant }
 
 // Alternatives are what the rules would pick with long kernels cut into their sweeps, for other kinds of core with the target's
-// instructions, and for tensor cores and realigned rows, which Default leaves out.
+// instructions, and for tensor cores, packed bf16 and realigned rows, which Default leaves out.
 // A search does well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
 func (c *Compiler) Alternatives() (others []space.Schedule) {
 	seen := []space.Schedule{c.Default()}

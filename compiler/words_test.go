@@ -75,6 +75,16 @@ func TestOnlyFactorsThatFitArePacked(t *testing.T) {
 	}
 }
 
+func TestAFactorThatMayHaveWrappedIsNotPacked(t *testing.T) {
+	for added, want := range map[string]bool{"": true, " + 1": false} { // the largest i64 plus 1 is negative
+		source := shaped(`a = minimum(maximum(input("a", i64, [m, k]), 0)`+added+`, 100).astype(i32)
+output("y", matmul(a, input("b", i8, [k, n]).astype(i32)))`, "f32", 40, 50, 60)
+		if packs := laneTerms(compilerFor(t, parse(t, source), "cpu:avx512")) != nil; packs != want {
+			t.Errorf("packing is %v for\n%s", packs, source)
+		}
+	}
+}
+
 func TestProductsOfWordsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	count, packed := setting("AUTOTUNE_CASES", 100)/2, 0

@@ -94,7 +94,7 @@ func (e *exporter) tunedKernel(ctx context.Context, i int) (bundle.Kernel, error
 // mayRelyOnLayout reports whether a winner has streaming stores, and was chosen by the method that did not crowd a CPU's tensors.
 func mayRelyOnLayout(w *report.Winner) bool {
 	for name, value := range w.Schedule {
-		if (name == "stream" || strings.HasSuffix(name, ".stream")) && value == space.Bool(true) {
+		if unprefixed(name) == "stream" && value == space.Bool(true) {
 			return strings.HasPrefix(w.Method, "pool-clock-1/")
 		}
 	}

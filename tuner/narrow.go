@@ -15,8 +15,12 @@ import (
 // cutKnob ends the name of the knob that runs a generated kernel as several.
 const cutKnob = "cut"
 
-// These change the arithmetic, so a choice for one holds for every kernel that has none of its own.
 const halvesKnob, wordsKnob = "tf32x3", "lane_k"
+
+// changesArithmetic reports whether a choice for a knob holds for every kernel that has none of its own.
+func changesArithmetic(knob string) bool {
+	return unprefixed(knob) == halvesKnob || unprefixed(knob) == wordsKnob
+}
 
 // unprefixed is a knob's name without that of its kernel.
 func unprefixed(knob string) string { return knob[strings.LastIndexByte(knob, '.')+1:] }
@@ -36,7 +40,7 @@ func narrow(problems []*Problem, knobs []string) error {
 		for _, knob := range p.Space.Knobs() {
 			known = append(known, strings.ToLower(knob.Name))
 			values, chosen := choices[strings.ToLower(knob.Name)]
-			if shared := unprefixed(knob.Name); !chosen && (shared == halvesKnob || shared == wordsKnob) {
+			if shared := unprefixed(knob.Name); !chosen && changesArithmetic(shared) {
 				values, chosen = choices[shared]
 				known = append(known, shared)
 			}
@@ -73,7 +77,7 @@ func havingKnobs(g generator, knobs []string) (_ generator, asWritten bool) {
 		if has && !plainHas {
 			return g, false
 		}
-		needed = needed || plainHas && !has && !strings.HasSuffix(strings.ToLower(name), halvesKnob)
+		needed = needed || plainHas && !has && !changesArithmetic(strings.ToLower(name))
 	}
 	if needed {
 		return plain, true

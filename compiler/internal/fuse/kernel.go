@@ -7,6 +7,7 @@ import (
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
 // temporaries gives a flat buffer to each result that crosses a cut.
@@ -79,23 +80,25 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 	return k
 }
 
-// narrowed is the terms of a maximum or minimum in 32 bits, if they are indices that fit, as in an argmax. A vector holds twice as many of those.
+// narrowed is the terms of a reduction in 32 bits, where that changes no result. A vector holds twice as many of those.
+// They are the indices of a maximum or minimum that fit, as in an argmax, or products too small and too few for their sum to overflow.
 func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir.Expr {
-	if fold == ir.Add {
-		return in.narrowedProducts(terms, inner)
+	narrow := terms
+	if narrow.Op == ir.Cast && narrow.Type.Elem == graph.I64 {
+		narrow = narrow.Args[0]
 	}
-	index := terms
-	if index.Op == ir.Cast && index.Type.Elem == graph.I64 {
-		index = index.Args[0]
-	}
-	mayBeEmpty := slices.ContainsFunc(inner, func(a Axis) bool { return a.Extent.Op != ir.Const })
-	if index.Type != ir.IndexType || mayBeEmpty {
+	if slices.ContainsFunc(inner, func(a Axis) bool { return a.Extent.Op != ir.Const }) { // it may be empty, or of any length
 		return terms
 	}
-	if bounds := scopeOf(outer, inner).Bounds(index); bounds.Min < math.MinInt32 || bounds.Max > math.MaxInt32 {
-		return terms
+	switch {
+	case fold != ir.Add && narrow.Type == ir.IndexType && scopeOf(outer, inner).Bounds(narrow).Within(math.MinInt32, math.MaxInt32):
+		return in.intern(ir.Convert(graph.I32, narrow))
+	case fold == ir.Add && narrow.Op == ir.Mul && narrow.Type.Elem == graph.I32 && !in.program.AsWritten:
+		if count := max(Points(inner), 1); prove.DataBounds(narrow).Within(math.MinInt32/count, math.MaxInt32/count) {
+			return narrow
+		}
 	}
-	return in.intern(ir.Convert(graph.I32, index))
+	return terms
 }
 
 // asElement is value in the type that a store to b takes.

@@ -50,7 +50,7 @@ func (in *inliner) mostlyAlong(axes []Axis, loads []*ir.Expr) (along Axis) {
 		var bytes float64
 		for _, load := range loads {
 			if load.Buffer.Memory == ir.Global && in.program.Stride(load.Args[0], a.Var) == 1 {
-				bytes += float64(min(Points(usedBy(load, axes)), in.program.Eval(load.Buffer.Len(), nil))) * float64(load.Buffer.Elem.Bytes())
+				bytes += float64(min(Points(UsedBy(load, axes)), in.program.Eval(load.Buffer.Len(), nil))) * float64(load.Buffer.Elem.Bytes())
 			}
 		}
 		if bytes >= most {
@@ -65,7 +65,7 @@ func (in *inliner) crossing(load *ir.Expr, axes []Axis, along Axis) []Axis {
 	if load.Buffer.Memory != ir.Global || along.Size < turnedSide || len(Loads(load)) > 1 || Draws(load) {
 		return nil
 	}
-	own := usedBy(load, axes)
+	own := UsedBy(load, axes)
 	stride := func(a Axis) int64 { return in.program.Stride(load.Args[0], a.Var) }
 	hasRows := slices.ContainsFunc(own, func(a Axis) bool { return stride(a) == 1 && a.Size >= turnedSide })
 	if points := Points(own); !hasRows || stride(along) < turnedSide || points < leastTurned || points > in.program.Eval(load.Buffer.Len(), nil) {
@@ -82,7 +82,8 @@ func (in *inliner) crossing(load *ir.Expr, axes []Axis, along Axis) []Axis {
 	return append(slices.DeleteFunc(own, func(a Axis) bool { return a == along }), along)
 }
 
-func usedBy(e *ir.Expr, axes []Axis) []Axis {
+// UsedBy keeps those of axes that e varies along.
+func UsedBy(e *ir.Expr, axes []Axis) []Axis {
 	return slices.DeleteFunc(slices.Clone(axes), func(a Axis) bool { return !Users(a.Var, e)[e] })
 }
 

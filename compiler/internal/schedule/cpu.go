@@ -102,18 +102,23 @@ func (p *Plan) LastAlong() int {
 	return last
 }
 
+// revisitsRows reports whether the kernel has several rows, and goes along each several times and along nothing else.
+func (p *Plan) revisitsRows() bool {
+	last := p.LastAlong()
+	return p.Along && last > 0 && p.Y.Size >= 2 && !slices.ContainsFunc(p.Sweeps[:last+1], func(s Sweep) bool { return len(s.Inner) != 1 || s.Main != p.X })
+}
+
 // mayOverlap reports whether the kernel reduces rows that fit the cache, and stores nothing before its last sweep along them.
 func (p *Plan) mayOverlap() bool {
-	last := p.LastAlong()
-	if !p.Along || last == 0 || p.Y.Size < 2 || p.X.Size > mostOverlapped {
+	if !p.revisitsRows() || p.X.Size > mostOverlapped {
 		return false
 	}
 	for i, s := range p.Sweeps {
-		if i <= last && (len(s.Inner) != 1 || s.Main != p.X) || (len(s.Stores) > 0) != (i == len(p.Sweeps)-1) {
+		if (len(s.Stores) > 0) != (i == len(p.Sweeps)-1) {
 			return false
 		}
 	}
-	return len(p.Sweeps) <= last+2
+	return len(p.Sweeps) <= p.LastAlong()+2
 }
 
 // Overlaps reports whether c makes the last sweep of each tile of rows during a sweep of the next.

@@ -24,14 +24,10 @@ const (
 
 // findMatrices notes the type in which tensor cores take the two factors of a sum of products: a 16-bit one if both are exact in it.
 func (p *Plan) findMatrices() {
-	if p.Capability < ampere || !p.Contraction || len(p.Operands) != 2 || p.Y.Size <= 1 {
+	if p.Capability < ampere || !p.sumsProducts() || !p.roundsSums() || p.Y.Size <= 1 || p.Scores != nil && !p.scoresFitFragments() {
 		return
 	}
-	r, a, b := p.Sweeps[0].Reductions[0], p.Operands[0], p.Operands[1]
-	if r.Fold != ir.Add || r.Result.Elem != graph.F32 || r.Value.Op != ir.Mul || a.AlongX == b.AlongX ||
-		!slices.Contains(r.Value.Args, a.Value) || !slices.Contains(r.Value.Args, b.Value) || p.Scores != nil && !p.scoresFitFragments() {
-		return
-	}
+	a, b := p.Operands[0], p.Operands[1]
 	for _, t := range []graph.DType{graph.F32, graph.F16, graph.BF16} {
 		if p.takes(t, a) && p.takes(t, b) {
 			p.matrixType = t

@@ -23,10 +23,10 @@ func (p *Plan) gainsByRealigning() bool {
 
 // findRowLoad is nil without AVX, as masks are then made lane by lane, and with random numbers, which come fastest in fours.
 func (p *Plan) findRowLoad() *ir.Expr {
-	if p.GPU || !p.Along || p.LastAlong() == 0 || p.VectorBytes < cacheLine/2 || p.Y.Size < 2 || p.X.Size < shortestRealigned*p.lanes {
+	if p.GPU || !p.revisitsRows() || p.VectorBytes < cacheLine/2 || p.X.Size < shortestRealigned*p.lanes {
 		return nil
 	}
-	if slices.ContainsFunc(p.Sweeps[:p.LastAlong()+1], func(s Sweep) bool { return len(s.Inner) != 1 || s.Main != p.X || fuse.Draws(s.Values()...) }) {
+	if slices.ContainsFunc(p.Sweeps[:p.LastAlong()+1], func(s Sweep) bool { return fuse.Draws(s.Values()...) }) {
 		return nil
 	}
 	for _, s := range p.Streams(p.X) {

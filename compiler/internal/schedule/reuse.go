@@ -88,6 +88,15 @@ func (p *Plan) findReusedOperands() {
 	})
 }
 
+// sumsProducts reports whether the kernel is the plain sum of products of its two operands, one along each axis of the tile.
+func (p *Plan) sumsProducts() bool {
+	if !p.Contraction || len(p.Operands) != 2 {
+		return false
+	}
+	r, a, b := p.Sweeps[0].Reductions[0], p.Operands[0], p.Operands[1]
+	return r.Fold == ir.Add && r.Value.Op == ir.Mul && a.AlongX != b.AlongX && slices.Contains(r.Value.Args, a.Value) && slices.Contains(r.Value.Args, b.Value)
+}
+
 // findCostlyWeights takes the costly parts of a sum down columns that all lanes share, such as a softmax's weights.
 // A copy is filled with vectors along K. Without one, each tile works them out again, one at a time.
 func (p *Plan) findCostlyWeights() {

@@ -45,7 +45,7 @@ func (p *Plan) sharedKnobs() []Knob {
 	if p.GPU && p.Scores == nil {
 		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, WarpGroups, Pipeline, Halo})
 	}
-	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, Combine, MatrixScores, TensorCores, WarpGroups, Pipeline})
+	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, Realign, Combine, MatrixScores, TensorCores, WarpGroups, Pipeline})
 }
 
 // Rules lists the kernel's limits, and then its advice.

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -18,9 +19,12 @@ const fewestInWords = 8
 
 // findWords plans each way to pack the two factors of a sum of products.
 func (p *Plan) findWords() {
-	a, b, ok := p.factors()
-	if !p.X86 || !ok || p.Scores != nil || p.K().Size < fewestInWords {
+	if !p.X86 || !p.sumsProducts() || p.Scores != nil || p.K().Size < fewestInWords {
 		return
+	}
+	a, b := p.Operands[0].Value, p.Operands[1].Value
+	if p.Operands[0].AlongX == (p.X.Size > p.Y.Size) {
+		a, b = b, a // a has the fewer elements, so it is the one to total
 	}
 	p.words = map[int64]*Plan{}
 	if exactIn(graph.BF16, a) && exactIn(graph.BF16, b) && a.Type.Elem == graph.F32 && p.vectorFillsLine() {
@@ -29,35 +33,24 @@ func (p *Plan) findWords() {
 	if a.Type.Elem != graph.I32 {
 		return
 	}
-	ofA, ofB := fuse.RangeOf(a), fuse.RangeOf(b)
-	if ofA.Within(fuse.Short) && ofB.Within(fuse.Short) {
+	ofA, ofB := prove.DataBounds(a), prove.DataBounds(b)
+	if ofA.Within(math.MinInt16, math.MaxInt16) && ofB.Within(math.MinInt16, math.MaxInt16) {
 		p.words[2] = p.inWords(ir.DotI16, a, b, 0)
 	}
 	// One factor of bytes must have a sign, and the other none.
+	signed := func(i prove.Interval) bool { return i.Within(math.MinInt8, math.MaxInt8) }
+	unsigned := func(i prove.Interval) bool { return i.Within(0, math.MaxUint8) }
 	switch {
 	case !p.vectorFillsLine():
-	case ofA.Within(fuse.UnsignedByte) && ofB.Within(fuse.SignedByte):
+	case unsigned(ofA) && signed(ofB):
 		p.words[4] = p.inWords(ir.DotBytes, a, b, 0)
-	case ofB.Within(fuse.UnsignedByte) && ofA.Within(fuse.SignedByte):
+	case unsigned(ofB) && signed(ofA):
 		p.words[4] = p.inWords(ir.DotBytes, b, a, 0)
-	case ofA.Within(fuse.SignedByte) && ofB.Within(fuse.SignedByte):
+	case signed(ofA) && signed(ofB):
 		p.words[4] = p.inWords(ir.DotBytes, b, a, 128)
-	case ofA.Within(fuse.UnsignedByte) && ofB.Within(fuse.UnsignedByte):
+	case unsigned(ofA) && unsigned(ofB):
 		p.words[4] = p.inWords(ir.DotBytes, a, b, -128)
 	}
-}
-
-// factors gives the two operands of a contraction that is their plain sum of products. The first has the fewer elements.
-func (p *Plan) factors() (a, b *ir.Expr, ok bool) {
-	if !p.Contraction || len(p.Operands) != 2 {
-		return nil, nil, false
-	}
-	r, few, many := p.Sweeps[0].Reductions[0], p.Operands[0], p.Operands[1]
-	if few.AlongX == (p.X.Size > p.Y.Size) {
-		few, many = many, few
-	}
-	return few.Value, many.Value, r.Fold == ir.Add && r.Value.Op == ir.Mul && few.AlongX != many.AlongX &&
-		slices.Contains(r.Value.Args, few.Value) && slices.Contains(r.Value.Args, many.Value)
 }
 
 // inWords is p with the products of a and b taken by dot. A shift of 128 is added to a first, and one of -128 to b.
@@ -122,7 +115,7 @@ func flipped(word *ir.Expr) *ir.Expr {
 
 // takeOff corrects the results for a shift of one factor, which added that many times the sums of the other. A kernel ahead finds those.
 func (p *Plan) takeOff(other *ir.Expr, shift int64) {
-	outer := slices.DeleteFunc(slices.Clone(p.Kernel.Outer), func(a fuse.Axis) bool { return !fuse.Users(a.Var, other)[other] })
+	outer := fuse.UsedBy(other, p.Kernel.Outer)
 	position, length := fuse.Flatten(outer)
 	total, totals := ir.NewBuffer("total", graph.I32, ir.Private), ir.NewBuffer("totals", graph.I32, ir.Global, length)
 	p.Totalling, p.Totals = Analyse(p.Program, &fuse.Kernel{Name: "totals_" + p.Kernel.Name, Outer: outer, Phases: []*fuse.Phase{

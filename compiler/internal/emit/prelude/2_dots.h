@@ -4,19 +4,15 @@
 INLINE $V $self(const void *p) { $V words; __builtin_memcpy(&words, p, sizeof words); return words; }
 
 //: pairbfloat scalar cpu
-INLINE $V $self(f32 low, f32 high) {
-  union { f32 number; u32 bits; } a = {low}, b = {high};
-  return ($V)(a.bits >> 16 | b.bits);
-}
+INLINE $V $self(f32 low, f32 high) { return ($V)(bits_f32(low) >> 16 | bits_f32(high)); }
 
 //: pairbfloat cpu
 INLINE $V $self(f32$x low, f32$x high) { return ($V)(($U)low >> 16 | ($U)high); }
 
 //: dotbfloat scalar cpu
 INLINE $V $self(bool native, $V sum, $I a, $I b) {
-  union { u32 bits; f32 number; } lowa = {(u32)a << 16}, lowb = {(u32)b << 16}, higha = {a & 0xffff0000}, highb = {b & 0xffff0000};
   (void)native;
-  return sum + higha.number * highb.number + lowa.number * lowb.number;
+  return sum + frombits_f32(a & 0xffff0000) * frombits_f32(b & 0xffff0000) + frombits_f32((u32)a << 16) * frombits_f32((u32)b << 16);
 }
 
 //: dotbfloat native avx512
@@ -53,7 +49,7 @@ INLINE $V $self($V sum, $V a, $V b) {
 
 //: plaindotbytes cpu
 INLINE $V $self($V sum, $V a, $V b) {
-  for (int bit = 0; bit < 32; bit += 8) sum = ($V)(($U)sum + ($U)((a >> bit & 255) * (($V)(($U)b << (24 - bit)) >> 24)));
+  for (int bit = 0; bit < 32; bit += 8) sum = add_$V(sum, (a >> bit & 255) * (($V)(($U)b << (24 - bit)) >> 24));
   return sum;
 }
 
@@ -67,11 +63,11 @@ INLINE $V $self($V sum, $V a, $V b) {
 //: dotshorts native x86
 INLINE $V $self($V sum, $V a, $V b) {
   asm("pmaddwd %1, %0" : "+x"(a) : "x"(b));
-  return ($V)(($U)sum + ($U)a);
+  return add_$V(sum, a);
 }
 
 //: dotshorts cpu
 INLINE $V $self($V sum, $V a, $V b) {
   const $V lowa = ($V)(($U)a << 16) >> 16, lowb = ($V)(($U)b << 16) >> 16;
-  return ($V)(($U)sum + ($U)(lowa * lowb) + ($U)((a >> 16) * (b >> 16)));
+  return add_$V(add_$V(sum, lowa * lowb), (a >> 16) * (b >> 16));
 }
