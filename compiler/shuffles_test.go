@@ -109,3 +109,21 @@ func TestPairsAndChannelsAreWholeAccessesOnAGPU(t *testing.T) {
 		}
 	}
 }
+
+func TestComputedIndicesAndShortTablesArePermuted(t *testing.T) {
+	for body, want := range map[string]string{
+		"x[i, j * 2 // 3]":         "gathernear_i32x16",
+		"x[i, 639 - abs(400 - j)]": "gathernear_i32x16",
+		"x[i, clamp(j * 0.3 - 2)]": "gathernear_i32x16",
+		"table[codes[i, j] % 16]":  "lookup_f32x16",
+		"x[i, codes[i, j] % 64]":   "gather_i32x16",
+	} {
+		g := parse(t, `x, table, codes = input("x", f32, [99, 640]), input("table", f32, [16]), input("codes", u8, [99, 960])
+clamp = lambda at: minimum(maximum(at.astype(i32), 0), 63)
+output("y", compute([99, 960], lambda i, j: `+body+`))`)
+		source := must(compilerFor(t, g, "cpu:avx512").Lower(nil)).Source
+		if kernel := source[strings.Index(source, "void task_of"):]; !strings.Contains(kernel, want) || strings.Contains(kernel, "i64x16") {
+			t.Errorf("%s gives\n%s", body, kernel)
+		}
+	}
+}

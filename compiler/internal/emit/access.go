@@ -61,8 +61,7 @@ func (p *printer) transfer(a ir.Access, ops [2]string, value ...code) code {
 		op = ops[1] + "every"
 		args = []code{prefix("&", p.element(a.Buffer.At(a.Index[0].Args[0]))), p.expr(a.Index[0].Args[1])}
 	default:
-		op = ops[1] + "_" + p.tag(a.Index[0].Type)
-		args = []code{p.name(a.Buffer, a.Buffer.Name), p.expr(a.Index[0])}
+		op, args = p.scattered(a, ops[1])
 	}
 	args = append(args, value...)
 	if a.Mask != nil {

@@ -106,6 +106,20 @@ var cpuForms = []form{
 	{"chosen mask", numbers, "boolean", "Y[$S] = lane(a < b, 1) ? a == b : (c ? a != b : splat(lane(c, 0), $L))"},
 }
 
+// scatteredForms have lanes that lie near each other for some steps and not for others, or in the short tables T5 to T256.
+var scatteredForms = []form{
+	{"repeats", storable, "$T", "Y[$S] = A[ramp(i, 1, $L) * 2 // 3]"},
+	{"a window and more", storable, "$T", "Y[$S] = A[min(ramp(i, 1, $L) * 17 // 8, 575)]"},
+	{"reflected", storable, "$T", "Y[$S] = A[splat(7, $L) + abs(ramp(i - 21, 1, $L))]"},
+	{"out of order", storable, "$T", "Y[$S] = A[ramp(i, 1, $L) // 5 * 5 + 4 - ramp(i, 1, $L) % 5 - ramp(i, 1, $L) // 575 * 4]"},
+	{"masked", storable, "$T", "Y[$S] = A[ramp(i, 1, $L) * 3 // 2 if ramp(i, 1, $L) < 384]"},
+	{"rows", storable, "$T", "Y[ramp(i, 1, $L) % 36 + (15 - ramp(i, 1, $L) // 36) * 36] = a"},
+	{"table of 5", storable, "$T", "Y[$S] = T5_$T[ramp(i, 3, $L) % 5]"},
+	{"table of 16", storable, "$T", "Y[$S] = T16_$T[ramp(i, 3, $L) % 16]"},
+	{"table of 29", storable, "$T", "Y[$S] = T29_$T[ramp(i, 3, $L) % 29]"},
+	{"table of 256", storable, "$T", "Y[$S] = T256_$T[ramp(i, 7, $L) % 256]"},
+}
+
 // kernel is a form at one type and width.
 type kernel struct {
 	form
@@ -129,7 +143,7 @@ func kernels(forms []form, lanes ...int) (all []kernel) {
 }
 
 func cpuKernels() []kernel {
-	return slices.Concat(kernels(laneForms(), 1, 2, 4, 8, 16), kernels(slices.Concat(moveForms, cpuForms), 2, 4, 8, 16))
+	return slices.Concat(kernels(laneForms(), 1, 2, 4, 8, 16), kernels(slices.Concat(moveForms, cpuForms, scatteredForms), 2, 4, 8, 16))
 }
 
 func cudaKernels() []kernel {
@@ -153,6 +167,9 @@ func matrix(t *testing.T, list []kernel) (*ir.Module, []*tensor.Tensor) {
 	var params, body strings.Builder
 	for _, elem := range strings.Fields(storable) {
 		fmt.Fprintf(&params, "A_%s B_%[1]s: %[1]s[%d], ", elem, length)
+		for _, n := range []int{5, 16, 29, 256} {
+			fmt.Fprintf(&params, "T%d_%s: %[2]s[%[1]d], ", n, elem)
+		}
 	}
 	for i, k := range list {
 		text := "let a = A[$S]; let b = B_$T[$S]; let c = C[$S]; " + k.text
@@ -211,6 +228,12 @@ func TestOperationsAgreeWithTheSimulator(t *testing.T) {
 		}
 	}
 	t.Run("host", func(t *testing.T) { check(t, host(t).run, sample(cpuKernels(), 90, 1)) })
+	t.Run("scattered", func(t *testing.T) {
+		list := slices.DeleteFunc(kernels(scatteredForms, 8, 16), func(k kernel) bool { return !slices.Contains([]string{"f32", "bf16", "f64"}, k.elem) })
+		if check(t, host(t).run, list); host(t).arch == "avx512" {
+			check(t, cpu{cc: testenv.CC(t), arch: "avx2"}.run, slices.DeleteFunc(list, func(k kernel) bool { return k.elem != "f32" }))
+		}
+	})
 	t.Run("sanitized", func(t *testing.T) {
 		c := cpu{testenv.Sanitizer(t, "address,undefined"), host(t).arch, "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"}
 		check(t, c.run, sample(cpuKernels(), 15, 2))

@@ -44,7 +44,9 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		}
 	}
 	all := t.Streams(cols.axis)
-	streams := slices.DeleteFunc(slices.Clone(all), func(s schedule.Run) bool { return t.y.Steps > 1 && t.Trails(s, all) })
+	streams := slices.DeleteFunc(slices.Clone(all), func(s schedule.Run) bool {
+		return t.y.Steps > 1 && t.Trails(s, all) || goesThroughFloats(s.Load.Args[0], cols.axis)
+	})
 	for entry := range t.rows.Tile {
 		row := t.rows.at(ir.Int(entry), zero)
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
@@ -64,6 +66,11 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		}
 	}
 	return body
+}
+
+// goesThroughFloats reports whether index is rounded from a position along axis, as in a resize. Working that out again costs more than a prefetch saves.
+func goesThroughFloats(index *ir.Expr, axis fuse.Axis) bool {
+	return index.Any(func(e *ir.Expr) bool { return e.Type.Elem.IsFloat() && e.Uses(axis.Var) })
 }
 
 // weave gives an index that crosses one page while index crosses a group of them, and then skips to the next group. It is never

@@ -127,12 +127,28 @@ func (v *vectorizer) access(a ir.Access, mask *ir.Expr) ir.Access {
 	if ok {
 		wide.Index[0] = v.uniform(wide.Index[0], mask)
 	} else {
-		wide = ir.Access{Buffer: a.Buffer, Index: []*ir.Expr{v.wide(a.Index[0], mask)}, Lanes: v.lanes}
+		wide = ir.Access{Buffer: a.Buffer, Index: []*ir.Expr{v.laneIndices(a.Index[0], mask)}, Lanes: v.lanes}
 	}
 	if !ok || a.Buffer.Memory != ir.Private || !v.inBounds(a) {
 		wide.Mask = mask
 	}
 	return wide
+}
+
+// laneIndices converts an index with what all lanes share set apart, so that the rows of a tile have the same vector of offsets.
+func (v *vectorizer) laneIndices(index, mask *ir.Expr) *ir.Expr {
+	var own prove.Sum
+	whole := prove.Linear(index)
+	for _, term := range whole.Terms {
+		if v.varies(term.Atom) {
+			own.Terms = append(own.Terms, term)
+		}
+	}
+	shared := whole.Plus(-1, own).Expr()
+	if _, _, affine := v.affine(index); affine || shared.IsInt(0) {
+		return v.wide(index, mask)
+	}
+	return ir.Apply(ir.Add, v.wide(shared, mask), v.wide(own.Expr(), mask))
 }
 
 func (v *vectorizer) inBounds(a ir.Access) bool {

@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
@@ -121,8 +122,15 @@ const MaxIndexNodes = 200
 
 // WithValue adds that v is value.
 func (s *Scope) WithValue(v *ir.Var, value *ir.Expr) *Scope {
-	if v.Type != ir.IndexType {
+	if v.Type.Elem != graph.Index {
+		if v.Type.Elem.IsInteger() && (value.Op == ir.Min || value.Op == ir.Max) {
+			return s.withInterval(v.Ref(), s.dataBounds(value)) // a clamp, which may go on to be an index
+		}
 		return s
+	}
+	if v.Type.Lanes > 1 {
+		lanes, _ := s.span(value, Unbounded)
+		return s.withInterval(v.Ref(), lanes)
 	}
 	s = s.withInterval(v.Ref(), s.Bounds(value))
 	if expanded := s.expand(value); !expanded.LargerThan(MaxIndexNodes) && !expanded.ReadsMemory() {

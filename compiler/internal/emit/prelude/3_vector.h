@@ -116,6 +116,16 @@ INLINE $V $self(const $T *p, i64 stride) { return ($V){$<p[# * stride]>}; }
 //: scatterevery cpu
 INLINE void $self($T *p, i64 stride, $V value) { $<p[# * stride] = value[#]>; }
 
+//: gathernear cpu
+INLINE $V $self(const $T *p, $A index) { return gather_$A_$V(p, index); }
+
+//: scatternear cpu
+INLINE void $self($T *p, $A index, $V value) {
+  const i64 first = index[0];
+  if (__builtin_expect(any_$A(ne_$A(index, ramp_$A(first, 1))), 0)) scatter_$A_$V(p, index, value);
+  else store_$V(p + first, value);
+}
+
 //: gather cpu
 INLINE $V $self(const $T *p, $A index) { return ($V){$<p[index[#]]>}; }
 
@@ -154,6 +164,9 @@ INLINE $I $self($V a, $V b) { return a <= b; }
 
 //: select cpu
 INLINE $V $self($I mask, $V yes, $V no) { return ($V)((mask & ($I)yes) | (~mask & ($I)no)); }
+
+//: any wide cpu
+INLINE bool $self($V mask) { return any_$H(low_$V(mask) | high_$V(mask)); }
 
 //: any cpu
 INLINE bool $self($V mask) { return foldmin_$V(mask) != 0; }

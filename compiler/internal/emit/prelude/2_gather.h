@@ -1,0 +1,62 @@
+// Gathers on x86. Where two registers hold all the elements, a permutation picks from those.
+
+//: picktwo native x8,x16 16bit,32bit,64bit avx512
+// Reads the first count elements and no more. Only the low bits of an index matter.
+INLINE $V $self(const $T *p, i32 count, i32$x index) {
+  const u32 held = ~0u >> (32 - count);
+  $V low, high = {0};
+  asm("vmovdqu$bits %1, %0%{%2%}%{z%}" : "=v"(low) : "m"(*(const unaligned_$V *)p), "Yk"((u16)held));
+  if (!__builtin_constant_p(count) || count > $N) {
+    asm("vmovdqu$bits %1, %0%{%2%}%{z%}" : "=v"(high) : "m"(*(const unaligned_$V *)(p + $N)), "Yk"((u16)(held >> $N)));
+  }
+  asm("vpermt2$S %2, %1, %0" : "+v"(low) : "v"(convert_i32$x_$U(index)), "v"(high));
+  return low;
+}
+
+//: picktwo x8 32bit avx2
+INLINE $V $self(const $T *p, i32 count, i32x8 index) {
+  const i32x8 lanes = {$<#>};
+  $V low = maskload_$V(p, lanes < count), high;
+  asm("vpermps %0, %1, %0" : "+x"(low) : "x"(index));
+  if (__builtin_constant_p(count) && count <= 8) return low;
+  asm("vpermps %1, %2, %0" : "=x"(high) : "x"(maskload_$V(p + 8, lanes < count - 8)), "x"(index));
+  asm("vblendvps %2, %1, %0, %0" : "+x"(low) : "x"(high), "x"((u32x8)index << 28));
+  return low;
+}
+
+//: lookup avx
+INLINE $V $self(const $T *p, i32 count, i32$x index) {
+  $V r = picktwo_$V(p, count < $D ? count : $D, index);
+#pragma GCC unroll 8
+  for (int i = $D; i < count; i += $D) {
+    const $V later = picktwo_$V(p + i, count - i < $D ? count - i : $D, index);
+    r = select_$V(convert_i32$x_$I(index < i), r, later);
+  }
+  return r;
+}
+
+//: gathernear native x8,x16 16bit,32bit,64bit avx512
+INLINE $V $self(const $T *p, $A index) { return gatherwindow_$A_$V(p, index); }
+
+//: gathernear x8 32bit avx2
+INLINE $V $self(const $T *p, $A index) { return gatherwindow_$A_$V(p, index); }
+
+//: gatherwindow avx
+// The window runs from the first lane's element to the last's, so it stays inside the tensor.
+INLINE $V $self(const $T *p, $A index) {
+  const i64 first = index[0], reach = index[$N - 1] - first;
+  const $A within = index - splat_$A(first);
+  if (__builtin_expect((u64)reach >= $D || any_$A(within | (splat_$A(reach) - within)), 0)) return gather_$A_$V(p, index);
+  return picktwo_$V(p + first, reach + 1, convert_$A_i32$x(within));
+}
+
+//: maskgather x16 32bit from:i32 avx512
+INLINE $V $self(const $T *p, $A index, $M mask) {
+  $V r = {0};
+  u16 lanes = maskbits_$M(mask);
+  asm("vpgatherdd (%2,%3,4), %0%{%1%}" : "+&v"(r), "+Yk"(lanes) : "r"(p), "v"(index), "m"(*(const $T(*)[])p));
+  return r;
+}
+
+//: gather x16 32bit from:i32 avx512
+INLINE $V $self(const $T *p, $A index) { return maskgather_$A_$V(p, index, splat_$M(-1)); }

@@ -1,0 +1,53 @@
+package emit
+
+import (
+	"math"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// scattered names the helper for a gather or a scatter, with the arguments that say where its lanes are.
+func (p *printer) scattered(a ir.Access, op string) (string, []code) {
+	name, index := p.name(a.Buffer, a.Buffer.Name), a.Index[0]
+	length, literal := a.Buffer.Len().ConstInt()
+	if literal && op == "gather" && a.Mask == nil && length <= p.longestTable(a) {
+		return "lookup", []code{name, p.constant(ir.Int(length)), p.expr(ir.Convert(graph.I32, inFewestBits(index)))}
+	}
+	var shared *ir.Expr
+	offsets := index
+	if index.Op == ir.Add && index.Args[0].Op == ir.Splat {
+		shared, offsets = index.Args[0].Args[0], index.Args[1]
+	}
+	// Indices that are worked out, as those of a resize or a reflected edge are, mostly lie close together. Data seldom does.
+	if offsets = inFewestBits(offsets); a.Mask == nil && !offsets.ReadsMemory() {
+		if op += "near"; p.isWide(offsets.Type) && literal && length <= math.MaxInt32 {
+			shared, offsets = nil, ir.Convert(graph.I32, index)
+		}
+	}
+	if shared != nil {
+		name = prefix("&", p.element(a.Buffer.At(shared)))
+	}
+	return op + "_" + p.tag(offsets.Type), []code{name, p.expr(offsets)}
+}
+
+// longestTable is the most elements that a's lanes are picked from sooner than they are gathered.
+func (p *printer) longestTable(a ir.Access) int64 {
+	t := stored(a.Buffer, a.Lanes)
+	switch bytes := t.Elem.Bytes(); {
+	case p.isWide(t) || a.Lanes < 8 || a.Lanes > 16:
+	case p.target.tags["avx512"] && bytes >= 2:
+		return int64(a.Lanes * a.Lanes)
+	case p.target.tags["avx2"] && bytes == 4:
+		return 32
+	}
+	return 0
+}
+
+// inFewestBits leaves an i32 as it is, where an index might be wider.
+func inFewestBits(offsets *ir.Expr) *ir.Expr {
+	if offsets.Op == ir.Cast && offsets.Args[0].Type.Elem.IsInteger() && offsets.Args[0].Type.Elem.Bytes() <= 4 {
+		return ir.Convert(graph.I32, offsets.Args[0])
+	}
+	return offsets
+}
