@@ -17,4 +17,5 @@ var (
 	AttentionShapes = attentionShapes
 	StencilShapes   = stencilShapes
 	ShuffleShapes   = slices.Concat(shuffleShapes, slideShapes, paddedShapes)
+	ImageCase       = imageCase
 )

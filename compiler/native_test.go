@@ -3,6 +3,7 @@ package compiler_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -79,6 +80,20 @@ func shuffleCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 	return cases
 }
 
+// sampledCases are some graphs of a family, each under its default and an odd schedule.
+func sampledCases(t *testing.T, target compiler.Target, family func(*rand.Rand) string) (cases []nativeCase) {
+	for seed := range compiler.Setting("AUTOTUNE_NATIVE_CASES", 12) / 6 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 31))
+		source := family(rng)
+		g := check(workloads.Parse(t.Context(), "test.star", []byte(source), nil))
+		c := compiler.CompilerFor(t, g, target.String())
+		for _, s := range []space.Schedule{c.Default(), compiler.OddSchedule(c, rng)} {
+			cases = append(cases, nativeCase{label: fmt.Sprintf("--schedule %s\n%s", s, source), graph: g, program: check(c.Lower(s))})
+		}
+	}
+	return cases
+}
+
 // streamedCases store rows past the cache whose ends lie anywhere in a line.
 func streamedCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 	for _, elem := range []string{"f32", "bf16", "f64"} {
@@ -134,7 +149,8 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	}
 	defer device.Close()
 	target := device.Info().Target
-	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target)) {
+	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target),
+		sampledCases(t, target, compiler.ImageCase)) {
 		if err := c.runOn(t, device); err != nil {
 			t.Errorf("%v\n%s", err, c.label)
 		}

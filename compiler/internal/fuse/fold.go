@@ -38,30 +38,6 @@ func (in *inliner) fold(k *Kernel, major, minor Axis) {
 	})
 }
 
-// foldImage joins two axes of a contraction that every address continues along, and that only
-// the tests for padding tell apart. The short rows of a convolution's image then fill whole tiles.
-func (in *inliner) foldImage(k *Kernel) {
-	const longRow = 128
-	first := k.Phases[0]
-	if !k.isOneReduction() {
-		return
-	}
-	loads := Loads(k.roots()...)
-	for _, major := range k.Outer {
-		for _, minor := range k.Outer {
-			crosses := func(a Axis) bool { return Crossed(first.Reductions[0].Value, first.Inner, minor.Var, a.Var) }
-			breaks := func(load *ir.Expr) bool {
-				return len(load.Args) > 0 && !continues(prove.Linear(load.Args[0]), major, minor)
-			}
-			if major != minor && minor.Extent.Op == ir.Const && minor.Size > 1 && minor.Size < longRow &&
-				!slices.ContainsFunc(loads, breaks) && slices.ContainsFunc(k.Outer, crosses) {
-				in.fold(k, major, minor)
-				return
-			}
-		}
-	}
-}
-
 // joinRows joins two short axes of a contraction along which the same operand is reused, such as the batch and the rows
 // of a channels-last image. That operand is then packed once for more rows, and the rows fill whole tiles. Only rows' own addresses divide.
 func (in *inliner) joinRows(k *Kernel) bool {

@@ -45,6 +45,7 @@ type Kernel struct {
 	Softmax *Softmax // if set, the kernel is a contraction with its weights
 	Scatter *Scatter // if set, that is its one reduction
 	Folded  bool     // an outer axis stands for two, and loads divide it
+	Image   Image
 }
 
 // Phase is one sweep over Inner that computes Reductions or makes Stores, never both.

@@ -16,6 +16,7 @@ func (in *inliner) merged(k *Kernel) *Kernel {
 		k.Folded = true
 	}
 	in.foldImage(k)
+	in.foldJumps(k)
 	for in.joinRows(k) {
 	}
 	for i := range k.Phases {

@@ -34,6 +34,8 @@ func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
 		switch {
 		case s.AlongX && b.x.Lanes > 1 && (across == 0 || across > 0 && sides[across].capacity%b.x.Lanes == 0): // only the first side has room to spare
 			body = append(body, b.packTransposed(s, at, sides[across], slices.Delete(slices.Clone(sides), across, across+1))...)
+		case s.AlongX && b.x.Lanes > 1 && b.JoinsImage():
+			body = append(body, b.packImage(s, at, sides)...)
 		case s.AlongX:
 			body = append(body, b.packAlongX(s, at, sides)...)
 		case across == 0 && len(sides) == 2 && b.x.Lanes > 1:

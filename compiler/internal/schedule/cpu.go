@@ -148,6 +148,7 @@ func (p *Plan) cpuAdvice() []Rule {
 		advise("words that lie across the lanes are staged", []Knob{LaneK, StageX}, func(c Config) bool {
 			return c[LaneK] == 1 || c[StageX] != 0 || p.Scores == nil && p.wideOperandLiesAlongX()
 		}),
+		advise("rows with jumps between them are staged", []Knob{StageX}, func(c Config) bool { return c[StageX] != 0 || !p.JoinsImage() || len(p.Operands) == 0 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
 		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),

@@ -33,7 +33,7 @@ func (p *Plan) preferCPU(c *Config) {
 	}
 	if 2*p.X.Size <= p.lanes {
 		c[Vector], c[ThreadX] = 1, p.X.Size
-		if p.X.Size > 2 && p.callsFunctions() { // one vector of them costs less than three scalars
+		if p.X.Size > 2 && (p.callsFunctions() || p.Contraction && p.lanes >= 8) { // one vector of those costs less than three scalars
 			c[Vector], c[ThreadX] = p.lanes/2, p.lanes/2
 		}
 	}

@@ -157,6 +157,9 @@ func (p *Plan) wideOperandIsCheap() bool {
 	})
 }
 
+// JoinsImage reports whether X is several rows, between which the operand along it jumps.
+func (p *Plan) JoinsImage() bool { return p.X == p.Kernel.Image.Axis }
+
 func (p *Plan) wideOperandLiesAlongX() bool {
-	return !slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongX && o.Contiguous != p.X.Var })
+	return !p.JoinsImage() && !slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.AlongX && o.Contiguous != p.X.Var })
 }
