@@ -11,7 +11,9 @@ import (
 func (p *printer) scattered(a ir.Access, op string) (string, []code) {
 	name, index := p.name(a.Buffer, a.Buffer.Name), a.Index[0]
 	length, literal := a.Buffer.Len().ConstInt()
-	if literal && op == "gather" && a.Mask == nil && length <= p.longestTable(a) {
+	// gcc may assume that no whole vector is read from an array that it knows to be shorter.
+	whole := a.Mask == nil && a.Buffer.Memory != ir.Private
+	if whole && literal && op == "gather" && length <= p.longestTable(a) {
 		return "lookup", []code{name, p.constant(ir.Int(length)), p.expr(ir.Convert(graph.I32, inFewestBits(index)))}
 	}
 	var shared *ir.Expr
@@ -20,7 +22,7 @@ func (p *printer) scattered(a ir.Access, op string) (string, []code) {
 		shared, offsets = index.Args[0].Args[0], index.Args[1]
 	}
 	// Indices that are worked out, as those of a resize or a reflected edge are, mostly lie close together. Data seldom does.
-	if offsets = inFewestBits(offsets); a.Mask == nil && !offsets.ReadsMemory() {
+	if offsets = inFewestBits(offsets); whole && !offsets.ReadsMemory() {
 		if op += "near"; p.isWide(offsets.Type) && literal && length <= math.MaxInt32 {
 			shared, offsets = nil, ir.Convert(graph.I32, index)
 		}

@@ -52,10 +52,7 @@ INLINE $V $self(const $T *p, $A index) {
 
 //: maskgather x16 32bit from:i32 avx512
 INLINE $V $self(const $T *p, $A index, $M mask) {
-  $V r = {0};
-  u16 lanes = maskbits_$M(mask);
-  asm("vpgatherdd (%2,%3,4), %0%{%1%}" : "+&v"(r), "+Yk"(lanes) : "r"(p), "v"(index), "m"(*(const $T(*)[])p));
-  return r;
+  return ($V)__builtin_ia32_gathersiv16si((i32x16){0}, p, index, maskbits_$M(mask), 4);
 }
 
 //: gather x16 32bit from:i32 avx512
