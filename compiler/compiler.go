@@ -63,7 +63,7 @@ func New(g *graph.Graph, options Options) (*Compiler, error) {
 }
 
 func plan(g *graph.Graph, options Options, asWritten bool) (*Compiler, error) {
-	c := &Compiler{graph: g, target: options.Target, fused: fuse.Segment(g, options.Symbolic, asWritten)}
+	c := &Compiler{graph: g, target: options.Target, fused: fuse.Segment(g, fuse.Options{Symbolic: options.Symbolic, AsWritten: asWritten, CPU: !options.Target.IsCUDA()})}
 	machine := options.Target.machine()
 	machine.Deterministic = options.Deterministic
 	for i, k := range c.fused.Kernels {

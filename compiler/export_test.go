@@ -18,4 +18,5 @@ var (
 	StencilShapes   = stencilShapes
 	ShuffleShapes   = slices.Concat(shuffleShapes, slideShapes, paddedShapes)
 	ImageCase       = imageCase
+	FilterCase      = filterCase
 )

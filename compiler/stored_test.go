@@ -19,6 +19,7 @@ output("y", compute([2, 5, 5, 32], lambda b, i, j, f: reduce_sum([5, 3, 8], lamb
 		{attention(`output("y", matmul(dropout(e / total, p), v))`), "cuda:sm_90", "k2.thread_y=2", "kernel 2"},
 		{attention("output('y', matmul(e / total, v))\noutput('lse', top + log(total))"), "cuda:sm_90", "k3.thread_y=2", "kernel 3"},
 		{shaped(attentionEnding("score", `output("y", matmul(e / total, v))`), "bf16", 17, 40, 16), "cuda:sm_90", "thread_y=4", "tile 4 x thread 4,"},
+		{shaped(filter(0, 5, 1, 1), "f32", 6, 20, 2), "cpu:avx2", "bands=on,tile_y=2", "pointwise"},
 		{image, "cuda:sm_90", "block_k=4,block_y=16,combine=grid,thread_y=8,tile_y=1", "<5 -> thread 8"},
 	} {
 		g := parse(t, test.source)

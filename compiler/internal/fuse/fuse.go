@@ -34,7 +34,7 @@ type Program struct {
 	Shortcuts map[string]bool
 
 	values  map[*ir.Var]int64
-	inliner *inliner // for Cut
+	inliner *inliner
 }
 
 // Kernel is a segment of the graph.
@@ -127,9 +127,12 @@ func (p *Program) Params() []ir.Param {
 	return params
 }
 
-// Segment cuts the valid graph g into kernels. Unless symbolic, sizes become constants.
-func Segment(g *graph.Graph, symbolic, asWritten bool) *Program {
-	in := newInliner(g, symbolic, asWritten)
+// Options say what a graph is cut for. Unless Symbolic, sizes become constants.
+type Options struct{ Symbolic, AsWritten, CPU bool }
+
+// Segment cuts the valid graph g into kernels.
+func Segment(g *graph.Graph, o Options) *Program {
+	in := newInliner(g, o)
 	groups := in.groupStages(in.stageOutputs())
 	p := in.program
 	temporaries := in.temporaries(groups)
@@ -143,7 +146,6 @@ func Segment(g *graph.Graph, symbolic, asWritten bool) *Program {
 		p.Kernels = append(p.Kernels, arrange(k))
 	}
 	in.placeAliases()
-	p.inliner = in
 	return p
 }
 

@@ -131,7 +131,7 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 	if isEmpty(f.axisExtents(e.Axes)) {
 		return Identity(ops[e.Fold], e.Type.Computed())
 	}
-	if window(e) > 0 && !f.testsRemainders {
+	if window(e) > 0 && !f.testsRemainders && !f.mayKeepWindow(e) {
 		return f.writeOut(e, nil, selected)
 	}
 	if nested := f.inParts(e); nested != nil {
@@ -153,7 +153,7 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 	if read := f.shortcut(stage); read != nil {
 		return read(f.site, withoutUnits(index, shape), f.guarded)
 	}
-	if window(e) > 0 {
+	if window(e) > 0 && (!f.mayKeepWindow(e) || !f.gainsAsFilter(stage)) {
 		return f.writeOut(e, nil, selected)
 	}
 	return f.load(stage.result.At(withoutUnits(index, shape)...), index, shape, f.guarded)

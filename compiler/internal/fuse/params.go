@@ -5,17 +5,19 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-func newInliner(g *graph.Graph, symbolic, asWritten bool) *inliner {
-	p := &Program{Name: g.Name(), AsWritten: asWritten, Shortcuts: map[string]bool{}, values: map[*ir.Var]int64{}}
+func newInliner(g *graph.Graph, o Options) *inliner {
+	p := &Program{Name: g.Name(), AsWritten: o.AsWritten, Shortcuts: map[string]bool{}, values: map[*ir.Var]int64{}}
 	in := &inliner{
 		pool:  pool{map[uint64][]*ir.Expr{}, map[*ir.Expr]bool{}, map[domainKey][]Axis{}, p},
 		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
-		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, testsRemainders: !asWritten && testsRemainders(g),
+		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, testsRemainders: !o.AsWritten && testsRemainders(g),
+		keepsFilters: o.CPU && !o.AsWritten,
 	}
+	p.inliner = in
 	for _, size := range g.Sizes() {
 		in.sizes[size.Name] = ir.Int(size.Value)
-		if symbolic && !size.Fixed {
+		if o.Symbolic && !size.Fixed {
 			v := ir.NewVar(size.Name, ir.IndexType)
 			in.sizes[size.Name], p.values[v], p.Sizes = v.Ref(), size.Value, append(p.Sizes, v)
 		}

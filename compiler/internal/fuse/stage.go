@@ -54,6 +54,8 @@ type inliner struct {
 	stored map[*graph.Value]bool
 	// testsRemainders says that a window may have a shortcut, so it is worth trying as a stage.
 	testsRemainders bool
+	// keepsFilters leaves some weighted windows as reductions, whose rows a CPU slides over the input.
+	keepsFilters bool
 
 	byResult  map[*ir.Buffer]*stage
 	bySource  map[stageSource]*stage

@@ -3,6 +3,7 @@ package nest
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
@@ -87,24 +88,31 @@ func (t *tile) readCopies(c cell) point {
 	return at
 }
 
-// readsGlobal reports whether the first sweep loads along axis other than from a staged copy.
+// readsGlobal reports whether the first sweep loads along axis other than from a staged copy or the input of a filter.
 func (b *builder) readsGlobal(axis fuse.Axis) bool {
 	values := b.sweeps[0].Values()
 	along, seen, found := fuse.Users(axis.Var, values...), map[*ir.Expr]bool{}, false
-	values[0].Walk(func(e *ir.Expr) bool {
-		if seen[e] || !along[e] || slices.ContainsFunc(b.copies, func(s staged) bool { return s.Value == e }) {
+	visit := func(e *ir.Expr) bool {
+		if seen[e] || !along[e] || b.Filter != nil && b.Filter.Value == e || slices.ContainsFunc(b.copies, func(s staged) bool { return s.Value == e }) {
 			return false
 		}
 		seen[e], found = true, found || e.Op == ir.Load
 		return true
-	})
+	}
+	for _, value := range values {
+		value.Walk(visit)
+	}
 	return found
 }
 
 // copyTo stores the operand at a point, or zero where that is not valid.
 func (s staged) copyTo(to ir.Access, at point, valid *ir.Expr) stmts {
-	body, values := at.compute(nil, s.Value)
-	nothing := ir.Number(s.buffer.Elem, 0)
+	return storeOrZero(to, s.Value, s.buffer.Elem, at, valid)
+}
+
+func storeOrZero(to ir.Access, value *ir.Expr, elem graph.DType, at point, valid *ir.Expr) stmts {
+	body, values := at.compute(nil, value)
+	nothing := ir.Number(elem, 0)
 	if len(body) > 0 && to.Buffer.Memory == ir.Private {
 		// A masked store to a register blends with what is there.
 		return append(stmts{store(to, nothing)}, when(valid, append(body, store(to, values[0])))...)

@@ -40,6 +40,7 @@ type cell struct {
 	row, col element  // col is along X, inner or outer
 	k        *ir.Expr // within the chunk
 	valid    *ir.Expr // of the inner position
+	filtered bool     // at knows the input of the Filter
 }
 
 func (b *builder) newTile(at point, rows, cols span) *tile {
@@ -91,7 +92,7 @@ func (t *tile) cells(number int, at point, cols span, k, valid *ir.Expr, body fu
 		asked = t.ahead(k)
 	}
 	return append(asked, t.entries(cols, func(row, col element) stmts {
-		return body(cell{at.with(t.Y, row.index).with(cols.axis, col.index), row, col, k, valid})
+		return body(cell{at.with(t.Y, row.index).with(cols.axis, col.index), row, col, k, valid, false})
 	})...)
 }
 
@@ -152,6 +153,9 @@ func (t *tile) unrollsTrail(points int64) bool {
 func (t *tile) run(number int, at point, run cursor, body func(cell) stmts) stmts {
 	return run.sweep(func(s span) stmts {
 		k := s.at(zero, zero)
+		if t.slidesDown(number) {
+			return t.slideDown(at.with(run.axis, k.index), k, body)
+		}
 		return t.trail(t.sweeps[number].Trail, run.unroll, at.with(run.axis, k.index), func(at point) stmts {
 			return t.cells(number, at, t.cols, k.step, k.valid, body)
 		})

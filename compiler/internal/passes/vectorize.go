@@ -181,7 +181,11 @@ func (v *vectorizer) expr(e, mask *ir.Expr) *ir.Expr {
 		if condition.Type.Lanes > 1 {
 			then, otherwise = both(mask, condition), both(mask, ir.Apply(ir.Not, condition))
 		}
-		return ir.Apply(ir.Select, condition, v.wide(e.Args[1], then), v.wide(e.Args[2], otherwise))
+		chosen := v.wide(e.Args[1], then)
+		if condition.Type.Lanes > 1 && chosen.Op == ir.Load && chosen.Mask == then && isZero(e.Args[2]) {
+			return chosen // a mask leaves zeros
+		}
+		return ir.Apply(ir.Select, condition, chosen, v.wide(e.Args[2], otherwise))
 	}
 	args := make([]*ir.Expr, len(e.Args))
 	for i, arg := range e.Args {
@@ -189,6 +193,8 @@ func (v *vectorizer) expr(e, mask *ir.Expr) *ir.Expr {
 	}
 	return v.vector(e.Op, e, args...)
 }
+
+func isZero(e *ir.Expr) bool { return e.Op == ir.Const && e.Int == 0 && math.Float64bits(e.Float) == 0 }
 
 func (v *vectorizer) vector(op ir.Op, scalar *ir.Expr, args ...*ir.Expr) *ir.Expr {
 	return ir.New(ir.Expr{Op: op, Type: ir.Type{Elem: scalar.Type.Elem, Lanes: v.lanes}, Args: args})

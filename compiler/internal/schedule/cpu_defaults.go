@@ -267,6 +267,8 @@ func (p *Plan) preferCPUColumns(c *Config) {
 	c[BlockX], c[BlockY] = 4096, ceilPower(taskElements/max(p.X.Size*p.depth(), 1))
 	gathers := slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return s.Load.Args[0].ReadsMemory() })
 	switch {
+	case p.Filter != nil:
+		p.preferFilter(c)
 	case gathers && c[Vector] > 1:
 		c[ThreadX], c[Prefetch] = p.lanesOver(8), 512
 	case !p.onePass() && c[Vector] > 1:
@@ -277,7 +279,7 @@ func (p *Plan) preferCPUColumns(c *Config) {
 			c[Prefetch] = c[ThreadX] * p.VectorBytes / p.lanes
 		}
 	case p.windowed():
-		c[ThreadX] = p.lanesOver(8)
+		p.preferTaps(c)
 	case len(p.Operands) > 0:
 		c[ThreadX], c[StageY], c[SplitK], c[Unroll], c[Streams] = p.lanesOver(16), 1, 1024, readStreams, 1
 	case p.wideCore() && p.X.Size >= 1024:

@@ -40,6 +40,7 @@ type Plan struct {
 	Dots        bool // a contraction with so few rows that it runs along K instead
 	Operands    []Operand
 	Stencils    []Stencil
+	Filter      *fuse.Filter
 	Kept        []Kept
 	Scores      *Plan    // of a running softmax
 	Mask        *Mask    // of those scores, if it bounds K
@@ -124,6 +125,9 @@ func (p *Plan) chooseTile() {
 	if len(outer) > 0 {
 		p.X = p.heaviest(outer)
 	}
+	if p.chooseFilter() {
+		return
+	}
 	for _, phase := range p.Kernel.Phases {
 		if len(phase.Inner) > 0 && (len(outer) == 0 || p.merit(p.heaviest(phase.Inner)) > p.merit(p.X)) {
 			p.Along = true
@@ -172,6 +176,9 @@ func (p *Plan) sweep(phase *fuse.Phase) Sweep {
 	if p.Along {
 		main := p.heaviest(inner)
 		return Sweep{phase, slices.DeleteFunc(slices.Clone(inner), func(a fuse.Axis) bool { return a == main }), main, nil}
+	}
+	if p.Filter != nil {
+		return p.filterSweep(phase)
 	}
 	if channels := p.channels(inner); channels >= 0 {
 		return Sweep{phase, slices.Delete(slices.Clone(inner), channels, channels+1), inner[channels], nil}

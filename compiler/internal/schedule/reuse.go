@@ -52,7 +52,7 @@ func (p *Plan) findOperands() {
 	switch {
 	case p.Contraction && p.chunkable():
 		p.findReusedOperands()
-	case !p.GPU && p.chunkable():
+	case !p.GPU && p.chunkable() && p.Filter == nil:
 		p.findCostlyWeights()
 	case p.Pointwise():
 		for _, a := range p.traffic {

@@ -46,6 +46,9 @@ func (p *Plan) Transforms(c Config) string {
 			fmt.Fprintf(&out, "  stage %d x %d elements of %q, halo included\n", rows, cols, s.Buffer.Name)
 		}
 	}
+	if p.SharesInputs(c) {
+		fmt.Fprintf(&out, "  share each input among the rows that %d taps read it for\n", p.Filter.Taps.Size)
+	}
 	if c[Keep] != 0 {
 		fmt.Fprintf(&out, "  keep %d value(s) of each %s between sweeps\n", len(p.Kept), map[bool]string{true: "row", false: "column"}[p.Along])
 	}

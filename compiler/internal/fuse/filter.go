@@ -1,0 +1,89 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Filter is a window that slides down its input as the Rows do, as in a depthwise convolution.
+// Row y and tap k both read Value at the place y*RowStep + k*TapStep, so that a tile of rows needs each place only once.
+type Filter struct {
+	Value            *ir.Expr
+	Rows, Taps       Axis
+	RowStep, TapStep int64
+}
+
+const (
+	mostTaps  = 32
+	widestHop = 4 // a stride or a dilation
+)
+
+// FindFilter looks among terms, reduced over a window, for a Filter whose input lies along x. It is nil if there is none.
+func (p *Program) FindFilter(terms []*ir.Expr, outer, window []Axis, x Axis) *Filter {
+	if len(window) < 2 || slices.ContainsFunc(window, func(a Axis) bool { return a.Extent.Op != ir.Const }) {
+		return nil
+	}
+	for _, load := range Loads(terms...) {
+		stride := func(a Axis) int64 { return p.Stride(load.Access().Offset(), a.Var) }
+		if across := stride(x); across == 0 || across > widestHop {
+			continue
+		}
+		for _, rows := range slices.Backward(outer) {
+			for _, taps := range window {
+				row, tap := stride(rows), stride(taps)
+				unit := min(row, tap)
+				if rows == x || taps.Size > mostTaps || unit == 0 || row%unit != 0 || tap%unit != 0 || max(row, tap) > widestHop*unit {
+					continue
+				}
+				if f := (&Filter{nil, rows, taps, row / unit, tap / unit}); p.findInput(f, terms, load) {
+					return f
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// findInput sets the Value of f to the largest part of terms around load that depends on the place alone.
+func (p *Program) findInput(f *Filter, terms []*ir.Expr, load *ir.Expr) bool {
+	around := Containing(func(e *ir.Expr) bool { return e == load }, terms...)
+	down, further := p.shifting(f.Rows, f.TapStep), p.shifting(f.Taps, f.RowStep)
+	ir.WalkShared(func(e *ir.Expr) {
+		if around[e] && e.Type.Elem != graph.Index && e.Type.Elem != graph.Bool && down(e) == further(e) {
+			f.Value = e
+		}
+	}, terms...)
+	return f.Value != nil
+}
+
+// shifting moves values so many steps along an axis. Equal results are the same node.
+func (p *Program) shifting(along Axis, steps int64) func(*ir.Expr) *ir.Expr {
+	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+		if e.Var == along.Var {
+			e = affine(e, 1, ir.Int(steps))
+		}
+		return p.inliner.tidy(nil, e)
+	})
+}
+
+// mayKeepWindow reports whether a window that could be written out has weights and at least 3 x 3 points.
+func (in *inliner) mayKeepWindow(reduction *graph.Expr) bool {
+	reads := 0
+	walkGraphExpr(reduction.Args[0], map[*graph.Expr]bool{}, func(e *graph.Expr) {
+		if e.Kind == graph.Read {
+			reads++
+		}
+	})
+	return in.keepsFilters && reads > 1 && window(reduction) >= 9
+}
+
+// gainsAsFilter reports whether a small window is better left a reduction. Written out, it would
+// have more weights than stay in registers, or rows so short that it works mostly at their padded ends.
+func (in *inliner) gainsAsFilter(s *stage) bool {
+	const mostInRegisters, shortRow = 16, 256
+	return slices.ContainsFunc(s.kept, func(x Axis) bool {
+		return (Points(s.reduced) > mostInRegisters || x.Size <= shortRow) && in.program.FindFilter([]*ir.Expr{s.value}, s.kept, s.reduced, x) != nil
+	})
+}

@@ -1,0 +1,70 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+)
+
+// chooseFilter takes as Y the axis that a window slides down, if a CPU's kernel has one.
+func (p *Plan) chooseFilter() bool {
+	if p.GPU || p.Program.AsWritten || !p.onePass() {
+		return false
+	}
+	first := p.Kernel.Phases[0]
+	if p.Filter = p.Program.FindFilter(first.Values(), p.Kernel.Outer, first.Inner, p.X); p.Filter != nil {
+		p.Y = p.Filter.Rows
+	}
+	return p.Filter != nil
+}
+
+// filterSweep has the taps that the rows share as its one trailing axis.
+func (p *Plan) filterSweep(phase *fuse.Phase) Sweep {
+	others := slices.DeleteFunc(slices.Clone(phase.Inner), func(a fuse.Axis) bool { return a == p.Filter.Taps })
+	return Sweep{phase, others[:len(others)-1], others[len(others)-1], []fuse.Axis{p.Filter.Taps}}
+}
+
+// SharesInputs reports whether c writes out the taps of a Filter, so that the rows of a tile share its input.
+func (p *Plan) SharesInputs(c Config) bool {
+	const mostTerms = 512
+	return p.Filter != nil && p.Filter.Taps.Size*c[TileY]*p.TilingX(c).Tile*c[Unroll] <= mostTerms
+}
+
+// preferFilter fills the registers with sums and inputs. Long rows get a wide tile, as stores down a strip of them miss the cache.
+func (p *Plan) preferFilter(c *Config) {
+	const shortRow, fewTaps, fewestSums = 32, 5, 8
+	f := p.Filter
+	if p.X.Size > 2 && 2*p.X.Size <= p.lanes {
+		c[Vector] = p.lanes / 2
+	}
+	vectors := min(ceilDiv(p.X.Size, c[Vector]), p.VectorRegisters/8)
+	weighsEachLane := slices.ContainsFunc(p.traffic, func(a access) bool { return p.sharedByRows(a) && a.strides[p.X.Var] != 0 && a.strides[f.Taps.Var] != 0 })
+	if c[Vector] > 1 && (weighsEachLane || p.X.Size <= shortRow && f.RowStep == 1) {
+		vectors = 1
+	}
+	rows := max((p.VectorRegisters-2)/vectors/(int64(len(p.Sweeps[0].Reductions))+f.RowStep), 1)
+	if vectors > 1 {
+		rows = max(rows, ceilDiv(fewestSums, vectors)) // fewer would wait for each other
+	}
+	if vectors > 1 && (f.RowStep > 1 || f.Taps.Size <= 3) {
+		rows = min(rows, 2) // memory binds these
+	}
+	c[ThreadX], c[TileY], c[Stream] = vectors*c[Vector], ceilDiv(p.Y.Size, ceilDiv(p.Y.Size, rows)), 0
+	c[BlockY] = roundUp(max(c[BlockY], min(p.Y.Size, 64)), c[TileY])
+	if c[Unroll] = p.K().Size; c[Unroll] > fewTaps || !p.SharesInputs(*c) || !p.codeFits(*c) {
+		c[Unroll] = 1
+	}
+}
+
+// preferTaps suits a window that no rows share. If it slides along X, taps a vector apart are taken together, as neighbouring vectors then share their loads.
+func (p *Plan) preferTaps(c *Config) {
+	const mostTogether = 8
+	c[ThreadX] = p.lanesOver(8)
+	slides := slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[p.X.Var] == 1 && a.strides[p.K().Var] == 1 })
+	if together := min(p.K().Size/p.lanes, mostTogether); slides && together > 1 && len(p.Sweeps[0].Trail) == 0 {
+		c[Unroll], c[Streams] = together, 1
+		if p.K().Size >= (mostTogether+1)*p.lanes {
+			c[SplitK] = mostTogether * p.lanes
+		}
+	}
+}
