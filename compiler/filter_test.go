@@ -17,6 +17,8 @@ output("y", compute([k, m, n], lambda c, i, j: reduce_sum([taps, taps], lambda r
 output("y", compute([k, m, n], lambda i, j, c: reduce_sum([taps, taps], lambda r, s: x[at(i, r), at(j, s), c] * w[r, s, c])))`,
 	`x, w = input("x", t, [k, reach(m), reach(n)]), input("w", t, [k, taps, taps])
 output("y", compute([m, n], lambda i, j: reduce_max([k, taps, taps], lambda c, r, s: maximum(x[c, at(i, r), at(j, s)], 1) + w[c, r, s] * (i - r))))`,
+	`x, w = pad(input("x", t, [k, at(m - 1, taps + 5), n]), [(0, 0), (1, 0), (0, 0)]), input("w", t, [taps + 6, n])
+output("y", compute([k, m, n], lambda b, i, c: reduce_sum([taps + 6], lambda r: x[b, at(i, r), c] * w[r, c])))`,
 	`x = input("x", t, [reach(m), reach(n)])
 near = lambda i, j, r, s: abs(x[at(i, r), at(j, s)] - x[i, j]) < 1
 output("count", compute([m, n], lambda i, j: reduce_sum([taps, taps], lambda r, s: near(i, j, r, s))))
@@ -57,6 +59,8 @@ func TestTheRowsOfAFilterShareTheirInputs(t *testing.T) {
 		{filter(0, 5, 2, 1), 7, "cpu:avx2", true},
 		{filter(0, 3, 1, 2), 28, "cpu:neon", true},
 		{filter(1, 3, 1, 1), 32, "cpu:avx2", true},
+		{`x, w = input("x", t, [m + 20, n]), input("w", t, [21])
+output("y", compute([m, n], lambda i, j: reduce_sum([21], lambda r: x[i + r, j] * w[r])))`, 512, "cpu:avx2", true},
 		{filter(0, 3, 1, 1), 2048, "cpu:avx512", false}, // a pointwise kernel streams these better
 		{filter(0, 5, 5, 1), 28, "cpu:avx512", false},
 		{filter(0, 5, 1, 1), 28, "cuda:sm_90", false},
@@ -78,5 +82,14 @@ output("y", compute([4096], lambda i: reduce_sum([128], lambda j: x[i + j] * w[j
 	source := must(compilerFor(t, g, "cpu:avx512").Lower(nil)).Source
 	if loads, products := strings.Count(source, "load_f32x16(&x"), strings.Count(source, "= muladd_f32x16("); loads != 15 || products != 64 {
 		t.Errorf("%d loads for %d products:\n%s", loads, products, source)
+	}
+}
+
+func TestTheGradientOfAFiltersWeightsRunsAlongTheImage(t *testing.T) {
+	g := parse(t, `x, g = input("x", f32, [9, 30, 30]), input("g", f32, [9, 28, 28])
+output("y", compute([9, 3, 3], lambda c, r, s: reduce_sum([28, 28], lambda i, j: x[c, i + r, j + s] * g[c, i, j])))`)
+	transforms := must(compilerFor(t, g, "cpu:avx512").Explain(nil, "transforms"))
+	if !strings.Contains(transforms, "along the reduced axis") || !strings.Contains(transforms, "<3 -> tile 3") {
+		t.Error(transforms)
 	}
 }

@@ -67,9 +67,11 @@ func TestJoinedRowsArePackedWithoutGathers(t *testing.T) {
 	}
 }
 
-func TestANarrowProductTakesVectors(t *testing.T) {
-	g := parse(t, `output("y", matmul(input("a", f32, [99, 8, 8]), input("b", f32, [99, 8, 8])))`)
-	if s := compilerFor(t, g, "cpu:avx512").Default(); s["vector"].Int() != 8 {
-		t.Error(s)
+func TestShortRowsOfProductsAndPoolsTakeVectors(t *testing.T) {
+	for _, value := range []string{"matmul(a, a)", "a.reshape(99, 4, 2, 4, 2).max(axis=(2, 4))"} {
+		g := parse(t, "a = input('a', f32, [99, 8, 8])\noutput('y', "+value+")")
+		if s := compilerFor(t, g, "cpu:avx512").Default(); s["vector"].Int() != 8 {
+			t.Errorf("%s has the default %s", value, s)
+		}
 	}
 }

@@ -27,6 +27,8 @@ output("y", compute([m, n], lambda i, j: x[i, 4 * j]))`,
 	`output("y", input("x", t, [2, m, n]).transpose(1, 2, 0) * 2)`,
 	`output("y", input("x", t, [4, m * n]).T)`,
 	`output("y", input("x", t, [m * n, 3]).T)`,
+	`x = input("x", t, [m, n])
+output("y", compute([m, 4 * n], lambda i, j: x[i, j // 4]))`,
 }
 
 // paddedShapes have loads under masks, and rows that a convolution joins. Their sizes are literal, which lets it.
@@ -125,5 +127,14 @@ output("y", compute([99, 960], lambda i, j: `+body+`))`)
 		if kernel := source[strings.Index(source, "void task_of"):]; !strings.Contains(kernel, want) || strings.Contains(kernel, "i64x16") {
 			t.Errorf("%s gives\n%s", body, kernel)
 		}
+	}
+}
+
+func TestARepeatWidensInSteps(t *testing.T) {
+	g := parse(t, `x = input("x", f32, [512])
+output("y", compute([4096], lambda i: x[i // 8]))`)
+	source := must(compilerFor(t, g, "cpu:avx512").Lower(nil)).Source
+	if !strings.Contains(source, "pick_f32x16(pick_f32x8(pick_f32x4(") {
+		t.Error(source)
 	}
 }

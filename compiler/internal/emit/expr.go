@@ -82,6 +82,7 @@ func (p *printer) expr(e *ir.Expr) code {
 	case ir.Ramp, ir.Funnel, ir.PairBF16:
 		return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
 	case ir.Permute:
+		e = inSmallSteps(e)
 		return p.permute(e, p.exprs(e.Args), e.Type)
 	case ir.FoldAdd, ir.FoldMin, ir.FoldMax:
 		return p.fold(e)

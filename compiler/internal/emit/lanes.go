@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -35,6 +36,19 @@ func (p *printer) permute(e *ir.Expr, args []code, t ir.Type) code {
 		return p.helper("swapmiddle", t, half)
 	}
 	return p.helper("permute", t, args...)
+}
+
+// inSmallSteps is a permutation whose result is at most twice as wide as its operands. gcc takes narrower ones through the stack, where the load then stalls.
+func inSmallSteps(permute *ir.Expr) *ir.Expr {
+	for permute.Args[0].Type.Lanes*2 < permute.Type.Lanes {
+		both := slices.Clone(permute.Args[:2])
+		for lane := range 2 * permute.Args[0].Type.Lanes {
+			both = append(both, ir.Int(int64(lane)))
+		}
+		joined := ir.Apply(ir.Permute, both...)
+		permute = permute.WithArgs(append([]*ir.Expr{joined, joined}, permute.Args[2:]...)...)
+	}
+	return permute
 }
 
 func takesEveryOther(permute *ir.Expr) bool {

@@ -16,18 +16,19 @@ type Filter struct {
 }
 
 const (
-	mostTaps  = 32
+	mostTaps  = 64
 	widestHop = 4 // a stride or a dilation
 )
 
 // FindFilter looks among terms, reduced over a window, for a Filter whose input lies along x. It is nil if there is none.
 func (p *Program) FindFilter(terms []*ir.Expr, outer, window []Axis, x Axis) *Filter {
-	if len(window) < 2 || slices.ContainsFunc(window, func(a Axis) bool { return a.Extent.Op != ir.Const }) {
+	if slices.ContainsFunc(window, func(a Axis) bool { return a.Extent.Op != ir.Const }) {
 		return nil
 	}
 	for _, load := range Loads(terms...) {
 		stride := func(a Axis) int64 { return p.Stride(load.Access().Offset(), a.Var) }
-		if across := stride(x); across == 0 || across > widestHop {
+		longer := func(a Axis) bool { return stride(a) == 1 && a.Size > 2*x.Size } // the lanes had better run along that
+		if across := stride(x); across == 0 || across > widestHop || slices.ContainsFunc(window, longer) {
 			continue
 		}
 		for _, rows := range slices.Backward(outer) {
@@ -37,7 +38,7 @@ func (p *Program) FindFilter(terms []*ir.Expr, outer, window []Axis, x Axis) *Fi
 				if rows == x || taps.Size > mostTaps || unit == 0 || row%unit != 0 || tap%unit != 0 || max(row, tap) > widestHop*unit {
 					continue
 				}
-				if f := (&Filter{nil, rows, taps, row / unit, tap / unit}); p.findInput(f, terms, load) {
+				if f := (&Filter{nil, rows, taps, row / unit, tap / unit}); taps.Size*tap > row && rows.Size*row > tap && p.findInput(f, terms, load) {
 					return f
 				}
 			}
@@ -68,7 +69,7 @@ func (p *Program) shifting(along Axis, steps int64) func(*ir.Expr) *ir.Expr {
 	})
 }
 
-// mayKeepWindow reports whether a window that could be written out has weights and at least 3 x 3 points.
+// mayKeepWindow reports whether a window that could be written out has weights and at least nine points.
 func (in *inliner) mayKeepWindow(reduction *graph.Expr) bool {
 	reads := 0
 	walkGraphExpr(reduction.Args[0], map[*graph.Expr]bool{}, func(e *graph.Expr) {
@@ -86,4 +87,14 @@ func (in *inliner) gainsAsFilter(s *stage) bool {
 	return slices.ContainsFunc(s.kept, func(x Axis) bool {
 		return (Points(s.reduced) > mostInRegisters || x.Size <= shortRow) && in.program.FindFilter([]*ir.Expr{s.value}, s.kept, s.reduced, x) != nil
 	})
+}
+
+// slidesOnlyDown reports whether k is a filter whose one axis of taps slides down rows. Joined with x, they would share nothing.
+func (in *inliner) slidesOnlyDown(k *Kernel, rows, x Axis) bool {
+	first := k.Phases[0]
+	if !in.keepsFilters || len(first.Inner) != 1 || !k.isOneReduction() {
+		return false
+	}
+	f := in.program.FindFilter(first.Values(), k.Outer, first.Inner, x)
+	return f != nil && f.Rows == rows
 }

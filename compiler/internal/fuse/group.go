@@ -39,7 +39,7 @@ func (in *inliner) groupStages(stages []*stage) []*group {
 			latest = max(latest, read.producer.group.position)
 		}
 		g := &group{position: len(groups), contraction: s.isContraction(), scatter: s.softmax == nil && s.local == nil && in.findScatter(s.fold, s.value, s.kept, s.reduced) != nil}
-		if !g.closed() && (latest >= 0 && groups[latest].absorb(s) || joinSibling(groups[max(latest+1, len(groups)-siblingReach):], s)) {
+		if !g.closed() && (latest >= 0 && groups[latest].absorb(s) || in.joinSibling(groups[max(latest+1, len(groups)-siblingReach):], s)) {
 			continue
 		}
 		g.add(s, varsOf(s.kept))
@@ -111,10 +111,10 @@ func (r *stageRead) outerPoint(reader *stage) ([]*ir.Var, bool) {
 }
 
 // joinSibling adds s to a group of the same loops, which saves a sweep over what both read.
-func joinSibling(groups []*group, s *stage) bool {
+func (in *inliner) joinSibling(groups []*group, s *stage) bool {
 	for _, g := range slices.Backward(groups) {
 		first := g.first()
-		if !g.closed() && (first.fold == 0) == (s.fold == 0) && slices.Equal(first.kept, s.kept) && slices.Equal(first.reduced, s.reduced) {
+		if !g.closed() && (first.fold == 0) == (s.fold == 0) && slices.Equal(first.kept, s.kept) && slices.Equal(first.reduced, s.reduced) && in.readAlike(first, s) {
 			g.add(s, varsOf(s.kept))
 			return true
 		}
@@ -126,6 +126,16 @@ func joinSibling(groups []*group, s *stage) bool {
 		}
 	}
 	return false
+}
+
+// readAlike is false if one reduction runs along the rows of a large tensor and the other down columns. Their extents then agree only by chance.
+func (in *inliner) readAlike(a, b *stage) bool {
+	axes := slices.Concat(a.kept, a.reduced)
+	if a.fold == 0 || in.program.AsWritten || Points(axes) < leastTurned {
+		return true
+	}
+	first, second := in.mostlyAlong(axes, Loads(a.value)), in.mostlyAlong(axes, Loads(b.value))
+	return first == second || min(first.Size, second.Size) < turnedSide
 }
 
 func varsOf(axes []Axis) []*ir.Var {

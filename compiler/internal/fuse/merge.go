@@ -36,7 +36,8 @@ func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
 	}
 	for _, major := range axes {
 		for _, minor := range axes {
-			if major != minor && !slices.ContainsFunc(indices, func(index prove.Sum) bool { return !continues(index, major, minor) }) {
+			breaks := func(index prove.Sum) bool { return !continues(index, major, minor) }
+			if major != minor && !slices.ContainsFunc(indices, breaks) && !in.slidesOnlyDown(k, major, minor) {
 				in.merge(k, axes, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) { return ir.Int(0), both })
 				return true
 			}

@@ -49,7 +49,7 @@ func (in *inliner) mostlyAlong(axes []Axis, loads []*ir.Expr) (along Axis) {
 	for _, a := range axes {
 		var bytes float64
 		for _, load := range loads {
-			if load.Buffer.Memory == ir.Global && in.program.Stride(load.Args[0], a.Var) == 1 {
+			if load.Buffer.Memory == ir.Global && in.program.Stride(load.Access().Offset(), a.Var) == 1 {
 				bytes += float64(min(Points(UsedBy(load, axes)), in.program.Eval(load.Buffer.Len(), nil))) * float64(load.Buffer.Elem.Bytes())
 			}
 		}

@@ -33,7 +33,7 @@ func (p *Plan) preferCPU(c *Config) {
 	}
 	if 2*p.X.Size <= p.lanes {
 		c[Vector], c[ThreadX] = 1, p.X.Size
-		if p.X.Size > 2 && (p.callsFunctions() || p.Contraction && p.lanes >= 8) { // one vector of those costs less than three scalars
+		if p.X.Size > 2 && (p.callsFunctions() || p.lanes >= 8 && (p.Contraction || p.Filter != nil || p.comparesFloats())) { // one vector of those costs less than three scalars
 			c[Vector], c[ThreadX] = p.lanes/2, p.lanes/2
 		}
 	}
@@ -61,6 +61,14 @@ func (p *Plan) preferCPU(c *Config) {
 	if c[Prefetch] > 0 && !p.wideCore() && !p.Contraction && !p.Along && p.gathersFromMemory() {
 		c[Prefetch] = 2 * FarBytes // twice as fast on a Zen 4, and the same on a Zen 3
 	}
+}
+
+// comparesFloats reports whether data decides anything. In scalars that is a branch, which a core cannot predict.
+func (p *Plan) comparesFloats() bool {
+	compares := func(e *ir.Expr) bool {
+		return (e.Op == ir.Min || e.Op == ir.Max || e.Op == ir.Lt || e.Op == ir.Le) && e.Args[0].Type.Elem.IsFloat()
+	}
+	return slices.ContainsFunc(p.Sweeps, func(s Sweep) bool { return len(fuse.Containing(compares, s.Values()...)) > 0 })
 }
 
 // gathersFromMemory reports whether data picks rows from a tensor that is too large for the caches.
@@ -132,6 +140,8 @@ func (p *Plan) preferCPURows(c *Config) {
 	case !p.onePass() || c[Vector] == 1:
 	case p.Dots:
 		p.preferDots(c)
+	case p.Y.Size <= 4 && len(p.Sweeps[0].Lead) > 0 && slices.ContainsFunc(p.traffic, func(a access) bool { return p.sharedByRows(a) && a.strides[p.X.Var] == 1 }):
+		c[ThreadX], c[TileY] = p.lanesOver(2), p.Y.Size // as the taps of a filter's gradient, these rows share an operand
 	case p.X.Size >= taskElements/4:
 		c[Unroll], c[Streams] = readStreams, 1
 	case p.prefersBands():

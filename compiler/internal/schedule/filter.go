@@ -21,12 +21,15 @@ func (p *Plan) chooseFilter() bool {
 // filterSweep has the taps that the rows share as its one trailing axis.
 func (p *Plan) filterSweep(phase *fuse.Phase) Sweep {
 	others := slices.DeleteFunc(slices.Clone(phase.Inner), func(a fuse.Axis) bool { return a == p.Filter.Taps })
+	if len(others) == 0 {
+		others = append(others, unitAxis())
+	}
 	return Sweep{phase, others[:len(others)-1], others[len(others)-1], []fuse.Axis{p.Filter.Taps}}
 }
 
 // SharesInputs reports whether c writes out the taps of a Filter, so that the rows of a tile share its input.
 func (p *Plan) SharesInputs(c Config) bool {
-	const mostTerms = 512
+	const mostTerms = 1024
 	return p.Filter != nil && p.Filter.Taps.Size*c[TileY]*p.TilingX(c).Tile*c[Unroll] <= mostTerms
 }
 
@@ -34,10 +37,10 @@ func (p *Plan) SharesInputs(c Config) bool {
 func (p *Plan) preferFilter(c *Config) {
 	const shortRow, fewTaps, fewestSums = 32, 5, 8
 	f := p.Filter
-	if p.X.Size > 2 && 2*p.X.Size <= p.lanes {
-		c[Vector] = p.lanes / 2
-	}
 	vectors := min(ceilDiv(p.X.Size, c[Vector]), p.VectorRegisters/8)
+	if len(p.Sweeps[0].Inner) == 1 {
+		vectors = min(vectors, 2) // a tall tile takes fewer loads from the second-level cache
+	}
 	weighsEachLane := slices.ContainsFunc(p.traffic, func(a access) bool { return p.sharedByRows(a) && a.strides[p.X.Var] != 0 && a.strides[f.Taps.Var] != 0 })
 	if c[Vector] > 1 && (weighsEachLane || p.X.Size <= shortRow && f.RowStep == 1) {
 		vectors = 1
