@@ -234,6 +234,12 @@ func TestOperationsAgreeWithTheSimulator(t *testing.T) {
 			check(t, cpu{cc: testenv.CC(t), arch: "avx2"}.run, slices.DeleteFunc(list, func(k kernel) bool { return k.elem != "f32" }))
 		}
 	})
+	t.Run("avx2", func(t *testing.T) {
+		if host(t).arch != "avx512" {
+			t.Skip("the host has no AVX2, or has run it already")
+		}
+		check(t, cpu{cc: testenv.CC(t), arch: "avx2"}.run, sample(cpuKernels(), 30, 8))
+	})
 	t.Run("sanitized", func(t *testing.T) {
 		c := cpu{testenv.Sanitizer(t, "address,undefined"), host(t).arch, "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"}
 		check(t, c.run, sample(cpuKernels(), 15, 2))

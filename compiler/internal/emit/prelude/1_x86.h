@@ -192,6 +192,27 @@ INLINE $V $self($A v) { $V r; asm("vpmovzxbq %x1, %0" : "=v"(r) : "v"(register_$
 //: convert f64 native x4,x8 from:i32 avx
 INLINE $V $self($A v) { $V r; asm("vcvtdq2pd %1, %0" : "=v"(r) : "v"(v)); return r; }
 
+//: convert i8,u8 x16 from:i32 avx512
+INLINE $V $self($A v) { $V r; asm("vpmovdb %1, %0" : "=v"(r) : "v"(v)); return r; }
+
+//: convert i32 x16 from:i64 avx512
+INLINE $V $self($A v) { return permute_$V(($V)low_$A(v), ($V)high_$A(v), $<2 * #>); }
+
+//: convert i32 x8 from:i64 avx2
+INLINE $V $self($A v) { return ($V)swapmiddle_f32x8(evenlanes_f32x8((f32x8)low_$A(v), (f32x8)high_$A(v))); }
+
+//: convert i8,u8 x16 from:i64 avx512
+INLINE $V $self($A v) { return convert_i32x16_$V(convert_$A_i32x16(v)); }
+
+//: saturate i64 x8 from:f64 avx512
+INLINE $V $self($A x) {
+  const $A inside = select_$A(x == x, clamp_$A(x, -0x1p63, 0x1.fffffffffffffp62), ($A){0});
+  return convert_$A_$V(inside) | ((x >= 0x1p63) & $most);
+}
+
+//: saturate i64 x8 from:f32 avx512
+INLINE $V $self($A x) { return saturate_f64x8_$V(convert_$A_f64x8(x)); }
+
 //: convert i8,u8 x8 from:i32 avx2
 INLINE $V $self($A v) {
   i32x4 bytes;

@@ -274,7 +274,7 @@ INLINE $V $self($A x) {
   return convert_$A_$V(inside) | (le_$A(splat_$A(0x1p31f), x) & $most);
 }
 
-//: saturate 8bit vector from:f32 cpu
+//: saturate 8bit,i32 vector from:f32,from:f64 cpu
 INLINE $V $self($A x) {
   return convert_i32$x_$V(convert_$A_i32$x(select_$A(eq_$A(x, x), clamp_$A(x, $least, $most), ($A){0})));
 }
