@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -58,6 +59,9 @@ func compilerFor(t testing.TB, g *graph.Graph, target string) *Compiler {
 	t.Helper()
 	return must(New(g, options(target)))
 }
+
+// withoutHelpers is the source of a CPU's kernels alone.
+func withoutHelpers(p *Program) string { return p.Source[strings.Index(p.Source, "void task_of"):] }
 
 func parseSchedule(text string) space.Schedule { return must(space.ParseSchedule(text)) }
 

@@ -123,8 +123,7 @@ func TestComputedIndicesAndShortTablesArePermuted(t *testing.T) {
 		g := parse(t, `x, table, codes = input("x", f32, [99, 640]), input("table", f32, [16]), input("codes", u8, [99, 960])
 clamp = lambda at: minimum(maximum(at.astype(i32), 0), 63)
 output("y", compute([99, 960], lambda i, j: `+body+`))`)
-		source := must(compilerFor(t, g, "cpu:avx512").Lower(nil)).Source
-		if kernel := source[strings.Index(source, "void task_of"):]; !strings.Contains(kernel, want) || strings.Contains(kernel, "i64x16") {
+		if kernel := withoutHelpers(must(compilerFor(t, g, "cpu:avx512").Lower(nil))); !strings.Contains(kernel, want) || strings.Contains(kernel, "i64x16") {
 			t.Errorf("%s gives\n%s", body, kernel)
 		}
 	}
