@@ -213,3 +213,16 @@ func TestAnOmittedVectorDividesTheGivenLanes(t *testing.T) {
 		}
 	}
 }
+
+func TestShortRowsAndLongFiltersGetBlocksOfSeveralWarps(t *testing.T) {
+	for _, source := range []string{
+		shaped(filter(0, 3, 1, 1), "f32", 7, 7, 960),
+		`x, w = input("x", f32, [1048576 + 127]), input("w", f32, [128])
+output("y", compute([1048576], lambda i: reduce_sum([128], lambda j: x[i + j] * w[j])))`,
+	} {
+		block := must(compilerFor(t, parse(t, source), "cuda:sm_90").Lower(nil)).Kernels[0].Block
+		if threads := must(block[0].Eval(nil)) * must(block[1].Eval(nil)); threads < 128 {
+			t.Errorf("%s\ngets blocks of %d threads", source, threads)
+		}
+	}
+}

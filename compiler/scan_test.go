@@ -31,7 +31,7 @@ func TestScansAgreeWithTheReference(t *testing.T) {
 	endings := []string{`output("y", y)`, `output("y", pad(y.T * 2, [(3, 1), (0, 0)]))`, `output("y", y.max(axis=1))`}
 	for seed := range setting("AUTOTUNE_CASES", 84) / 12 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 18))
-		n := 150 + rng.IntN(60)
+		n := 84 + rng.IntN(126)
 		if seed%4 == 3 {
 			n += 2048 // the blocks' totals are then scanned in blocks too
 		}

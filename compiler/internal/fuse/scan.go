@@ -12,7 +12,7 @@ import (
 
 const (
 	scanBlock    = 16
-	shortestScan = 8 * scanBlock
+	shortestScan = 4 * scanBlock
 )
 
 // scan is a reduction whose terms count up to a kept axis, or from it on.

@@ -3,7 +3,8 @@ package schedule
 import "github.com/autotune/autotune/compiler/internal/fuse"
 
 func (p *Plan) preferGPU(c *Config) {
-	const blockThreads = 256
+	// A processor holds 32 blocks at most, so those of one warp would leave half of it empty.
+	const blockThreads, fullBlock = 256, 128
 	c[Vector] = p.lanes
 	for c[Vector] > 1 && (p.X.Size%c[Vector] != 0 && p.Y.Size > 1 || len(p.Program.Sizes) > 0) {
 		c[Vector] /= 2
@@ -37,7 +38,8 @@ func (p *Plan) preferGPU(c *Config) {
 		c[ThreadX], c[ThreadY], c[TileY], c[StageX], c[Pad] = 32/c[Vector], 8*min(c[Vector], 2), 4/min(c[Vector], 2), 1, 1
 	case len(p.Stencils) > 0 && p.Y.Size >= 16:
 		// The cache serves the halo, and a thread's neighbouring rows share loads in registers.
-		c[ThreadX], c[ThreadY], c[TileY] = min(ceilPower(vectors), blockThreads/4), 4, 4
+		c[ThreadX], c[TileY] = min(ceilPower(vectors), blockThreads/4), 4
+		c[ThreadY] = max(min(fullBlock/c[ThreadX], ceilPower(p.Y.Size/c[TileY])), 4)
 	case p.Pointwise():
 		c[ThreadX] = min(ceilPower(vectors), blockThreads)
 		c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size))
@@ -49,6 +51,9 @@ func (p *Plan) preferGPU(c *Config) {
 			}
 			c[ThreadY], c[ThreadK] = 1, min(blockThreads/c[ThreadX], 32)
 			c[BlockK] = max(ceilPower(p.K().Size*p.outputs()/(c[ThreadX]*c[Vector]*8*p.Processors)), 128)
+		}
+		if threads(*c) < fullBlock && !p.Program.AsWritten && vectors >= p.Processors*blockThreads {
+			c[ThreadX] *= fullBlock / threads(*c)
 		}
 		p.narrowStrips(c)
 	}

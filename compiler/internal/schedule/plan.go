@@ -150,9 +150,11 @@ func (p *Plan) chooseContraction() bool {
 	best := int64(-1)
 	for _, x := range p.Kernel.Outer {
 		for _, y := range p.Kernel.Outer {
-			score := min(x.Size, 64) * min(y.Size, 64)
+			score := 2 * min(x.Size, 64) * min(y.Size, 64)
 			if p.storedAlong(x) && x.Size >= 4 {
 				score += 1 << 20
+			} else if !p.Program.AsWritten && p.storeStride(x) < p.storeStride(y) && x.Size <= y.Size {
+				score++
 			}
 			if softmax := p.Kernel.Softmax; softmax != nil && slices.Contains(softmax.Scores.Outer, x) {
 				continue // the weights must be the operand that X reuses

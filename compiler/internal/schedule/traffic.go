@@ -121,6 +121,10 @@ func (p *Plan) storedAlong(axis fuse.Axis) bool {
 	return ok
 }
 
+func (p *Plan) storeStride(axis fuse.Axis) int64 {
+	return p.traffic[slices.IndexFunc(p.traffic, func(a access) bool { return a.store })].strides[axis.Var]
+}
+
 func (p *Plan) sharedByRows(a access) bool { return p.Y.Size > 1 && a.strides[p.Y.Var] == 0 }
 
 // storesChannels reports whether some result has the rows interleaved.
