@@ -92,7 +92,7 @@ func (c *Compiler) AsWritten() (*Compiler, error) {
 	return c.asWritten()
 }
 
-// Shortcuts lists the rearrangements in use that small sizes do not get: "parts", "scan", "scatter" and "transpose".
+// Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "parts", "scan", "scatter" and "transpose".
 // A check at other sizes says little of these kernels unless it has them too.
 func (c *Compiler) Shortcuts() []string { return slices.Sorted(maps.Keys(c.fused.Shortcuts)) }
 

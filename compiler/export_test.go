@@ -19,4 +19,5 @@ var (
 	ShuffleShapes   = slices.Concat(shuffleShapes, slideShapes, paddedShapes)
 	ImageCase       = imageCase
 	FilterCase      = filterCase
+	GroupCase       = groupCase
 )

@@ -150,7 +150,7 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	defer device.Close()
 	target := device.Info().Target
 	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target),
-		sampledCases(t, target, compiler.ImageCase), sampledCases(t, target, compiler.FilterCase)) {
+		sampledCases(t, target, compiler.ImageCase), sampledCases(t, target, compiler.FilterCase), sampledCases(t, target, compiler.GroupCase)) {
 		if err := c.runOn(t, device); err != nil {
 			t.Errorf("%v\n%s", err, c.label)
 		}

@@ -69,6 +69,9 @@ func (p *Program) shifting(along Axis, steps int64) func(*ir.Expr) *ir.Expr {
 	})
 }
 
+// keepsFilters reports whether the kernels will slide their tiles down filters, as only a CPU's do.
+func (in *inliner) keepsFilters() bool { return in.forCPU && !in.program.AsWritten }
+
 // mayKeepWindow reports whether a window that could be written out has weights and at least nine points.
 func (in *inliner) mayKeepWindow(reduction *graph.Expr) bool {
 	reads := 0
@@ -77,7 +80,7 @@ func (in *inliner) mayKeepWindow(reduction *graph.Expr) bool {
 			reads++
 		}
 	})
-	return in.keepsFilters && reads > 1 && window(reduction) >= 9
+	return in.keepsFilters() && reads > 1 && window(reduction) >= 9
 }
 
 // gainsAsFilter reports whether a small window is better left a reduction. Written out, it would
@@ -92,7 +95,7 @@ func (in *inliner) gainsAsFilter(s *stage) bool {
 // slidesOnlyDown reports whether k is a filter whose one axis of taps slides down rows. Joined with x, they would share nothing.
 func (in *inliner) slidesOnlyDown(k *Kernel, rows, x Axis) bool {
 	first := k.Phases[0]
-	if !in.keepsFilters || len(first.Inner) != 1 || !k.isOneReduction() {
+	if !in.keepsFilters() || len(first.Inner) != 1 || !k.isOneReduction() {
 		return false
 	}
 	f := in.program.FindFilter(first.Values(), k.Outer, first.Inner, x)

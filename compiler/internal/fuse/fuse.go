@@ -141,7 +141,7 @@ func Segment(g *graph.Graph, o Options) *Program {
 		if group.scatter {
 			arrange = in.asScatter
 		} else if !group.contraction && k.Softmax == nil {
-			p.Kernels = append(p.Kernels, in.turnOperands(k)...)
+			p.Kernels = slices.Concat(p.Kernels, in.repeatGroups(k), in.turnOperands(k))
 		}
 		p.Kernels = append(p.Kernels, arrange(k))
 	}

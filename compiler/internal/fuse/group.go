@@ -84,7 +84,7 @@ func (g *group) absorb(s *stage) bool {
 	if s.fold != 0 || spreads {
 		rows := Points(g.first().kept)
 		work := max(rows*Points(g.first().reduced), Points(s.kept)*Points(s.reduced))
-		if g.closed() || rows < minRows && work > smallWork {
+		if g.closed() || slices.ContainsFunc(g.stages, func(s *stage) bool { return s.ofGroups }) || rows < minRows && work > smallWork {
 			return false
 		}
 	}

@@ -18,6 +18,7 @@ func (in *inliner) temporaries(groups []*group) map[*stage]*ir.Buffer {
 			for _, read := range s.reads {
 				if from := read.producer; from.group != g && buffers[from] == nil {
 					buffers[from] = in.temporary(from.name, from.result)
+					in.ofGroups[buffers[from]] = from.ofGroups
 				}
 			}
 		}

@@ -12,7 +12,7 @@ func newInliner(g *graph.Graph, o Options) *inliner {
 		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
 		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, testsRemainders: !o.AsWritten && testsRemainders(g),
-		keepsFilters: o.CPU && !o.AsWritten,
+		forCPU: o.CPU, ofGroups: map[*ir.Buffer]bool{},
 	}
 	p.inliner = in
 	for _, size := range g.Sizes() {

@@ -5,12 +5,15 @@ import "github.com/autotune/autotune/compiler/internal/ir"
 // reading gives a reduction's result at an index of its kept axes, from other stages that take less work.
 type reading func(at *site, index []*ir.Expr, guarded bool) *ir.Expr
 
-// shortcut is nil unless most terms of s are idle in a way that is known.
+// shortcut is nil unless most terms of s, or most lanes, are idle in a way that is known.
 func (in *inliner) shortcut(s *stage) reading {
 	read, known := in.shortcuts[s]
 	if !known && !in.program.AsWritten {
 		if read = in.byResidues(s); read == nil {
 			read = in.inBlocks(s)
+		}
+		if read == nil {
+			read = in.byColumns(s)
 		}
 		in.shortcuts[s] = read
 	}

@@ -18,6 +18,7 @@ type stage struct {
 	output        *ir.Access
 	reads         []*stageRead
 	softmax       *Softmax
+	ofGroups      bool       // it folds the columns of each group, and what reads it must have whole rows
 	local         *ir.Buffer // of a rowState: where the kernel has it. Its value then only ties it to that kernel
 
 	// Set once it has joined a group.
@@ -54,8 +55,8 @@ type inliner struct {
 	stored map[*graph.Value]bool
 	// testsRemainders says that a window may have a shortcut, so it is worth trying as a stage.
 	testsRemainders bool
-	// keepsFilters leaves some weighted windows as reductions, whose rows a CPU slides over the input.
-	keepsFilters bool
+	forCPU          bool
+	ofGroups        map[*ir.Buffer]bool // the temporaries of such stages
 
 	byResult  map[*ir.Buffer]*stage
 	bySource  map[stageSource]*stage

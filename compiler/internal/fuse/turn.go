@@ -3,6 +3,7 @@ package fuse
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
@@ -35,12 +36,17 @@ func (in *inliner) turnOperands(k *Kernel) (ahead []*Kernel) {
 	}
 	if ahead != nil {
 		in.program.Shortcuts["transpose"] = true
-		swap := in.swapping(turned)
-		for i, phase := range k.Phases {
-			k.Phases[i] = phase.Map(swap)
-		}
+		in.swapIn(k, turned)
 	}
 	return ahead
+}
+
+// swapIn puts other values in place of some of k's.
+func (in *inliner) swapIn(k *Kernel, others map[*ir.Expr]*ir.Expr) {
+	swap := in.swapping(others)
+	for i, phase := range k.Phases {
+		k.Phases[i] = phase.Map(swap)
+	}
 }
 
 // mostlyAlong is the axis with the most bytes at unit stride, and of equal ones the last. It has size 0 if there are none.
@@ -89,7 +95,12 @@ func UsedBy(e *ir.Expr, axes []Axis) []Axis {
 
 // turn copies load to a temporary that is row-major along axes.
 func (in *inliner) turn(load *ir.Expr, axes []Axis) (transpose *Kernel, copied *ir.Expr) {
-	shaped := ir.NewBuffer("turned", load.Buffer.Elem, ir.Global, extentsOf(axes)...)
-	to := in.temporary("turned", shaped).At(in.tidy(scopeOf(axes), shaped.At(refsOf(axes)...).Offset()))
+	to := in.copyAlong("turned", load.Buffer.Elem, axes)
 	return in.merged(&Kernel{Name: "turned", Outer: axes, Phases: []*Phase{{Stores: []Store{{To: to, Value: load}}}}}), in.intern(to.Load())
+}
+
+// copyAlong is the element of a new temporary that is row-major along axes.
+func (in *inliner) copyAlong(name string, elem graph.DType, axes []Axis) ir.Access {
+	shaped := ir.NewBuffer(name, elem, ir.Global, extentsOf(axes)...)
+	return in.temporary(name, shaped).At(in.tidy(scopeOf(axes), shaped.At(refsOf(axes)...).Offset()))
 }
