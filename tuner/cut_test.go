@@ -113,6 +113,19 @@ output("y", matmul(e, v) / e.sum(axis=-1, keepdims=True))`)}, Settings{})
 	}
 }
 
+func TestAChoiceOfArithmeticNeverSelectsTheGraphAsWritten(t *testing.T) {
+	// The product is the second kernel as written, and the third after a transpose.
+	loaded, err := Load(t.Context(), []string{workloadFile(t, `r = input("r", f32, [128, 128])
+output("s", (r * r.T).sum(axis=1))
+output("y", matmul(input("a", bf16, [32, 32]), input("b", bf16, [32, 32])))`)}, Settings{})
+	must(t, err)
+	target, err := compiler.ParseTarget("cpu:avx512")
+	must(t, err)
+	if _, err := NewProblems(loaded, target, Limits{Knobs: []string{"k2.lane_k=1"}}); err == nil || !strings.Contains(err.Error(), "k3.lane_k") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestSearchingTheGraphAsWrittenIsAnnounced(t *testing.T) {
 	for _, asWritten := range []bool{false, true} {
 		d, said := newScript(t), ""

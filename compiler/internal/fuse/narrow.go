@@ -17,7 +17,7 @@ func inWords(e *ir.Expr) *ir.Expr {
 	if !slices.Contains(narrowable, e.Op) || e.Args[0].Type.Elem != graph.I64 || e.LargerThan(largest) {
 		return e
 	}
-	fits := func(e *ir.Expr) bool { return prove.DataBounds(e).Within(math.MinInt32+1, math.MaxInt32) }
+	fits := func(e *ir.Expr) bool { return prove.DataBounds(e).Within(math.MinInt32, math.MaxInt32) }
 	var args []*ir.Expr
 	for _, arg := range e.Args {
 		switch {
