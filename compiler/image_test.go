@@ -67,8 +67,17 @@ func TestJoinedRowsArePackedWithoutGathers(t *testing.T) {
 	}
 }
 
-func TestShortRowsOfProductsAndPoolsTakeVectors(t *testing.T) {
-	for _, value := range []string{"matmul(a, a)", "a.reshape(99, 4, 2, 4, 2).max(axis=(2, 4))"} {
+func TestNarrowWeightsOfAWindowAreWidenedInVectors(t *testing.T) {
+	c := compilerFor(t, parse(t, shaped(convolution(32, 32, 3, 1, 0), "bf16", 2, 64, 32)), "cpu:avx512")
+	for _, s := range []string{"lane_k=1", "lane_k=2"} {
+		if kernel := withoutHelpers(must(c.Lower(parseSchedule(s)))); strings.Contains(kernel, "widen_bf16(") {
+			t.Errorf("%s gives\n%s", s, kernel)
+		}
+	}
+}
+
+func TestShortRowsTakeVectorsWhereScalarsAreSlow(t *testing.T) {
+	for _, value := range []string{"matmul(a, a)", "a.reshape(99, 4, 2, 4, 2).max(axis=(2, 4))", "a + input('b', bf16, [8])"} {
 		g := parse(t, "a = input('a', f32, [99, 8, 8])\noutput('y', "+value+")")
 		if s := compilerFor(t, g, "cpu:avx512").Default(); s["vector"].Int() != 8 {
 			t.Errorf("%s has the default %s", value, s)

@@ -47,7 +47,16 @@ func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
 }
 
 // indices lists the outermost index expressions of k; ok is false if one is too large to judge.
-func (k *Kernel) indices() (indices []prove.Sum, ok bool) {
+func (k *Kernel) indices() (indices []prove.Sum, ok bool) { return indicesOf(k.roots()...) }
+
+// Continues reports whether, for value, one step along major is the same as so many along minor.
+func Continues(value *ir.Expr, major, minor Axis, steps int64) bool {
+	indices, ok := indicesOf(value)
+	minor.Extent = ir.Int(steps)
+	return ok && !slices.ContainsFunc(indices, func(index prove.Sum) bool { return !continues(index, major, minor) })
+}
+
+func indicesOf(roots ...*ir.Expr) (indices []prove.Sum, ok bool) {
 	ok = true
 	ir.WalkShared(func(e *ir.Expr) {
 		for _, arg := range e.Args {
@@ -57,7 +66,7 @@ func (k *Kernel) indices() (indices []prove.Sum, ok bool) {
 				}
 			}
 		}
-	}, k.roots()...)
+	}, roots...)
 	return indices, ok
 }
 

@@ -92,14 +92,24 @@ func (b *builder) packAlongX(s staged, at point, sides []side) stmts {
 	})
 }
 
+// packRows copies the last sides as one run, as far as the source goes straight through them. A window's own rows are too short for vectors.
 func (b *builder) packRows(s staged, at point, sides []side) stmts {
-	last, lanes := sides[len(sides)-1], b.x.Lanes
-	if last.capacity < lanes {
+	const shortRun = 4
+	last, first := sides[len(sides)-1], len(sides)-1
+	for first > len(sides)-1-len(b.sweeps[0].Trail) && fuse.Continues(s.Value, sides[first-1].axis, last.axis, sides[first-1].stride) {
+		first--
+	}
+	lanes := b.x.Lanes
+	if length := sides[first].capacity * sides[first].stride; length < lanes && (length <= shortRun || first == len(sides)-1) {
 		lanes = 1
 	}
-	return walk(sides[:len(sides)-1], at, zero, func(at point, position *ir.Expr) stmts {
-		return last.within(lanes).sweep(func(run span) stmts {
-			return run.each(func(e element) stmts {
+	run := last.first(horner(sides[first].within(1).axis.Extent, sides[first].stride, zero), lanes)
+	for _, d := range sides[first:] {
+		at = at.with(d.axis, d.origin)
+	}
+	return walk(sides[:first], at, zero, func(at point, position *ir.Expr) stmts {
+		return run.sweep(func(step span) stmts {
+			return step.each(func(e element) stmts {
 				return when(e.valid, s.copyTo(s.buffer.At(plus(position, e.index)), at.with(last.axis, plus(last.origin, e.index)), ir.True))
 			})
 		})

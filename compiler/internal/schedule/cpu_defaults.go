@@ -33,7 +33,7 @@ func (p *Plan) preferCPU(c *Config) {
 	}
 	if 2*p.X.Size <= p.lanes {
 		c[Vector], c[ThreadX] = 1, p.X.Size
-		if p.X.Size > 2 && (p.callsFunctions() || p.lanes >= 8 && (p.Contraction || p.Filter != nil || p.comparesFloats())) { // one vector of those costs less than three scalars
+		if p.X.Size > 2 && (p.callsFunctions() || p.lanes >= 8 && (p.Contraction || p.Filter != nil || p.isSlowInScalars())) { // one vector of those costs less than three scalars
 			c[Vector], c[ThreadX] = p.lanes/2, p.lanes/2
 		}
 	}
@@ -63,8 +63,11 @@ func (p *Plan) preferCPU(c *Config) {
 	}
 }
 
-// comparesFloats reports whether data decides anything. In scalars that is a branch, which a core cannot predict.
-func (p *Plan) comparesFloats() bool {
+// isSlowInScalars reports whether the kernel converts 16-bit floats, or compares floats, which in scalars is a branch that no core can predict.
+func (p *Plan) isSlowInScalars() bool {
+	if slices.ContainsFunc(p.traffic, func(a access) bool { return a.load.Buffer.Elem.Bytes() == 2 }) {
+		return true
+	}
 	compares := func(e *ir.Expr) bool {
 		return (e.Op == ir.Min || e.Op == ir.Max || e.Op == ir.Lt || e.Op == ir.Le) && e.Args[0].Type.Elem.IsFloat()
 	}
