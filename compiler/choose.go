@@ -16,21 +16,24 @@ func (c *Compiler) Complete(partial space.Schedule) (space.Schedule, error) {
 	return chosen.schedule, err
 }
 
-// choose is chooseOwn, unless s is legal only for the kernels of the graph as written. Rearranging
-// a graph changes its knobs, and a stored schedule may be from a release that did not do it.
+// choose is chooseOwn, unless s is legal only for plainer kernels. Rearranging
+// a graph changes its knobs, and a stored schedule may be from a release that did less of it.
 func (c *Compiler) choose(s space.Schedule) (choice, error) {
 	chosen, refusal := c.chooseOwn(s)
-	if refusal == nil || c.asWritten == nil {
-		return chosen, refusal
+	if refusal == nil {
+		return chosen, nil
 	}
-	plain, err := c.asWritten()
-	if err != nil || c.isWhole(s) && !plain.isWhole(s) { // s was then meant for c, and deserves its refusal
-		return choice{}, refusal
+	meant := c.isWhole(s) // for these kernels, so it deserves their refusal unless it names all of another's knobs too
+	for plain := range c.Plainer() {
+		whole := plain.isWhole(s)
+		if meant = meant || whole; meant && !whole {
+			continue
+		}
+		if chosen, err := plain.chooseOwn(s); err == nil {
+			return chosen, nil
+		}
 	}
-	if chosen, err = plain.chooseOwn(s); err != nil {
-		return choice{}, refusal
-	}
-	return chosen, nil
+	return choice{}, refusal
 }
 
 // isWhole reports whether s names all knobs, and no others.
@@ -166,9 +169,12 @@ func (k *kernelKnobs) check(config schedule.Config, s space.Schedule) error {
 // summed over the kernels. It takes microseconds, and is nil for an illegal schedule.
 func (c *Compiler) Features(s space.Schedule) (features []float64) {
 	if _, err := c.space.Resolve(s); err != nil {
-		if c, err = c.AsWritten(); err != nil {
-			return nil
+		for plain := range c.Plainer() {
+			if _, err = plain.space.Resolve(s); err == nil {
+				return plain.Features(s)
+			}
 		}
+		return nil
 	}
 	for _, k := range c.running(s) {
 		config, err := k.configure(s)

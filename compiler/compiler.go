@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -36,8 +37,8 @@ type Compiler struct {
 	fused   *fuse.Program
 	kernels []*kernelKnobs
 	space   *space.Space
-	// asWritten makes the compiler that choose turns to. That one has none.
-	asWritten func() (*Compiler, error)
+	// plainer makes the compiler of the tier below, which choose turns to. That of the graph as written has none.
+	plainer func() (*Compiler, error)
 }
 
 // IllegalError says why a schedule cannot be lowered. Any other error from lowering is a bug.
@@ -54,16 +55,14 @@ func New(g *graph.Graph, options Options) (*Compiler, error) {
 		return nil, err
 	}
 	g, _ = g.Copy()
-	c, err := plan(g, options, false)
-	if err != nil {
-		return nil, err
-	}
-	c.asWritten = sync.OnceValues(func() (*Compiler, error) { return plan(g, options, true) })
-	return c, nil
+	return plan(g, options, fuse.Highest)
 }
 
-func plan(g *graph.Graph, options Options, asWritten bool) (*Compiler, error) {
-	c := &Compiler{graph: g, target: options.Target, fused: fuse.Segment(g, fuse.Options{Symbolic: options.Symbolic, AsWritten: asWritten, CPU: !options.Target.IsCUDA()})}
+func plan(g *graph.Graph, options Options, tier fuse.Tier) (*Compiler, error) {
+	c := &Compiler{graph: g, target: options.Target, fused: fuse.Segment(g, fuse.Options{Symbolic: options.Symbolic, Tier: tier, CPU: !options.Target.IsCUDA()})}
+	if tier > fuse.AsWritten {
+		c.plainer = sync.OnceValues(func() (*Compiler, error) { return plan(g, options, tier-1) })
+	}
 	machine := options.Target.machine()
 	machine.Deterministic = options.Deterministic
 	for i, k := range c.fused.Kernels {
@@ -86,10 +85,26 @@ func (c *Compiler) Space() *space.Space { return c.space }
 // AsWritten is the compiler of the same graph with none of the rearrangements that change its knobs, such as fused attention.
 // Its kernels are usually slower. Lower turns to it for a schedule that is legal only there.
 func (c *Compiler) AsWritten() (*Compiler, error) {
-	if c.asWritten == nil {
+	if c.plainer == nil {
 		return c, nil
 	}
-	return c.asWritten()
+	next, err := c.plainer()
+	if err != nil {
+		return nil, err
+	}
+	return next.AsWritten()
+}
+
+// Plainer yields compilers of the same graph with ever fewer of those rearrangements, down to AsWritten. Lower tries them in this order.
+func (c *Compiler) Plainer() iter.Seq[*Compiler] {
+	return func(yield func(*Compiler) bool) {
+		for next := c; next.plainer != nil; {
+			var err error
+			if next, err = next.plainer(); err != nil || !yield(next) {
+				return
+			}
+		}
+	}
 }
 
 // Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "parts", "scan", "scatter" and "transpose".

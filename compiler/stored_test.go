@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/internal/verify"
 )
 
@@ -49,10 +50,42 @@ func TestAWholeScheduleThatBreaksARuleGetsNoOtherKernels(t *testing.T) {
 	c := compilerFor(t, parse(t, shaped(attentionEnding("score", `output("y", matmul(e, v) / total)`), "f64", 8, 27, 7)), "cuda:sm_90")
 	s := c.Default()
 	maps.Copy(s, parseSchedule("stage_x=off,thread_x=4,thread_y=32,tile_x=12,tile_y=8,split_k=8,unroll=4,vector=2"))
-	if _, err := must(c.asWritten()).Complete(s); err != nil {
+	if _, err := must(c.AsWritten()).Complete(s); err != nil {
 		t.Fatalf("the kernels as written refuse it too: %v", err)
 	}
 	if complete, err := c.Complete(s); err == nil {
 		t.Errorf("got %s", complete)
+	}
+}
+
+func TestTheSchedulesOfEveryTierStayLegal(t *testing.T) {
+	t.Parallel()
+	const filtered = `x, w = pad(input("x", f32, [4, 14, 14]), [(0, 0), (1, 1), (1, 1)]), input("w", f32, [4, 3, 3])
+h = compute([4, 14, 14], lambda c, i, j: reduce_sum([3, 3], lambda r, s: x[c, i + r, j + s] * w[c, r, s])).reshape(4, 196)
+output("y", compute([4, 196], lambda r, i: reduce_sum([196], lambda j: where(j <= i, h[r, j], 0))))`
+	const grouped = `x, w = input("x", f32, [2, 32, 15, 15]), input("w", f32, [64, 16, 3, 3])
+output("y", compute([2, 64, 7, 7], lambda b, f, i, j: reduce_sum([16, 3, 3], lambda c, r, s: x[b, f // 32 * 16 + c, 2 * i + r, 2 * j + s] * w[f, c, r, s])))`
+	scan := shaped(scanOf(scans[0], "[0, 1]")+`output("y", y)`, "f32", 2, 1024, 0)
+	for _, test := range []struct{ source, target, schedule string }{
+		{scan, "cuda:sm_90", "k2.block_k=16,k3.thread_y=2"},
+		{filtered, "cpu:avx2", "bands=on,tile_y=2,k3.unroll=2"},
+		{grouped, "cuda:sm_90", "block_x=16,combine=grid,thread_x=8,tile_x=1,vector=1,block_k=16"},
+	} {
+		g := parse(t, test.source)
+		c := compilerFor(t, g, test.target)
+		chosen, err := c.choose(parseSchedule(test.schedule))
+		if err != nil || chosen.by.fused.Tier != fuse.Algebra {
+			t.Fatalf("%s does not get the kernels that it was written for: %v", test.schedule, err)
+		}
+		if err := agrees(c, chosen.schedule, probes(t, g, verify.Options{})[:1]); err != nil {
+			t.Error(err)
+		}
+		for plain := range c.Plainer() {
+			for _, s := range samples(plain, 0, 10) {
+				if _, err := c.Complete(s); err != nil {
+					t.Errorf("%s: %v", s, err)
+				}
+			}
+		}
 	}
 }

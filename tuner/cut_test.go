@@ -113,6 +113,20 @@ output("y", matmul(e, v) / e.sum(axis=-1, keepdims=True))`)}, Settings{})
 	}
 }
 
+func TestValuesThatSuitOnlyPlainerKernelsSearchThose(t *testing.T) {
+	loaded, err := Load(t.Context(), []string{workloadFile(t, `x, w = input("x", f32, [16, 15, 15]), input("w", f32, [64, 16, 3, 3])
+output("y", compute([64, 7, 7], lambda f, i, j: reduce_sum([16, 3, 3], lambda c, r, s: x[c, 2 * i + r, 2 * j + s] * w[f, c, r, s])))`)}, Settings{})
+	must(t, err)
+	target, err := compiler.ParseTarget("cpu:avx2")
+	must(t, err)
+	for block, plainer := range map[string]bool{"block_x=8": true, "block_x=64": false} {
+		problems, err := NewProblems(loaded, target, Limits{Knobs: []string{block, "thread_x=16"}})
+		if must(t, err); problems[0].asWritten != plainer {
+			t.Errorf("%s selects plainer kernels: %v", block, !plainer)
+		}
+	}
+}
+
 func TestAChoiceOfArithmeticNeverSelectsTheGraphAsWritten(t *testing.T) {
 	// The product is the second kernel as written, and the third after a transpose.
 	loaded, err := Load(t.Context(), []string{workloadFile(t, `r = input("r", f32, [128, 128])

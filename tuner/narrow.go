@@ -25,15 +25,23 @@ func changesArithmetic(knob string) bool {
 // unprefixed is a knob's name without that of its kernel.
 func unprefixed(knob string) string { return knob[strings.LastIndexByte(knob, '.')+1:] }
 
-func narrow(problems []*Problem, knobs []string) error {
+func parseChoices(knobs []string) (map[string][]space.Value, error) {
 	choices := map[string][]space.Value{}
 	for _, text := range knobs {
 		name, values, err := space.ParseKnob(text)
 		if err != nil {
-			return fmt.Errorf("--knob: %w", err)
+			return nil, fmt.Errorf("--knob: %w", err)
 		}
 		name = strings.ToLower(name)
 		choices[name] = append(choices[name], values...)
+	}
+	return choices, nil
+}
+
+func narrow(problems []*Problem, knobs []string) error {
+	choices, err := parseChoices(knobs)
+	if err != nil {
+		return err
 	}
 	var known []string
 	for _, p := range problems {
@@ -59,30 +67,45 @@ func narrow(problems []*Problem, knobs []string) error {
 	return allKnown(maps.Keys(choices), known, "--knob: there is no knob")
 }
 
-// havingKnobs is g, or the compiler of its graph as written if only that has all of its knobs that --knob names.
-func havingKnobs(g generator, knobs []string) (_ generator, asWritten bool) {
+// havingKnobs is g, or a compiler of plainer kernels if only that has the knobs that --knob names, and room for their values.
+func havingKnobs(g generator, knobs []string) (_ generator, plainer bool) {
 	c, generated := g.(*compiler.Compiler)
 	if !generated || len(knobs) == 0 {
 		return g, false
 	}
-	plain, err := c.AsWritten()
+	all := slices.AppendSeq([]*compiler.Compiler{c}, c.Plainer())
+	choices, err := parseChoices(knobs)
 	if err != nil {
-		return g, false
+		return g, false // narrow reports it
 	}
-	own, others, needed := c.Default(), plain.Default(), false
-	for _, text := range knobs {
-		name, _, _ := space.ParseKnob(text) // narrow reports the error
-		_, has := own[strings.ToLower(name)]
-		_, plainHas := others[strings.ToLower(name)]
-		if has && !plainHas {
-			return g, false
+	// Other names are for other workloads.
+	maps.DeleteFunc(choices, func(name string, _ []space.Value) bool {
+		return changesArithmetic(name) || !slices.ContainsFunc(all, func(c *compiler.Compiler) bool {
+			_, has := c.Default()[name]
+			return has
+		})
+	})
+	for _, candidate := range all {
+		if allows(candidate.Space(), choices) {
+			return candidate, candidate != c
 		}
-		needed = needed || plainHas && !has && !changesArithmetic(strings.ToLower(name))
-	}
-	if needed {
-		return plain, true
 	}
 	return g, false
+}
+
+// allows narrows in the order that narrow does, so the two agree.
+func allows(s *space.Space, choices map[string][]space.Value) bool {
+	named := 0
+	for _, knob := range s.Knobs() {
+		if values, chosen := choices[knob.Name]; chosen {
+			var err error
+			if s, err = s.Narrow(knob.Name, values); err != nil {
+				return false
+			}
+			named++
+		}
+	}
+	return named == len(choices)
 }
 
 // evades reports whether a knob would cut a kernel whose own knobs were chosen. Its pieces have other knobs, and so would escape the choice.

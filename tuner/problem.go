@@ -34,7 +34,7 @@ type Problem struct {
 	Weight float64
 
 	narrowedKnobs []string
-	asWritten     bool // the knobs that were chosen select the kernels of the graph as written
+	asWritten     bool // the knobs that were chosen select kernels nearer to the graph as written
 }
 
 func labelOf(p store.Problem) string { return strings.TrimSpace(p.Workload + " " + p.Settings()) }

@@ -36,7 +36,7 @@ func (r *run) open(ctx context.Context) error {
 	for _, p := range r.problems {
 		r.namesakes[p.Workload]++
 		if p.asWritten {
-			r.notify("%s: --knob names a knob that only the graph as written has, so its kernels are searched, which are usually slower; "+
+			r.notify("%s: --knob suits only kernels nearer to the graph as written, so those are searched, which are usually slower; "+
 				"`autotune space` lists the knobs of the faster ones", p.Workload)
 		}
 		var j *job

@@ -34,7 +34,7 @@ func (in *inliner) byColumns(s *stage) reading {
 // findGroups finds the short reduced axis that the terms of s lie along, and the kept one that goes on from it.
 func (in *inliner) findGroups(s *stage) (group, column Axis, ok bool) {
 	const fewestRows, shortRow, narrow, wide, fewResults = 256, 32, 16, 128, 4096
-	if len(s.reduced) < 2 || s.isContraction() {
+	if in.program.Tier < Images || len(s.reduced) < 2 || s.isContraction() {
 		return group, column, false
 	}
 	axes, loads := slices.Concat(s.kept, s.reduced), Loads(s.value)

@@ -15,7 +15,7 @@ type place struct {
 // factorAxes splits each axis that hides a contraction. In a grouped convolution, x[f // 8 * 8 + c] * w[f, c],
 // both operands vary with f. With f as a group and a filter within it, x is reused along the filters.
 func (in *inliner) factorAxes(outputs []*stage) {
-	if in.program.AsWritten {
+	if in.program.AsWritten() {
 		return
 	}
 	stages := in.ordered(outputs)

@@ -70,7 +70,7 @@ func (p *Program) shifting(along Axis, steps int64) func(*ir.Expr) *ir.Expr {
 }
 
 // keepsFilters reports whether the kernels will slide their tiles down filters, as only a CPU's do.
-func (in *inliner) keepsFilters() bool { return in.forCPU && !in.program.AsWritten }
+func (in *inliner) keepsFilters() bool { return in.forCPU && in.program.Tier >= Images }
 
 // mayKeepWindow reports whether a window that could be written out has weights and at least nine points.
 func (in *inliner) mayKeepWindow(reduction *graph.Expr) bool {

@@ -42,7 +42,7 @@ func (in *inliner) fold(k *Kernel, major, minor Axis) {
 // of a channels-last image. That operand is then packed once for more rows, and the rows fill whole tiles. Only rows' own addresses divide.
 func (in *inliner) joinRows(k *Kernel) bool {
 	const enoughRows, enoughColumns = 128, 8
-	if in.program.AsWritten || !k.isOneReduction() {
+	if in.program.AsWritten() || !k.isOneReduction() {
 		return false
 	}
 	value, inner, stored := k.Phases[0].Reductions[0].Value, k.Phases[0].Inner, k.Phases[1].Stores[0].To.Index[0]

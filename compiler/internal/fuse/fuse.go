@@ -19,6 +19,20 @@ import (
 	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
+// Tier is how far a graph is rearranged. Each tier adds to the one before in ways that change which knobs there are, or which values are legal.
+// A stored schedule may need any tier, so a further rearrangement gets a tier of its own.
+type Tier int
+
+// The tiers.
+const (
+	AsWritten Tier = iota
+	// Algebra has attention, scans, scatters, sums in parts, split groups, residues, transposed operands and a GPU's defaults for short axes.
+	Algebra
+	// Images has rows joined across jumps, filters, groups of columns, unlike reductions kept apart and short scans.
+	Images
+	Highest = Images
+)
+
 // Program is a graph as kernels that run in order.
 type Program struct {
 	Name        string
@@ -28,8 +42,7 @@ type Program struct {
 	Key, Offset *ir.Var      // nil unless the graph draws random numbers
 	Temporaries []*ir.Buffer
 	Kernels     []*Kernel
-	// AsWritten forgoes the rearrangements that change which knobs there are, and a GPU's defaults for short axes.
-	AsWritten bool
+	Tier        Tier
 	// Shortcuts names the ways in which work is saved that only larger sizes get.
 	Shortcuts map[string]bool
 
@@ -110,6 +123,9 @@ func (p *Phase) Map(f func(*ir.Expr) *ir.Expr) *Phase {
 	return mapped
 }
 
+// AsWritten reports whether the program forgoes every rearrangement that changes its knobs.
+func (p *Program) AsWritten() bool { return p.Tier == AsWritten }
+
 // Params lists the arguments in their declared order.
 func (p *Program) Params() []ir.Param {
 	params := slices.Clone(p.Inputs)
@@ -128,7 +144,10 @@ func (p *Program) Params() []ir.Param {
 }
 
 // Options say what a graph is cut for. Unless Symbolic, sizes become constants.
-type Options struct{ Symbolic, AsWritten, CPU bool }
+type Options struct {
+	Symbolic, CPU bool
+	Tier          Tier
+}
 
 // Segment cuts the valid graph g into kernels.
 func Segment(g *graph.Graph, o Options) *Program {

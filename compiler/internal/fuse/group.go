@@ -131,7 +131,7 @@ func (in *inliner) joinSibling(groups []*group, s *stage) bool {
 // readAlike is false if one reduction runs along the rows of a large tensor and the other down columns. Their extents then agree only by chance.
 func (in *inliner) readAlike(a, b *stage) bool {
 	axes := slices.Concat(a.kept, a.reduced)
-	if a.fold == 0 || in.program.AsWritten || Points(axes) < leastTurned {
+	if a.fold == 0 || in.program.Tier < Images || Points(axes) < leastTurned {
 		return true
 	}
 	first, second := in.mostlyAlong(axes, Loads(a.value)), in.mostlyAlong(axes, Loads(b.value))

@@ -52,7 +52,7 @@ func (in *inliner) foldImage(k *Kernel) {
 // foldJumps joins the short rows of a contraction's result although their operand jumps from one to the next,
 // as it does in a convolution that has a stride or no padding. Small images then join their batch too.
 func (in *inliner) foldJumps(k *Kernel) {
-	for !in.program.AsWritten && k.isOneReduction() {
+	for in.program.Tier >= Images && k.isOneReduction() {
 		major, minor, ok := in.jumpingRows(k)
 		if !ok {
 			return

@@ -94,7 +94,7 @@ func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir
 	switch {
 	case fold != ir.Add && narrow.Type == ir.IndexType && scopeOf(outer, inner).Bounds(narrow).Within(math.MinInt32, math.MaxInt32):
 		return in.intern(ir.Convert(graph.I32, narrow))
-	case fold == ir.Add && narrow.Op == ir.Mul && narrow.Type.Elem == graph.I32 && !in.program.AsWritten:
+	case fold == ir.Add && narrow.Op == ir.Mul && narrow.Type.Elem == graph.I32 && !in.program.AsWritten():
 		if count := max(Points(inner), 1); prove.DataBounds(narrow).Within(math.MinInt32/count, math.MaxInt32/count) {
 			return narrow
 		}

@@ -8,7 +8,7 @@ import (
 // inParts is a sum of products as nested sums that take much less work, or nil. Each of those becomes a stage like any other.
 func (in *inliner) inParts(reduction *graph.Expr) *graph.Expr {
 	nested, known := in.parts[reduction]
-	if known || in.program.AsWritten {
+	if known || in.program.AsWritten() {
 		return nested
 	}
 	sum, factors, axes := pairing.Written(in.graph, reduction)

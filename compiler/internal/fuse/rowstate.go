@@ -19,7 +19,7 @@ func (in *inliner) replace(stages []*stage, found []*running) {
 	for _, m := range found {
 		s := m.stage
 		s.softmax, s.value = in.newSoftmax(m), in.intern(ir.Apply(ir.Mul, m.weight, m.values))
-		if in.program.AsWritten {
+		if in.program.AsWritten() {
 			continue
 		}
 		offer := func(written *ir.Expr, local *ir.Buffer) {

@@ -49,7 +49,7 @@ func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
 	for {
 		in.replace(stages, found)
 		order := in.ordered(outputs)
-		if in.program.AsWritten {
+		if in.program.AsWritten() {
 			return order
 		}
 		before := len(found)
@@ -94,7 +94,7 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 			}
 		}
 	}
-	if in.program.AsWritten && !m.dividesThenWeighs(steps) || !m.share(steps) || !slices.ContainsFunc(s.kept, m.tiles) {
+	if in.program.AsWritten() && !m.dividesThenWeighs(steps) || !m.share(steps) || !slices.ContainsFunc(s.kept, m.tiles) {
 		return nil
 	}
 	return m

@@ -10,10 +10,7 @@ import (
 // A running sum, written as a reduction of where(j <= i, term, 0), takes quadratic time. In blocks, a result is the terms
 // of its own block that count and the running sum of the blocks' totals, which is the same problem, scanBlock times smaller.
 
-const (
-	scanBlock    = 16
-	shortestScan = 4 * scanBlock
-)
+const scanBlock = 16
 
 // scan is a reduction whose terms count up to a kept axis, or from it on.
 type scan struct {
@@ -76,6 +73,10 @@ func replacing(list []*ir.Expr, position int, e *ir.Expr) []*ir.Expr {
 }
 
 func (in *inliner) findScan(s *stage) (found scan, ok bool) {
+	shortestScan := int64(4 * scanBlock)
+	if in.program.Tier < Images {
+		shortestScan *= 2
+	}
 	if len(s.reduced) != 1 || s.reduced[0].Size < shortestScan {
 		return found, false
 	}

@@ -21,7 +21,7 @@ type Scatter struct {
 
 // findScatter is nil unless value is such a term. Of several keys, it takes the one with the most bins.
 func (in *inliner) findScatter(fold ir.Op, value *ir.Expr, outer, inner []Axis) (found *Scatter) {
-	if Points(inner) < fewestTerms || in.program.AsWritten {
+	if Points(inner) < fewestTerms || in.program.AsWritten() {
 		return nil
 	}
 	whole := &stage{kept: outer, reduced: inner, value: value}

@@ -8,7 +8,7 @@ type reading func(at *site, index []*ir.Expr, guarded bool) *ir.Expr
 // shortcut is nil unless most terms of s, or most lanes, are idle in a way that is known.
 func (in *inliner) shortcut(s *stage) reading {
 	read, known := in.shortcuts[s]
-	if !known && !in.program.AsWritten {
+	if !known && !in.program.AsWritten() {
 		if read = in.byResidues(s); read == nil {
 			read = in.inBlocks(s)
 		}

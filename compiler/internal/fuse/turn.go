@@ -21,7 +21,7 @@ const (
 func (in *inliner) turnOperands(k *Kernel) (ahead []*Kernel) {
 	turned := map[*ir.Expr]*ir.Expr{}
 	for _, phase := range k.Phases {
-		if len(phase.Reductions) == 0 || in.program.AsWritten {
+		if len(phase.Reductions) == 0 || in.program.AsWritten() {
 			continue
 		}
 		axes, loads := slices.Concat(k.Outer, phase.Inner), Loads(phase.Values()...)

@@ -27,7 +27,7 @@ func (p *Plan) spareTheMatrix() {
 	switch {
 	case few.Size <= mostDots && k.Size >= shortDot && !slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] > 1 }):
 		p.takeDots(few, many)
-	case !p.Program.AsWritten && p.gainsByTurning(few, many, k):
+	case !p.Program.AsWritten() && p.gainsByTurning(few, many, k):
 		p.X, p.Y, p.turned = few, many, true
 	}
 }

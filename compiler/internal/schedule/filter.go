@@ -8,7 +8,7 @@ import (
 
 // chooseFilter takes as Y the axis that a window slides down, if a CPU's kernel has one.
 func (p *Plan) chooseFilter() bool {
-	if p.GPU || p.Program.AsWritten || !p.onePass() {
+	if p.GPU || p.Program.Tier < fuse.Images || !p.onePass() {
 		return false
 	}
 	first := p.Kernel.Phases[0]

@@ -32,14 +32,16 @@ func (p *Plan) preferGPU(c *Config) {
 			c[BlockX], c[Combine] = max(ceilPower(p.X.Size*p.outputs()/(8*p.Processors)), 4096), CombineGrid
 		}
 		return
-	case p.Pointwise() && p.Y.Size <= 4 && !p.Program.AsWritten && (p.storesChannels() || p.transposes()):
+	case p.Pointwise() && p.Y.Size <= 4 && !p.Program.AsWritten() && (p.storesChannels() || p.transposes()):
 		c[ThreadX], c[TileY] = min(ceilPower(vectors), blockThreads), p.Y.Size // a thread's channels make whole vectors
 	case len(p.Operands) > 0:
 		c[ThreadX], c[ThreadY], c[TileY], c[StageX], c[Pad] = 32/c[Vector], 8*min(c[Vector], 2), 4/min(c[Vector], 2), 1, 1
 	case len(p.Stencils) > 0 && p.Y.Size >= 16:
 		// The cache serves the halo, and a thread's neighbouring rows share loads in registers.
 		c[ThreadX], c[TileY] = min(ceilPower(vectors), blockThreads/4), 4
-		c[ThreadY] = max(min(fullBlock/c[ThreadX], ceilPower(p.Y.Size/c[TileY])), 4)
+		if c[ThreadY] = 4; p.Program.Tier >= fuse.Images {
+			c[ThreadY] = max(min(fullBlock/c[ThreadX], ceilPower(p.Y.Size/c[TileY])), 4)
+		}
 	case p.Pointwise():
 		c[ThreadX] = min(ceilPower(vectors), blockThreads)
 		c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size))
@@ -52,7 +54,7 @@ func (p *Plan) preferGPU(c *Config) {
 			c[ThreadY], c[ThreadK] = 1, min(blockThreads/c[ThreadX], 32)
 			c[BlockK] = max(ceilPower(p.K().Size*p.outputs()/(c[ThreadX]*c[Vector]*8*p.Processors)), 128)
 		}
-		if threads(*c) < fullBlock && !p.Program.AsWritten && vectors >= p.Processors*blockThreads {
+		if threads(*c) < fullBlock && p.Program.Tier >= fuse.Images && vectors >= p.Processors*blockThreads {
 			c[ThreadX] *= fullBlock / threads(*c)
 		}
 		p.narrowStrips(c)
@@ -98,7 +100,7 @@ func (p *Plan) preferContraction(c *Config) {
 		p.preferOptionalMatrices(c)
 	case p.Scores != nil:
 		c[SplitK], c[MatrixScores] = 64, 1
-		if p.Y.Size > 64 || p.Program.AsWritten {
+		if p.Y.Size > 64 || p.Program.AsWritten() {
 			return
 		}
 		c[TileY] = min(c[TileY], max(ceilPower(ceilDiv(p.Y.Size, c[ThreadY])), 2)) // with fewer, the tensor cores have no tile for each warp
@@ -113,7 +115,7 @@ func (p *Plan) preferContraction(c *Config) {
 		}
 	}
 	untrimmed := threads(*c)
-	if p.Scores == nil && c[TensorCores] == 0 && !p.Program.AsWritten {
+	if p.Scores == nil && c[TensorCores] == 0 && !p.Program.AsWritten() {
 		p.trimTile(c)
 	}
 	// Too few tiles for the device share a long reduction.

@@ -153,7 +153,7 @@ func (p *Plan) chooseContraction() bool {
 			score := 2 * min(x.Size, 64) * min(y.Size, 64)
 			if p.storedAlong(x) && x.Size >= 4 {
 				score += 1 << 20
-			} else if !p.Program.AsWritten && p.storeStride(x) < p.storeStride(y) && x.Size <= y.Size {
+			} else if p.Program.Tier >= fuse.Images && p.storeStride(x) < p.storeStride(y) && x.Size <= y.Size {
 				score++
 			}
 			if softmax := p.Kernel.Softmax; softmax != nil && slices.Contains(softmax.Scores.Outer, x) {
@@ -199,7 +199,7 @@ func (p *Plan) channels(inner []fuse.Axis) int {
 		return slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[axis.Var] == 1 })
 	}
 	at := slices.IndexFunc(inner, liesAlong)
-	if !p.Contraction || p.Program.AsWritten || at < 0 || at == len(inner)-1 || inner[at].Size < fewChannels ||
+	if !p.Contraction || p.Program.AsWritten() || at < 0 || at == len(inner)-1 || inner[at].Size < fewChannels ||
 		slices.ContainsFunc(inner[at+1:], func(a fuse.Axis) bool { return liesAlong(a) || a.Extent.Op != ir.Const }) {
 		return -1
 	}

@@ -9,7 +9,7 @@ import (
 
 // mayWriteOut reports whether the kernel's code can stand a copy for each place along an outer axis.
 func (p *Plan) mayWriteOut(axis fuse.Axis) bool {
-	return !p.Program.AsWritten && axis.Extent.Op == ir.Const && axis.Size <= 4 && p.nodes <= maxUnrolledNodes/64
+	return !p.Program.AsWritten() && axis.Extent.Op == ir.Const && axis.Size <= 4 && p.nodes <= maxUnrolledNodes/64
 }
 
 func (p *Plan) writeOut(axis fuse.Axis) {
