@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -89,7 +90,10 @@ func agrees(c *Compiler, s space.Schedule, cases []*verify.Case) error {
 	var m *ir.Module
 	chosen, err := c.choose(s)
 	if err == nil {
-		m, err = chosen.lowerChecked()
+		before := pooledNodes(chosen.by)
+		if m, err = chosen.lowerChecked(); pooledNodes(chosen.by) != before {
+			err = errors.New("lowering changed the compiler, which goroutines share")
+		}
 	}
 	if err == nil {
 		err = moduleAgrees(chosen.by, m, c.graph, cases)
@@ -98,6 +102,10 @@ func agrees(c *Compiler, s space.Schedule, cases []*verify.Case) error {
 		return fmt.Errorf("--target %s --schedule %s\n%w", c.target, s, err)
 	}
 	return nil
+}
+
+func pooledNodes(c *Compiler) int {
+	return reflect.ValueOf(c.fused).Elem().FieldByName("inliner").Elem().FieldByName("members").Len()
 }
 
 func moduleAgrees(c *Compiler, m *ir.Module, g *graph.Graph, cases []*verify.Case) error {

@@ -50,7 +50,8 @@ func (p *Program) FindFilter(terms []*ir.Expr, outer, window []Axis, x Axis) *Fi
 // findInput sets the Value of f to the largest part of terms around load that depends on the place alone.
 func (p *Program) findInput(f *Filter, terms []*ir.Expr, load *ir.Expr) bool {
 	around := Containing(func(e *ir.Expr) bool { return e == load }, terms...)
-	down, further := p.shifting(f.Rows, f.TapStep), p.shifting(f.Taps, f.RowStep)
+	own := newPool(p)
+	down, further := own.shifting(f.Rows, f.TapStep), own.shifting(f.Taps, f.RowStep)
 	ir.WalkShared(func(e *ir.Expr) {
 		if around[e] && e.Type.Elem != graph.Index && e.Type.Elem != graph.Bool && down(e) == further(e) {
 			f.Value = e
@@ -60,12 +61,12 @@ func (p *Program) findInput(f *Filter, terms []*ir.Expr, load *ir.Expr) bool {
 }
 
 // shifting moves values so many steps along an axis. Equal results are the same node.
-func (p *Program) shifting(along Axis, steps int64) func(*ir.Expr) *ir.Expr {
+func (p *pool) shifting(along Axis, steps int64) func(*ir.Expr) *ir.Expr {
 	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
 		if e.Var == along.Var {
 			e = affine(e, 1, ir.Int(steps))
 		}
-		return p.inliner.tidy(nil, e)
+		return p.tidy(nil, e)
 	})
 }
 

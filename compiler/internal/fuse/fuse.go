@@ -47,7 +47,7 @@ type Program struct {
 	Shortcuts map[string]bool
 
 	values  map[*ir.Var]int64
-	inliner *inliner
+	inliner *inliner // for planning alone, as lowering must change nothing
 }
 
 // Kernel is a segment of the graph.
@@ -165,6 +165,7 @@ func Segment(g *graph.Graph, o Options) *Program {
 		p.Kernels = append(p.Kernels, arrange(k))
 	}
 	in.placeAliases()
+	p.inliner = in
 	return p
 }
 

@@ -15,13 +15,14 @@ type Image struct {
 
 // ByRows is value in terms of a row of the image and a column of that.
 func (p *Program) ByRows(value *ir.Expr, image Image) (_ *ir.Expr, row, column Axis) {
-	row, column = p.inliner.axis("row", by(ir.FloorDiv, image.Extent, image.Width)), p.inliner.axis("column", ir.Int(image.Width))
+	own := newPool(p)
+	row, column = own.axis("row", by(ir.FloorDiv, image.Extent, image.Width)), own.axis("column", ir.Int(image.Width))
 	scope := scopeOf([]Axis{row, column})
 	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
 		if e.Var == image.Var {
 			e = affine(row.Var.Ref(), image.Width, column.Var.Ref())
 		}
-		return p.inliner.tidy(scope, e)
+		return own.tidy(scope, e)
 	})(value), row, column
 }
 

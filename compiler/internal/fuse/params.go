@@ -8,13 +8,12 @@ import (
 func newInliner(g *graph.Graph, o Options) *inliner {
 	p := &Program{Name: g.Name(), Tier: o.Tier, Shortcuts: map[string]bool{}, values: map[*ir.Var]int64{}}
 	in := &inliner{
-		pool:  pool{map[uint64][]*ir.Expr{}, map[*ir.Expr]bool{}, map[domainKey][]Axis{}, p},
+		pool:  *newPool(p),
 		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
 		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, testsRemainders: o.Tier >= Algebra && testsRemainders(g),
 		forCPU: o.CPU, ofGroups: map[*ir.Buffer]bool{},
 	}
-	p.inliner = in
 	for _, size := range g.Sizes() {
 		in.sizes[size.Name] = ir.Int(size.Value)
 		if o.Symbolic && !size.Fixed {

@@ -22,6 +22,11 @@ type domainKey struct {
 	extents *ir.Expr
 }
 
+// newPool is also for what runs while a schedule is lowered, as goroutines then share the program's own.
+func newPool(program *Program) *pool {
+	return &pool{map[uint64][]*ir.Expr{}, map[*ir.Expr]bool{}, map[domainKey][]Axis{}, program}
+}
+
 func (p *pool) intern(e *ir.Expr) *ir.Expr {
 	if p.members[e] {
 		return e
