@@ -62,6 +62,7 @@ func TestTheRowsOfAFilterShareTheirInputs(t *testing.T) {
 		{`x, w = input("x", t, [m + 20, n]), input("w", t, [21])
 output("y", compute([m, n], lambda i, j: reduce_sum([21], lambda r: x[i + r, j] * w[r])))`, 512, "cpu:avx2", true},
 		{filter(0, 3, 1, 1), 2048, "cpu:avx512", false}, // a pointwise kernel streams these better
+		{filter(0, 3, 2, 1), 56, "cpu:avx512", false},
 		{filter(0, 5, 5, 1), 28, "cpu:avx512", false},
 		{filter(0, 5, 1, 1), 28, "cuda:sm_90", false},
 	} {

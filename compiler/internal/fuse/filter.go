@@ -87,9 +87,10 @@ func (in *inliner) mayKeepWindow(reduction *graph.Expr) bool {
 // gainsAsFilter reports whether a small window is better left a reduction. Written out, it would
 // have more weights than stay in registers, or rows so short that it works mostly at their padded ends.
 func (in *inliner) gainsAsFilter(s *stage) bool {
-	const mostInRegisters, shortRow = 16, 256
+	const mostInRegisters, shortRow, shortStridedRow = 16, 256, 16 // with a stride, rows share little, and memory binds sooner
 	return slices.ContainsFunc(s.kept, func(x Axis) bool {
-		return (Points(s.reduced) > mostInRegisters || x.Size <= shortRow) && in.program.FindFilter([]*ir.Expr{s.value}, s.kept, s.reduced, x) != nil
+		f := in.program.FindFilter([]*ir.Expr{s.value}, s.kept, s.reduced, x)
+		return f != nil && (Points(s.reduced) > mostInRegisters || x.Size <= shortStridedRow || x.Size <= shortRow && f.RowStep == 1)
 	})
 }
 
