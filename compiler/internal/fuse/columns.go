@@ -33,7 +33,11 @@ func (in *inliner) byColumns(s *stage) reading {
 
 // findGroups finds the short reduced axis that the terms of s lie along, and the kept one that goes on from it.
 func (in *inliner) findGroups(s *stage) (group, column Axis, ok bool) {
-	const fewestRows, shortRow, narrow, wide, fewResults = 256, 32, 16, 128, 4096
+	const fewestRows, shortRow, narrow, fewResults = 256, 32, 16, 4096
+	wide := int64(128)
+	if in.forCPU {
+		wide /= 2 // one fused kernel reads wider groups as fast, and finds them in the cache again
+	}
 	if in.program.Tier < Images || len(s.reduced) < 2 || s.isContraction() {
 		return group, column, false
 	}
