@@ -2,12 +2,10 @@ package fuse
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
-	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
 // temporaries gives a flat buffer to each result that crosses a cut.
@@ -79,27 +77,6 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 	in.markGaps(k)
 	in.markDecays(k)
 	return k
-}
-
-// narrowed is the terms of a reduction in 32 bits, where that changes no result. A vector holds twice as many of those.
-// They are the indices of a maximum or minimum that fit, as in an argmax, or products too small and too few for their sum to overflow.
-func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir.Expr {
-	narrow := terms
-	if narrow.Op == ir.Cast && narrow.Type.Elem == graph.I64 {
-		narrow = narrow.Args[0]
-	}
-	if slices.ContainsFunc(inner, func(a Axis) bool { return a.Extent.Op != ir.Const }) { // it may be empty, or of any length
-		return terms
-	}
-	switch {
-	case fold != ir.Add && narrow.Type == ir.IndexType && scopeOf(outer, inner).Bounds(narrow).Within(math.MinInt32, math.MaxInt32):
-		return in.intern(ir.Convert(graph.I32, narrow))
-	case fold == ir.Add && narrow.Op == ir.Mul && narrow.Type.Elem == graph.I32 && !in.program.AsWritten():
-		if count := max(Points(inner), 1); prove.DataBounds(narrow).Within(math.MinInt32/count, math.MaxInt32/count) {
-			return narrow
-		}
-	}
-	return terms
 }
 
 // asElement is value in the type that a store to b takes.

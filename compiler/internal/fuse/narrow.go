@@ -9,9 +9,9 @@ import (
 	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
-// inWords is arithmetic on i64 done in i32, if its operands were widened from that and its result fits too. A sum of
+// in32Bits is arithmetic on i64 done in i32, if its operands were widened from that and its result fits too. A sum of
 // bytes is an i64, so a blur of an image would otherwise fill half the lanes, and divide them one by one.
-func inWords(e *ir.Expr) *ir.Expr {
+func in32Bits(e *ir.Expr) *ir.Expr {
 	const largest = 2000 // each node's bounds are found afresh
 	narrowable := []ir.Op{ir.Add, ir.Sub, ir.Mul, ir.FloorDiv, ir.Mod, ir.Min, ir.Max, ir.Neg, ir.Abs, ir.Eq, ir.Ne, ir.Lt, ir.Le, ir.Cast}
 	if !slices.Contains(narrowable, e.Op) || e.Args[0].Type.Elem != graph.I64 || e.LargerThan(largest) {
@@ -38,4 +38,25 @@ func inWords(e *ir.Expr) *ir.Expr {
 		return ir.Convert(graph.I64, ir.Apply(e.Op, args...))
 	}
 	return e
+}
+
+// narrowed is the terms of a reduction in 32 bits, where that changes no result. A vector holds twice as many of those.
+// They are the indices of a maximum or minimum that fit, as in an argmax, or products too small and too few for their sum to overflow.
+func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir.Expr {
+	narrow := terms
+	if narrow.Op == ir.Cast && narrow.Type.Elem == graph.I64 {
+		narrow = narrow.Args[0]
+	}
+	if slices.ContainsFunc(inner, func(a Axis) bool { return a.Extent.Op != ir.Const }) { // it may be empty, or of any length
+		return terms
+	}
+	switch {
+	case fold != ir.Add && narrow.Type == ir.IndexType && scopeOf(outer, inner).Bounds(narrow).Within(math.MinInt32, math.MaxInt32):
+		return in.intern(ir.Convert(graph.I32, narrow))
+	case fold == ir.Add && narrow.Op == ir.Mul && narrow.Type.Elem == graph.I32 && !in.program.AsWritten():
+		if count := max(Points(inner), 1); prove.DataBounds(narrow).Within(math.MinInt32/count, math.MaxInt32/count) {
+			return narrow
+		}
+	}
+	return terms
 }

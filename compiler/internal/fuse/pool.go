@@ -61,7 +61,7 @@ func (p *pool) tidy(scope *prove.Scope, e *ir.Expr) *ir.Expr {
 	case (e.Type == ir.IndexType || e.Type == ir.BoolType || e.Op == ir.Cast && e.Args[0].Op == ir.Const) && simplifiable(e):
 		e = scope.Simplify(e)
 	}
-	return p.intern(inWords(e))
+	return p.intern(in32Bits(e))
 }
 
 // simplifiable is false where the prover would drop a load's mask on the word of a Select around it.

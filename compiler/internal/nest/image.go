@@ -44,7 +44,3 @@ func (b *builder) packImage(s staged, at point, sides []side) stmts {
 		})
 	})
 }
-
-func eachLane(lanes int64, body func(lane *ir.Expr) stmts) stmts {
-	return loop("lane", ir.Vector, ir.Int(lanes), body)
-}

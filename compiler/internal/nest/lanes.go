@@ -11,7 +11,7 @@ import (
 func (t *tile) foldLanes(r fuse.Reduction, array *ir.Buffer, slots span, skipsNaN bool) (stmts, *ir.Buffer) {
 	folded := t.array(r.Result.Name, r.Result, single())
 	lanes := func(body func(lane *ir.Expr) ir.Stmt) stmts {
-		return loop("lane", ir.Vector, ir.Int(slots.Lanes), func(lane *ir.Expr) stmts { return stmts{body(lane)} })
+		return eachLane(slots.Lanes, func(lane *ir.Expr) stmts { return stmts{body(lane)} })
 	}
 	return append(stmts{&ir.Alloc{Buffer: folded}}, t.rows.each(func(row element) stmts {
 		if skipsNaN && slots.Lanes > 1 {

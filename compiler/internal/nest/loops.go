@@ -42,6 +42,10 @@ func loop(name string, kind ir.LoopKind, extent *ir.Expr, body func(i *ir.Expr) 
 	return stmts{&ir.For{Var: v, Start: zero, Extent: extent, Kind: kind, Body: body(v.Ref())}}
 }
 
+func eachLane(lanes int64, body func(lane *ir.Expr) stmts) stmts {
+	return loop("lane", ir.Vector, ir.Int(lanes), body)
+}
+
 // unrolled is a serial loop with copies of its body in each trip, and a second loop for the rest.
 func unrolled(name string, count *ir.Expr, copies int64, body func(i *ir.Expr) stmts) stmts {
 	if n, ok := count.ConstInt(); ok && n <= copies {

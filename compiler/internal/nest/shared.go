@@ -104,7 +104,7 @@ func (t *tile) fill(s staged, at point, run *cursor, slot *ir.Expr) stmts {
 			to, here, valid := place(zero)
 			return when(needed, s.copyAsync(to, here, valid, int(lanes)))
 		}
-		return when(needed, loop("lane", ir.Vector, ir.Int(lanes), func(lane *ir.Expr) stmts {
+		return when(needed, eachLane(lanes, func(lane *ir.Expr) stmts {
 			to, here, valid := place(lane)
 			if s.Source == nil {
 				return s.copyTo(to, here, valid)

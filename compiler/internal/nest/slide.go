@@ -41,7 +41,7 @@ func (t *tile) slideRow(s schedule.Slide, arrays []*ir.Buffer, row element) stmt
 	}
 	vector := func(place int, entry int64) ir.Access { return t.cols.vector(arrays[place], row.slot, entry) }
 	body := slices.Concat(t.cols.each(func(col element) stmts { return compute(0, col) }),
-		loop("lane", ir.Vector, ir.Int(lanes), func(lane *ir.Expr) stmts { return compute(last, t.cols.at(ir.Int(final), lane)) }))
+		eachLane(lanes, func(lane *ir.Expr) stmts { return compute(last, t.cols.at(ir.Int(final), lane)) }))
 	for entry := range t.cols.Tile {
 		first := vector(0, entry).Load()
 		if entry < final {
