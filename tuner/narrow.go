@@ -73,24 +73,34 @@ func havingKnobs(g generator, knobs []string) (_ generator, plainer bool) {
 	if !generated || len(knobs) == 0 {
 		return g, false
 	}
-	all := slices.AppendSeq([]*compiler.Compiler{c}, c.Plainer())
 	choices, err := parseChoices(knobs)
 	if err != nil {
 		return g, false // narrow reports it
 	}
 	// Other names are for other workloads.
-	maps.DeleteFunc(choices, func(name string, _ []space.Value) bool {
-		return changesArithmetic(name) || !slices.ContainsFunc(all, func(c *compiler.Compiler) bool {
-			_, has := c.Default()[name]
-			return has
-		})
-	})
-	for _, candidate := range all {
-		if allows(candidate.Space(), choices) {
-			return candidate, candidate != c
+	maps.DeleteFunc(choices, func(name string, _ []space.Value) bool { return changesArithmetic(name) || !anyTierHas(c, name) })
+	if allows(c.Space(), choices) {
+		return g, false
+	}
+	for plain := range c.Plainer() {
+		if allows(plain.Space(), choices) {
+			return plain, true
 		}
 	}
 	return g, false
+}
+
+// anyTierHas plans plainer kernels only for a knob that those of c lack.
+func anyTierHas(c *compiler.Compiler, knob string) bool {
+	if _, has := c.Default()[knob]; has {
+		return true
+	}
+	for plain := range c.Plainer() {
+		if _, has := plain.Default()[knob]; has {
+			return true
+		}
+	}
+	return false
 }
 
 // allows narrows in the order that narrow does, so the two agree.

@@ -62,12 +62,7 @@ func (p *Program) findInput(f *Filter, terms []*ir.Expr, load *ir.Expr) bool {
 
 // shifting moves values so many steps along an axis. Equal results are the same node.
 func (p *pool) shifting(along Axis, steps int64) func(*ir.Expr) *ir.Expr {
-	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
-		if e.Var == along.Var {
-			e = affine(e, 1, ir.Int(steps))
-		}
-		return p.tidy(nil, e)
-	})
+	return p.substituting([]Axis{along}, []*ir.Expr{affine(along.Var.Ref(), 1, ir.Int(steps))}, nil)
 }
 
 // keepsFilters reports whether the kernels will slide their tiles down filters, as only a CPU's do.
@@ -75,13 +70,16 @@ func (in *inliner) keepsFilters() bool { return in.forCPU && in.program.Tier >= 
 
 // mayKeepWindow reports whether a window that could be written out has weights and at least nine points.
 func (in *inliner) mayKeepWindow(reduction *graph.Expr) bool {
+	if !in.keepsFilters() || window(reduction) < 9 {
+		return false
+	}
 	reads := 0
 	walkGraphExpr(reduction.Args[0], map[*graph.Expr]bool{}, func(e *graph.Expr) {
 		if e.Kind == graph.Read {
 			reads++
 		}
 	})
-	return in.keepsFilters() && reads > 1 && window(reduction) >= 9
+	return reads > 1
 }
 
 // gainsAsFilter reports whether a small window is better left a reduction. Written out, it would

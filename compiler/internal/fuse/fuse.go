@@ -160,7 +160,8 @@ func Segment(g *graph.Graph, o Options) *Program {
 		if group.scatter {
 			arrange = in.asScatter
 		} else if !group.contraction && k.Softmax == nil {
-			p.Kernels = slices.Concat(p.Kernels, in.repeatGroups(k), in.turnOperands(k))
+			p.Kernels = append(p.Kernels, in.repeatGroups(k)...)
+			p.Kernels = append(p.Kernels, in.turnOperands(k)...)
 		}
 		p.Kernels = append(p.Kernels, arrange(k))
 	}

@@ -17,13 +17,8 @@ type Image struct {
 func (p *Program) ByRows(value *ir.Expr, image Image) (_ *ir.Expr, row, column Axis) {
 	own := newPool(p)
 	row, column = own.axis("row", by(ir.FloorDiv, image.Extent, image.Width)), own.axis("column", ir.Int(image.Width))
-	scope := scopeOf([]Axis{row, column})
-	return ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
-		if e.Var == image.Var {
-			e = affine(row.Var.Ref(), image.Width, column.Var.Ref())
-		}
-		return own.tidy(scope, e)
-	})(value), row, column
+	place := affine(row.Var.Ref(), image.Width, column.Var.Ref())
+	return own.substitute(value, []Axis{image.Axis}, []*ir.Expr{place}, []Axis{row, column}), row, column
 }
 
 // foldImage joins two axes of a contraction that every address continues along, and that only

@@ -36,8 +36,7 @@ func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
 	}
 	for _, major := range axes {
 		for _, minor := range axes {
-			breaks := func(index prove.Sum) bool { return !continues(index, major, minor) }
-			if major != minor && !slices.ContainsFunc(indices, breaks) && !in.slidesOnlyDown(k, major, minor) {
+			if major != minor && allContinue(indices, major, minor) && !in.slidesOnlyDown(k, major, minor) {
 				in.merge(k, axes, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) { return ir.Int(0), both })
 				return true
 			}
@@ -53,7 +52,11 @@ func (k *Kernel) indices() (indices []prove.Sum, ok bool) { return indicesOf(k.r
 func Continues(value *ir.Expr, major, minor Axis, steps int64) bool {
 	indices, ok := indicesOf(value)
 	minor.Extent = ir.Int(steps)
-	return ok && !slices.ContainsFunc(indices, func(index prove.Sum) bool { return !continues(index, major, minor) })
+	return ok && allContinue(indices, major, minor)
+}
+
+func allContinue(indices []prove.Sum, major, minor Axis) bool {
+	return !slices.ContainsFunc(indices, func(index prove.Sum) bool { return !continues(index, major, minor) })
 }
 
 func indicesOf(roots ...*ir.Expr) (indices []prove.Sum, ok bool) {

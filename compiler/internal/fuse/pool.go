@@ -64,6 +64,22 @@ func (p *pool) tidy(scope *prove.Scope, e *ir.Expr) *ir.Expr {
 	return p.intern(in32Bits(e))
 }
 
+// substitute is e with index in place of axes, for a place within other axes.
+func (p *pool) substitute(e *ir.Expr, axes []Axis, index []*ir.Expr, within []Axis) *ir.Expr {
+	return p.substituting(axes, index, within)(e)
+}
+
+// substituting is substitute for several expressions, which share the work on their common nodes.
+func (p *pool) substituting(axes []Axis, index []*ir.Expr, within []Axis) func(*ir.Expr) *ir.Expr {
+	scope := scopeOf(within)
+	return ir.RewriteShared(func(n *ir.Expr) *ir.Expr {
+		if i := indexOf(axes, n.Var); i >= 0 {
+			n = index[i]
+		}
+		return p.tidy(scope, n)
+	})
+}
+
 // simplifiable is false where the prover would drop a load's mask on the word of a Select around it.
 func simplifiable(e *ir.Expr) bool {
 	return !e.LargerThan(prove.MaxIndexNodes) && !e.Any(func(n *ir.Expr) bool { return n.Op == ir.Select && n.ReadsMemory() })

@@ -113,17 +113,6 @@ func (in *inliner) valueAt(producer *stage, load *ir.Expr, reader *stage, along 
 	return in.substitute(producer.value, axes, index, slices.Concat(reader.kept, reader.reduced, []Axis{along}))
 }
 
-// substitute is e with index in place of axes, for a place within other axes.
-func (in *inliner) substitute(e *ir.Expr, axes []Axis, index []*ir.Expr, within []Axis) *ir.Expr {
-	scope := scopeOf(within)
-	return ir.RewriteShared(func(n *ir.Expr) *ir.Expr {
-		if i := indexOf(axes, n.Var); i >= 0 {
-			n = index[i]
-		}
-		return in.tidy(scope, n)
-	})(e)
-}
-
 // swapping replaces the nodes that are keys, and does not look inside them.
 func (in *inliner) swapping(swaps map[*ir.Expr]*ir.Expr) func(*ir.Expr) *ir.Expr {
 	var swap func(*ir.Expr) *ir.Expr

@@ -56,7 +56,7 @@ type inliner struct {
 	// testsRemainders says that a window may have a shortcut, so it is worth trying as a stage.
 	testsRemainders bool
 	forCPU          bool
-	ofGroups        map[*ir.Buffer]bool // the temporaries of such stages
+	ofGroups        map[*ir.Buffer]bool // the temporaries of the stages that fold groups
 
 	byResult  map[*ir.Buffer]*stage
 	bySource  map[stageSource]*stage

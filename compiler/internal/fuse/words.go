@@ -12,14 +12,8 @@ func (p *Program) InWords(a Axis, n int64) Axis {
 // Neighbours gives, along InWords(a, n), the n values that each word holds. Those past the end of a are 0.
 func (p *Program) Neighbours(value *ir.Expr, a Axis, n int64) (values []*ir.Expr) {
 	value = ir.Apply(ir.Select, ir.Apply(ir.Lt, a.Var.Ref(), a.Extent), keptWithin(a, value), ir.Number(value.Type.Elem, 0))
-	scope := scopeOf([]Axis{p.InWords(a, n)})
 	for i := range n {
-		values = append(values, ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
-			if e.Var == a.Var {
-				e = affine(e, n, ir.Int(i))
-			}
-			return p.inliner.tidy(scope, e)
-		})(value))
+		values = append(values, p.inliner.substitute(value, []Axis{a}, []*ir.Expr{affine(a.Var.Ref(), n, ir.Int(i))}, []Axis{p.InWords(a, n)}))
 	}
 	return values
 }

@@ -27,7 +27,7 @@ func (t *tile) slideDown(at point, k element, body func(cell) stmts) stmts {
 			}
 			out = append(out, t.cols.each(func(col element) stmts {
 				known := here.with(t.X, col.index).knowing(f.Value, inputs[place].At(col.slot).Load())
-				return body(cell{known, row, col, k.step, k.valid, true})
+				return body(cell{known, row, col, k.step, k.valid})
 			})...)
 		}
 	}

@@ -96,7 +96,7 @@ func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
 		if !t.Contraction || !t.GPU || t.running != nil || t.readsGlobal(t.Y) {
 			c.valid = ir.All(c.valid, c.row.valid)
 		}
-		if !t.Contraction && !c.filtered || t.readsGlobal(t.X) {
+		if !t.Contraction && !t.slidesDown(number) || t.readsGlobal(t.X) {
 			c.valid = ir.All(c.valid, c.col.valid)
 		}
 		return when(c.valid, body)

@@ -40,7 +40,6 @@ type cell struct {
 	row, col element  // col is along X, inner or outer
 	k        *ir.Expr // within the chunk
 	valid    *ir.Expr // of the inner position
-	filtered bool     // at knows the input of the Filter
 }
 
 func (b *builder) newTile(at point, rows, cols span) *tile {
@@ -92,7 +91,7 @@ func (t *tile) cells(number int, at point, cols span, k, valid *ir.Expr, body fu
 		asked = t.ahead(k)
 	}
 	return append(asked, t.entries(cols, func(row, col element) stmts {
-		return body(cell{at.with(t.Y, row.index).with(cols.axis, col.index), row, col, k, valid, false})
+		return body(cell{at.with(t.Y, row.index).with(cols.axis, col.index), row, col, k, valid})
 	})...)
 }
 

@@ -36,12 +36,12 @@ func (p *Plan) offerCPU(o *offers) {
 	case p.Along:
 	case p.transposes():
 		o[BlockX], o[BlockY], o[Prefetch] = ladder(16, 1024, x), ladder(8, 4096, y), []int64{0, 2048}
-	case p.Filter != nil:
-		o[BlockX] = ladder(max(min(x/16, 1024), 16), 1<<20, x)
-		o[TileY] = clipped(y, 1, 2, 3, 4, 7, 14)
 	default:
 		o[BlockX] = ladder(max(min(x/16, 1024), 16), 1<<20, x)
 		o[TileY] = clipped(y, 1, 2, 3, 4, 8)
+		if p.Filter != nil {
+			o[TileY] = clipped(y, 1, 2, 3, 4, 7, 14)
+		}
 	}
 	if p.onePass() && (!p.Contraction || p.skinny() && y <= tileRows) || p.Pointwise() && p.Y.Size <= 1 {
 		o[Streams] = both
