@@ -93,7 +93,7 @@ func TestACutFillsAGPUThatTheWholeKernelLeavesIdle(t *testing.T) {
 	t.Parallel()
 	longRows := `x = input("x", t, [k, m, n])
 output("y", x * rsqrt((x * x).mean(axis=(1, 2), keepdims=True)))`
-	for _, source := range []string{shaped(batchNorm, "f32", 2048, 64, 64), shaped(longRows, "f32", 2048, 64, 64)} {
+	for _, source := range []string{shaped(batchNorm, "f32", 64, 1024, 64), shaped(longRows, "f32", 2048, 64, 64)} {
 		c := compilerFor(t, parse(t, source), "cuda:sm_90")
 		blocks := func(s space.Schedule) (filling, all int) {
 			for _, launch := range must(must(c.Lower(s)).Plan(nil)) {

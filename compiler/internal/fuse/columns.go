@@ -38,7 +38,7 @@ func (in *inliner) findGroups(s *stage) (group, column Axis, ok bool) {
 	if in.forCPU {
 		wide /= 2 // one fused kernel reads wider groups as fast, and finds them in the cache again
 	}
-	if in.program.Tier < Images || len(s.reduced) < 2 || s.isContraction() {
+	if in.program.Tier < Images || len(s.reduced) < 2 || in.isContraction(s) {
 		return group, column, false
 	}
 	axes, loads := slices.Concat(s.kept, s.reduced), Loads(s.value)

@@ -9,8 +9,10 @@ import (
 
 // Cut does the work of k in one kernel for each sweep, so that each can be split over blocks and can take
 // memory in its own order. What a later sweep needs of a reduction is carried there in a temporary.
-func (p *Program) Cut(k *Kernel) (pieces []*Kernel, carried []*ir.Buffer) {
-	c := newCutter(p.inliner, k)
+func (p *Program) Cut(k *Kernel) (pieces []*Kernel, carried []*ir.Buffer) { return p.inliner.cut(k) }
+
+func (in *inliner) cut(k *Kernel) (pieces []*Kernel, carried []*ir.Buffer) {
+	c := newCutter(in, k)
 	for _, phase := range k.Phases {
 		switch {
 		case len(phase.Reductions) > 0:
@@ -21,8 +23,17 @@ func (p *Program) Cut(k *Kernel) (pieces []*Kernel, carried []*ir.Buffer) {
 			c.addStores(phase.Map(c.rewriter(len(c.pieces))))
 		}
 	}
-	// A sweep that only fed an output of no elements has nothing to store.
-	return slices.DeleteFunc(c.pieces, func(k *Kernel) bool { return len(k.Phases[len(k.Phases)-1].Stores) == 0 }), c.buffers
+	for _, piece := range c.pieces {
+		// A sweep that only fed an output of no elements has nothing to store.
+		if len(piece.Phases[len(piece.Phases)-1].Stores) > 0 {
+			if in.program.Tier >= Sweeps {
+				piece = c.merged(piece)
+			}
+			steps, between := c.inSteps(piece)
+			pieces, c.buffers = append(pieces, steps...), append(c.buffers, between...)
+		}
+	}
+	return pieces, c.buffers
 }
 
 type cutter struct {

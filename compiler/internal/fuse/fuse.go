@@ -30,7 +30,9 @@ const (
 	Algebra
 	// Images has rows joined across jumps, filters, groups of columns, unlike reductions kept apart and short scans.
 	Images
-	Highest = Images
+	// Sweeps has reductions in steps, and outputs and column sums that share another's sweep.
+	Sweeps
+	Highest = Sweeps
 )
 
 // Program is a graph as kernels that run in order.
@@ -59,6 +61,11 @@ type Kernel struct {
 	Scatter *Scatter // if set, that is its one reduction
 	Folded  bool     // an outer axis stands for two, and loads divide it
 	Image   Image
+}
+
+// OnePass reports whether k is one sweep of reductions and then one element to store for each.
+func (k *Kernel) OnePass() bool {
+	return len(k.Phases) == 2 && len(k.Phases[0].Reductions) > 0 && len(k.Phases[1].Stores) > 0 && len(k.Phases[1].Inner) == 0
 }
 
 // Phase is one sweep over Inner that computes Reductions or makes Stores, never both.
@@ -163,7 +170,8 @@ func Segment(g *graph.Graph, o Options) *Program {
 			p.Kernels = append(p.Kernels, in.repeatGroups(k)...)
 			p.Kernels = append(p.Kernels, in.turnOperands(k)...)
 		}
-		p.Kernels = append(p.Kernels, arrange(k))
+		steps, between := in.spreadOut(arrange(k))
+		p.Kernels, p.Temporaries = append(p.Kernels, steps...), append(p.Temporaries, between...)
 	}
 	in.placeAliases()
 	p.inliner = in

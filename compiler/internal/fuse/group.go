@@ -38,7 +38,7 @@ func (in *inliner) groupStages(stages []*stage) []*group {
 		for _, read := range s.reads {
 			latest = max(latest, read.producer.group.position)
 		}
-		g := &group{position: len(groups), contraction: s.isContraction(), scatter: s.softmax == nil && s.local == nil && in.findScatter(s.fold, s.value, s.kept, s.reduced) != nil}
+		g := &group{position: len(groups), contraction: s.softmax != nil || in.isContraction(s), scatter: s.softmax == nil && s.local == nil && in.findScatter(s.fold, s.value, s.kept, s.reduced) != nil}
 		if !g.closed() && (latest >= 0 && groups[latest].absorb(s) || in.joinSibling(groups[max(latest+1, len(groups)-siblingReach):], s)) {
 			continue
 		}
@@ -48,10 +48,14 @@ func (in *inliner) groupStages(stages []*stage) []*group {
 	return groups
 }
 
-func (s *stage) isContraction() bool {
-	for i, a := range s.kept {
-		for _, b := range s.kept[:i] {
-			if s.fold != 0 && Crossed(s.value, s.reduced, a.Var, b.Var) {
+func (in *inliner) isContraction(s *stage) bool {
+	return s.fold != 0 && in.contracts(s.value, s.kept, s.reduced)
+}
+
+func (in *inliner) contracts(value *ir.Expr, kept, reduced []Axis) bool {
+	for i, a := range kept {
+		for _, b := range kept[:i] {
+			if in.program.Contracts(value, reduced, a.Var, b.Var) {
 				return true
 			}
 		}

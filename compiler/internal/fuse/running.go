@@ -80,7 +80,7 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 	f, top := weight.Args[0].Args[0], weight.Args[0].Args[1]
 	products := slices.DeleteFunc(Loads(f), func(load *ir.Expr) bool {
 		producer := in.byResult[load.Buffer]
-		return producer == nil || len(producer.reduced) != 1 || !producer.isContraction() || !Users(k.Var, load)[load]
+		return producer == nil || len(producer.reduced) != 1 || !in.isContraction(producer) || !Users(k.Var, load)[load]
 	})
 	if len(products) != 1 || products[0].Mask != nil {
 		return nil

@@ -307,9 +307,11 @@ func (p *Plan) preferCPUColumns(c *Config) {
 		c[ThreadX], c[Unroll], c[Streams] = p.lanesOver(8), readStreams, 1
 	}
 	p.spread(c, p.Processors, 256, BlockX)
-	if p.blocks(*c) > 1 && p.outputs() == p.X.Size && p.X.Size <= 4096 && p.K().Size >= 256*p.Processors {
+	if p.blocks(*c) > 1 && p.outputs() == p.X.Size && p.X.Size <= 4096 && p.K().Size >= 256*p.Processors && p.onePass() {
 		// Tasks that take whole rows read longer runs than tasks that take columns.
 		c[BlockX], c[BlockK] = 4096, ceilPower(p.K().Size/(2*p.Processors))
+	} else if parts := min(p.Processors/p.blocks(*c), p.outputs()*p.depth()/taskElements); parts > 1 && p.splitsK() && p.Lead().Size == 1 {
+		c[BlockK] = ceilPower(p.K().Size / parts)
 	}
 }
 

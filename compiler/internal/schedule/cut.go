@@ -11,6 +11,8 @@ const (
 	tallColumn = 1 << 11
 	// A row this long is worth a launch for each sweep.
 	longRow = 1 << 13
+	// Rows this short may join their neighbours in a sweep of their own.
+	joinableRow = 64
 )
 
 // Normalises reports whether the kernel makes several sweeps, of which the first reduces.
@@ -27,6 +29,10 @@ func (p *Plan) GainsByCut() bool {
 		longest = max(longest, fuse.Points(sweep.Inner))
 	}
 	if longest*p.outputs() >= taskElements && p.storesAcrossLoads() {
+		return true
+	}
+	if p.Along && len(p.Sweeps[0].Lead) > 0 && p.Program.Tier >= fuse.Sweeps && longest >= tallColumn &&
+		(p.X.Size < joinableRow || fuse.Starves(p.outputs(), p.X.Size, !p.GPU)) {
 		return true
 	}
 	if p.Along {

@@ -23,6 +23,9 @@ func (p *Plan) preferGPU(c *Config) {
 		// A short row still needs enough threads to use up the sectors that they touch.
 		c[ThreadX] = min(max(ceilPower(vectors/4), min(ceilPower(vectors), 8)), blockThreads)
 		c[ThreadY] = min(max(blockThreads/2/c[ThreadX], 1), ceilPower(p.Y.Size))
+		for p.starved(p.outputs()*c[ThreadX]) && p.depth() >= 16*c[ThreadX]*c[Vector] && c[ThreadX] < min(vectors, blockThreads) {
+			c[ThreadX], c[ThreadY] = 2*c[ThreadX], max(c[ThreadY]/2, 1)
+		}
 		if len(p.Kept) > 0 && vectors*c[Vector] <= 32*blockThreads {
 			c[Keep] = 1
 		} else {
@@ -57,9 +60,27 @@ func (p *Plan) preferGPU(c *Config) {
 		if threads(*c) < fullBlock && p.Program.Tier >= fuse.Images && vectors >= p.Processors*blockThreads {
 			c[ThreadX] *= fullBlock / threads(*c)
 		}
+		p.shareTrailed(c)
 		p.narrowStrips(c)
 	}
 	c[BlockX] = 1
+}
+
+// starved reports whether so many threads, with a few vectors each, keep too few loads in flight for the memory.
+func (p *Plan) starved(threads int64) bool {
+	return p.Program.Tier >= fuse.Sweeps && threads < 256*p.Processors
+}
+
+// shareTrailed splits a K that is short only because further axes run inside it.
+func (p *Plan) shareTrailed(c *Config) {
+	const fewTerms = 64
+	trail := fuse.Points(p.Sweeps[0].Trail)
+	if c[BlockX] = 1; trail == 1 || p.depth() < 4*fewTerms || !p.splitsK() || c[BlockK] < p.K().Size {
+		return
+	}
+	for c[BlockK] = ceilPower(p.K().Size); p.starved(p.blocks(*c)*p.Parts(*c)*threads(*c)/2) && c[BlockK]*trail >= 2*fewTerms*c[ThreadK]; {
+		c[BlockK] /= 2
+	}
 }
 
 // narrowStrips gives the threads of too few blocks to the reduced axis, while each has several terms and a strip fills a sector.
@@ -68,9 +89,13 @@ func (p *Plan) narrowStrips(c *Config) {
 	if c[BlockX] = 1; !p.onePass() {
 		c[BlockK] = maxBlock
 	}
-	for p.blocks(*c)*p.Parts(*c) < p.Processors && p.K().Size >= 8*c[ThreadK] {
-		wide := c[ThreadX]*c[Vector] > sectorElements
+	for p.K().Size >= 8*c[ThreadK] {
+		blocks, wide := p.blocks(*c)*p.Parts(*c), c[ThreadX]*c[Vector] > sectorElements
 		switch {
+		case c[ThreadK] < mostSharers && threads(*c) < 256 && p.starved(blocks*threads(*c)) && p.depth() >= 16*c[ThreadK]:
+			c[ThreadK] *= 2
+		case blocks >= p.Processors:
+			return
 		case c[ThreadK] < mostSharers && c[ThreadY] > 1:
 			c[ThreadY], c[ThreadK] = c[ThreadY]/2, 2*c[ThreadK]
 		case c[ThreadK] < mostSharers && c[ThreadX] > 1 && wide:

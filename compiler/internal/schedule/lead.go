@@ -30,8 +30,11 @@ func (p *Plan) leadShares() []int64 {
 // shareLead splits the Lead among the processors that c leaves idle, as far as each part has terms enough.
 func (p *Plan) shareLead(c *Config) {
 	const fewTerms = 512
-	parts := p.Parts(*c)
-	if more := min(p.Processors/(p.blocks(*c)*parts), p.depth()/(parts*fewTerms)); more > 1 {
+	parts, wanted := p.Parts(*c), p.Processors
+	if p.GPU && !p.Contraction && p.Program.Tier >= fuse.Sweeps {
+		wanted *= 4 // one block does not keep a processor's memory busy
+	}
+	if more := min(wanted/(p.blocks(*c)*parts), p.depth()/(parts*fewTerms)); more > 1 {
 		c[BlockLead] = ceilPower(p.Lead().Size / more)
 	}
 }

@@ -156,10 +156,13 @@ func (p *Plan) chooseContraction() bool {
 			} else if p.Program.Tier >= fuse.Images && p.storeStride(x) < p.storeStride(y) && x.Size <= y.Size {
 				score++
 			}
-			if softmax := p.Kernel.Softmax; softmax != nil && slices.Contains(softmax.Scores.Outer, x) {
-				continue // the weights must be the operand that X reuses
+			contracts := p.Program.Contracts
+			if softmax := p.Kernel.Softmax; softmax != nil {
+				if contracts = fuse.Crossed; slices.Contains(softmax.Scores.Outer, x) {
+					continue // the weights must be the operand that X reuses
+				}
 			}
-			if x != y && score > best && fuse.Crossed(first.Reductions[0].Value, first.Inner, x.Var, y.Var) {
+			if x != y && score > best && contracts(first.Reductions[0].Value, first.Inner, x.Var, y.Var) {
 				p.X, p.Y, p.Contraction, best = x, y, true, score
 			}
 		}
@@ -206,11 +209,7 @@ func (p *Plan) channels(inner []fuse.Axis) int {
 	return at
 }
 
-// onePass reports whether the kernel is one sweep of reductions and then one element to store for each.
-func (p *Plan) onePass() bool {
-	phases := p.Kernel.Phases
-	return len(phases) == 2 && len(phases[0].Reductions) > 0 && len(phases[1].Stores) > 0 && len(phases[1].Inner) == 0
-}
+func (p *Plan) onePass() bool { return p.Kernel.OnePass() }
 
 // Pointwise reports whether the kernel reduces nothing.
 func (p *Plan) Pointwise() bool { return len(p.Kernel.Phases[0].Reductions) == 0 }
