@@ -107,7 +107,7 @@ func (c *Compiler) Plainer() iter.Seq[*Compiler] {
 	}
 }
 
-// Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "parts", "scan", "scatter", "steps" and "transpose".
+// Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "parts", "scan", "scatter", "steps", "sweep" and "transpose".
 // A check at other sizes says little of these kernels unless it has them too.
 func (c *Compiler) Shortcuts() []string { return slices.Sorted(maps.Keys(c.fused.Shortcuts)) }
 

@@ -1,6 +1,8 @@
 package compiler
 
 import (
+	"slices"
+
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
@@ -34,7 +36,7 @@ func (c *Compiler) Work() Work {
 				read[load.Buffer] += fuse.Points(softmax.Scores.Outer)
 			}
 		}
-		for _, phase := range plan.Kernel.Phases {
+		for _, phase := range slices.Concat(plan.Kernel.Phases, plan.Footers) {
 			points := fuse.Points(plan.Kernel.Outer) * fuse.Points(phase.Inner)
 			for _, load := range fuse.Loads(phase.Values()...) {
 				read[load.Buffer] += points

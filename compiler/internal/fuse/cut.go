@@ -16,7 +16,10 @@ func (in *inliner) cut(k *Kernel) (pieces []*Kernel, carried []*ir.Buffer) {
 	for _, phase := range k.Phases {
 		switch {
 		case len(phase.Reductions) > 0:
-			c.addReductions(phase)
+			c.addReductions(&Phase{Inner: phase.Inner, Reductions: phase.Reductions})
+			if len(phase.Stores) > 0 {
+				c.addStores(phase.Map(c.rewriter(len(c.pieces) - 1)))
+			}
 		case c.fitsEpilogues(phase):
 			c.addEpilogues(phase)
 		default:

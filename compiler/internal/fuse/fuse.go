@@ -68,12 +68,19 @@ func (k *Kernel) OnePass() bool {
 	return len(k.Phases) == 2 && len(k.Phases[0].Reductions) > 0 && len(k.Phases[1].Stores) > 0 && len(k.Phases[1].Inner) == 0
 }
 
-// Phase is one sweep over Inner that computes Reductions or makes Stores, never both.
+// HasFooter reports whether k also reduces down the columns of its rows.
+func (k *Kernel) HasFooter() bool { return k.Phases[len(k.Phases)-1].IsFooter }
+
+// Phase is one sweep over Inner. Of those that compute Reductions, only the last may make Stores too.
 // Phases over the same extents have the same axes.
 type Phase struct {
 	Inner      []Axis
 	Reductions []Reduction
 	Stores     []Store
+	// Columns are folded over outer axes, for each place along Inner. Their phase has no Reductions.
+	Columns []Reduction
+	// A footer stores the results of Columns, once all outer points are done. They are folded over the axes that its stores do not use.
+	IsFooter bool
 }
 
 // Reduction folds Value into Result, a buffer of rank 0 that later phases load.
@@ -115,12 +122,18 @@ func (p *Phase) Values() []*ir.Expr {
 	for _, s := range p.Stores {
 		values = append(values, s.Value)
 	}
+	for _, r := range p.Columns {
+		values = append(values, r.Value)
+	}
 	return values
 }
 
 // Map is a copy of the phase with f applied to its values and indices.
 func (p *Phase) Map(f func(*ir.Expr) *ir.Expr) *Phase {
-	mapped := &Phase{p.Inner, slices.Clone(p.Reductions), slices.Clone(p.Stores)}
+	mapped := &Phase{p.Inner, slices.Clone(p.Reductions), slices.Clone(p.Stores), slices.Clone(p.Columns), p.IsFooter}
+	for i, r := range p.Columns {
+		mapped.Columns[i].Value = f(r.Value)
+	}
 	for i, r := range p.Reductions {
 		mapped.Reductions[i].Value = f(r.Value)
 	}
@@ -159,7 +172,7 @@ type Options struct {
 // Segment cuts the valid graph g into kernels.
 func Segment(g *graph.Graph, o Options) *Program {
 	in := newInliner(g, o)
-	groups := in.groupStages(in.stageOutputs())
+	groups := in.shareSweeps(in.groupStages(in.stageOutputs()))
 	p := in.program
 	temporaries := in.temporaries(groups)
 	for _, group := range groups {

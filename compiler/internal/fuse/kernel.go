@@ -43,7 +43,8 @@ func Storable(t graph.DType) graph.DType {
 // kernel rewrites the stages of g over its outer axes, and sorts them into phases.
 func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 	k := &Kernel{Name: g.stages[len(g.stages)-1].name, Outer: g.first().kept}
-	var reductions, stores []*Phase
+	var reductions, stores, footers []*Phase
+	footerOf := map[*footer]*Phase{}
 	locals := map[*stage]*ir.Buffer{}
 	stages := slices.Clone(g.stages)
 	slices.SortStableFunc(stages, func(a, b *stage) int { return cmp.Compare(a.depth, b.depth) })
@@ -57,7 +58,12 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 		if s.local != nil {
 			locals[s], value = s.local, s.local.At().Load()
 		}
-		if s.fold != 0 {
+		if s.fold != 0 && s.footer != nil {
+			locals[s] = ir.NewBuffer(s.name, Storable(value.Type.Elem), ir.Private)
+			phase := phaseOver(&stores, 0, inner)
+			phase.Columns = append(phase.Columns, Reduction{locals[s], s.fold, in.asElement(value, locals[s])})
+			value = locals[s].At().Load()
+		} else if s.fold != 0 {
 			if s.depth > depth {
 				level, depth = len(reductions), s.depth
 			}
@@ -68,12 +74,24 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 			inner, value = nil, locals[s].At().Load()
 		}
 		if to := in.destination(s, temporaries); to != nil {
-			phase := phaseOver(&stores, 0, inner)
+			phase := footerOf[s.footer]
+			if s.footer == nil {
+				phase = phaseOver(&stores, 0, inner)
+			} else if phase == nil {
+				phase = &Phase{Inner: inner, IsFooter: true}
+				footerOf[s.footer], footers = phase, append(footers, phase)
+			}
 			phase.Stores = append(phase.Stores, Store{To: to.Map(rewrite), Value: in.asElement(value, to.Buffer)})
 		}
 	}
-	k.Phases = append(reductions, stores...)
+	if footers != nil { // the sweeps along the rows stay together
+		slices.SortStableFunc(stores, func(a, b *Phase) int { return len(b.Inner) - len(a.Inner) })
+	}
+	k.Phases = slices.Concat(reductions, stores, footers)
 	in.invertTotals(k)
+	if in.program.Tier >= Sweeps {
+		k.storeOnTheWay()
+	}
 	in.markGaps(k)
 	in.markDecays(k)
 	return k
@@ -110,7 +128,9 @@ func (in *inliner) relocate(s *stage, outer []Axis, locals, temporaries map[*sta
 		renamed[v] = outer[i].Var.Ref()
 	}
 	inner := s.reduced
-	if extra := slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return renamed[a.Var] != nil }); len(extra) > 0 {
+	if s.footer != nil {
+		inner, renamed = s.group.first().reduced, s.moved
+	} else if extra := slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return renamed[a.Var] != nil }); len(extra) > 0 {
 		inner = in.domain(true, extentsOf(extra))
 		for i, a := range extra {
 			renamed[a.Var] = inner[i].Var.Ref()

@@ -25,6 +25,10 @@ type stage struct {
 	group *group
 	outer []*ir.Var // the kept axis that stands for each outer axis of the group
 	depth int       // reductions of the group that must finish first
+
+	// Set if it is a guest that reduces the group's columns, or the epilogue of one. It then has no outer.
+	footer *footer
+	moved  map[*ir.Var]*ir.Expr
 }
 
 type stageRead struct {

@@ -24,7 +24,7 @@ func (in *inliner) spreadOut(k *Kernel) (kernels []*Kernel, between []*ir.Buffer
 func (in *inliner) idlesGPU(k *Kernel) bool {
 	const largeWork, downColumn = 1 << 20, 128
 	first := k.Phases[0]
-	if in.forCPU || in.program.Tier < Sweeps || len(first.Reductions) == 0 || k.OnePass() || Points(k.Outer)*Points(first.Inner) < largeWork {
+	if in.forCPU || in.program.Tier < Sweeps || len(first.Reductions) == 0 || k.OnePass() || k.HasFooter() || Points(k.Outer)*Points(first.Inner) < largeWork {
 		return false
 	}
 	each := int64(downColumn)

@@ -21,17 +21,19 @@ import (
 // builder holds the nest of one kernel while it is made.
 type builder struct {
 	*schedule.Plan
-	config  schedule.Config
-	sweeps  []schedule.Sweep
-	x, y, k cursor
-	lead    cursor
-	part    fuse.Axis // numbers the blocks that share a reduction
-	sharers []*ir.Var // the variables of the parallel loops that a reduction spans
-	shared  stmts     // allocations at block level
-	copies  []staged
-	windows []window
-	running *running
-	maySkip *ir.Expr // masked scores; nil if it never does
+	config   schedule.Config
+	sweeps   []schedule.Sweep
+	x, y, k  cursor
+	lead     cursor
+	part     fuse.Axis // numbers the blocks that share a reduction
+	columns  []column
+	rowBlock fuse.Axis // numbers the blocks that share those
+	sharers  []*ir.Var // the variables of the parallel loops that a reduction spans
+	shared   stmts     // allocations at block level
+	copies   []staged
+	windows  []window
+	running  *running
+	maySkip  *ir.Expr // masked scores; nil if it never does
 
 	// What the loops that pack and multiply ask for meanwhile, or nil.
 	whilePacking, whileMultiplying pacer
@@ -57,6 +59,9 @@ func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 	parts := tidy(ir.Apply(ir.Mul, b.lead.blocks(), b.partsAlong()))
 	b.part = fuse.Axis{Var: ir.NewVar("part", ir.IndexType), Extent: parts, Size: p.Parts(c)}
 	before, after := b.combineParts()
+	if p.Footers != nil {
+		before, after = b.finishColumns()
+	}
 	if p.Totalling != nil {
 		before = slices.Concat(stmts{&ir.Alloc{Buffer: p.Totals}}, untuned(p.Totalling), before)
 	}
@@ -146,7 +151,7 @@ func (b *builder) threads(at point) stmts {
 	if thread := b.reduced().thread; thread != zero {
 		b.sharers = append(b.sharers, thread.Var)
 	}
-	body := b.steps(at)
+	body := b.withColumns(at, func() stmts { return b.steps(at) })
 	for _, c := range used {
 		body = parallel(c.thread.Var, ir.ThreadLoop, ir.Int(c.Threads), body)
 	}

@@ -93,7 +93,11 @@ func (t *tile) finish() stmts {
 	if last == len(t.sweeps)-1 {
 		return t.write(last)
 	}
-	body := t.reduce(last)
+	sweep := t.write
+	if len(t.sweeps[last].Reductions) > 0 {
+		sweep = t.reduce
+	}
+	body := sweep(last)
 	t.invariants = nil
 	return append(body, when(t.due, t.write(last+1))...)
 }

@@ -79,7 +79,7 @@ func (t *tile) reset(reductions []fuse.Reduction, arrays []*ir.Buffer, slots spa
 func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
 	sweep, skipsNaN := t.sweeps[number], t.skipsNaN(number)
 	return func(c cell) stmts {
-		body, values := t.evaluate(number, c, t.everywhere, sweep.Values())
+		body, values := t.evaluate(number, c, t.everywhere, withPlaces(sweep))
 		for i, r := range sweep.Reductions {
 			into := arrays[i].At(c.row.slot, c.col.slot)
 			if skipsNaN {
@@ -99,7 +99,7 @@ func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
 		if !t.Contraction && !t.slidesDown(number) || t.readsGlobal(t.X) {
 			c.valid = ir.All(c.valid, c.col.valid)
 		}
-		return when(c.valid, body)
+		return when(c.valid, append(body, t.storeAll(sweep, c, values)...))
 	}
 }
 

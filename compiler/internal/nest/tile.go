@@ -129,13 +129,13 @@ func (t *tile) alongRows(number int, body func(at point, cols span) stmts) stmts
 func (t *tile) alongRow(number int) cursor {
 	c := t.x
 	c.runner = t.runner
-	if len(t.sweeps[number].Stores) == 0 {
+	if len(t.sweeps[number].Stores)+len(t.sweeps[number].Columns) == 0 {
 		c.skew = t.skew
 	}
 	if t.endOf != nil {
 		c.until = t.endOf(t.rows.origin)
 	}
-	if c.axis = t.sweeps[number].Main; t.GPU && t.kept != nil && c.axis == t.X {
+	if c.axis = t.sweeps[number].Main; t.GPU && (t.kept != nil || len(t.sweeps[number].Columns) > 0) && c.axis == t.X {
 		c.unroll = t.KeptLen(t.config) // registers cannot be indexed by a variable
 	}
 	return c
@@ -236,54 +236,4 @@ func (t *tile) chosenByData(roots []*ir.Expr) (loads []*ir.Expr) {
 		}
 	}, roots...)
 	return slices.DeleteFunc(loads, func(e *ir.Expr) bool { return e.Buffer.Memory != ir.Global && !e.Uses(t.X.Var) })
-}
-
-// write makes the stores of a sweep.
-func (t *tile) write(number int) stmts {
-	if !t.Along {
-		return t.writeTogether(number)
-	}
-	return t.inTurns(number, func(b *builder, last bool) stmts {
-		turn := *t
-		if turn.builder = b; !last {
-			turn.runner = nil // the next row's sweep goes alongside the last
-		}
-		return turn.writeTogether(number)
-	})
-}
-
-func (t *tile) writeTogether(number int) stmts {
-	sweep := t.sweeps[number]
-	results, roots := t.everywhere, sweep.Values()
-	inPlace := slices.ContainsFunc(sweep.Stores, func(s fuse.Store) bool { return s.InPlace })
-	valid := ir.True
-	if len(sweep.Inner) == 0 {
-		// The thread predicates will leave these stores to the threads that hold the results,
-		// but not the loads ahead of them, which must not race with a store in place.
-		if results = t.results; inPlace {
-			valid = equal(t.reduced().thread, zero)
-		}
-	}
-	for _, s := range sweep.Stores {
-		roots = append(roots, s.To.Index[0])
-	}
-	return t.visit(number, func(c cell) stmts {
-		body, values := t.evaluate(number, c, results, roots)
-		for i := range sweep.Stores {
-			if inPlace && len(sweep.Stores) > 1 {
-				body, values[i] = bind(body, "next", values[i])
-			}
-		}
-		for i, s := range sweep.Stores {
-			to := s.To.Buffer.At(values[len(sweep.Stores)+i])
-			if t.unshifted != nil {
-				body = append(body, store(t.unshifted[i].At(c.row.slot, c.col.slot), values[i]))
-			} else if t.adds() {
-				body = append(body, &ir.Store{To: to, Value: ir.Apply(ir.Add, to.Load(), values[i])})
-			} else {
-				body = append(body, &ir.Store{To: to, Value: values[i], Exclusive: true, Streaming: c.col.vectorised && t.config[schedule.Stream] != 0})
-			}
-		}
-		return when(ir.All(valid, c.valid, c.row.valid, c.col.valid), body)
-	})
 }

@@ -46,6 +46,9 @@ func (p *Plan) offers() offers {
 	} else {
 		p.offerCPU(&o)
 	}
+	if p.Footers != nil {
+		o[BlockY] = p.footerRows()
+	}
 	for _, operand := range p.Operands {
 		o[operand.Switch] = both
 	}

@@ -117,7 +117,7 @@ func (p *Plan) mayOverlap() bool {
 		return false
 	}
 	for i, s := range p.Sweeps {
-		if (len(s.Stores) > 0) != (i == len(p.Sweeps)-1) {
+		if len(s.Stores) > 0 && i < p.LastAlong() {
 			return false
 		}
 	}

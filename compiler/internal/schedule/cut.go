@@ -15,8 +15,8 @@ const (
 	joinableRow = 64
 )
 
-// Normalises reports whether the kernel makes several sweeps, of which the first reduces.
-func (p *Plan) Normalises() bool { return !p.Pointwise() && !p.onePass() }
+// Normalises reports whether the kernel makes several sweeps, of which the first reduces, and which could each be a kernel.
+func (p *Plan) Normalises() bool { return !p.Pointwise() && !p.onePass() && p.Footers == nil }
 
 // GainsByCut reports whether the kernel's sweeps may be faster as kernels of their own. A sweep that waits
 // for a reduction cannot share its row between blocks, nor read whole rows where the lanes run along columns.

@@ -14,6 +14,9 @@ func (p *Plan) Default() Config {
 	default:
 		p.preferCPU(&preferred)
 	}
+	if p.Footers != nil {
+		p.preferFooterRows(&preferred)
+	}
 	p.shareLead(&preferred)
 	// Each retreat gives up more, until the schedule fits.
 	retreats := []Config{

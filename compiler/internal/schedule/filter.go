@@ -8,7 +8,7 @@ import (
 
 // chooseFilter takes as Y the axis that a window slides down, if a CPU's kernel has one.
 func (p *Plan) chooseFilter() bool {
-	if p.GPU || p.Program.Tier < fuse.Images || !p.onePass() {
+	if p.GPU || p.Program.Tier < fuse.Images || !p.onePass() || len(p.Kernel.Phases[0].Stores) > 0 {
 		return false
 	}
 	first := p.Kernel.Phases[0]

@@ -40,6 +40,7 @@ type Plan struct {
 	Dots        bool // a contraction with so few rows that it runs along K instead
 	Operands    []Operand
 	Stencils    []Stencil
+	Footers     []*fuse.Phase // taken from the Kernel
 	Filter      *fuse.Filter
 	Kept        []Kept
 	Scores      *Plan    // of a running softmax
@@ -78,6 +79,7 @@ const maxTrail = 64
 // Analyse finds the structure of k.
 func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p := &Plan{Machine: m, Program: program, Kernel: k, X: unitAxis(), Y: unitAxis()}
+	p.splitOffFooters()
 	p.measure()
 	if !p.Scatters() {
 		p.writeOutComponents()
@@ -117,6 +119,10 @@ func (p *Plan) chooseTile() {
 		p.chooseScatter()
 		return
 	}
+	if p.Footers != nil {
+		p.chooseFooterRows()
+		return
+	}
 	if p.chooseContraction() {
 		p.spareTheMatrix()
 		return
@@ -144,7 +150,7 @@ func (p *Plan) chooseTile() {
 // chooseContraction tiles two axes along which different operands are reused, if there are such.
 func (p *Plan) chooseContraction() bool {
 	first := p.Kernel.Phases[0]
-	if len(first.Reductions) != 1 || !p.onePass() {
+	if len(first.Reductions) != 1 || len(first.Stores) > 0 || !p.onePass() {
 		return false
 	}
 	best := int64(-1)

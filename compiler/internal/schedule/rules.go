@@ -70,7 +70,7 @@ func (p *Plan) Rules() []Rule {
 	case p.Scatters():
 		return append(rules, p.scatterRules()...)
 	case p.GPU:
-		return slices.Concat(p.gpuLimits(), rules, p.matrixRules(), p.scoresRules(), p.advice(), p.gpuAdvice(), p.optionalMatrixAdvice())
+		return slices.Concat(p.gpuLimits(), rules, p.footerRules(), p.matrixRules(), p.scoresRules(), p.advice(), p.gpuAdvice(), p.optionalMatrixAdvice())
 	}
 	return slices.Concat(rules, p.advice(), p.cpuAdvice())
 }

@@ -139,7 +139,7 @@ func (p *Plan) Online(i int, c Config) bool {
 // An empty row has no maximum to rescale by, so the length must be known.
 func (p *Plan) startsSoftmax(i int) bool {
 	alone := func(s Sweep) bool {
-		return len(s.Reductions) == 1 && len(s.Inner) == 1 && s.Main.Extent.Op == ir.Const && s.Main.Size > 0
+		return len(s.Reductions) == 1 && len(s.Stores) == 0 && len(s.Inner) == 1 && s.Main.Extent.Op == ir.Const && s.Main.Size > 0
 	}
 	if !p.Along || i < 0 || i+1 >= len(p.Sweeps) || !alone(p.Sweeps[i]) || !alone(p.Sweeps[i+1]) || p.Sweeps[i].Main != p.Sweeps[i+1].Main {
 		return false
@@ -160,7 +160,7 @@ func (p *Plan) hasSoftmax() bool {
 // MaySkipNaN reports whether sweep number i is a maximum that need not notice a NaN, as its
 // sum of exponentials will, and that reaches every result of the kernel.
 func (p *Plan) MaySkipNaN(i int) bool {
-	if !p.startsSoftmax(i) {
+	if !p.startsSoftmax(i) || p.Footers != nil {
 		return false
 	}
 	sum, poisoned := p.Sweeps[i+1].Reductions[0].Result, map[*ir.Expr]bool{}

@@ -27,6 +27,9 @@ func (p *Plan) Transforms(c Config) string {
 		for _, s := range sweep.Stores {
 			names = append(names, fmt.Sprintf("%q", s.To.Buffer.Name))
 		}
+		for _, r := range sweep.Columns {
+			names = append(names, r.Result.Name+" of each column")
+		}
 		fmt.Fprintf(&out, "  %s\n", strings.Join(names, ", "))
 		p.describeLoops(&out, sweep, c)
 	}
@@ -74,6 +77,9 @@ func (p *Plan) Transforms(c Config) string {
 	}
 	if p.ShiftsStores(c) {
 		fmt.Fprintln(&out, "  shift the results to whole cache lines")
+	}
+	if p.Footers != nil {
+		fmt.Fprintf(&out, "  combine the columns of %d blocks by launch\n", p.blocks(c))
 	}
 	if parts := p.Parts(c); parts > 1 {
 		fmt.Fprintf(&out, "  combine %d parts by %s\n", parts, descriptions[Combine].Labels[c[Combine]])
