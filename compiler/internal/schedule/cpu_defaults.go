@@ -170,7 +170,7 @@ func (p *Plan) preferCPURows(c *Config) {
 			c[Prefetch] = min(max(c[Prefetch], row*int64(streams[0].Load.Buffer.Elem.Bytes())), 256<<10)
 		}
 	}
-	if c[Stream] != 0 && p.prefersBands() && p.mayOverlap() {
+	if c[Stream] != 0 && p.prefersBands() && p.mayOverlap() && p.Footers == nil {
 		p.preferNormalisedBands(c)
 	}
 }
@@ -295,6 +295,8 @@ func (p *Plan) preferCPUColumns(c *Config) {
 		p.preferTaps(c)
 	case len(p.Operands) > 0:
 		c[ThreadX], c[StageY], c[SplitK], c[Unroll], c[Streams] = p.lanesOver(16), 1, 1024, readStreams, 1
+	case len(p.Sweeps[0].Stores) > 0:
+		c[SplitK], c[Unroll], c[Streams] = readStreams, readStreams, 1
 	case p.wideCore() && p.X.Size >= 1024:
 		c[SplitK], c[Unroll] = 2*readStreams, readStreams
 	case p.wideCore() && p.X.Size >= p.lanes:

@@ -74,13 +74,20 @@ func (p *Plan) footerRows() []int64 { return ladder(fewestFooterRows/2, maxSeria
 
 // preferFooterRows leaves just enough blocks for the machine.
 func (p *Plan) preferFooterRows(c *Config) {
-	const residentThreads, valuesOfThread, mostThreads = 768, 8, 512
+	const valuesOfThread, mostThreads = 8, 512
 	blocks := 2 * p.Processors
 	if p.GPU {
 		// The columns' results take as many registers as the row does.
 		c[ThreadX] = min(max(ceilPower(ceilDiv(p.X.Size, max(valuesOfThread, c[Vector]))), c[ThreadX]), mostThreads)
 		c[ThreadY] = max(128/c[ThreadX], 1)
-		blocks = p.Processors * max(residentThreads/threads(*c), 1)
+		resident := int64(1024)
+		if len(p.Columns()) > 1 { // a thread then needs up to 80
+			resident = 768
+		}
+		blocks = p.Processors * max(resident/threads(*c), 1)
+	} else if len(p.Sweeps[p.LastAlong()].Stores) == 0 && p.prefersBands() {
+		// Several rows add to a column while it is in a register.
+		c[ThreadX], c[TileY], c[Bands], c[Overlap], c[Prefetch], c[Weave] = p.lanesOver(2), readStreams, 1, 0, prefetchBytes, 0
 	}
 	rows := min(max(ceilDiv(p.outputs(), blocks), fewestFooterRows), maxSerialTerms)
 	c[BlockY] = roundUp(rows, p.TilingY(*c).Step())

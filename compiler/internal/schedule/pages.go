@@ -96,6 +96,8 @@ func (p *Plan) resultsCollide(c Config) bool {
 	last := len(p.Sweeps) - 1
 	if p.Along {
 		last = p.LastAlong()
+	} else if p.reducesColumns() && len(p.Sweeps[0].Stores) > 0 && !p.vectorFillsLine() {
+		return c[Stream] != 0 // the rows of a run of K
 	}
 	return c[Stream] != 0 && len(p.Sweeps[last].Stores) > 1 && !p.StreamsInTurn(last, c)
 }
