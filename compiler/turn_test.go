@@ -50,9 +50,9 @@ func TestWhichOperandsAreTransposedFirst(t *testing.T) {
 	}
 }
 
-func TestSumsOfRowsAndOfColumnsOfASquareShareNoKernel(t *testing.T) {
+func TestSumsOfRowsAndOfColumnsOfTwoSquaresShareNoKernel(t *testing.T) {
 	for outputs, want := range map[string]int{
-		"output('r', a.sum(axis=1))\noutput('c', a.sum(axis=0))": 2,
+		"output('r', a.sum(axis=1))\noutput('c', b.sum(axis=0))": 2,
 		"output('r', a.sum(axis=1))\noutput('c', b.max(axis=1))": 1,
 	} {
 		c := compilerFor(t, parse(t, shaped(crossedInputs+outputs, "f32", 2048, 2048, 0)), "cpu:avx2")

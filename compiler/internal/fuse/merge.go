@@ -12,7 +12,7 @@ import (
 func (in *inliner) merged(k *Kernel) *Kernel {
 	for in.mergeOnce(k, k.Outer) {
 	}
-	for in.foldOnce(k) {
+	for in.lengthenRun(k) || in.foldOnce(k) {
 		k.Folded = true
 	}
 	in.foldImage(k)

@@ -14,7 +14,22 @@ import (
 //	Y[i:+4] = permute(a, b, 0, 4, 1, 5); Y[i+4:+4] = permute(a, b, 2, 6, 3, 7)
 //
 // The earlier stores are put off, so it leaves alone a buffer that is also read. It assumes that no element is stored twice.
-func Interleave(body []ir.Stmt) []ir.Stmt { return interleave(body, readBuffers(body)) }
+func Interleave(body []ir.Stmt) (out []ir.Stmt) {
+	read := readBuffers(body)
+	for _, s := range body {
+		scatters := false
+		ir.Walk([]ir.Stmt{s}, func(inner ir.Stmt) bool {
+			_, _, stride := strided(inner)
+			scatters = scatters || stride >= 2 && stride <= 4
+			return !scatters
+		})
+		if scatters { // a channel with bindings has a block of its own
+			s = ir.MapBodies(s, Unnest)
+		}
+		out = append(out, s)
+	}
+	return interleave(out, read)
+}
 
 func readBuffers(body []ir.Stmt) map[*ir.Buffer]bool {
 	read := map[*ir.Buffer]bool{}

@@ -12,6 +12,8 @@ const (
 	taskElements = 1 << 16
 	// streamBytes of output would evict the last-level cache of most machines.
 	streamBytes = 12 << 20
+	// smallestStreamed bytes repay a task's wait for its streaming stores.
+	smallestStreamed = 8 << 10
 	// readStreams is how many runs of memory one core reads fastest side by side.
 	readStreams = 4
 	// prefetchBytes ahead covers a miss's wait several times over, and still fits the first-level cache.
@@ -30,6 +32,9 @@ func (p *Plan) preferCPU(c *Config) {
 	}
 	if p.X.Size < shortest && p.X.Size%p.lanes != 0 {
 		c[Stream] = 0 // the masked ends of such short rows would cost more than it saves
+	}
+	if len(p.Batch) > 0 && p.storedBytes() < smallestStreamed*float64(fuse.Points(p.Batch)) {
+		c[Stream] = 0
 	}
 	if 2*p.X.Size <= p.lanes {
 		c[Vector], c[ThreadX] = 1, p.X.Size
@@ -55,12 +60,23 @@ func (p *Plan) preferCPU(c *Config) {
 	if !p.wideCore() || p.Pointwise() {
 		c[Lockstep] = 1
 	}
+	if p.Pointwise() && p.fewRowsShareWork() && c[Vector] > 1 {
+		// The C compiler then does that work once, unless it is pinned.
+		c[ThreadX], c[TileY], c[Lockstep] = p.lanesOverLine(), p.Y.Size, 0
+	}
 	if !p.wideCore() {
 		p.keepRunsApart(c)
 	}
 	if c[Prefetch] > 0 && !p.wideCore() && !p.Contraction && !p.Along && p.gathersFromMemory() {
 		c[Prefetch] = 2 * FarBytes // twice as fast on a Zen 4, and the same on a Zen 3
 	}
+}
+
+// fewRowsShareWork reports whether a few rows all need something costly, as those of a softmax over four classes do.
+func (p *Plan) fewRowsShareWork() bool {
+	values := p.Sweeps[0].Values()
+	alongX, alongY := fuse.Users(p.X.Var, values...), fuse.Users(p.Y.Var, values...)
+	return p.Y.Size > 1 && p.Y.Size <= fuse.MostChannels && len(fuse.Containing(func(e *ir.Expr) bool { return fuse.Costly(e) && alongX[e] && !alongY[e] }, values...)) > 0
 }
 
 // isSlowInScalars reports whether the kernel converts 16-bit floats, or compares floats, which in scalars is a branch that no core can predict.

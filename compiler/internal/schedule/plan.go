@@ -131,6 +131,10 @@ func (p *Plan) chooseTile() {
 	if len(outer) > 0 {
 		p.X = p.heaviest(outer)
 	}
+	if pixels, ok := p.pixelsOf(p.X); ok {
+		p.X, p.Y = pixels, p.X
+		return
+	}
 	if p.chooseFilter() {
 		return
 	}

@@ -57,6 +57,9 @@ func (p *Plan) findOperands() {
 	case p.Pointwise():
 		for _, a := range p.traffic {
 			transposed := a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] > 1
+			if down := a.strides[p.Y.Var]; p.Kernel.Folded && p.Program.Tier >= fuse.Sweeps && down > 1 && down <= fuse.MostChannels {
+				transposed = a.strides[p.X.Var] > down
+			}
 			if !a.store && transposed && !p.updates(a.load.Buffer) && !a.load.Args[0].ReadsMemory() {
 				p.Operands = append(p.Operands, Operand{Value: a.load, AlongX: true, AlongY: true, Contiguous: p.Y.Var, Switch: StageX})
 			}

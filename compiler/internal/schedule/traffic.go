@@ -74,8 +74,20 @@ func (p *Plan) access(load *ir.Expr, store bool, axes []fuse.Axis) access {
 		if a.strides[axis.Var] = p.Program.Stride(load.Args[0], axis.Var); a.strides[axis.Var] != 0 {
 			a.bytes *= float64(axis.Size)
 		}
+		if p.Kernel.Folded && p.Program.Tier >= fuse.Sweeps && p.Pointwise() {
+			a.strides[axis.Var] = max(a.strides[axis.Var], p.jump(load.Args[0], axis))
+		}
 	}
 	return a
+}
+
+// jump is how far index moves on average along an axis that stands for two, if that is far. A single step may stay within the minor one.
+func (p *Plan) jump(index *ir.Expr, axis fuse.Axis) int64 {
+	const steps, far = 12, 8
+	if moved := (p.Program.Eval(index, map[*ir.Var]int64{axis.Var: steps}) - p.Program.Eval(index, nil)) / steps; moved >= far {
+		return moved
+	}
+	return 0
 }
 
 // merit ranks an axis as the one for vector lanes: by the bytes that move at unit
@@ -130,6 +142,27 @@ func (p *Plan) sharedByRows(a access) bool { return p.Y.Size > 1 && a.strides[p.
 // storesChannels reports whether some result has the rows interleaved.
 func (p *Plan) storesChannels() bool {
 	return slices.ContainsFunc(p.traffic, func(a access) bool { return a.store && a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] == p.Y.Size })
+}
+
+// pixelsOf is the axis along which a CPU's pointwise kernel has so few channels side by side that it can pick them from whole vectors.
+func (p *Plan) pixelsOf(channels fuse.Axis) (pixels fuse.Axis, ok bool) {
+	if p.GPU || p.Program.Tier < fuse.Sweeps || !p.Pointwise() || channels.Extent.Op != ir.Const || channels.Size > fuse.MostChannels {
+		return pixels, false
+	}
+	at := slices.IndexFunc(p.Kernel.Outer, func(axis fuse.Axis) bool {
+		return axis != channels && axis.Size >= 16 && !slices.ContainsFunc(p.traffic, func(a access) bool {
+			stride := a.strides[axis.Var]
+			return stride > channels.Size || a.store && (stride != channels.Size && a.strides[channels.Var] != 0 || p.reads(a.load.Buffer))
+		})
+	})
+	if at < 0 {
+		return pixels, false
+	}
+	return p.Kernel.Outer[at], true
+}
+
+func (p *Plan) reads(b *ir.Buffer) bool {
+	return slices.ContainsFunc(p.traffic, func(a access) bool { return !a.store && a.load.Buffer == b })
 }
 
 func (p *Plan) storedBytes() (bytes float64) {

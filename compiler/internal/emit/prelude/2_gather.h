@@ -54,6 +54,3 @@ INLINE $V $self(const $T *p, $A index) {
 INLINE $V $self(const $T *p, $A index, $M mask) {
   return ($V)__builtin_ia32_gathersiv16si((i32x16){0}, p, index, maskbits_$M(mask), 4);
 }
-
-//: gather x16 32bit from:i32 avx512
-INLINE $V $self(const $T *p, $A index) { return maskgather_$A_$V(p, index, splat_$M(-1)); }
