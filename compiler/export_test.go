@@ -20,4 +20,7 @@ var (
 	ImageCase       = imageCase
 	FilterCase      = filterCase
 	GroupCase       = groupCase
+	SharedSweepCase = sharedSweepCase
+	ShortRowCase    = shortRowCase
+	PermutationCase = permutationCase
 )

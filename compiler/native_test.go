@@ -149,8 +149,13 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	}
 	defer device.Close()
 	target := device.Info().Target
-	for _, c := range slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target),
-		sampledCases(t, target, compiler.ImageCase), sampledCases(t, target, compiler.FilterCase), sampledCases(t, target, compiler.GroupCase)) {
+	cases := slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target))
+	for _, family := range []func(*rand.Rand) string{
+		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase,
+	} {
+		cases = append(cases, sampledCases(t, target, family)...)
+	}
+	for _, c := range cases {
 		if err := c.runOn(t, device); err != nil {
 			t.Errorf("%v\n%s", err, c.label)
 		}

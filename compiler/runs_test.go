@@ -14,22 +14,26 @@ func permutation(dtype string, shape, order []int) string {
 	return fmt.Sprintf("x = input('x', %s, %s)\noutput('y', x.transpose(*%s) + 1)", dtype, list(shape), list(order))
 }
 
+func permutationCase(rng *rand.Rand) string {
+	dtype := []string{"f32", "u8", "bf16", "f64"}[rng.IntN(4)]
+	if rng.IntN(5) == 0 {
+		return permutation(dtype, []int{90 + rng.IntN(9), 93, 2 + rng.IntN(3)}, []int{1, 0, 2})
+	}
+	shape, points := make([]int, 3+rng.IntN(2)), 1
+	for i := range shape[1:] {
+		shape[i+1] = []int{2, 3, 4, 7, 17, 33}[rng.IntN(6)]
+		points *= shape[i+1]
+	}
+	shape[0] = 1<<14/points + 2
+	rng.Shuffle(len(shape), func(i, j int) { shape[i], shape[j] = shape[j], shape[i] })
+	return permutation(dtype, shape, rng.Perm(len(shape)))
+}
+
 func TestPermutationsWithShortAxesAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	for seed := range setting("AUTOTUNE_CASES", 100) / 10 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 45))
-		shape, points := make([]int, 3+rng.IntN(2)), 1
-		for i := range shape[1:] {
-			shape[i+1] = []int{2, 3, 4, 7, 17, 33}[rng.IntN(6)]
-			points *= shape[i+1]
-		}
-		shape[0] = 1<<14/points + 2
-		rng.Shuffle(len(shape), func(i, j int) { shape[i], shape[j] = shape[j], shape[i] })
-		order := rng.Perm(len(shape))
-		if seed%5 == 0 {
-			shape, order = []int{90 + rng.IntN(9), 93, 2 + rng.IntN(3)}, []int{1, 0, 2}
-		}
-		checkOddSchedules(t, permutation([]string{"f32", "u8", "bf16", "f64"}[rng.IntN(4)], shape, order), rng, verify.Options{Seed: int64(seed)}, nil)
+		checkOddSchedules(t, permutationCase(rng), rng, verify.Options{Seed: int64(seed)}, nil)
 	}
 }
 

@@ -43,17 +43,27 @@ p = p / p.sum(axis=2, keepdims=True)
 output("p", p); output("y", p.mean(axis=1).max())`,
 }
 
+// sharedSweep has just enough rows for ending, and up to so many columns more than it needs.
+func sharedSweep(ending string, more int, rng *rand.Rand) string {
+	rows, batch := 128, 2+rng.IntN(2)
+	if slices.Contains(downColumns, ending) {
+		rows = 1024
+	}
+	return shaped(sharedInputs+ending, []string{"f32", "f32", "bf16", "f64"}[rng.IntN(4)], rows/batch+1+rng.IntN(9), 16+rng.IntN(more), batch)
+}
+
+func sharedSweepCase(rng *rand.Rand) string {
+	endings := slices.Concat(onTheWay, downColumns)
+	return sharedSweep(endings[rng.IntN(len(endings))], 100, rng)
+}
+
 func TestSharedSweepsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	endings := slices.Concat(onTheWay, downColumns)
 	first := setting("AUTOTUNE_FIRST_CASE", 0)
 	for seed := first; seed < first+setting("AUTOTUNE_CASES", 4*len(endings))/4; seed++ {
-		rng, batch := rand.New(rand.NewPCG(uint64(seed), 44)), 2+seed%2
-		rows := 128/batch + 1
-		if seed%len(endings) >= len(onTheWay) {
-			rows = 1024/batch + 1
-		}
-		source := shaped(sharedInputs+endings[seed%len(endings)], []string{"f32", "f32", "bf16", "f64"}[rng.IntN(4)], rows+rng.IntN(9), 16+rng.IntN(1+2500/rows+seed/len(endings)%3*30), batch)
+		rng := rand.New(rand.NewPCG(uint64(seed), 44))
+		source := sharedSweep(endings[seed%len(endings)], 4+seed/len(endings)%3*40, rng)
 		for _, target := range bothTargets {
 			if !slices.Contains(compilerFor(t, parse(t, source), target).Shortcuts(), "sweep") {
 				t.Fatalf("no sweep is shared on %s:\n%s", target, source)

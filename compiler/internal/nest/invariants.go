@@ -22,8 +22,11 @@ func (t *tile) hoist(number int) (body stmts) {
 	for _, value := range schedule.RowInvariants(t.sweeps[number]) {
 		rows := ir.NewBuffer("of_row", value.Type.Elem, ir.Private, ir.Int(t.rows.Tile))
 		t.invariants = append(t.invariants, invariant{value, rows})
-		body = append(append(body, &ir.Alloc{Buffer: rows}), t.rows.each(func(row element) stmts {
+		body = append(append(body, &ir.Alloc{Buffer: rows}), t.acrossRows().each(func(row element) stmts {
 			bindings, values := t.at.with(t.Y, row.index).compute(resultsAt(t.everywhere, row.slot, zero), value)
+			if row.vectorised {
+				row.valid = ir.True // a mask would keep lanes that nothing has set
+			}
 			return when(row.valid, append(bindings, store(rows.At(row.slot), values[0])))
 		})...)
 	}

@@ -3,6 +3,7 @@ package nest
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
@@ -10,6 +11,9 @@ import (
 // foldLanes folds the accumulators of each row into one: whole vectors first, which is cheaper than lane by lane.
 func (t *tile) foldLanes(r fuse.Reduction, array *ir.Buffer, slots span, skipsNaN bool) (stmts, *ir.Buffer) {
 	folded := t.array(r.Result.Name, r.Result, single())
+	if t.FinishesRowsTogether(t.config) && r.Result.Elem != graph.Bool {
+		return append(stmts{&ir.Alloc{Buffer: folded}}, t.foldTile(r, array, slots, skipsNaN, folded)...), folded
+	}
 	lanes := func(body func(lane *ir.Expr) ir.Stmt) stmts {
 		return eachLane(slots.Lanes, func(lane *ir.Expr) stmts { return stmts{body(lane)} })
 	}

@@ -52,6 +52,7 @@ func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 		return b.scatter()
 	}
 	b.y.adjacent, b.k.unroll = !p.Stages(c), c[schedule.Unroll]
+	b.y.fullTiles = p.FinishesRowsTogether(c)
 	if p.Along || p.Pointwise() {
 		b.x.unroll = c[schedule.Unroll]
 	}

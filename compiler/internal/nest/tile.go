@@ -99,7 +99,9 @@ func (t *tile) cells(number int, at point, cols span, k, valid *ir.Expr, body fu
 func (t *tile) visit(number int, body func(cell) stmts) stmts {
 	sweep := t.sweeps[number]
 	if len(sweep.Inner) == 0 && len(sweep.Stores) > 0 {
-		return t.cells(number, t.at, t.cols, zero, ir.True, body)
+		across := *t
+		across.rows = t.acrossRows()
+		return across.cells(number, t.at, t.cols, zero, ir.True, body)
 	}
 	if t.Along {
 		return t.alongRows(number, func(at point, cols span) stmts { return t.cells(number, at, cols, zero, ir.True, body) })

@@ -13,6 +13,7 @@ type cursor struct {
 	block, thread *ir.Expr
 	unroll        int64
 	adjacent      bool // a thread's tile is one run of the axis, and not interleaved with other threads'
+	fullTiles     bool // the last step keeps the entries that lie beyond the axis
 	spread        bool // each step of a block is in a band of its own
 	runner        *runner
 	until         *ir.Expr // steps that start here or later are left out; may be nil
@@ -94,7 +95,7 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 	if c.until != nil {
 		ownsEnd = ir.All(ownsEnd, less(end.origin, c.until))
 	}
-	if n, ok := rest.ConstInt(); ok && (!c.adjacent || c.Threads == 1) {
+	if n, ok := rest.ConstInt(); ok && (!c.adjacent || c.Threads == 1) && !c.fullTiles {
 		end.Tile = (n-1)/(c.Threads*c.Lanes) + 1
 	}
 	return append(out, when(ir.All(ownsEnd, tidy(less(zero, rest))), stmts{&ir.Block{Body: body(end)}})...)

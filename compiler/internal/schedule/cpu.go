@@ -43,6 +43,9 @@ func (p *Plan) offerCPU(o *offers) {
 			o[TileY] = clipped(y, 1, 2, 3, 4, 7, 14)
 		}
 	}
+	if p.hasShortRows() {
+		o[TileY] = append(o[TileY], max(p.lanes/2, 4), p.lanes)
+	}
 	if p.onePass() && (!p.Contraction || p.skinny() && y <= tileRows) || p.Pointwise() && p.Y.Size <= 1 {
 		o[Streams] = both
 	}

@@ -47,6 +47,7 @@ func (p *Plan) preferCPU(c *Config) {
 		p.preferCPUProduct(c)
 	case p.Along:
 		p.preferCPURows(c)
+		p.preferShortRows(c)
 	case p.transposes() && p.Y.Size <= 4:
 		// So few interleaved channels are picked from whole vectors, with no panel.
 		c[BlockX], c[TileY], c[StageX], c[Stream] = taskElements/4, p.Y.Size, 0, 0

@@ -58,6 +58,9 @@ func (p *Plan) Transforms(c Config) string {
 	if p.TilingY(c).Band > 0 {
 		fmt.Fprintf(&out, "  take a tile's rows from %d bands\n", c[TileY])
 	}
+	if p.FinishesRowsTogether(c) {
+		fmt.Fprintf(&out, "  fold and finish %d rows in the lanes of one vector\n", c[TileY])
+	}
 	if p.Overlaps(c) {
 		fmt.Fprintln(&out, "  make each row's last sweep while the next is reduced")
 	}

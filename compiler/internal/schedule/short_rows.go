@@ -1,0 +1,32 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+)
+
+// hasShortRows reports whether folding a row's lanes is much of a CPU's work, and there are rows enough for tall tiles.
+func (p *Plan) hasShortRows() bool {
+	return !p.GPU && p.Along && !p.Dots && p.Program.Tier >= fuse.Sweeps && p.lanes >= 4 && p.X.Size <= 8*p.lanes && p.Y.Size >= 2*p.lanes &&
+		!slices.ContainsFunc(p.Sweeps, func(s Sweep) bool { return len(s.Lead) > 0 })
+}
+
+// FinishesRowsTogether reports whether such a tile is so tall that its rows' results make a vector.
+func (p *Plan) FinishesRowsTogether(c Config) bool {
+	rows := c[TileY]
+	return rows == ceilPower(rows) && rows >= min(p.lanes, 8) && rows <= c[Vector] && c[Bands] == 0 && p.hasShortRows()
+}
+
+// preferShortRows takes a row for each lane, where that was faster on a Zen 5.
+func (p *Plan) preferShortRows(c *Config) {
+	length, suits := p.X.Size, p.X.Size <= 4*p.lanes
+	if slices.ContainsFunc(p.Sweeps, func(s Sweep) bool { return len(s.Inner) > 0 && len(s.Stores)+len(s.Columns) > 0 }) {
+		suits = length%c[Vector] == 0 && length <= 2*p.lanes || p.vectorFillsLine() && length > p.lanes/2 && length < p.lanes
+	} else if p.onePass() {
+		suits = length <= 16
+	}
+	if suits && p.hasShortRows() && c[Vector] >= min(p.lanes, 8) {
+		c[ThreadX], c[TileY], c[Bands], c[Overlap], c[Unroll] = c[Vector], c[Vector], 0, 0, 1
+	}
+}
