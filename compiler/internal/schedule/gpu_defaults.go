@@ -6,7 +6,8 @@ func (p *Plan) preferGPU(c *Config) {
 	// A processor holds 32 blocks at most, so those of one warp would leave half of it empty.
 	const blockThreads, fullBlock = 256, 128
 	c[Vector] = p.lanes
-	for c[Vector] > 1 && (p.X.Size%c[Vector] != 0 && p.Y.Size > 1 || len(p.Program.Sizes) > 0) {
+	hasRows := p.Y.Size > 1 || p.reducesColumns() && p.Program.Tier >= fuse.Sweeps
+	for c[Vector] > 1 && (p.X.Size%c[Vector] != 0 && hasRows || len(p.Program.Sizes) > 0) {
 		c[Vector] /= 2
 	}
 	for _, a := range p.traffic {
