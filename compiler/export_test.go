@@ -20,6 +20,7 @@ var (
 	ImageCase       = imageCase
 	FilterCase      = filterCase
 	GroupCase       = groupCase
+	InteriorCase    = interiorCase
 	SharedSweepCase = sharedSweepCase
 	ShortRowCase    = shortRowCase
 	PermutationCase = permutationCase

@@ -151,7 +151,7 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	target := device.Info().Target
 	cases := slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target))
 	for _, family := range []func(*rand.Rand) string{
-		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase,
+		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase, compiler.InteriorCase,
 	} {
 		cases = append(cases, sampledCases(t, target, family)...)
 	}

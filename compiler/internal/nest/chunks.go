@@ -104,5 +104,6 @@ func (t *tile) resume(run cursor, waiting []*ir.Buffer, first, last *ir.Expr) st
 		run.until = end(t.rows.origin)
 	}
 	return slices.Concat(allocations, choose(first, t.reset(reductions, arrays, t.cols), append(move(false), t.shrink(arrays[0])...)),
-		t.run(0, t.at, run, t.accumulate(0, arrays)), choose(last, append(t.normalise(arrays[0]), t.write(1)...), move(true)))
+		t.insideOrAtEdges(func(t *tile) stmts { return t.run(0, t.at, run, t.accumulate(0, arrays)) }),
+		choose(last, append(t.normalise(arrays[0]), t.write(1)...), move(true)))
 }

@@ -27,11 +27,13 @@ func (t *tile) reduce(number int) stmts {
 	} else if byStep {
 		body = slices.Concat(body, t.reset(reductions, partials, slots), t.sumByStep(number, partials, slots))
 	} else {
-		add := t.accumulate(number, partials)
-		if t.yieldsRegisters(number) {
-			add = inOneVector(add)
-		}
-		body = slices.Concat(body, t.reset(reductions, partials, slots), t.visit(number, add), t.normalise(t.sums))
+		body = slices.Concat(body, t.reset(reductions, partials, slots), t.insideOrAtEdges(func(t *tile) stmts {
+			add := t.accumulate(number, partials)
+			if t.yieldsRegisters(number) {
+				add = inOneVector(add)
+			}
+			return t.visit(number, add)
+		}), t.normalise(t.sums))
 	}
 	for i, r := range reductions {
 		if t.Along {

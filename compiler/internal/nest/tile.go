@@ -50,11 +50,14 @@ func (b *builder) newTile(at point, rows, cols span) *tile {
 }
 
 func (t *tile) build() stmts {
-	body := slices.Concat(t.allocateKept(1), t.fillWindows(), t.slide())
-	if t.GPU && t.Pointwise() {
+	body := append(t.allocateKept(1), t.fillWindows()...)
+	if !t.Pointwise() {
+		return append(body, t.sweepUpTo(len(t.sweeps))...)
+	}
+	if t.GPU {
 		body = append(body, t.fillShared(t.at, nil)...)
 	}
-	return append(body, t.sweepUpTo(len(t.sweeps))...)
+	return append(body, t.insideOrAtEdges(func(t *tile) stmts { return append(t.slide(), t.sweepUpTo(len(t.sweeps))...) })...)
 }
 
 // sweepUpTo makes the sweeps before the one numbered end.

@@ -73,7 +73,7 @@ func (p *Plan) Lag(c Config) int64 {
 // StreamsInTurn reports whether a row, or a pointwise task, is swept once for each of its results, so that only one streams at a time.
 func (p *Plan) StreamsInTurn(number int, c Config) bool {
 	sweep := p.Sweeps[number]
-	if p.GPU || p.vectorFillsLine() || c[Stream] == 0 || len(sweep.Stores) < 2 || len(sweep.Reductions)+len(sweep.Columns) > 0 {
+	if p.GPU || p.vectorFillsLine() || c[Stream] == 0 || len(sweep.Stores) < 2 || len(sweep.Reductions)+len(sweep.Columns) > 0 || p.edge != nil {
 		return false
 	}
 	axis, turn := sweep.Main, sweep.Main.Size

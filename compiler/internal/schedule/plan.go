@@ -47,6 +47,10 @@ type Plan struct {
 	Mask        *Mask    // of those scores, if it bounds K
 	RowLoad     *ir.Expr // what several sweeps read along rows that start anywhere within a vector, or nil
 
+	// With Margins, the Kernel's first sweep holds only within them, and edge everywhere.
+	Margins []fuse.Margin
+	edge    *fuse.Phase
+
 	// A product of words may need a kernel ahead of it, which fills Totals.
 	Totalling *Plan
 	Totals    *ir.Buffer
@@ -78,6 +82,14 @@ const maxTrail = 64
 
 // Analyse finds the structure of k.
 func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
+	p := analyse(program, k, m)
+	if inside := p.planInterior(k); inside != nil {
+		return inside
+	}
+	return p
+}
+
+func analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p := &Plan{Machine: m, Program: program, Kernel: k, X: unitAxis(), Y: unitAxis()}
 	p.splitOffFooters()
 	p.measure()

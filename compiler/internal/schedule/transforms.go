@@ -49,6 +49,9 @@ func (p *Plan) Transforms(c Config) string {
 			fmt.Fprintf(&out, "  stage %d x %d elements of %q, halo included\n", rows, cols, s.Buffer.Name)
 		}
 	}
+	for _, m := range p.Margins {
+		fmt.Fprintf(&out, "  take plain indices along %s, from %d inside its ends\n", m.Var.Name, m.Width)
+	}
 	if p.SharesInputs(c) {
 		fmt.Fprintf(&out, "  share each input among the rows that %d taps read it for\n", p.Filter.Taps.Size)
 	}
