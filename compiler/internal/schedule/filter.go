@@ -35,7 +35,7 @@ func (p *Plan) SharesInputs(c Config) bool {
 
 // preferFilter fills the registers with sums and inputs. Long rows get a wide tile, as stores down a strip of them miss the cache.
 func (p *Plan) preferFilter(c *Config) {
-	const shortRow, fewTaps, fewestSums = 32, 5, 8
+	const shortRow, longRow, fewTaps, fewestSums = 32, 128, 5, 8
 	f := p.Filter
 	vectors := min(ceilDiv(p.X.Size, c[Vector]), p.VectorRegisters/8)
 	if len(p.Sweeps[0].Inner) == 1 {
@@ -52,7 +52,14 @@ func (p *Plan) preferFilter(c *Config) {
 	if vectors > 1 && (f.RowStep > 1 || f.Taps.Size <= 3) {
 		rows = min(rows, 2) // memory binds these
 	}
-	c[ThreadX], c[TileY], c[Stream] = vectors*c[Vector], ceilDiv(p.Y.Size, ceilDiv(p.Y.Size, rows)), 0
+	c[ThreadX], c[TileY] = vectors*c[Vector], ceilDiv(p.Y.Size, ceilDiv(p.Y.Size, rows))
+	large := p.X.Size >= longRow && p.storedBytes() >= streamBytes
+	if large {
+		c[Prefetch] = 2 * FarBytes // a core's own prefetch loses its way among a tile's rows
+	}
+	if !large || !p.vectorFillsLine() {
+		c[Stream] = 0
+	}
 	c[BlockY] = roundUp(max(c[BlockY], min(p.Y.Size, 64)), c[TileY])
 	if c[Unroll] = p.K().Size; c[Unroll] > fewTaps || !p.SharesInputs(*c) || !p.codeFits(*c) {
 		c[Unroll] = 1
