@@ -107,9 +107,20 @@ func (c *Compiler) Plainer() iter.Seq[*Compiler] {
 	}
 }
 
-// Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "parts", "scan", "scatter", "steps", "sweep" and "transpose".
-// A check at other sizes says little of these kernels unless it has them too.
-func (c *Compiler) Shortcuts() []string { return slices.Sorted(maps.Keys(c.fused.Shortcuts)) }
+// Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "flat", "interior", "parts", "scan", "scatter", "steps", "sweep"
+// and "transpose". A check at other sizes says little of these kernels unless it has them too.
+func (c *Compiler) Shortcuts() []string {
+	used := maps.Clone(c.fused.Shortcuts)
+	for _, k := range c.kernels {
+		if k.plan.Flat {
+			used["flat"] = true
+		}
+		if k.plan.Margins != nil {
+			used["interior"] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(used))
+}
 
 // Lower turns a schedule into source. Knobs that it leaves out take their defaults.
 func (c *Compiler) Lower(s space.Schedule) (*Program, error) {

@@ -105,3 +105,17 @@ func foldsRows(indices []prove.Sum, stride int64, major, minor Axis) bool {
 		return !continues(index, major, minor) && (mixes || transposed)
 	})
 }
+
+// Flattened is k with one outer axis, in the order of its last result. It is nil if an index would have to divide by a size.
+func (p *Program) Flattened(k *Kernel) *Kernel {
+	in, flat := &inliner{pool: *newPool(p)}, *k
+	flat.Phases, flat.Folded = slices.Clone(k.Phases), true
+	flat.Outer = in.inMemoryOrder(k.Outer, k.Phases[len(k.Phases)-1].Stores[0].To.Index[0])
+	for n := len(flat.Outer); n > 1; n-- {
+		if flat.Outer[n-1].Extent.Op != ir.Const {
+			return nil
+		}
+		in.fold(&flat, flat.Outer[n-2], flat.Outer[n-1])
+	}
+	return &flat
+}

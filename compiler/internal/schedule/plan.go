@@ -37,6 +37,7 @@ type Plan struct {
 	Batch       []fuse.Axis
 	Sweeps      []Sweep
 	Contraction bool
+	Flat        bool // many tiny matrices share a GPU's block
 	Dots        bool // a contraction with so few rows that it runs along K instead
 	Operands    []Operand
 	Stencils    []Stencil
@@ -85,6 +86,9 @@ func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p := analyse(program, k, m)
 	if inside := p.planInterior(k); inside != nil {
 		return inside
+	}
+	if flat := p.planFlat(k); flat != nil {
+		return flat
 	}
 	return p
 }

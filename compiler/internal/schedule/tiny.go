@@ -1,0 +1,21 @@
+package schedule
+
+import "github.com/autotune/autotune/compiler/internal/fuse"
+
+// planFlat is the plan of a GPU's kernel with all outer axes as one, if it would otherwise start a block for each of many tiny matrices.
+// Starting so many takes longer than their work.
+func (p *Plan) planFlat(k *fuse.Kernel) *Plan {
+	const manyBlocks, tinyTile, fewTerms = 8192, 256, 16
+	tile := p.X.Size * p.Y.Size
+	if !p.GPU || p.Program.Tier < fuse.Sweeps || p.Scores != nil || p.Scatters() || p.Footers != nil || fuse.Points(p.Batch) < manyBlocks ||
+		tile > tinyTile || !p.Along && p.depth() > fewTerms || p.Contraction && (p.matrices() || tile > tinyTile/4) {
+		return nil
+	}
+	flat := p.Program.Flattened(k)
+	if flat == nil {
+		return nil
+	}
+	plan := analyse(p.Program, flat, p.Machine)
+	plan.Flat = true
+	return plan
+}
