@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/autotune/autotune/internal/verify"
@@ -76,5 +77,34 @@ func TestAScheduleThatTestsEveryBinStaysLegal(t *testing.T) {
 		if err := agrees(c, must(c.AsWritten()).Default(), cases); err != nil {
 			t.Error(err)
 		}
+	}
+}
+
+func TestBinsInSharedMemoryAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	sums := slices.DeleteFunc(slices.Clone(scatters), func(element string) bool { return !strings.HasPrefix(element, "reduce_sum") })
+	for seed := range setting("AUTOTUNE_CASES", 84) / 6 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 49))
+		shape := scatterOf(sums[seed%len(sums)], []string{"[0, 1]", "[1, 0]"}[rng.IntN(2)]) + []string{`output("y", y)`, `output("y", y.T * 2)`}[rng.IntN(2)]
+		source := shaped("k = int(k)\n"+shape, []string{"f32", "f64", "f16"}[rng.IntN(3)], []int{1, 3, 37}[rng.IntN(3)], 32+rng.IntN(300), 32+rng.IntN(20))
+		g, o := parse(t, source), options("cuda:sm_90")
+		o.Symbolic = rng.IntN(4) == 0
+		c := must(New(g, o))
+		s := oddSchedule(c, rng)
+		s["combine"], s["stage_y"] = space.Text("atomic"), space.Bool(true)
+		if !strings.Contains(must(c.Explain(s, "transforms")), "own bins") {
+			t.Fatalf("%s has no shared bins for\n%s", s, source)
+		}
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed), Special: seed%2 == 0})); err != nil {
+			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+		}
+	}
+}
+
+func TestAHistogramCountsInSharedMemory(t *testing.T) {
+	g := parse(t, `image = input("image", u8, [2048, 2048])
+output("counts", compute([256], lambda v: reduce_sum([2048, 2048], lambda i, j: image[i, j] == v)))`)
+	if transforms := must(compilerFor(t, g, "cuda:sm_90").Explain(nil, "transforms")); !strings.Contains(transforms, "in 1024 bytes of shared memory") {
+		t.Errorf("got\n%s", transforms)
 	}
 }

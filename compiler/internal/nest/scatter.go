@@ -18,11 +18,12 @@ type scatterer struct {
 	bins          ir.Access // at the kernel's outer axes and the part
 	parts, ranges int64
 	atomic        bool
+	own           *ir.Buffer // a block's bins in shared memory, or nil
 }
 
 func (b *builder) scatter() (body stmts) {
 	parts, copies, ranges := b.Shares(b.config)
-	s := scatterer{b, b.sweeps[0].Reductions[0], b.sweeps[1].Stores[0].To, parts, ranges, b.config[schedule.Combine] == schedule.CombineAtomic}
+	s := scatterer{b, b.sweeps[0].Reductions[0], b.sweeps[1].Stores[0].To, parts, ranges, b.config[schedule.Combine] == schedule.CombineAtomic, nil}
 	b.part = fuse.Axis{Var: ir.NewVar("part", ir.IndexType), Extent: ir.Int(copies), Size: copies}
 	var finish stmts
 	if !b.ScattersToOutput(b.config) {
@@ -67,7 +68,8 @@ func (s scatterer) workers() stmts {
 		return v.Ref()
 	}
 	s.x.block, s.x.thread = tidy(ir.Apply(ir.Mod, block.Ref(), across)), thread("lane", s.x.Threads)
-	worker := horner(tidy(ir.Apply(ir.FloorDiv, block.Ref(), across)), threads, thread("worker", threads))
+	inBlock := thread("worker", threads)
+	worker := horner(tidy(ir.Apply(ir.FloorDiv, block.Ref(), across)), threads, inBlock)
 
 	var body stmts
 	count := ir.Int(1)
@@ -81,13 +83,15 @@ func (s scatterer) workers() stmts {
 	for _, axis := range slices.Backward(s.Batch) {
 		at = at.with(axis, digit(axis.Var.Name, axis.Extent))
 	}
-	body = append(body, s.work(at, part, binRange)...)
-	if threads > 1 {
+	if s.SharesBins(s.config) {
+		body = append(body, s.workInOwnBins(at, part, inBlock)...)
+	} else if body = append(body, s.work(at, part, binRange)...); threads > 1 {
 		body = when(less(worker, count), body)
 	}
 	for _, wrap := range loops {
 		body = wrap(body)
 	}
+	body = append(s.shared, body...)
 	return parallel(block, ir.BlockLoop, tidy(ir.Apply(ir.Mul, ceilDiv(count, threads), across)), body)
 }
 
@@ -136,7 +140,37 @@ func (s scatterer) inBin(at point, first, count *ir.Expr, body func(point) stmts
 func (s scatterer) fold(at point) stmts {
 	body, terms := at.compute(nil, s.Kernel.Scatter.Term)
 	to := s.bins.Map(at.spell)
+	if s.own != nil {
+		to, terms[0] = s.ownBin(at), ir.Convert(s.own.Elem, terms[0])
+	}
 	return append(body, &ir.Store{To: to, Value: ir.Apply(s.Fold, to.Load(), terms[0]), Exclusive: !s.atomic})
+}
+
+// workInOwnBins is work between the clearing of a block's bins and their going out, which its workers share.
+func (s scatterer) workInOwnBins(at point, part, worker *ir.Expr) stmts {
+	elem, width := s.SharedBins(s.config)
+	s.own = ir.NewBuffer(s.Result.Name+"_of_block", elem, ir.Shared, s.Y.Extent, ir.Int(width))
+	s.shared = append(s.shared, &ir.Alloc{Buffer: s.own})
+	eachBin := func(body func(point) stmts) stmts {
+		workers := s.config[schedule.ThreadY]
+		return loop("bins", ir.Serial, ceilDiv(s.Y.Extent, workers), func(i *ir.Expr) stmts {
+			bin := horner(i, workers, worker)
+			return when(less(bin, s.Y.Extent), s.alongLanes(at.with(s.Y, bin), body))
+		})
+	}
+	nothing := ir.Number(elem, 0)
+	return slices.Concat(eachBin(func(at point) stmts { return stmts{store(s.ownBin(at), nothing)} }),
+		s.work(at, part, zero),
+		eachBin(func(at point) stmts {
+			body, total := bind(nil, "total", s.ownBin(at).Load())
+			to := s.bins.Map(at.spell)
+			add := &ir.Store{To: to, Value: ir.Apply(ir.Add, to.Load(), ir.Convert(s.Result.Elem, total))}
+			return append(body, when(ir.Apply(ir.Ne, total, nothing), stmts{add})...)
+		}))
+}
+
+func (s scatterer) ownBin(at point) ir.Access {
+	return s.own.At(at[s.Y.Var.Ref()], minus(at[s.X.Var.Ref()], s.x.blockOrigin()))
 }
 
 func (s scatterer) alongLanes(at point, body func(point) stmts) stmts {

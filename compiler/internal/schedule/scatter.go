@@ -19,6 +19,7 @@ var scatterHelp = map[Knob]string{
 	BlockY:  "bins for each worker, which reads all keys of its terms and skips those of other bins",
 	BlockK:  "terms for each worker; fewer than all gives each part a copy of the bins, unless it adds atomically",
 	ThreadY: "workers in a block",
+	StageY:  "with atomic adds, a block first adds to bins of its own in shared memory",
 	Unroll:  "copies of the body of the loop over terms",
 	Stream:  "clear the bins past the caches, which pays where few get a term",
 	Combine: "how the parts come together: in a second launch, or by atomic adds",
@@ -50,7 +51,9 @@ func scatterSweep(phase *fuse.Phase) Sweep {
 
 // Shares is the numbers of parts, of copies of the bins and of their ranges. They hold at all sizes, so that memory and work stay linear.
 func (p *Plan) Shares(c Config) (parts, copies, ranges int64) {
-	if parts = ceilDiv(p.K().Size, c[BlockK]); c[Combine] == CombineAtomic {
+	if parts = ceilDiv(p.K().Size, c[BlockK]); p.SharesBins(c) {
+		return roundUp(parts, c[ThreadY]), 1, 1 // a block's workers all have the same bins
+	} else if c[Combine] == CombineAtomic {
 		return parts, 1, 1
 	}
 	return parts, parts, ceilDiv(p.Y.Size, c[BlockY])
@@ -80,6 +83,9 @@ func (p *Plan) offerScatter(o *offers) {
 		o[BlockK] = append(o[BlockK], clipped(k, 1, 4, 16, 64, 256, 1024)...)
 		if p.mayAddAtomically() {
 			o[Combine] = append(o[Combine], CombineAtomic)
+		}
+		if p.mayShareBins() {
+			o[StageY] = both
 		}
 		return
 	}
@@ -122,6 +128,9 @@ func (p *Plan) preferScatter(c *Config) {
 		}
 	}
 	c[BlockK], c[BlockY] = ceilDiv(p.K().Size, parts), ceilDiv(p.Y.Size, ranges)
+	if p.GPU {
+		p.preferSharedBins(c)
+	}
 }
 
 func (p *Plan) scatterRules() []Rule {
@@ -135,7 +144,7 @@ func (p *Plan) scatterRules() []Rule {
 	if !p.GPU {
 		return rules
 	}
-	return append(rules,
+	return append(append(rules, p.binRules()...),
 		advise("a block has whole warps", []Knob{ThreadX, ThreadY}, func(c Config) bool { return threads(c)%32 == 0 }),
 		advise("atomic adds need no ranges", []Knob{BlockY, Combine}, func(c Config) bool { return c[Combine] != CombineAtomic || c[BlockY] >= p.Y.Size }),
 		p.threadLimit(),
@@ -143,7 +152,7 @@ func (p *Plan) scatterRules() []Rule {
 			Holds: func(c Config) bool {
 				return c[Combine] == CombineLaunch || c[Combine] == CombineAtomic && p.mayAddAtomically()
 			}},
-		Rule{Name: fmt.Sprintf("a grid has at most %d blocks", p.MaxBlocks), Knobs: []Knob{BlockX, ThreadX, BlockY, ThreadY, BlockK, Combine},
+		Rule{Name: fmt.Sprintf("a grid has at most %d blocks", p.MaxBlocks), Knobs: []Knob{BlockX, ThreadX, BlockY, ThreadY, BlockK, Combine, StageY},
 			Holds: func(c Config) bool { return p.scatterBlocks(c) <= float64(p.MaxBlocks) }})
 }
 
@@ -166,6 +175,9 @@ func (p *Plan) describeScatter(c Config) string {
 		describeLoop(&out, "inner", axis, "serial")
 	}
 	describeLoop(&out, "k", p.K(), fmt.Sprintf("%d part(s) x serial %d", parts, ceilDiv(p.K().Size, parts)))
+	if p.SharesBins(c) {
+		fmt.Fprintf(&out, "  add to each block's own bins first, in %d bytes of shared memory\n", p.sharedBinBytes(c))
+	}
 	if copies > 1 || c[Combine] == CombineAtomic {
 		fmt.Fprintf(&out, "  combine %d parts by %s\n", parts, descriptions[Combine].Labels[c[Combine]])
 	}
