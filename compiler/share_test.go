@@ -38,6 +38,7 @@ var downColumns = []string{
 	`output("dx", dx); output("each", (g * r).sum(axis=1).T); output("all", g.min(axis=(0, 1)))`,
 	`output("rows", x.sum(axis=2)); output("columns", (x > 0).sum(axis=(0, 1)))`,
 	`output("y", (x * (x * w).sum(axis=2, keepdims=True)).sum(axis=(0, 1)))`,
+	`output("rows", x.sum(axis=2)); output("w2", w - x.sum(axis=(0, 1)), alias=w); output("each", x.sum(axis=1) * w)`,
 	`p = exp(x - x.max(axis=2, keepdims=True))
 p = p / p.sum(axis=2, keepdims=True)
 output("p", p); output("y", p.mean(axis=1).max())`,
@@ -95,6 +96,8 @@ func TestASweepIsNotSharedWhereThatWouldCost(t *testing.T) {
 		{`output("y", x.T); output("s", x.sum(axis=2))`, "cpu:avx2", 512, 512},
 		{`output("y", 2 * g); output("s", x.sum(axis=2))`, "cpu:avx2", 512, 512},
 		{`output("y", x * w); output("s", x.sum(axis=2))`, "cpu:avx2", 512, 6},
+		{`output("y", input("v", t, [k, m, 2 * n]) * r); output("s", x.min(axis=(0, 1)))`, "cpu:avx2", 1024, 20},
+		{"r = x.sum(axis=2, keepdims=True)\noutput('y', x - r)\nfor i in range(17):\n  output('s%d' % i, ((x + i) * r).sum(axis=(0, 1)))", "cuda:sm_90", 1024, 256},
 		{downColumns[0], "cuda:sm_90", 64, 512},
 		{downColumns[0], "cuda:sm_90", 1024, 1 << 14},
 	} {

@@ -51,14 +51,15 @@ func (p *Program) storeInPlace(pending, target *ir.Buffer) bool {
 	return true
 }
 
-// readOnlyAt reports whether kernels read b only in the first of them, at index, in sweeps like that of writer.
+// readOnlyAt reports whether kernels read b only in the first of them, at index, in writer or in earlier sweeps like it.
 func readOnlyAt(kernels []*Kernel, b *ir.Buffer, writer *Phase, index *ir.Expr) bool {
 	for i, k := range kernels {
 		if slices.ContainsFunc(Loads(k.Softmax.values()...), func(load *ir.Expr) bool { return load.Buffer == b }) {
 			return false
 		}
-		for _, phase := range k.Phases {
-			alike := i == 0 && (phase == writer || len(writer.Inner) > 0 && slices.Equal(phase.Inner, writer.Inner))
+		for number, phase := range k.Phases {
+			earlier := number < slices.Index(k.Phases, writer)
+			alike := i == 0 && (phase == writer || earlier && len(writer.Inner) > 0 && slices.Equal(phase.Inner, writer.Inner))
 			for _, load := range Loads(phase.Values()...) {
 				if load.Buffer == b && (!alike || !ir.Equal(load.Args[0], index)) {
 					return false

@@ -29,7 +29,7 @@ func (in *inliner) shareSweeps(groups []*group) []*group {
 	if in.program.Tier < Sweeps {
 		return groups
 	}
-	for _, join := range []func(*visit) bool{(*visit).joinColumns, (*visit).joinRows, (*visit).joinOutputs} {
+	for _, join := range []func(*visit) bool{(*visit).joinColumns, (*visit).joinTotals, (*visit).joinOutputs} {
 		for _, guest := range groups {
 			for _, host := range groups[max(guest.position-guestReach, 0):min(guest.position+guestReach+1, len(groups))] {
 				if v := in.match(guest, host); v != nil && v.keepsOrder(groups) && join(v) {

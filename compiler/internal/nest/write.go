@@ -34,7 +34,7 @@ func (t *tile) writeTogether(number int) stmts {
 	}
 	return t.visit(number, func(c cell) stmts {
 		body, values := t.evaluate(number, c, results, withPlaces(sweep))
-		for i := range sweep.Columns {
+		for i := range sweep.Columns { // one sweep has them all
 			column := t.columns[i]
 			body = append(body, fold(column.Fold, t.soFar(column, c.col), values[len(sweep.Stores)+i]))
 		}

@@ -28,7 +28,7 @@ func (p *Plan) chooseFooterRows() {
 	}
 }
 
-// Keeps reports whether a footer has a result for each place along axis.
+// Keeps reports whether a footer has a result for each place along axis. Its index tells, as axes may have merged since it was made.
 func Keeps(footer *fuse.Phase, axis fuse.Axis) bool {
 	return footer.Stores[0].To.Index[0].Uses(axis.Var)
 }

@@ -24,7 +24,7 @@ func (p *Plan) preferGPU(c *Config) {
 		// A short row still needs enough threads to use up the sectors that they touch.
 		c[ThreadX] = min(max(ceilPower(vectors/4), min(ceilPower(vectors), 8)), blockThreads)
 		c[ThreadY] = min(max(blockThreads/2/c[ThreadX], 1), ceilPower(p.Y.Size))
-		for p.starved(p.outputs()*c[ThreadX]) && p.depth() >= 16*c[ThreadX]*c[Vector] && c[ThreadX] < min(vectors, blockThreads) {
+		for p.hasTooFewThreads(p.outputs()*c[ThreadX]) && p.depth() >= 16*c[ThreadX]*c[Vector] && c[ThreadX] < min(vectors, blockThreads) {
 			c[ThreadX], c[ThreadY] = 2*c[ThreadX], max(c[ThreadY]/2, 1)
 		}
 		if len(p.Kept) > 0 && vectors*c[Vector] <= 32*blockThreads {
@@ -61,14 +61,15 @@ func (p *Plan) preferGPU(c *Config) {
 		if threads(*c) < fullBlock && p.Program.Tier >= fuse.Images && vectors >= p.Processors*blockThreads {
 			c[ThreadX] *= fullBlock / threads(*c)
 		}
+		c[BlockX] = 1
 		p.shareTrailed(c)
 		p.narrowStrips(c)
 	}
 	c[BlockX] = 1
 }
 
-// starved reports whether so many threads, with a few vectors each, keep too few loads in flight for the memory.
-func (p *Plan) starved(threads int64) bool {
+// hasTooFewThreads reports whether so many threads, with a few vectors each, keep too few loads in flight for the memory.
+func (p *Plan) hasTooFewThreads(threads int64) bool {
 	return p.Program.Tier >= fuse.Sweeps && threads < 256*p.Processors
 }
 
@@ -76,10 +77,10 @@ func (p *Plan) starved(threads int64) bool {
 func (p *Plan) shareTrailed(c *Config) {
 	const fewTerms = 64
 	trail := fuse.Points(p.Sweeps[0].Trail)
-	if c[BlockX] = 1; trail == 1 || p.depth() < 4*fewTerms || !p.splitsK() || c[BlockK] < p.K().Size {
+	if trail == 1 || p.depth() < 4*fewTerms || !p.splitsK() || c[BlockK] < p.K().Size {
 		return
 	}
-	for c[BlockK] = ceilPower(p.K().Size); p.starved(p.blocks(*c)*p.Parts(*c)*threads(*c)/2) && c[BlockK]*trail >= 2*fewTerms*c[ThreadK]; {
+	for c[BlockK] = ceilPower(p.K().Size); p.hasTooFewThreads(p.blocks(*c)*p.Parts(*c)*threads(*c)/2) && c[BlockK]*trail >= 2*fewTerms*c[ThreadK]; {
 		c[BlockK] /= 2
 	}
 }
@@ -87,13 +88,13 @@ func (p *Plan) shareTrailed(c *Config) {
 // narrowStrips gives the threads of too few blocks to the reduced axis, while each has several terms and a strip fills a sector.
 func (p *Plan) narrowStrips(c *Config) {
 	const sectorElements, mostSharers = 8, 32
-	if c[BlockX] = 1; !p.onePass() {
+	if !p.onePass() {
 		c[BlockK] = maxBlock
 	}
 	for p.K().Size >= 8*c[ThreadK] {
 		blocks, wide := p.blocks(*c)*p.Parts(*c), c[ThreadX]*c[Vector] > sectorElements
 		switch {
-		case c[ThreadK] < mostSharers && threads(*c) < 256 && p.starved(blocks*threads(*c)) && p.depth() >= 16*c[ThreadK]:
+		case c[ThreadK] < mostSharers && threads(*c) < 256 && p.hasTooFewThreads(blocks*threads(*c)) && p.depth() >= 16*c[ThreadK]:
 			c[ThreadK] *= 2
 		case blocks >= p.Processors:
 			return
