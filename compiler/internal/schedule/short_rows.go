@@ -22,7 +22,8 @@ func (p *Plan) FinishesRowsTogether(c Config) bool {
 func (p *Plan) preferShortRows(c *Config) {
 	length, suits := p.X.Size, p.X.Size <= 4*p.lanes
 	if slices.ContainsFunc(p.Sweeps, func(s Sweep) bool { return len(s.Inner) > 0 && len(s.Stores)+len(s.Columns) > 0 }) {
-		suits = length%c[Vector] == 0 && length <= 2*p.lanes || p.vectorFillsLine() && length > p.lanes/2 && length < p.lanes
+		// Masked stores that share lines gain or lose twofold with the length, so the alternative does without.
+		suits = length%c[Vector] == 0 && length <= 2*p.lanes || p.vectorFillsLine() && !p.otherCore && length > p.lanes/2 && length < p.lanes
 	} else if p.onePass() {
 		suits = length <= 16
 	}
