@@ -37,7 +37,7 @@ type Plan struct {
 	Batch       []fuse.Axis
 	Sweeps      []Sweep
 	Contraction bool
-	Flat        bool // many tiny matrices share a GPU's block
+	Flat        bool // many tiny matrices share a block
 	Dots        bool // a contraction with so few rows that it runs along K instead
 	Operands    []Operand
 	Stencils    []Stencil

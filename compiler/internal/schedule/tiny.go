@@ -2,12 +2,12 @@ package schedule
 
 import "github.com/autotune/autotune/compiler/internal/fuse"
 
-// planFlat is the plan of a GPU's kernel with all outer axes as one, if it would otherwise start a block for each of many tiny matrices.
-// Starting so many takes longer than their work.
+// planFlat is the plan of a kernel with all outer axes as one, if it would otherwise start a block for each of many tiny matrices.
+// On a GPU, starting so many takes longer than their work. A CPU gains where it then has rows enough for tall tiles.
 func (p *Plan) planFlat(k *fuse.Kernel) *Plan {
 	const manyBlocks, tinyTile, fewTerms = 8192, 256, 16
 	tile := p.X.Size * p.Y.Size
-	if !p.GPU || p.Program.Tier < fuse.Sweeps || p.Scores != nil || p.Scatters() || p.Footers != nil || fuse.Points(p.Batch) < manyBlocks ||
+	if !p.GPU && (!p.Along || p.Dots) || p.Program.Tier < fuse.Sweeps || p.Scores != nil || p.Scatters() || p.Footers != nil || fuse.Points(p.Batch) < manyBlocks ||
 		tile > tinyTile || !p.Along && p.depth() > fewTerms || p.Contraction && (p.matrices() || tile > tinyTile/4) {
 		return nil
 	}

@@ -78,7 +78,7 @@ func (p *Plan) access(load *ir.Expr, store bool, axes []fuse.Axis) access {
 			a.strides[axis.Var] = max(a.strides[axis.Var], p.jump(load.Args[0], axis))
 		}
 	}
-	if p.Kernel.Folded && p.Program.Tier >= fuse.Sweeps && p.GPU { // an index that divides may repeat itself
+	if p.Kernel.Folded && p.Program.Tier >= fuse.Sweeps { // an index that divides may repeat itself
 		a.bytes = min(a.bytes, float64(p.Program.Bytes(load.Buffer)))
 	}
 	return a
