@@ -61,3 +61,31 @@ func TestSumsOfRowsAndOfColumnsOfTwoSquaresShareNoKernel(t *testing.T) {
 		}
 	}
 }
+
+const batchedInputs = `a, b, bias = input("a", t, [m, k, n]), input("b", t, [k, m + 1, n]), input("bias", t, [m, m + 1, n])
+y = einsum("bix,iox->box", a, b)
+`
+
+func TestProductsAlongTheirBatchAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	endings := []string{`output("y", y)`, `output("y", maximum(y, 0) + bias, alias=bias)`, `output("y", y.transpose(2, 0, 1)); output("top", y.max(axis=0))`}
+	for seed := range setting("AUTOTUNE_CASES", 80) / 40 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 50))
+		side := []int{32, 5}[seed%2]
+		source := shaped(batchedInputs+endings[rng.IntN(len(endings))], []string{"f32", "bf16", "f64"}[rng.IntN(3)], side+rng.IntN(2), 16+rng.IntN(2), side)
+		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed), Special: seed%4 == 0}, nil)
+	}
+}
+
+func TestAProductAlongItsBatchIsTransposedUnlessItsMatricesAreSmall(t *testing.T) {
+	for _, target := range bothTargets {
+		large := compilerFor(t, parse(t, shaped(batchedInputs+`output("y", y)`, "f32", 64, 1024, 64)), target)
+		if len(large.kernels) != 4 || !large.kernels[2].plan.Contraction {
+			t.Errorf("%s gives\n%s", target, must(large.Explain(nil, "transforms")))
+		}
+		small := compilerFor(t, parse(t, shaped(batchedInputs+`output("y", y)`, "f32", 8, 4096, 8)), target)
+		if len(small.kernels) != 1 || small.kernels[0].plan.X.Size != 4096 {
+			t.Errorf("%s gives\n%s", target, must(small.Explain(nil, "transforms")))
+		}
+	}
+}

@@ -17,8 +17,8 @@ func (in *inliner) byColumns(s *stage) reading {
 		return nil
 	}
 	in.program.Shortcuts["columns"] = true
-	others := slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return a == group })
-	across, down := append(others, group, column), slices.DeleteFunc(slices.Clone(s.reduced), func(a Axis) bool { return a == column })
+	others := without(s.kept, group)
+	across, down := append(others, group, column), without(s.reduced, column)
 	kept, rows := in.domain(false, extentsOf(across)), in.domain(true, extentsOf(down))
 	within := slices.Concat(kept, rows)
 	columns := in.add(&stage{name: "columns", kept: kept, reduced: rows, fold: s.fold, value: in.substitute(s.value, slices.Concat(across, down), refsOf(within), within)})

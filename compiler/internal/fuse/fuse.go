@@ -177,14 +177,17 @@ func Segment(g *graph.Graph, o Options) *Program {
 	temporaries := in.temporaries(groups)
 	for _, group := range groups {
 		k, arrange := in.kernel(group, temporaries), in.merged
-		if group.scatter {
+		var before, after []*Kernel
+		switch {
+		case group.scatter:
 			arrange = in.asScatter
-		} else if !group.contraction && k.Softmax == nil {
-			p.Kernels = append(p.Kernels, in.repeatGroups(k)...)
-			p.Kernels = append(p.Kernels, in.turnOperands(k)...)
+		case group.contraction:
+			before, after = in.turnProduct(k)
+		case k.Softmax == nil:
+			before = append(in.repeatGroups(k), in.turnOperands(k)...)
 		}
 		steps, between := in.spreadOut(arrange(k))
-		p.Kernels, p.Temporaries = append(p.Kernels, steps...), append(p.Temporaries, between...)
+		p.Kernels, p.Temporaries = append(p.Kernels, slices.Concat(before, steps, after)...), append(p.Temporaries, between...)
 	}
 	in.placeAliases()
 	p.inliner = in

@@ -55,7 +55,7 @@ func (in *inliner) isContraction(s *stage) bool {
 func (in *inliner) contracts(value *ir.Expr, kept, reduced []Axis) bool {
 	for i, a := range kept {
 		for _, b := range kept[:i] {
-			if in.program.Contracts(value, reduced, a.Var, b.Var) {
+			if in.program.Contracts(value, kept, reduced, a.Var, b.Var) {
 				return true
 			}
 		}

@@ -74,7 +74,7 @@ func (in *inliner) chooseSteps(k *Kernel) (first, second []Axis) {
 		k.isOneReduction() && in.contracts(k.Phases[0].Reductions[0].Value, k.Outer, inner) {
 		return nil, nil
 	}
-	others := slices.DeleteFunc(slices.Clone(inner), func(a Axis) bool { return a == row })
+	others := without(inner, row)
 	if row.Size >= min(longRow, Points(others)) {
 		return []Axis{row}, others
 	}

@@ -100,22 +100,6 @@ func Crossed(value *ir.Expr, inner []Axis, a, b *ir.Var) bool {
 	return onlyA && onlyB
 }
 
-// Contracts is Crossed, unless an operand has a row of its own for each result, as a state-space model's state does. Reading that then takes the time.
-func (p *Program) Contracts(value *ir.Expr, inner []Axis, a, b *ir.Var) bool {
-	const shortestRow = 8
-	hasOwnRows := func(load *ir.Expr) bool {
-		index := load.Access().Offset()
-		if index.Any(func(e *ir.Expr) bool { return e.Op == ir.Load || e.Op == ir.FloorDiv || e.Op == ir.Mod }) {
-			return false
-		}
-		alongA, alongB := p.Stride(index, a), p.Stride(index, b)
-		return alongA != alongB && slices.ContainsFunc(inner, func(row Axis) bool {
-			return row.Size >= shortestRow && min(alongA, alongB) >= row.Size && p.Stride(index, row.Var) == 1
-		})
-	}
-	return Crossed(value, inner, a, b) && (p.Tier < Sweeps || !slices.ContainsFunc(Loads(value), hasOwnRows))
-}
-
 func indexOf(axes []Axis, v *ir.Var) int {
 	for i, a := range axes {
 		if a.Var == v {
@@ -141,4 +125,8 @@ func extreme(t graph.DType, greatest bool) *ir.Expr {
 		return ir.Number(t, high)
 	}
 	return ir.Number(t, low)
+}
+
+func without(axes []Axis, unwanted Axis) []Axis {
+	return slices.DeleteFunc(slices.Clone(axes), func(a Axis) bool { return a == unwanted })
 }

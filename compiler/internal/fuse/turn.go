@@ -68,24 +68,28 @@ func (in *inliner) mostlyAlong(axes []Axis, loads []*ir.Expr) (along Axis) {
 
 // crossing lists the axes of a load with along last, if it is worth turning so that it lies that way.
 func (in *inliner) crossing(load *ir.Expr, axes []Axis, along Axis) []Axis {
-	if load.Buffer.Memory != ir.Global || along.Size < turnedSide || len(Loads(load)) > 1 || Draws(load) {
+	own := UsedBy(load, axes)
+	if along.Size < turnedSide || !in.mayTurn(load, own, axes) {
 		return nil
 	}
-	own := UsedBy(load, axes)
 	stride := func(a Axis) int64 { return in.program.Stride(load.Args[0], a.Var) }
 	hasRows := slices.ContainsFunc(own, func(a Axis) bool { return stride(a) == 1 && a.Size >= turnedSide })
-	if points := Points(own); !hasRows || stride(along) < turnedSide || points < leastTurned || points > in.program.Eval(load.Buffer.Len(), nil) {
+	if !hasRows || stride(along) < turnedSide {
 		return nil
 	}
 	crowded := stride(along)*int64(load.Buffer.Elem.Bytes())%crowdedBytes == 0 && along.Size >= crowdedLines
 	if reused := Points(axes) > Points(own); !reused && !crowded && along.Size < cachedLines {
 		return nil
 	}
+	return append(without(own, along), along)
+}
+
+// mayTurn reports whether a load is large, and a copy of it along its own axes is safe and no larger than its tensor.
+func (in *inliner) mayTurn(load *ir.Expr, own, axes []Axis) bool {
 	// The copy would be made even where another axis is empty, for which the load was never validated.
-	if slices.ContainsFunc(axes, func(a Axis) bool { return a.Extent.Op != ir.Const && !slices.Contains(own, a) }) {
-		return nil
-	}
-	return append(slices.DeleteFunc(own, func(a Axis) bool { return a == along }), along)
+	unvalidated := slices.ContainsFunc(axes, func(a Axis) bool { return a.Extent.Op != ir.Const && !slices.Contains(own, a) })
+	return load.Buffer.Memory == ir.Global && len(Loads(load)) == 1 && !Draws(load) && !unvalidated &&
+		Points(own) >= leastTurned && Points(own) <= in.program.Eval(load.Buffer.Len(), nil)
 }
 
 // UsedBy keeps those of axes that e varies along.

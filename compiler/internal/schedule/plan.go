@@ -182,18 +182,23 @@ func (p *Plan) chooseContraction() bool {
 			} else if p.Program.Tier >= fuse.Images && p.storeStride(x) < p.storeStride(y) && x.Size <= y.Size {
 				score++
 			}
-			contracts := p.Program.Contracts
-			if softmax := p.Kernel.Softmax; softmax != nil {
-				if contracts = fuse.Crossed; slices.Contains(softmax.Scores.Outer, x) {
-					continue // the weights must be the operand that X reuses
-				}
+			if softmax := p.Kernel.Softmax; softmax != nil && slices.Contains(softmax.Scores.Outer, x) {
+				continue // the weights must be the operand that X reuses
 			}
-			if x != y && score > best && contracts(first.Reductions[0].Value, first.Inner, x.Var, y.Var) {
+			if x != y && score > best && p.contracts(x, y) {
 				p.X, p.Y, p.Contraction, best = x, y, true, score
 			}
 		}
 	}
 	return p.Contraction
+}
+
+func (p *Plan) contracts(x, y fuse.Axis) bool {
+	first := p.Kernel.Phases[0]
+	if p.Kernel.Softmax != nil {
+		return fuse.Crossed(first.Reductions[0].Value, first.Inner, x.Var, y.Var)
+	}
+	return p.Program.Contracts(first.Reductions[0].Value, p.Kernel.Outer, first.Inner, x.Var, y.Var)
 }
 
 func (p *Plan) sweep(phase *fuse.Phase) Sweep {

@@ -1,0 +1,41 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Contracts is Crossed, unless reading the operands as they lie matters more than reusing them in a tile.
+func (p *Program) Contracts(value *ir.Expr, kept, inner []Axis, a, b *ir.Var) bool {
+	if !Crossed(value, inner, a, b) {
+		return false
+	}
+	hasOwnRows := func(load *ir.Expr) bool { return p.hasOwnRows(load.Access().Offset(), inner, a, b) }
+	return p.Tier < Sweeps || !slices.ContainsFunc(Loads(value), hasOwnRows) && !p.smallAlongBatch(value, kept, inner)
+}
+
+// hasOwnRows reports whether index goes along a row of its own for each point of a and b, as in a state-space model's state.
+func (p *Program) hasOwnRows(index *ir.Expr, inner []Axis, a, b *ir.Var) bool {
+	const shortestRow = 8
+	if index.Any(func(e *ir.Expr) bool { return e.Op == ir.Load || e.Op == ir.FloorDiv || e.Op == ir.Mod }) {
+		return false
+	}
+	alongA, alongB := p.Stride(index, a), p.Stride(index, b)
+	return alongA != alongB && slices.ContainsFunc(inner, func(row Axis) bool {
+		return row.Size >= shortestRow && min(alongA, alongB) >= row.Size && p.Stride(index, row.Var) == 1
+	})
+}
+
+// smallAlongBatch reports whether all operands lie along one long batch axis, and the matrices are too small to repay transposing them.
+func (p *Program) smallAlongBatch(value *ir.Expr, kept, inner []Axis) bool {
+	const termsPerElement = 6
+	axes := slices.Concat(kept, inner)
+	operands, elements := slices.DeleteFunc(Loads(value), func(load *ir.Expr) bool { return len(UsedBy(load, inner)) == 0 }), float64(Points(kept))
+	for _, load := range operands {
+		elements += float64(Points(UsedBy(load, axes)))
+	}
+	return float64(Points(axes)) < termsPerElement*elements && slices.ContainsFunc(kept, func(batch Axis) bool {
+		return batch.Size >= turnedSide && !slices.ContainsFunc(operands, func(load *ir.Expr) bool { return p.Stride(load.Access().Offset(), batch.Var) != 1 })
+	})
+}

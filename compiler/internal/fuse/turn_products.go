@@ -1,0 +1,67 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// A product's tile has no use for the axis that a tensor lies along if that is its batch, as in einsum("bix,iox->box").
+// It would take a cache line for each element, so such an operand is transposed first, and such a result afterwards.
+
+// spacedOut is the stride from which that pays.
+const spacedOut = 8
+
+// turnProduct gives the kernels to run before and after the contraction k, and has k use their temporaries.
+func (in *inliner) turnProduct(k *Kernel) (before, after []*Kernel) {
+	if in.program.Tier < Sweeps || !k.isOneReduction() {
+		return nil, nil
+	}
+	r, inner := k.Phases[0].Reductions[0], k.Phases[0].Inner
+	var batch, tiled []Axis
+	stored := k.Phases[1].Stores[0].To.Index[0]
+	for _, a := range in.inMemoryOrder(k.Outer, stored) {
+		if slices.ContainsFunc(k.Outer, func(b Axis) bool { return Crossed(r.Value, inner, a.Var, b.Var) }) {
+			tiled = append(tiled, a)
+		} else {
+			batch = append(batch, a)
+		}
+	}
+	// The lanes take the last axis of the result, unless that is very short.
+	long := slices.DeleteFunc(slices.Clone(tiled), func(a Axis) bool { return a.Size < 4 })
+	if len(long) == 0 {
+		return nil, nil
+	}
+	x := long[len(long)-1]
+	if Points(k.Outer) >= leastTurned && in.liesAcross(stored, long) {
+		x = slices.MaxFunc(long, func(a, b Axis) int { return int(min(a.Size, 64) - min(b.Size, 64)) })
+		to := in.copyAlong("unturned", r.Result.Elem, slices.Concat(batch, without(tiled, x), []Axis{x}))
+		replace := Replacing(r.Result, to.Load())
+		epilogue := k.Phases[1].Map(func(e *ir.Expr) *ir.Expr { return in.intern(replace(e)) })
+		k.Phases[1] = &Phase{Stores: []Store{{To: to, Value: in.intern(r.Result.At().Load())}}}
+		after = append(after, in.merged(&Kernel{Name: k.Name, Outer: in.inMemoryOrder(k.Outer, stored), Phases: []*Phase{epilogue}}))
+	}
+	turned, axes := map[*ir.Expr]*ir.Expr{}, slices.Concat(batch, without(tiled, x), inner, []Axis{x})
+	for _, load := range Loads(r.Value) {
+		own := UsedBy(load, axes)
+		useful := slices.Concat(inner, tiled)
+		if slices.Contains(own, x) {
+			useful = append(slices.Clone(inner), x)
+		}
+		if in.mayTurn(load, own, axes) && len(UsedBy(load, inner)) > 0 && in.liesAcross(load.Args[0], UsedBy(load, useful)) && !in.liesAcross(load.Args[0], own) {
+			var transpose *Kernel
+			transpose, turned[load] = in.turn(load, own)
+			before = append(before, transpose)
+		}
+	}
+	if len(before)+len(after) > 0 {
+		in.program.Shortcuts["transpose"] = true
+		k.Phases[0] = k.Phases[0].Map(in.swapping(turned))
+	}
+	return before, after
+}
+
+// liesAcross reports whether index is spaced out along all of axes.
+func (in *inliner) liesAcross(index *ir.Expr, axes []Axis) bool {
+	return !slices.ContainsFunc(axes, func(a Axis) bool { return in.program.Stride(index, a.Var) < spacedOut })
+}
