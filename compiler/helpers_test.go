@@ -165,3 +165,12 @@ func checkOddSchedules(t *testing.T, source string, rng *rand.Rand, o verify.Opt
 		}
 	}
 }
+
+// checkFamily does so for count seeded graphs of a family.
+func checkFamily(t *testing.T, count int, stream uint64, family func(*rand.Rand) string) {
+	t.Helper()
+	for seed := range count {
+		rng := rand.New(rand.NewPCG(uint64(seed), stream))
+		checkOddSchedules(t, family(rng), rng, verify.Options{Seed: int64(seed)}, nil)
+	}
+}

@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-
-	"github.com/autotune/autotune/internal/verify"
 )
 
 // convolution has a batch of m images, k channels and n filters.
@@ -30,10 +28,7 @@ func imageCase(rng *rand.Rand) string {
 
 func TestJoinedImagesAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
-	for seed := range setting("AUTOTUNE_CASES", 80) / 8 {
-		rng := rand.New(rand.NewPCG(uint64(seed), 29))
-		checkOddSchedules(t, imageCase(rng), rng, verify.Options{Seed: int64(seed)}, nil)
-	}
+	checkFamily(t, setting("AUTOTUNE_CASES", 80)/8, 29, imageCase)
 }
 
 func TestShortRowsOfAConvolutionFillWholeTiles(t *testing.T) {

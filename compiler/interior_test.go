@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/autotune/autotune/internal/verify"
 )
 
 // boundaries read x[a, b] where a and b may lie outside.
@@ -39,10 +37,7 @@ func interiorCase(rng *rand.Rand) string {
 
 func TestStencilsWithAnInteriorAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
-	for seed := range setting("AUTOTUNE_CASES", 100) / 10 {
-		rng := rand.New(rand.NewPCG(uint64(seed), 47))
-		checkOddSchedules(t, interiorCase(rng), rng, verify.Options{Seed: int64(seed)}, nil)
-	}
+	checkFamily(t, setting("AUTOTUNE_CASES", 100)/10, 47, interiorCase)
 }
 
 func TestTheInteriorOfAStencilIsReadInWholeVectors(t *testing.T) {

@@ -31,10 +31,7 @@ func permutationCase(rng *rand.Rand) string {
 
 func TestPermutationsWithShortAxesAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
-	for seed := range setting("AUTOTUNE_CASES", 100) / 10 {
-		rng := rand.New(rand.NewPCG(uint64(seed), 45))
-		checkOddSchedules(t, permutationCase(rng), rng, verify.Options{Seed: int64(seed)}, nil)
-	}
+	checkFamily(t, setting("AUTOTUNE_CASES", 100)/10, 45, permutationCase)
 }
 
 func TestShortAxesAreTransposedInLongRuns(t *testing.T) {

@@ -58,6 +58,10 @@ func sharedSweepCase(rng *rand.Rand) string {
 	return sharedSweep(endings[rng.IntN(len(endings))], 100, rng)
 }
 
+func sharesSweep(c *Compiler) bool {
+	return slices.ContainsFunc(c.Shortcuts(), func(name string) bool { return strings.HasPrefix(name, "shared ") })
+}
+
 func TestSharedSweepsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	endings := slices.Concat(onTheWay, downColumns)
@@ -66,7 +70,7 @@ func TestSharedSweepsAgreeWithTheReference(t *testing.T) {
 		rng := rand.New(rand.NewPCG(uint64(seed), 44))
 		source := sharedSweep(endings[seed%len(endings)], 4+seed/len(endings)%3*40, rng)
 		for _, target := range bothTargets {
-			if !slices.Contains(compilerFor(t, parse(t, source), target).Shortcuts(), "sweep") {
+			if !sharesSweep(compilerFor(t, parse(t, source), target)) {
 				t.Fatalf("no sweep is shared on %s:\n%s", target, source)
 			}
 		}
@@ -102,7 +106,7 @@ func TestASweepIsNotSharedWhereThatWouldCost(t *testing.T) {
 		{downColumns[0], "cuda:sm_90", 1024, 1 << 14},
 	} {
 		c := compilerFor(t, parse(t, shaped(sharedInputs+test.ending, "f32", test.rows, test.columns, 2)), test.target)
-		if slices.Contains(c.Shortcuts(), "sweep") {
+		if sharesSweep(c) {
 			t.Errorf("%+v shares a sweep", test)
 		}
 	}

@@ -29,11 +29,15 @@ func (in *inliner) shareSweeps(groups []*group) []*group {
 	if in.program.Tier < Sweeps {
 		return groups
 	}
-	for _, join := range []func(*visit) bool{(*visit).joinColumns, (*visit).joinTotals, (*visit).joinOutputs} {
+	ways := []struct {
+		name string
+		join func(*visit) bool
+	}{{"shared columns", (*visit).joinColumns}, {"shared totals", (*visit).joinTotals}, {"shared outputs", (*visit).joinOutputs}}
+	for _, way := range ways {
 		for _, guest := range groups {
 			for _, host := range groups[max(guest.position-guestReach, 0):min(guest.position+guestReach+1, len(groups))] {
-				if v := in.match(guest, host); v != nil && v.keepsOrder(groups) && join(v) {
-					in.program.Shortcuts["sweep"] = true
+				if v := in.match(guest, host); v != nil && v.keepsOrder(groups) && way.join(v) {
+					in.program.Shortcuts[way.name] = true
 					break
 				}
 			}
