@@ -29,6 +29,9 @@ func cutAnyway(c *Compiler, rng *rand.Rand) space.Schedule {
 	if !cuts {
 		return nil
 	}
+	if _, err := c.Complete(s); err != nil { // the pieces' knobs were idle when they were drawn
+		return cutAnyway(c, rng)
+	}
 	return s
 }
 

@@ -108,3 +108,14 @@ output("counts", compute([256], lambda v: reduce_sum([2048, 2048], lambda i, j: 
 		t.Errorf("got\n%s", transforms)
 	}
 }
+
+func TestABlockThatHasAllTermsOfItsBinsMayHaveATail(t *testing.T) {
+	g := parse(t, `x, ids = input("x", f32, [2, 64, 33]), input("ids", i32, [2, 64], range=(0, 32))
+output("y", compute([2, 32, 33], lambda b, v, j: reduce_sum([64], lambda i: where(ids[b, i] == v, x[b, i, j], 0))))`)
+	c, cases := compilerFor(t, g, "cuda:sm_90"), probes(t, g, verify.Options{})
+	for _, parts := range []string{"stage_y=on,block_k=8", "stage_y=off,block_k=64"} {
+		if err := agrees(c, parseSchedule("combine=atomic,block_x=32,thread_x=32,thread_y=8,"+parts), cases); err != nil {
+			t.Error(err)
+		}
+	}
+}

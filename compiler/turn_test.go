@@ -73,7 +73,12 @@ func TestProductsAlongTheirBatchAgreeWithTheReference(t *testing.T) {
 		rng := rand.New(rand.NewPCG(uint64(seed), 50))
 		side := []int{32, 5}[seed%2]
 		source := shaped(batchedInputs+endings[rng.IntN(len(endings))], []string{"f32", "bf16", "f64"}[rng.IntN(3)], side+rng.IntN(2), 16+rng.IntN(2), side)
-		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed), Special: seed%4 == 0}, nil)
+		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed), Special: seed%4 == 0}, func(c *Compiler, s space.Schedule) space.Schedule {
+			if len(c.fused.Sizes) == 0 && turns(c) != (side > 5) {
+				t.Errorf("transposing is %v in\n%s", turns(c), source)
+			}
+			return s
+		})
 	}
 }
 

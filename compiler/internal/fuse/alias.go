@@ -57,9 +57,9 @@ func readOnlyAt(kernels []*Kernel, b *ir.Buffer, writer *Phase, index *ir.Expr) 
 		if slices.ContainsFunc(Loads(k.Softmax.values()...), func(load *ir.Expr) bool { return load.Buffer == b }) {
 			return false
 		}
+		written := slices.Index(k.Phases, writer)
 		for number, phase := range k.Phases {
-			earlier := number < slices.Index(k.Phases, writer)
-			alike := i == 0 && (phase == writer || earlier && len(writer.Inner) > 0 && slices.Equal(phase.Inner, writer.Inner))
+			alike := i == 0 && (number == written || number < written && len(writer.Inner) > 0 && slices.Equal(phase.Inner, writer.Inner))
 			for _, load := range Loads(phase.Values()...) {
 				if load.Buffer == b && (!alike || !ir.Equal(load.Args[0], index)) {
 					return false

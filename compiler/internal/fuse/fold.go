@@ -106,7 +106,7 @@ func foldsRows(indices []prove.Sum, stride int64, major, minor Axis) bool {
 	})
 }
 
-// Flattened is k with one outer axis, in the order of its last result. It is nil if an index would have to divide by a size.
+// Flattened is k, which must end with stores, with one outer axis in their order. It is nil if an index would have to divide by a size.
 func (p *Program) Flattened(k *Kernel) *Kernel {
 	in, flat := &inliner{pool: *newPool(p)}, *k
 	flat.Phases, flat.Folded = slices.Clone(k.Phases), true

@@ -163,8 +163,7 @@ func (s scatterer) workInOwnBins(at point, part, worker *ir.Expr) stmts {
 		s.work(at, part, zero),
 		eachBin(func(at point) stmts {
 			body, total := bind(nil, "total", s.ownBin(at).Load())
-			to := s.bins.Map(at.spell)
-			add := &ir.Store{To: to, Value: ir.Apply(ir.Add, to.Load(), ir.Convert(s.Result.Elem, total))}
+			add := &ir.AtomicAdd{To: s.bins.Map(at.spell), Value: ir.Convert(s.Result.Elem, total)}
 			return append(body, when(ir.Apply(ir.Ne, total, nothing), stmts{add})...)
 		}))
 }

@@ -51,9 +51,11 @@ func scatterSweep(phase *fuse.Phase) Sweep {
 
 // Shares is the numbers of parts, of copies of the bins and of their ranges. They hold at all sizes, so that memory and work stay linear.
 func (p *Plan) Shares(c Config) (parts, copies, ranges int64) {
-	if parts = ceilDiv(p.K().Size, c[BlockK]); p.SharesBins(c) {
-		return roundUp(parts, c[ThreadY]), 1, 1 // a block's workers all have the same bins
-	} else if c[Combine] == CombineAtomic {
+	parts = ceilDiv(p.K().Size, c[BlockK])
+	if p.SharesBins(c) {
+		parts = roundUp(parts, c[ThreadY]) // a block's workers all have the same bins
+	}
+	if c[Combine] == CombineAtomic {
 		return parts, 1, 1
 	}
 	return parts, parts, ceilDiv(p.Y.Size, c[BlockY])

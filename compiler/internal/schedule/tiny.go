@@ -5,10 +5,7 @@ import "github.com/autotune/autotune/compiler/internal/fuse"
 // planFlat is the plan of a kernel with all outer axes as one, if it would otherwise start a block for each of many tiny matrices.
 // On a GPU, starting so many takes longer than their work. A CPU gains where it then has rows enough for tall tiles.
 func (p *Plan) planFlat(k *fuse.Kernel) *Plan {
-	const manyBlocks, tinyTile, fewTerms = 8192, 256, 16
-	tile := p.X.Size * p.Y.Size
-	if !p.GPU && (!p.Along || p.Dots) || p.Program.Tier < fuse.Sweeps || p.Scores != nil || p.Scatters() || p.Footers != nil || fuse.Points(p.Batch) < manyBlocks ||
-		tile > tinyTile || !p.Along && p.depth() > fewTerms || p.Contraction && (p.matrices() || tile > tinyTile/4) {
+	if p.Program.Tier < fuse.Sweeps || p.Scores != nil || p.Scatters() || p.Footers != nil || !p.hasTinyBlocks() {
 		return nil
 	}
 	flat := p.Program.Flattened(k)
@@ -18,4 +15,18 @@ func (p *Plan) planFlat(k *fuse.Kernel) *Plan {
 	plan := analyse(p.Program, flat, p.Machine)
 	plan.Flat = true
 	return plan
+}
+
+func (p *Plan) hasTinyBlocks() bool {
+	const manyBlocks, tinyTile, fewTerms = 8192, 256, 16
+	tile := p.X.Size * p.Y.Size
+	switch {
+	case fuse.Points(p.Batch) < manyBlocks || tile > tinyTile:
+		return false
+	case p.Along:
+		return !p.Dots
+	case p.Contraction && (p.matrices() || tile > tinyTile/4):
+		return false
+	}
+	return p.GPU && p.depth() <= fewTerms
 }
