@@ -13,7 +13,10 @@ import (
 // lengthenRun joins one such pair of axes of a pointwise kernel, if there is any.
 func (in *inliner) lengthenRun(k *Kernel) bool {
 	const longRun = 32
-	if _, judged := k.indices(); in.program.Tier < Sweeps || len(k.Phases) != 1 || len(k.Outer) < 3 || Points(k.Outer) < leastTurned || !judged {
+	if in.program.Tier < Sweeps || len(k.Phases) != 1 || len(k.Outer) < 3 || Points(k.Outer) < leastTurned {
+		return false
+	}
+	if _, judged := k.indices(); !judged {
 		return false
 	}
 	stored, loads := k.Phases[0].Stores[0].To.Index[0], Loads(k.Phases[0].Values()...)

@@ -33,9 +33,10 @@ func (in *inliner) shareSweeps(groups []*group) []*group {
 		name string
 		join func(*visit) bool
 	}{{"shared columns", (*visit).joinColumns}, {"shared totals", (*visit).joinTotals}, {"shared outputs", (*visit).joinOutputs}}
+	hosts := neighboursReadingAlike(groups)
 	for _, way := range ways {
 		for _, guest := range groups {
-			for _, host := range groups[max(guest.position-guestReach, 0):min(guest.position+guestReach+1, len(groups))] {
+			for _, host := range hosts[guest] {
 				if v := in.match(guest, host); v != nil && v.keepsOrder(groups) && way.join(v) {
 					in.program.Shortcuts[way.name] = true
 					break
@@ -46,11 +47,30 @@ func (in *inliner) shareSweeps(groups []*group) []*group {
 	return slices.DeleteFunc(groups, func(g *group) bool { return len(g.stages) == 0 })
 }
 
+// neighboursReadingAlike lists, for each group, the reductions within reach that sweep one of its tensors.
+func neighboursReadingAlike(groups []*group) map[*group][]*group {
+	swept, hosts := make([][]*ir.Buffer, len(groups)), map[*group][]*group{}
+	for i, g := range groups {
+		for _, load := range Loads(g.terms()...) {
+			swept[i] = append(swept[i], load.Buffer)
+		}
+	}
+	for i, guest := range groups {
+		for _, host := range groups[max(i-guestReach, 0):min(i+guestReach+1, len(groups))] {
+			shared := func(b *ir.Buffer) bool { return slices.Contains(swept[host.position], b) }
+			if host != guest && !guest.closed() && !host.closed() && host.first().fold != 0 && slices.ContainsFunc(swept[i], shared) {
+				hosts[guest] = append(hosts[guest], host)
+			}
+		}
+	}
+	return hosts
+}
+
 func (s *stage) axes() []Axis { return slices.Concat(s.kept, s.reduced) }
 
 // match is nil unless the guest has one sweep, and reads there what the host reads all over its first.
 func (in *inliner) match(guest, host *group) *visit {
-	if guest == host || len(guest.stages) == 0 || len(host.stages) == 0 || guest.closed() || host.closed() || host.first().fold == 0 || !guest.hasOneSweep() {
+	if len(guest.stages) == 0 || len(host.stages) == 0 || !guest.hasOneSweep() {
 		return nil
 	}
 	own, other := guest.first().axes(), host.first().axes()
