@@ -17,8 +17,8 @@ func (in *inliner) byColumns(s *stage) reading {
 		return nil
 	}
 	in.program.Shortcuts["columns"] = true
-	others := without(s.kept, group)
-	across, down := append(others, group, column), without(s.reduced, column)
+	others := Without(s.kept, group)
+	across, down := append(others, group, column), Without(s.reduced, column)
 	kept, rows := in.domain(false, extentsOf(across)), in.domain(true, extentsOf(down))
 	within := slices.Concat(kept, rows)
 	columns := in.add(&stage{name: "columns", kept: kept, reduced: rows, fold: s.fold, value: in.substitute(s.value, slices.Concat(across, down), refsOf(within), within)})
@@ -41,7 +41,7 @@ func (in *inliner) findGroups(s *stage) (group, column Axis, ok bool) {
 	if in.program.Tier < Images || len(s.reduced) < 2 || in.isContraction(s) {
 		return group, column, false
 	}
-	axes, loads := slices.Concat(s.kept, s.reduced), Loads(s.value)
+	axes, loads := s.axes(), Loads(s.value)
 	column = in.mostlyAlong(axes, loads)
 	idles := column.Size < narrow || column.Size <= wide && Points(s.kept) <= fewResults
 	if !slices.Contains(s.reduced, column) || column.Extent.Op != ir.Const || !idles || Points(s.reduced) < fewestRows*column.Size {

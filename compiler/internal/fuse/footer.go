@@ -49,7 +49,7 @@ func (v *visit) joinColumns() bool {
 		return false
 	}
 	first, kept := v.host.first(), v.targets(v.guest.first().kept)
-	longest := slices.MaxFunc(first.kept, func(a, b Axis) int { return int(a.Size - b.Size) })
+	longest := Longest(first.kept)
 	if !slices.Contains(kept, v.row) || slices.Contains(kept, longest) || longest.Size < minRows || !v.forCPU && !v.suitsGPU() {
 		return false
 	}

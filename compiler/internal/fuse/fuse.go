@@ -30,7 +30,8 @@ const (
 	Algebra
 	// Images has rows joined across jumps, filters, groups of columns, unlike reductions kept apart and short scans.
 	Images
-	// Sweeps has reductions in steps, and outputs and column sums that share another's sweep.
+	// Sweeps has shared sweeps, reductions in steps, cuts without a knob, transposes around products, the joined axes
+	// of transposes and tiny matrices, interiors, short rows and bins in shared memory.
 	Sweeps
 	Highest = Sweeps
 )
@@ -126,6 +127,13 @@ func (p *Phase) Values() []*ir.Expr {
 		values = append(values, r.Value)
 	}
 	return values
+}
+
+// Reads reports whether the phase needs the result of any of reductions.
+func (p *Phase) Reads(reductions ...Reduction) bool {
+	return slices.ContainsFunc(Loads(p.Values()...), func(load *ir.Expr) bool {
+		return slices.ContainsFunc(reductions, func(r Reduction) bool { return r.Result == load.Buffer })
+	})
 }
 
 // Map is a copy of the phase with f applied to its values and indices.

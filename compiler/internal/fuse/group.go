@@ -134,7 +134,7 @@ func (in *inliner) joinSibling(groups []*group, s *stage) bool {
 
 // readAlike is false if one reduction runs along the rows of a large tensor and the other down columns. Their extents then agree only by chance.
 func (in *inliner) readAlike(a, b *stage) bool {
-	axes := slices.Concat(a.kept, a.reduced)
+	axes := a.axes()
 	if a.fold == 0 || in.program.Tier < Images || Points(axes) < leastTurned {
 		return true
 	}

@@ -53,7 +53,7 @@ func (in *inliner) foldJumps(k *Kernel) {
 		if !ok {
 			return
 		}
-		place := slices.Index(slices.DeleteFunc(slices.Clone(k.Outer), func(a Axis) bool { return a == major }), minor)
+		place := slices.Index(Without(k.Outer, major), minor)
 		in.fold(k, major, minor)
 		if k.Image.Axis = k.Outer[place]; k.Image.Width == 0 {
 			k.Image.Width = minor.Size

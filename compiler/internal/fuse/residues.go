@@ -185,7 +185,7 @@ func (in *inliner) addPiece(c *combed, runs []residues) {
 		positions[comb.kept], taps[comb.tap] = affine(positions[comb.kept], comb.step, start), affine(taps[comb.tap], comb.step, residue)
 		value = keptWithin(s.kept[comb.kept], value)
 	}
-	value = in.substitute(value, slices.Concat(s.kept, s.reduced), slices.Concat(positions, taps), slices.Concat(kept, reduced))
+	value = in.substitute(value, s.axes(), slices.Concat(positions, taps), slices.Concat(kept, reduced))
 	made := &stage{name: s.name, kept: kept, reduced: reduced, fold: s.fold, value: value}
 	if c.isStencil() {
 		made = &stage{name: s.name, kept: kept, value: in.writtenOut(made, nil)}

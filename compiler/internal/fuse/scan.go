@@ -47,7 +47,7 @@ func (in *inliner) inBlocks(s *stage) reading {
 		return in.add(&stage{name: name, kept: kept, reduced: reduced, fold: s.fold, value: tidied}), shape
 	}
 	termAt := func(index []*ir.Expr, number, j *ir.Expr, within []Axis) *ir.Expr {
-		return in.substitute(term, slices.Concat(s.kept, s.reduced), append(slices.Clone(index), affine(number, scanBlock, j)), within)
+		return in.substitute(term, s.axes(), append(slices.Clone(index), affine(number, scanBlock, j)), within)
 	}
 	blocks := func(a Axis) *ir.Expr {
 		return in.tidy(nil, by(ir.FloorDiv, affine(a.Extent, 1, ir.Int(scanBlock-1)), scanBlock))

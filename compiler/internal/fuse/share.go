@@ -66,8 +66,6 @@ func neighboursReadingAlike(groups []*group) map[*group][]*group {
 	return hosts
 }
 
-func (s *stage) axes() []Axis { return slices.Concat(s.kept, s.reduced) }
-
 // match is nil unless the guest has one sweep, and reads there what the host reads all over its first.
 func (in *inliner) match(guest, host *group) *visit {
 	if len(guest.stages) == 0 || len(host.stages) == 0 || !guest.hasOneSweep() {
@@ -78,6 +76,10 @@ func (in *inliner) match(guest, host *group) *visit {
 		return nil
 	}
 	theirs := Loads(host.terms()...)
+	row := in.mostlyAlong(other, theirs)
+	if row.Size == 0 {
+		return nil
+	}
 	for _, load := range Loads(guest.terms()...) {
 		for _, twin := range theirs {
 			if load.Buffer != twin.Buffer || len(UsedBy(load, own)) < len(own) {
@@ -87,11 +89,11 @@ func (in *inliner) match(guest, host *group) *visit {
 			if !slices.EqualFunc(from, to, func(a, b Axis) bool { return ir.Equal(a.Extent, b.Extent) }) {
 				continue
 			}
-			v := &visit{in, guest, host, map[*ir.Var]Axis{}, in.mostlyAlong(other, theirs)}
+			v := &visit{in, guest, host, map[*ir.Var]Axis{}, row}
 			for i, axis := range from {
 				v.moved[axis.Var] = to[i]
 			}
-			if v.inHost(load) == twin && v.row.Size > 0 && v.followsRow(theirs) {
+			if v.inHost(load) == twin && v.followsRow(theirs) {
 				return v
 			}
 		}
@@ -228,11 +230,8 @@ func (k *Kernel) storeOnTheWay() {
 			last = phase
 		}
 	}
-	waits := func(load *ir.Expr) bool {
-		return slices.ContainsFunc(last.Reductions, func(r Reduction) bool { return r.Result == load.Buffer })
-	}
 	at := slices.IndexFunc(k.Phases, func(p *Phase) bool { return len(p.Reductions) == 0 && slices.Equal(p.Inner, last.Inner) })
-	if len(last.Inner) == 0 || at < 0 || len(k.Phases[at].Columns) > 0 || slices.ContainsFunc(Loads(k.Phases[at].Values()...), waits) {
+	if len(last.Inner) == 0 || at < 0 || len(k.Phases[at].Columns) > 0 || k.Phases[at].Reads(last.Reductions...) {
 		return
 	}
 	last.Stores = k.Phases[at].Stores

@@ -105,6 +105,8 @@ func (in *inliner) ordered(outputs []*stage) (order []*stage) {
 	return order
 }
 
+func (s *stage) axes() []Axis { return slices.Concat(s.kept, s.reduced) }
+
 func (s *stage) roots() []*ir.Expr { return append([]*ir.Expr{s.value}, s.softmax.values()...) }
 
 // storedStage is the stage that computes all of v.

@@ -74,7 +74,7 @@ func (in *inliner) chooseSteps(k *Kernel) (first, second []Axis) {
 		k.isOneReduction() && in.contracts(k.Phases[0].Reductions[0].Value, k.Outer, inner) {
 		return nil, nil
 	}
-	others := without(inner, row)
+	others := Without(inner, row)
 	if row.Size >= min(longRow, Points(others)) {
 		return []Axis{row}, others
 	}

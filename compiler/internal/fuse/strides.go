@@ -1,6 +1,7 @@
 package fuse
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -127,6 +128,12 @@ func extreme(t graph.DType, greatest bool) *ir.Expr {
 	return ir.Number(t, low)
 }
 
-func without(axes []Axis, unwanted Axis) []Axis {
+// Longest is the first of the axes with the greatest size.
+func Longest(axes []Axis) Axis {
+	return slices.MaxFunc(axes, func(a, b Axis) int { return cmp.Compare(a.Size, b.Size) })
+}
+
+// Without is a copy of axes that lacks one.
+func Without(axes []Axis, unwanted Axis) []Axis {
 	return slices.DeleteFunc(slices.Clone(axes), func(a Axis) bool { return a == unwanted })
 }

@@ -81,7 +81,7 @@ func (in *inliner) crossing(load *ir.Expr, axes []Axis, along Axis) []Axis {
 	if reused := Points(axes) > Points(own); !reused && !crowded && along.Size < cachedLines {
 		return nil
 	}
-	return append(without(own, along), along)
+	return append(Without(own, along), along)
 }
 
 // mayTurn reports whether a load is large, and a copy of it along its own axes is safe and no larger than its tensor.

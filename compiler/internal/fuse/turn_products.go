@@ -35,13 +35,13 @@ func (in *inliner) turnProduct(k *Kernel) (before, after []*Kernel) {
 	x := long[len(long)-1]
 	if Points(k.Outer) >= leastTurned && in.liesAcross(stored, long) {
 		x = slices.MaxFunc(long, func(a, b Axis) int { return int(min(a.Size, 64) - min(b.Size, 64)) })
-		to := in.copyAlong("unturned", r.Result.Elem, slices.Concat(batch, without(tiled, x), []Axis{x}))
+		to := in.copyAlong("unturned", r.Result.Elem, slices.Concat(batch, Without(tiled, x), []Axis{x}))
 		replace := Replacing(r.Result, to.Load())
 		epilogue := k.Phases[1].Map(func(e *ir.Expr) *ir.Expr { return in.intern(replace(e)) })
 		k.Phases[1] = &Phase{Stores: []Store{{To: to, Value: in.intern(r.Result.At().Load())}}}
 		after = append(after, in.merged(&Kernel{Name: k.Name, Outer: in.inMemoryOrder(k.Outer, stored), Phases: []*Phase{epilogue}}))
 	}
-	turned, axes := map[*ir.Expr]*ir.Expr{}, slices.Concat(batch, without(tiled, x), inner, []Axis{x})
+	turned, axes := map[*ir.Expr]*ir.Expr{}, slices.Concat(batch, Without(tiled, x), inner, []Axis{x})
 	for _, load := range Loads(r.Value) {
 		own := UsedBy(load, axes)
 		useful := slices.Concat(inner, tiled)
@@ -56,7 +56,7 @@ func (in *inliner) turnProduct(k *Kernel) (before, after []*Kernel) {
 	}
 	if len(before)+len(after) > 0 {
 		in.program.Shortcuts["transpose"] = true
-		k.Phases[0] = k.Phases[0].Map(in.swapping(turned))
+		in.swapIn(k, turned)
 	}
 	return before, after
 }

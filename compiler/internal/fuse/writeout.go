@@ -4,7 +4,7 @@ import "github.com/autotune/autotune/compiler/internal/ir"
 
 // WriteOut is k without a short outer axis of constant extent. It has its reductions and stores once for each place along that, and they share the rest.
 func (p *Program) WriteOut(k *Kernel, axis Axis) *Kernel {
-	out := &Kernel{Name: k.Name, Outer: without(k.Outer, axis)}
+	out := &Kernel{Name: k.Name, Outer: Without(k.Outer, axis)}
 	for _, phase := range k.Phases {
 		out.Phases = append(out.Phases, &Phase{Inner: phase.Inner})
 	}

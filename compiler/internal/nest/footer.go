@@ -35,7 +35,7 @@ func (b *builder) finishColumns() (before, after stmts) {
 			}
 		}
 		for _, c := range b.columns {
-			if slices.ContainsFunc(fuse.Loads(footer.Values()...), func(load *ir.Expr) bool { return load.Buffer == c.Result }) {
+			if footer.Reads(c.Reduction) {
 				gather.Reductions = append(gather.Reductions, fuse.Reduction{Result: c.Result, Fold: c.Fold, Value: c.parts.Load()})
 			}
 		}
@@ -109,7 +109,7 @@ func (b *builder) partOf(c column, col element) ir.Access {
 // soFar is where a column has its result for the rows until now.
 func (b *builder) soFar(c column, col element) ir.Access {
 	if b.GPU {
-		return c.own.At(horner(col.step, b.x.Tile*b.x.Lanes, col.slot))
+		return c.own.At(b.heldSlot(col))
 	}
 	return b.partOf(c, col)
 }

@@ -21,6 +21,11 @@ func (t *tile) allocateKept(tiles int64) (allocations stmts) {
 	return allocations
 }
 
+// heldSlot is where a GPU's thread has a column among the registers that hold its share of a row.
+func (b *builder) heldSlot(col element) *ir.Expr {
+	return horner(col.step, b.x.Tile*b.x.Lanes, col.slot)
+}
+
 type saving struct {
 	to    ir.Access
 	value *ir.Expr
@@ -36,7 +41,7 @@ func (t *tile) useKept(number int, c cell, at point) (_ point, saved []saving) {
 		if t.skew != nil {
 			place.Index[1] = plus(c.col.index, t.skew)
 		} else if t.GPU {
-			place = buffer.At(c.row.slot, horner(c.col.step, t.x.Tile*t.x.Lanes, c.col.slot))
+			place = buffer.At(c.row.slot, t.heldSlot(c.col))
 		} else if !t.Along {
 			place = buffer.At(c.row.slot, horner(c.at[t.K().Var.Ref()], t.x.Step(), c.col.slot))
 		}

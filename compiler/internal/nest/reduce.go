@@ -167,15 +167,8 @@ func (t *tile) exchange(reductions []fuse.Reduction, suffix string, reducing boo
 
 // neededByAll reports whether a later sweep that all threads take part in reads a result of this one.
 func (t *tile) neededByAll(number int) bool {
-	for _, later := range t.sweeps[number+1:] {
-		if len(later.Inner) == 0 && len(later.Stores) > 0 {
-			continue
-		}
-		for _, load := range fuse.Loads(later.Values()...) {
-			if slices.ContainsFunc(t.sweeps[number].Reductions, func(r fuse.Reduction) bool { return r.Result == load.Buffer }) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.sweeps[number+1:], func(later schedule.Sweep) bool {
+		isEpilogue := len(later.Inner) == 0 && len(later.Stores) > 0
+		return !isEpilogue && later.Reads(t.sweeps[number].Reductions...)
+	})
 }

@@ -57,9 +57,10 @@ func withPlaces(sweep schedule.Sweep) []*ir.Expr {
 
 // storeAll makes the stores of one cell, from the values of withPlaces. It comes last, as it may overwrite what those read.
 func (t *tile) storeAll(sweep schedule.Sweep, c cell, all []*ir.Expr) (body stmts) {
-	values, places := all[len(sweep.Reductions):], all[len(sweep.Values()):]
-	for i := range sweep.Stores {
-		if storesInPlace(sweep) && len(sweep.Stores) > 1 {
+	values := all[len(sweep.Reductions):]
+	places := values[len(sweep.Stores)+len(sweep.Columns):]
+	if len(sweep.Stores) > 1 && storesInPlace(sweep) {
+		for i := range sweep.Stores {
 			body, values[i] = bind(body, "next", values[i])
 		}
 	}

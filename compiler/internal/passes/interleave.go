@@ -20,7 +20,7 @@ func Interleave(body []ir.Stmt) (out []ir.Stmt) {
 		scatters := false
 		ir.Walk([]ir.Stmt{s}, func(inner ir.Stmt) bool {
 			_, _, stride := strided(inner)
-			scatters = scatters || stride >= 2 && stride <= 4
+			scatters = scatters || isChannel(stride)
 			return !scatters
 		})
 		if scatters { // a channel with bindings has a block of its own
@@ -61,10 +61,12 @@ func interleave(body []ir.Stmt, read map[*ir.Buffer]bool) (out []ir.Stmt) {
 	return out
 }
 
+func isChannel(stride int64) bool { return stride >= 2 && stride <= 4 }
+
 // channels lists the stores that fill the gaps of the first statement, in order and with it first, or nil if some are missing.
 func channels(body []ir.Stmt) []*ir.Store {
 	first, start, stride := strided(body[0])
-	if stride < 2 || stride > 4 {
+	if !isChannel(stride) {
 		return nil
 	}
 	run := []*ir.Store{first}

@@ -75,9 +75,7 @@ func (p *Plan) preferCPU(c *Config) {
 
 // fewRowsShareWork reports whether a few rows all need something costly, as those of a softmax over four classes do.
 func (p *Plan) fewRowsShareWork() bool {
-	values := p.Sweeps[0].Values()
-	alongX, alongY := fuse.Users(p.X.Var, values...), fuse.Users(p.Y.Var, values...)
-	return p.Y.Size > 1 && p.Y.Size <= fuse.MostChannels && len(fuse.Containing(func(e *ir.Expr) bool { return fuse.Costly(e) && alongX[e] && !alongY[e] }, values...)) > 0
+	return p.Y.Size > 1 && p.Y.Size <= fuse.MostChannels && sharesCostlyWork(p.Sweeps[0].Phase, p.Y, p.X)
 }
 
 // isSlowInScalars reports whether the kernel converts 16-bit floats, or compares floats, which in scalars is a branch that no core can predict.

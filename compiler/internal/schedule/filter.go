@@ -20,7 +20,7 @@ func (p *Plan) chooseFilter() bool {
 
 // filterSweep has the taps that the rows share as its one trailing axis.
 func (p *Plan) filterSweep(phase *fuse.Phase) Sweep {
-	others := slices.DeleteFunc(slices.Clone(phase.Inner), func(a fuse.Axis) bool { return a == p.Filter.Taps })
+	others := fuse.Without(phase.Inner, p.Filter.Taps)
 	if len(others) == 0 {
 		others = append(others, unitAxis())
 	}

@@ -162,7 +162,7 @@ func (p *Plan) chooseTile() {
 	if p.Along {
 		p.X = unitAxis()
 	}
-	if rest := slices.DeleteFunc(slices.Clone(outer), func(a fuse.Axis) bool { return a == p.X }); len(rest) > 0 {
+	if rest := fuse.Without(outer, p.X); len(rest) > 0 {
 		p.Y = p.heaviest(rest)
 	}
 }
@@ -211,7 +211,7 @@ func (p *Plan) sweep(phase *fuse.Phase) Sweep {
 	}
 	if p.Along {
 		main := p.heaviest(inner)
-		return Sweep{phase, slices.DeleteFunc(slices.Clone(inner), func(a fuse.Axis) bool { return a == main }), main, nil}
+		return Sweep{phase, fuse.Without(inner, main), main, nil}
 	}
 	if p.Filter != nil {
 		return p.filterSweep(phase)

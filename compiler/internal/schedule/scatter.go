@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -45,8 +44,8 @@ func (p *Plan) scattersVectors() bool { return p.X.Size > 1 && !p.KeyedAlong(p.X
 
 // scatterSweep shares out the longest reduced axis.
 func scatterSweep(phase *fuse.Phase) Sweep {
-	main := slices.MaxFunc(phase.Inner, func(a, b fuse.Axis) int { return cmp.Compare(a.Size, b.Size) })
-	return Sweep{Phase: phase, Lead: slices.DeleteFunc(slices.Clone(phase.Inner), func(a fuse.Axis) bool { return a == main }), Main: main}
+	main := fuse.Longest(phase.Inner)
+	return Sweep{Phase: phase, Lead: fuse.Without(phase.Inner, main), Main: main}
 }
 
 // Shares is the numbers of parts, of copies of the bins and of their ranges. They hold at all sizes, so that memory and work stay linear.

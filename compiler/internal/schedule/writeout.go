@@ -25,16 +25,17 @@ func (p *Plan) writeOutComponents() {
 	if p.GPU || !p.onePass() || p.Kernel.Softmax != nil || len(outer) < 2 || len(first.Inner) != 1 || first.Inner[0].Size < longSum {
 		return
 	}
-	alongK := fuse.Users(first.Inner[0].Var, first.Values()...)
 	at := slices.IndexFunc(outer, func(axis fuse.Axis) bool {
-		if !p.storedAlong(axis) || !p.mayWriteOut(axis) {
-			return false
-		}
-		along := fuse.Users(axis.Var, first.Values()...)
-		shared := fuse.Containing(func(e *ir.Expr) bool { return fuse.Costly(e) && alongK[e] && !along[e] }, first.Values()...)
-		return len(shared) > 0
+		return p.storedAlong(axis) && p.mayWriteOut(axis) && sharesCostlyWork(first, axis, first.Inner[0])
 	})
 	if at >= 0 {
 		p.writeOut(outer[at])
 	}
+}
+
+// sharesCostlyWork reports whether all places along few need the same costly value, which varies along many.
+func sharesCostlyWork(phase *fuse.Phase, few, many fuse.Axis) bool {
+	values := phase.Values()
+	alongFew, alongMany := fuse.Users(few.Var, values...), fuse.Users(many.Var, values...)
+	return len(fuse.Containing(func(e *ir.Expr) bool { return fuse.Costly(e) && alongMany[e] && !alongFew[e] }, values...)) > 0
 }
