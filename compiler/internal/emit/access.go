@@ -136,8 +136,8 @@ func (p *printer) store(s *ir.Store) {
 	case a.Lanes == 1:
 		p.line("%s = %s;", p.element(a), p.narrow(a, s.Value))
 	case p.drawsInBulk(s):
-		native := ir.Type{Elem: graph.F32, Lanes: p.target.registerBytes / 4}
-		args := append([]code{prefix("&", p.element(a)), p.constant(ir.Int(int64(a.Lanes / (4 * native.Lanes))))}, p.exprs(s.Value.Args)...)
+		native := ir.Type{Elem: graph.I32, Lanes: p.target.registerBytes / 4}
+		args := append([]code{prefix("&", p.element(a)), p.constant(ir.Int(int64(a.Lanes / (4 * native.Lanes))))}, p.exprs(wholeDraws(s.Value).Args)...)
 		p.line("%s;", p.helper("draws", native, args...))
 	case lanes != nil:
 		value := ir.NewVar("value", s.Value.Type)
@@ -160,13 +160,24 @@ func (p *printer) streamsTo(b *ir.Buffer) bool {
 // drawsInBulk reports whether s fills four or eight whole registers of an array with random numbers.
 func (p *printer) drawsInBulk(s *ir.Store) bool {
 	to, four := s.To, 4*(p.target.registerBytes/graph.F32.Bytes())
-	return s.Value.Op == ir.Random && !p.target.cuda() && to.Buffer.Elem == graph.F32 && to.Mask == nil && !to.Scattered() && (to.Lanes == four || to.Lanes == 2*four)
+	return wholeDraws(s.Value) != nil && !p.target.cuda() && to.Mask == nil && !to.Scattered() && (to.Lanes == four || to.Lanes == 2*four)
+}
+
+// wholeDraws is the Random whose numbers e scales up to integers, or nil.
+func wholeDraws(e *ir.Expr) *ir.Expr {
+	if e.Op != ir.Cast || e.Type.Elem != graph.I32 || e.Args[0].Op != ir.Mul {
+		return nil
+	}
+	if draws, scale := e.Args[0].Args[0], e.Args[0].Args[1].Unsplat(); draws.Op == ir.Random && scale.Op == ir.Const && scale.Float == ir.DrawSteps {
+		return draws
+	}
+	return nil
 }
 
 // held is value as the Register of a holds it. What was loaded from the same 16-bit type needs no rounding.
 func (p *printer) held(a ir.Access, value *ir.Expr) code {
 	var held code
-	if source := unsplat(value); isHalf(a.Buffer.Elem) && (source.Op != ir.Load || source.Buffer.Elem != a.Buffer.Elem) {
+	if source := value.Unsplat(); isHalf(a.Buffer.Elem) && (source.Op != ir.Load || source.Buffer.Elem != a.Buffer.Elem) {
 		held = p.widen(a, p.narrow(a, value))
 	} else {
 		held = p.expr(value)

@@ -70,7 +70,11 @@ func (p *printer) expr(e *ir.Expr) code {
 		if p.target.tags["x86"] && picksGreater(e) {
 			return p.helper("atleast", e.Type, p.expr(e.Args[2]), p.expr(e.Args[1]))
 		}
-		return p.helper("select", e.Type, p.mask(e.Args[0], p.laneBytes(e.Type)), p.expr(e.Args[1]), p.expr(e.Args[2]))
+		mask, yes, no := p.mask(e.Args[0], p.laneBytes(e.Type)), p.expr(e.Args[1]), p.expr(e.Args[2])
+		if first := e.Args[1].Unsplat(); p.target.tags["avx512"] && first.Op == ir.Const && first.Int == 0 && first.Float == 0 {
+			mask, yes, no = prefix("~", mask), no, yes // with the zero first, gcc computes the other arm twice
+		}
+		return p.helper("select", e.Type, mask, yes, no)
 	case ir.Words:
 		return p.words(e)
 	case ir.Add:
@@ -178,20 +182,13 @@ func (p *printer) operands(e *ir.Expr) (a, b code) {
 	x, y := e.Args[0], e.Args[1]
 	// GCC spreads a scalar over a vector by itself, where no bits can be lost.
 	if x.Type.Elem.IsFloat() && (x.Op == ir.Splat) != (y.Op == ir.Splat) {
-		x, y = unsplat(x), unsplat(y)
+		x, y = x.Unsplat(), y.Unsplat()
 	}
 	a, b = p.expr(x), p.expr(y)
 	if p.resolve(e.Type).Elem == graph.I64 && printsAsInt(x) && printsAsInt(y) {
 		a = prefix("(i64)", a)
 	}
 	return a, b
-}
-
-func unsplat(e *ir.Expr) *ir.Expr {
-	if e.Op == ir.Splat {
-		return e.Args[0]
-	}
-	return e
 }
 
 // printsAsInt reports whether C may take the 64-bit e for an int, as it is made of literals.
@@ -210,7 +207,7 @@ func (p *printer) byConstant(e *ir.Expr) (code, bool) {
 	if e.Op < ir.FloorDiv || e.Op > ir.Rem {
 		return code{}, false
 	}
-	divisor, ok := unsplat(e.Args[1]).ConstInt()
+	divisor, ok := e.Args[1].Unsplat().ConstInt()
 	if !ok || divisor <= 0 || printsAsInt(e.Args[0]) {
 		return code{}, false
 	}

@@ -47,7 +47,7 @@ func (t *target) libm(op, elem string) string {
 // extreme is Min or Max of float vectors. Against a number it takes a single instruction.
 func (p *printer) extreme(e *ir.Expr) code {
 	for i, arg := range e.Args {
-		if limit := unsplat(arg); limit.Op == ir.Const && !math.IsNaN(limit.Float) {
+		if limit := arg.Unsplat(); limit.Op == ir.Const && !math.IsNaN(limit.Float) {
 			op := map[ir.Op]string{ir.Min: "atmost", ir.Max: "atleast"}[e.Op]
 			return p.helper(op, e.Type, p.expr(e.Args[1-i]), p.expr(arg))
 		}

@@ -241,10 +241,11 @@ func TestC22_NumbersDrawnInBulkAreTheSame(t *testing.T) {
 	// The positions have every alignment, and cross the point where the counter's lower word wraps.
 	drawing := func(arch string) *ir.Module {
 		four := map[string]int{"avx512": 64, "avx2": 32, "sse2": 16, "neon": 16}[arch]
-		return parse(t, fmt.Sprintf(`module m(A B: f32[40, 128], key offset: i64)
+		return parse(t, fmt.Sprintf(`module m(A B: i32[40, 128], key offset: i64)
 			launch k { for i<40 {
 				let base = i < 4 ? i : 17179868884 + i * 9
-				A[i, 0:+%d] = random(key, offset, base, %[1]d); B[i, 0:+%d] = random(key, offset, base, %[2]d)
+				A[i, 0:+%d] = i32(random(key, offset, base, %[1]d) * 16777216)
+				B[i, 0:+%d] = i32(random(key, offset, base, %[2]d) * 16777216)
 			} }`, four, 2*four))
 	}
 	check := func(t *testing.T, machine cpu) {

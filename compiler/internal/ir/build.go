@@ -91,6 +91,14 @@ func Widen(e *Expr, lanes int) *Expr {
 	return New(Expr{Op: Splat, Type: Type{e.Type.Elem, lanes}, Args: []*Expr{e}})
 }
 
+// Unsplat undoes Widen.
+func (e *Expr) Unsplat() *Expr {
+	if e.Op == Splat {
+		return e.Args[0]
+	}
+	return e
+}
+
 // LaneOf is one lane of the vector e.
 func LaneOf(e *Expr, lane int) *Expr {
 	return New(Expr{Op: Lane, Type: Type{e.Type.Elem, 1}, Args: []*Expr{e}, Int: int64(lane)})

@@ -91,6 +91,9 @@ const (
 	FoldMax
 )
 
+// DrawSteps is how many values Random has, evenly spaced in [0, 1).
+const DrawSteps = 1 << 24
+
 // Expr is a value. Build it with the constructors, which fill in the hash.
 type Expr struct {
 	Op     Op

@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"math"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -9,10 +10,11 @@ import (
 )
 
 // Draws makes the random numbers of neighbouring vectors together, four or eight
-// registers of so many lanes at a time. Each lane of the generator then has a whole counter:
+// registers of so many lanes at a time. Each lane of the generator then has a whole counter.
+// They are kept as integers, which a comparison with a constant need not convert:
 //
-//	Y[i:+8] = random(k, o, i, 8) ... Y[i+24:+8] = random(k, o, i+24, 8)
-//	private draws: f32[32]; draws[0:+32] = random(k, o, i, 32); Y[i:+8] = draws[0:+8] ...
+//	Y[i:+8] = random(k, o, i, 8) < 0.5 ... Y[i+24:+8] = random(k, o, i+24, 8) < 0.5
+//	private draws: i32[32]; draws[0:+32] = i32(random(k, o, i, 32) * 16777216); Y[i:+8] = draws[0:+8] < 8388608 ...
 //
 // It assumes that no variable is bound in two places.
 func Draws(body []ir.Stmt, lanes int) []ir.Stmt {
@@ -50,22 +52,52 @@ func drawTogether(first *ir.Expr, body []ir.Stmt, lanes int) []ir.Stmt {
 	if length = length / (4 * lanes) * (4 * lanes); length == 0 {
 		return nil
 	}
-	run := ir.NewBuffer("draws", graph.F32, ir.Private, ir.Int(int64(length)))
+	run := ir.NewBuffer("draws", graph.I32, ir.Private, ir.Int(int64(length)))
 	at := func(place, lanes int) ir.Access {
 		return ir.Access{Buffer: run, Index: []*ir.Expr{ir.Int(int64(place))}, Lanes: lanes}
 	}
+	whole := map[*ir.Expr]*ir.Expr{}
 	for i, s := range body {
 		body[i] = ir.MapExprs(s, func(root *ir.Expr) *ir.Expr {
 			return root.Rewrite(func(e *ir.Expr) *ir.Expr {
 				if place := placeInRun(first, e); place >= 0 && place+e.Type.Lanes <= length {
-					return at(place, e.Type.Lanes).Load()
+					bits := at(place, e.Type.Lanes).Load()
+					fraction := times(ir.Convert(graph.F32, bits), 1.0/ir.DrawSteps)
+					whole[fraction] = bits
+					return fraction
 				}
-				return e
+				return compareWhole(e, whole)
 			})
 		})
 	}
 	all := ir.New(ir.Expr{Op: ir.Random, Type: ir.Type{Elem: graph.F32, Lanes: length}, Args: first.Args})
-	return []ir.Stmt{&ir.Alloc{Buffer: run}, &ir.Store{To: at(0, length), Value: all}}
+	return []ir.Stmt{&ir.Alloc{Buffer: run}, &ir.Store{To: at(0, length), Value: ir.Convert(graph.I32, times(all, ir.DrawSteps))}}
+}
+
+func times(e *ir.Expr, factor float64) *ir.Expr {
+	return ir.Apply(ir.Mul, e, ir.Widen(ir.Float(e.Type.Elem, factor), e.Type.Lanes))
+}
+
+// compareWhole turns a comparison of a draw with a constant into one of the integer that whole has for it.
+func compareWhole(e *ir.Expr, whole map[*ir.Expr]*ir.Expr) *ir.Expr {
+	if e.Op != ir.Lt && e.Op != ir.Le {
+		return e
+	}
+	for side, draw := range e.Args {
+		bound := e.Args[1-side].Unsplat()
+		if whole[draw] == nil || bound.Op != ir.Const || math.IsNaN(bound.Float) {
+			continue
+		}
+		round := math.Floor
+		if (e.Op == ir.Lt) == (side == 0) {
+			round = math.Ceil
+		}
+		steps := round(min(max(bound.Float, -1), 1) * ir.DrawSteps)
+		args := make([]*ir.Expr, 2)
+		args[side], args[1-side] = whole[draw], ir.Widen(ir.Number(graph.I32, int64(steps)), e.Type.Lanes)
+		return ir.Apply(e.Op, args...)
+	}
+	return e
 }
 
 // placeInRun is how far after first the draw e starts. It is negative for any other expression.

@@ -52,27 +52,12 @@ INLINE $V $self(i64 key, i64 offset, i64 counter) {
 INLINE $V $self($V v) { return permute_$V(v, v, $<# ^ 3>); }
 
 //: draws native cpu
-// Fills one or two sets of four vectors. A generator waits for its own last round, so the sets take turns.
+// Fills one or two sets of four vectors with the 24 bits of each number.
 INLINE void $self($T *out, int sets, i64 key, i64 offset, i64 position) {
   const i64 counter = position >> 2;
-  $U words[9], a[2], b[2], c[2], d[2];
-  const $U order = {$<# % 4 * ($N / 4) + # / 4>}, low = splat_$U((u32)counter);
-#pragma GCC unroll 2
-  for (int s = 0; s < sets; s++) {
-    a[s] = low + (order + s * $N), b[s] = splat_$U((u32)(counter >> 32));
-    c[s] = splat_$U((u32)offset), d[s] = splat_$U((u32)(offset >> 32));
-  }
   if (__builtin_expect((u32)counter > -2u * $N, 0)) return slowdraws_$V(out, sets, key, offset, position);
-#pragma GCC unroll 10
-  for (u32 round = 0; round < 10; round++) {
-#pragma GCC unroll 2
-    for (int s = 0; s < sets; s++) {
-      philoxround_$U(&a[s], &b[s], &c[s], &d[s], (u32)key + round * 0x9e3779b9u, (u32)(key >> 32) + round * 0xbb67ae85u);
-      if (round > 1) inturn_$U(&a[s], &c[s]);
-    }
-  }
-#pragma GCC unroll 2
-  for (int s = 0; s < sets; s++) philoxwords_$U(words + 4 * s, a[s], b[s], c[s], d[s]);
+  $U words[9];
+  philoxsets_$U(words, sets, key, offset, counter);
   if (position & 3) {
     $U shifted[9];
 #pragma GCC unroll 8
@@ -82,13 +67,74 @@ INLINE void $self($T *out, int sets, i64 key, i64 offset, i64 position) {
     for (int i = 0; i < 4 * sets; i++) words[i] = load_$U((const u32 *)(shifted + i) + (position & 3));
   }
 #pragma GCC unroll 8
-  for (int i = 0; i < 4 * sets; i++) store_$V(out + i * $N, convert_$I_$V(($I)(words[i] >> 8)) * 0x1p-24f);
+  for (int i = 0; i < 4 * sets; i++) store_$V(out + i * $N, ($V)(words[i] >> 8));
 }
 
 //: slowdraws native cpu
 // For the rare sets in which the counter's lower word wraps.
 static __attribute__((noinline, cold)) void $self($T *out, int sets, i64 key, i64 offset, i64 position) {
-  for (int i = 0; i < 4 * $N * sets; i++) out[i] = random_f32(key, offset, position + i);
+  for (int i = 0; i < 4 * $N * sets; i++) out[i] = ($T)(random_f32(key, offset, position + i) * 0x1p24f);
+}
+
+//: philoxsets x16 avx512
+// Each 64-bit lane holds one word of a counter, so the products need no gathering and a round is a step shorter.
+// That takes twice the registers, and an exclusive or of three operands.
+INLINE void $self($V *words, int sets, i64 key, i64 offset, i64 counter) {
+  const u64 first = 0xd2511f53, second = 0xcd9e8d57;
+  const $W order = {0, 4, 1, 5, 2, 6, 3, 7};
+  $W ofa[4], ofc[4];
+  $V b[4], d[4];
+#pragma GCC unroll 4
+  for (int s = 0; s < 2 * sets; s++) {
+    ofa[s] = (order + s * 8) * first + (u32)counter * first, b[s] = splat_$V((u32)(counter >> 32));
+    ofc[s] = splat_$W((u32)offset * second), d[s] = splat_$V((u32)(offset >> 32));
+  }
+  u32 keya = (u32)key, keyc = (u32)(key >> 32);
+#pragma GCC unroll 9
+  for (int round = 0; round < 9; round++, keya += 0x9e3779b9u, keyc += 0xbb67ae85u) {
+#pragma GCC unroll 4
+    for (int s = 0; s < 2 * sets; s++) {
+      $V a = ($V)(ofc[s] >> 32) ^ (b[s] ^ keya), c = ($V)(ofa[s] >> 32) ^ (d[s] ^ keyc);
+      if (round > 1) inturn_$V(&a, &c);
+      b[s] = ($V)ofc[s], d[s] = ($V)ofa[s];
+      ofa[s] = mullow_$W(($W)a, splat_$W(first)), ofc[s] = mullow_$W(($W)c, splat_$W(second));
+    }
+  }
+#pragma GCC unroll 4
+  for (int s = 0; s < 2 * sets; s++) {
+    const $W ab = ($W)philoxpairs_$V(($V)ofc[s], b[s], keya), cd = ($W)philoxpairs_$V(($V)ofa[s], d[s], keyc);
+    words[2 * s] = ($V)permute_$W(ab, cd, 0, 8, 2, 10, 4, 12, 6, 14), words[2 * s + 1] = ($V)permute_$W(ab, cd, 1, 9, 3, 11, 5, 13, 7, 15);
+  }
+}
+
+//: philoxpairs x16 avx512
+// Ends the last round, with both of the words that a product gives side by side.
+INLINE $V $self($V product, $V word, u32 key) {
+  $V pairs = permute_$V(product, product, $<# ^ 1>);
+  asm("vpternlogd $0x96, %2, %1, %0%{%3%}" : "+v"(pairs) : "v"(word), "v"(splat_$V(key)), "Yk"((u16)0x5555));
+  return pairs;
+}
+
+//: philoxsets native cpu
+// A generator waits for its own last round, so the sets take turns.
+INLINE void $self($V *words, int sets, i64 key, i64 offset, i64 counter) {
+  $V a[2], b[2], c[2], d[2];
+  const $V order = {$<# % 4 * ($N / 4) + # / 4>}, low = splat_$V((u32)counter);
+#pragma GCC unroll 2
+  for (int s = 0; s < sets; s++) {
+    a[s] = low + (order + s * $N), b[s] = splat_$V((u32)(counter >> 32));
+    c[s] = splat_$V((u32)offset), d[s] = splat_$V((u32)(offset >> 32));
+  }
+#pragma GCC unroll 10
+  for (u32 round = 0; round < 10; round++) {
+#pragma GCC unroll 2
+    for (int s = 0; s < sets; s++) {
+      philoxround_$V(&a[s], &b[s], &c[s], &d[s], (u32)key + round * 0x9e3779b9u, (u32)(key >> 32) + round * 0xbb67ae85u);
+      if (round > 1) inturn_$V(&a[s], &c[s]);
+    }
+  }
+#pragma GCC unroll 2
+  for (int s = 0; s < sets; s++) philoxwords_$V(words + 4 * s, a[s], b[s], c[s], d[s]);
 }
 
 //: philoxround native cpu
