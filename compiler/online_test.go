@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,34 +31,63 @@ func TestOnlineSweepsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	for seed := range setting("AUTOTUNE_CASES", 80) / 8 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 5))
-		source := shaped(softmaxShapes[seed%len(softmaxShapes)], []string{"f32", "f64"}[rng.IntN(2)], 2+rng.IntN(8), 5+rng.IntN(30), 5+rng.IntN(30))
-		g := parse(t, source)
-		c := compilerFor(t, g, "cuda:sm_90")
-		s := oddSchedule(c, rng)
-		s["online"], s["keep"] = space.Bool(true), space.Bool(false)
-		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})); err != nil {
-			t.Errorf("case %d: %v\n%s", seed, err, source)
+		shape, elem := softmaxShapes[seed%len(softmaxShapes)], []string{"f32", "f64", "bf16"}[rng.IntN(3)]
+		rows, length := 2+rng.IntN(8), 5+rng.IntN(30)
+		if seed%2 == 0 { // a CPU has the knob only for long rows, and more than three of those would be cut apart
+			rows, length = 1+rng.IntN(2), 8192+rng.IntN(3000)
+			shape = strings.ReplaceAll(shape, "n * k", "n + k")
 		}
+		checkOddSchedules(t, shaped(shape, elem, rows, length, 5+rng.IntN(30)), rng, verify.Options{Seed: int64(seed)}, func(c *Compiler, s space.Schedule) space.Schedule {
+			if _, offered := s["online"]; offered != (c.target.IsCUDA() || seed%2 == 0) {
+				t.Fatalf("case %d has the schedule %s", seed, s)
+			} else if offered {
+				s["online"] = space.Bool(true)
+			}
+			if _, offered := s["keep"]; offered {
+				s["keep"] = space.Bool(false)
+			}
+			return s
+		})
 	}
 }
 
 func TestAnOnlineSweepTreatsInfinitiesAsTwoSweepsDo(t *testing.T) {
-	c := compilerFor(t, parse(t, `x = input("x", f32, [size("rows", 6), size("cols", 70)])
-output("y", exp(x - x.max(axis=-1, keepdims=True)).sum(axis=-1))`), "cuda:sm_90")
-	x, nan, inf := tensor.New(graph.F32, 6, 70), math.NaN(), math.Inf(1)
-	for i := range x.Len() {
-		x.SetFloat(i, -inf)
-	}
-	for at, value := range map[int64]float64{70: 5, 209: -1e30, 210: 1, 279: 1, 280: 1, 300: nan, 350: 1, 419: inf} {
-		x.SetFloat(at, value)
-	}
-	for _, online := range []string{"on", "off"} {
-		outputs, _, err := c.Simulate(parseSchedule("keep=off,thread_x=32,vector=1,online="+online), []*tensor.Tensor{x}, 0, 0)
-		if err != nil {
-			t.Fatal(err)
+	nan, inf := math.NaN(), math.Inf(1)
+	for target, cols := range map[string]int64{"cuda:sm_90": 70, "cpu:avx2": 8200} {
+		c := compilerFor(t, parse(t, fmt.Sprintf(`x = input("x", f32, [6, %d])
+output("y", exp(x - x.max(axis=-1, keepdims=True)).sum(axis=-1))`, cols)), target)
+		x := tensor.New(graph.F32, 6, cols)
+		for i := range x.Len() {
+			x.SetFloat(i, -inf)
 		}
-		if got, want := fmt.Sprint(outputs[0].Floats()), fmt.Sprint([]float64{nan, 1, 1, 2, nan, nan}); got != want {
-			t.Errorf("online=%s gave %s, want %s", online, got, want)
+		for at, value := range map[int64]float64{cols: 5, 3*cols - 1: -1e30, 3 * cols: 1, 4*cols - 1: 1, 4 * cols: 1, 4*cols + 20: nan, 5 * cols: 1, 6*cols - 1: inf} {
+			x.SetFloat(at, value)
+		}
+		for _, online := range []bool{true, false} {
+			s := parseSchedule("thread_x=32")
+			if s["online"] = space.Bool(online); c.target.IsCUDA() {
+				s["keep"], s["vector"] = space.Bool(false), space.Int(1)
+			}
+			outputs, _, err := c.Simulate(s, []*tensor.Tensor{x}, 0, 0)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, want := fmt.Sprint(outputs[0].Floats()), fmt.Sprint([]float64{nan, 1, 1, 2, nan, nan}); got != want {
+				t.Errorf("%s on %s gave %s, want %s", s, target, got, want)
+			}
+		}
+	}
+}
+
+func TestACPUTriesLongRowsOnlineEarlyAndTheLongestFirst(t *testing.T) {
+	for _, want := range []struct {
+		workload, cols string
+		first, tried   bool
+	}{{"cross_entropy", "4096", false, false}, {"cross_entropy", "32000", false, true}, {"softmax", "32000", false, false}, {"softmax", "128000", true, true}} {
+		c := compilerFor(t, builtin(t, want.workload, map[string]string{"cols": want.cols}), "cpu:avx512")
+		online := func(s space.Schedule) bool { return s["online"].Bool() }
+		if online(c.Default()) != want.first || slices.ContainsFunc(c.Alternatives(), online) != want.tried {
+			t.Errorf("%v has the default %s, and the alternatives %v", want, c.Default(), c.Alternatives())
 		}
 	}
 }

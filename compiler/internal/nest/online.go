@@ -28,10 +28,16 @@ func (t *tile) reduceOnline(number int) stmts {
 				})
 			}))
 	}))
-	return slices.Concat(body, t.share(number, arrays[:1]), t.rows.each(func(row element) stmts {
-		top := t.everywhere[greatest[0].Result].At(row.slot, zero).Load()
-		return stmts{fold(ir.Mul, totals.At(row.slot, zero), decay(tops.At(row.slot, zero).Load(), top))}
-	}), t.share(number+1, arrays[1:]))
+	return slices.Concat(body, t.share(number, arrays[:1]), t.rebase(number, tops, totals, single()), t.share(number+1, arrays[1:]))
+}
+
+// rebase makes each total relative to the maximum of its whole row. An empty row has none.
+func (t *tile) rebase(number int, tops, totals *ir.Buffer, slots span) stmts {
+	sweep := t.sweeps[number]
+	return when(tidy(less(zero, sweep.Main.Extent)), t.entries(slots, func(row, col element) stmts {
+		top := t.everywhere[sweep.Reductions[0].Result].At(row.slot, zero).Load()
+		return stmts{fold(ir.Mul, totals.At(row.slot, col.slot), decay(tops.At(row.slot, col.slot).Load(), top))}
+	}))
 }
 
 // absorb brings a running maximum and total up to date with the terms of one step.

@@ -24,7 +24,7 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		return nil
 	}
 	var asked []ir.Access
-	far := distance >= schedule.FarBytes || t.Pointwise() && len(t.copies) > 0 // a whole panel would not fit the first cache
+	far := distance >= schedule.FarBytes && t.config[schedule.Near] == 0 || t.Pointwise() && len(t.copies) > 0 // a whole panel would not fit the first cache
 	ask := func(load *ir.Expr, here point, bytesAhead, stride int64, woven bool) {
 		bindings, index := here.compute(nil, load.Args[0])
 		if len(bindings) > 0 || t.dependsOnOtherAxes(load.Args[0], here) {

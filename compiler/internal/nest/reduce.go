@@ -25,7 +25,8 @@ func (t *tile) reduce(number int) stmts {
 	if t.config[schedule.TensorCores] != 0 {
 		body = slices.Concat(body, t.multiply(t.sums), t.normalise(t.sums))
 	} else if byStep {
-		body = slices.Concat(body, t.reset(reductions, partials, slots), t.sumByStep(number, partials, slots))
+		body = slices.Concat(body, t.reset(reductions, partials, slots),
+			t.alongRows(number, func(at point, cols span) stmts { return t.sumStep(number, partials, at, cols) }))
 	} else {
 		body = slices.Concat(body, t.reset(reductions, partials, slots), t.insideOrAtEdges(func(t *tile) stmts {
 			add := t.accumulate(number, partials)
@@ -35,14 +36,27 @@ func (t *tile) reduce(number int) stmts {
 			return t.visit(number, add)
 		}), t.normalise(t.sums))
 	}
-	for i, r := range reductions {
-		if t.Along {
-			var folding stmts
-			folding, partials[i] = t.foldLanes(r, partials[i], slots, t.skipsNaN(number))
-			body = append(body, folding...)
-		}
+	if t.Along {
+		return append(body, t.finishRows(number, partials, slots)...)
 	}
 	return append(body, t.share(number, partials)...)
+}
+
+// finishRows finishes the reductions of a sweep along the rows from each lane's part of them.
+func (t *tile) finishRows(number int, partials []*ir.Buffer, slots span) (body stmts) {
+	var folded []*ir.Buffer
+	for i, r := range t.sweeps[number].Reductions {
+		folding, array := t.foldLanes(r, partials[i], slots, t.skipsNaN(number))
+		body, folded = append(body, folding...), append(folded, array)
+	}
+	return append(body, t.share(number, folded)...)
+}
+
+// oneVector is the first vector of a step along the rows.
+func (t *tile) oneVector() span {
+	slots := span{t.x, zero, zero, false}
+	slots.Tile = 1
+	return slots
 }
 
 // share finishes the reductions of a sweep from each thread's part of them.
@@ -105,23 +119,21 @@ func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
 	}
 }
 
-// sumByStep adds up each step by itself, and then onto one vector of totals.
-func (t *tile) sumByStep(number int, totals []*ir.Buffer, slots span) stmts {
-	return t.alongRows(number, func(at point, cols span) stmts {
-		body, sums := t.accumulators(t.sweeps[number].Reductions, slots)
-		eachSum := func(do func(sum, total ir.Access) ir.Stmt) stmts {
-			return t.entries(slots, func(row, col element) (body stmts) {
-				for i := range sums {
-					body = append(body, do(sums[i].At(row.slot, col.slot), totals[i].At(row.slot, col.slot)))
-				}
-				return body
-			})
-		}
-		// Adding to -0 changes nothing, so the C compiler leaves that out.
-		return slices.Concat(body, eachSum(func(sum, _ ir.Access) ir.Stmt { return store(sum, ir.Float(sum.Buffer.Elem, math.Copysign(0, -1))) }),
-			t.cells(number, at, cols, zero, ir.True, inOneVector(t.accumulate(number, sums))),
-			eachSum(func(sum, total ir.Access) ir.Stmt { return fold(ir.Add, total, sum.Load()) }))
-	})
+// sumStep adds up one step by itself, and then onto one vector of totals.
+func (t *tile) sumStep(number int, totals []*ir.Buffer, at point, cols span) stmts {
+	body, sums := t.accumulators(t.sweeps[number].Reductions, t.oneVector())
+	eachSum := func(do func(sum, total ir.Access) ir.Stmt) stmts {
+		return t.entries(t.oneVector(), func(row, col element) (body stmts) {
+			for i := range sums {
+				body = append(body, do(sums[i].At(row.slot, col.slot), totals[i].At(row.slot, col.slot)))
+			}
+			return body
+		})
+	}
+	// Adding to -0 changes nothing, so the C compiler leaves that out.
+	return slices.Concat(body, eachSum(func(sum, _ ir.Access) ir.Stmt { return store(sum, ir.Float(sum.Buffer.Elem, math.Copysign(0, -1))) }),
+		t.cells(number, at, cols, zero, ir.True, inOneVector(t.accumulate(number, sums))),
+		eachSum(func(sum, total ir.Access) ir.Stmt { return fold(ir.Add, total, sum.Load()) }))
 }
 
 // inOneVector has all vectors of a step share their accumulator.

@@ -18,6 +18,7 @@ type tile struct {
 	// results holds each finished reduction, by row and slot. After a reduction over
 	// threads only some of them have it, and everywhere is the copy that all have.
 	results, everywhere map[*ir.Buffer]*ir.Buffer
+	inLanes             map[*ir.Buffer]*ir.Buffer // stands in for unfinished reductions, by row and lane
 	kept                []*ir.Buffer
 	invariants          []invariant // of the sweep under way
 	slid                []slid
@@ -65,8 +66,10 @@ func (t *tile) sweepUpTo(end int) (body stmts) {
 	for i, sweep := range t.sweeps[:end] {
 		body = append(body, t.hoist(i)...)
 		switch {
-		case t.Online(i, t.config):
+		case t.Online(i, t.config) && t.GPU:
 			body = append(body, t.reduceOnline(i)...)
+		case t.Online(i, t.config):
+			body = append(body, t.reduceInRuns(i)...)
 		case t.Online(i-1, t.config): // done with the sweep before
 		case len(sweep.Reductions) > 0:
 			body = append(body, t.reduce(i)...)
@@ -212,6 +215,7 @@ func (t *tile) evaluate(number int, c cell, results map[*ir.Buffer]*ir.Buffer, r
 		pins = t.Pins(t.sweeps[number])
 	}
 	known := resultsAt(results, c.row.slot, slot)
+	maps.Copy(known, resultsAt(t.inLanes, c.row.slot, c.col.lane))
 	if number > 0 {
 		maps.Copy(known, t.rowState(c.row))
 	}

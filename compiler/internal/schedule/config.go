@@ -41,6 +41,7 @@ const (
 	BlockLead
 	Realign
 	LaneK
+	Near
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -94,9 +95,10 @@ var descriptions = [knobCount]Description{
 	Halo:         {Name: "halo", Max: 1, Switch: true, Help: "copy a stencil's input, with its halo, to shared memory"},
 	GridStride:   {Name: "grid_stride", Max: 1, Switch: true, Help: "a block's steps lie a whole grid apart, and not side by side"},
 	Streams:      {Name: "streams", Max: 1, Switch: true, Help: "unrolled steps lie far apart, so that more cache misses are in flight"},
-	OneSweep:     {Name: "online", Max: 1, Switch: true, Help: "find a row's maximum and its sum of exponentials in one sweep, unless the row is kept"},
+	OneSweep:     {Name: "online", Max: 1, Switch: true, Help: "find a row's maximum and its sum of exponentials in one sweep (CPU: a run at a time), unless the row is kept"},
 	Overlap:      {Name: "overlap", Max: 1, Switch: true, Help: "make each row's last sweep while the next is reduced"},
 	Weave:        {Name: "weave", Max: 1, Switch: true, Help: "prefetch from several pages in turn, so that more cache misses are in flight"},
+	Near:         {Name: "near", Max: 1, Switch: true, Help: "a prefetch of 8192 bytes or more goes on to the first-level cache"},
 	Bands:        {Name: "bands", Max: 1, Switch: true, Help: "the rows of a tile lie far apart, so that each goes on through a run of memory of its own"},
 	Lockstep:     {Name: "lockstep", Max: 1, Switch: true, Help: "all vectors of a step go through a long computation together, a part at a time"},
 	SkipMasked:   {Name: "skip_masked", Max: 1, Switch: true, Help: "leave out the scores that a mask sets to minus infinity"},

@@ -55,6 +55,7 @@ func (p *Plan) offerCPU(o *offers) {
 	if o[Prefetch] != nil && !p.transposes() && p.mayWeave() {
 		o[Weave] = both
 	}
+	p.offerLongRows(o)
 	if p.mayOverlap() {
 		o[Overlap] = both
 	}
@@ -129,7 +130,7 @@ func (p *Plan) mayOverlap() bool {
 
 // Overlaps reports whether c makes the last sweep of each tile of rows during a sweep of the next.
 func (p *Plan) Overlaps(c Config) bool {
-	return c[Overlap] != 0 && p.X.Size >= p.TilingX(c).Step() && p.X.Size*c[TileY] <= mostOverlapped && p.TilingY(c).Steps > 1
+	return c[Overlap] != 0 && !goesOnline(c) && p.X.Size >= p.TilingX(c).Step() && p.X.Size*c[TileY] <= mostOverlapped && p.TilingY(c).Steps > 1
 }
 
 // SumsByStep reports whether a sweep along rows has only sums, of terms so costly that their
@@ -157,7 +158,7 @@ func (p *Plan) cpuAdvice() []Rule {
 		advise("rows with jumps between them are staged", []Knob{StageX}, func(c Config) bool { return c[StageX] != 0 || !p.JoinsImage() || len(p.Operands) == 0 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
 		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
-		advise("only whole steps of several rows overlap", []Knob{Overlap, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
+		advise("only whole steps of several rows overlap", []Knob{Overlap, OneSweep, Keep, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		{Name: "a transpose's panel fits the second-level cache", Knobs: slices.Concat(xKnobs, yKnobs, []Knob{StageX}), Advice: true, Room: true,
 			Holds: func(c Config) bool {
 				x, y := p.TilingX(c), p.TilingY(c)

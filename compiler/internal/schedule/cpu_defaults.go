@@ -188,6 +188,9 @@ func (p *Plan) preferCPURows(c *Config) {
 	if c[Stream] != 0 && p.prefersBands() && p.mayOverlap() && p.Footers == nil {
 		p.preferNormalisedBands(c)
 	}
+	if p.hasSoftmax() && p.X.Size > mostOverlapped {
+		p.preferOnline(c)
+	}
 }
 
 // preferNormalisedBands reads bands where their rows, each with the one before, fit the first-level cache.

@@ -54,7 +54,7 @@ func (p *Plan) Alternative() Config {
 	return p.Default()
 }
 
-// Variant is a third schedule worth an early trial: for groups of warps that split their operands, with floats packed in words, or with rows realigned.
+// Variant is a third schedule worth an early trial: for groups of warps that split their operands, with floats packed in words, or with rows online or realigned.
 // Where there is none of those, it is the Alternative.
 func (p *Plan) Variant(usual, alternative Config) Config {
 	switch {
@@ -68,6 +68,10 @@ func (p *Plan) Variant(usual, alternative Config) Config {
 		other := *p
 		other.inVariant = true
 		return other.Default()
+	case p.gainsOnline():
+		other := *p
+		other.otherCore = true
+		other.preferOnline(&alternative)
 	case !p.gainsByRealigning():
 	case p.RowLoad != nil && p.wideCore(): // it gains most without a weave
 		alternative[Realign] = 1

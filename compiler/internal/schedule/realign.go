@@ -41,7 +41,7 @@ func (p *Plan) findRowLoad() *ir.Expr {
 // RealignsRows reports whether c starts the steps of each row's reductions where a vector of its RowLoad does.
 func (p *Plan) RealignsRows(c Config) bool {
 	x := p.TilingX(c)
-	return c[Realign] != 0 && p.RowLoad != nil && x.Lanes > 1 && x.Tile == ceilPower(x.Tile) && !p.FinishesRowsTogether(c)
+	return c[Realign] != 0 && !goesOnline(c) && p.RowLoad != nil && x.Lanes > 1 && x.Tile == ceilPower(x.Tile) && !p.FinishesRowsTogether(c)
 }
 
 // ShiftsStores reports whether c brings whole vectors of results to where they can stream, and not the steps to such a place.

@@ -209,6 +209,9 @@ func (p *Plan) Busiest(c Config) (busiest int) {
 		sweeps = sweeps[:p.LastAlong()]
 	}
 	for i, sweep := range sweeps {
+		if p.Online(i-1, c) {
+			return i
+		}
 		cost := 0
 		outermost(sweep.Values(), func(e *ir.Expr) bool {
 			kept := slices.ContainsFunc(p.Kept, func(k Kept) bool { return k.Value == e && k.From < i })

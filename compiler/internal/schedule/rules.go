@@ -45,7 +45,7 @@ func (p *Plan) sharedKnobs() []Knob {
 	if p.GPU && p.Scores == nil {
 		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, WarpGroups, Pipeline, Halo})
 	}
-	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, Realign, Combine, MatrixScores, TensorCores, WarpGroups, Pipeline})
+	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, OneSweep, Realign, Combine, MatrixScores, TensorCores, WarpGroups, Pipeline})
 }
 
 // Rules lists the kernel's limits, and then its advice.
@@ -72,7 +72,7 @@ func (p *Plan) Rules() []Rule {
 	case p.GPU:
 		return slices.Concat(p.gpuLimits(), rules, p.footerRules(), p.matrixRules(), p.scoresRules(), p.advice(), p.gpuAdvice(), p.optionalMatrixAdvice())
 	}
-	return slices.Concat(rules, p.advice(), p.cpuAdvice())
+	return slices.Concat(rules, p.advice(), p.cpuAdvice(), longRowAdvice())
 }
 
 func (p *Plan) codeFits(c Config) bool {

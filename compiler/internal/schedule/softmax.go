@@ -132,14 +132,15 @@ func (p *Plan) softmaxBytes(c Config) int64 {
 
 // Online reports whether c does sweep number i, a maximum, together with the next.
 func (p *Plan) Online(i int, c Config) bool {
-	return c[OneSweep] != 0 && c[Keep] == 0 && p.startsSoftmax(i)
+	return goesOnline(c) && p.startsSoftmax(i)
 }
 
+func goesOnline(c Config) bool { return c[OneSweep] != 0 && c[Keep] == 0 }
+
 // startsSoftmax reports whether sweep number i is max(f) alone, and the next the sum of exp(f - max(f)) alone.
-// An empty row has no maximum to rescale by, so the length must be known.
 func (p *Plan) startsSoftmax(i int) bool {
 	alone := func(s Sweep) bool {
-		return len(s.Reductions) == 1 && len(s.Stores) == 0 && len(s.Inner) == 1 && s.Main.Extent.Op == ir.Const && s.Main.Size > 0
+		return len(s.Reductions) == 1 && len(s.Stores) == 0 && len(s.Inner) == 1 && s.Main.Size > 0
 	}
 	if !p.Along || i < 0 || i+1 >= len(p.Sweeps) || !alone(p.Sweeps[i]) || !alone(p.Sweeps[i+1]) || p.Sweeps[i].Main != p.Sweeps[i+1].Main {
 		return false

@@ -58,6 +58,9 @@ func (p *Plan) Transforms(c Config) string {
 	if c[Keep] != 0 {
 		fmt.Fprintf(&out, "  keep %d value(s) of each %s between sweeps\n", len(p.Kept), map[bool]string{true: "row", false: "column"}[p.Along])
 	}
+	if goesOnline(c) {
+		fmt.Fprintln(&out, "  find each row's maximum and its sum of exponentials in one sweep")
+	}
 	if p.TilingY(c).Band > 0 {
 		fmt.Fprintf(&out, "  take a tile's rows from %d bands\n", c[TileY])
 	}
