@@ -16,7 +16,8 @@ import (
 // CheckOptions say which schedules to check, and where.
 type CheckOptions struct {
 	Target compiler.Target
-	// Samples is the number of schedules for each check: the default, and then random ones.
+	// Samples is the number of schedules for each check: the default and, up to half of all, those that
+	// a tuning run tries next. The rest are random.
 	Samples int
 	Seed    int64
 	// Schedule, if given, is checked alone.
@@ -252,8 +253,15 @@ func (c *checker) schedules(w *Workload, target compiler.Target) (generator, []s
 	if err != nil {
 		return nil, nil, err
 	}
-	search.Tell(space.Result{Schedule: first, Failed: true})
-	return lowering, slices.Insert(search.Ask(c.Samples-1), 0, first), nil
+	advised := []space.Schedule{first}
+	if a, ok := lowering.(adviser); ok {
+		advised = append(advised, a.Alternatives()...)
+	}
+	advised = advised[:min(len(advised), (c.Samples+1)/2)]
+	for _, s := range advised {
+		search.Tell(space.Result{Schedule: s, Failed: true})
+	}
+	return lowering, append(advised, search.Ask(c.Samples-len(advised))...), nil
 }
 
 func (c *checker) draw(ctx context.Context, w *Workload, target compiler.Target) (*sample, error) {

@@ -127,3 +127,15 @@ output("y", compute([m, cols], lambda i, c: `+element+"))")}, Settings{})
 		}
 	}
 }
+
+func TestTheSchedulesThatTuningTriesFirstAreAmongThoseChecked(t *testing.T) {
+	target, err := compiler.ParseTarget("cuda:sm_90")
+	must(t, err)
+	loaded, err := Load(t.Context(), []string{"matmul"}, Settings{})
+	must(t, err)
+	_, schedules, err := (&checker{CheckOptions: CheckOptions{Samples: 6}, full: loaded[0]}).schedules(loaded[0], target)
+	must(t, err)
+	if len(schedules) != 6 || !schedules[1]["tf32x3"].Bool() || !schedules[2]["warp_groups"].Bool() {
+		t.Errorf("the sample is %v", schedules)
+	}
+}

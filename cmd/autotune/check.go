@@ -21,7 +21,7 @@ func checkCommand(c *common) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check WORKLOAD",
 		Short: "Verify sampled schedules against the float64 reference; needs no GPU",
-		Long: `Verify the default schedule and random others against the float64 reference.
+		Long: `Verify the default schedule, those that tune tries next and random others against the float64 reference.
 
 CPU code is built and run. CUDA code is run thread by thread, run as text on the CPU
 under sanitizers, compiled by NVRTC, disassembled, and run on the GPU if there is one.
