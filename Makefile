@@ -131,6 +131,8 @@ gpu-check:
 	mkdir -p $(GPU_CHECK)
 	GOOS=linux go build -ldflags '-s -w' -o $(GPU_CHECK)/ ./cmd/autotune ./bench
 	install -m 755 bench/gpu-check.sh $(GPU_CHECK)/run
+	rm -rf $(GPU_CHECK)/graphs
+	cp -R bench/graphs $(GPU_CHECK)/
 	mkdir -p $(GPU_CHECK)/exports
 	cp bench/exports/check.py bench/exports/launcher.cpp workloads/examples/fir.* $(GPU_CHECK)/exports/
 	@echo "Copy $(GPU_CHECK) to a machine with a GPU, and start its 'run' there."

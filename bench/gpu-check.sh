@@ -3,12 +3,12 @@
 # no Go and no network, and changes none of the card's settings.
 set -u -o pipefail
 
-usage="usage: run [--device cuda:N|cpu] [--out DIR] [--python PATH] [--workloads A,B] [--set NAME=V,...] [--trials N] [--seconds N]"
+usage="usage: run [--device cuda:N|cpu] [--out DIR] [--python PATH] [--suite builtin|graphs] [--workloads A,B] [--set NAME=V,...] [--trials N] [--seconds N]"
 here=$(cd "$(dirname "$0")" && pwd)
-device=cuda out=$here/results python=python3 workloads='' set='' trials=8 seconds=480
+device=cuda out=$here/results python=python3 suite=builtin workloads='' set='' trials=8 seconds=480
 while (($#)); do
 	case $1 in
-	--device | --out | --python | --workloads | --set | --trials | --seconds)
+	--device | --out | --python | --suite | --workloads | --set | --trials | --seconds)
 		(($# > 1)) || { echo "$1 needs a value; $usage" >&2; exit 2; }
 		printf -v "${1#--}" %s "$2"
 		shift 2 ;;
@@ -17,10 +17,19 @@ while (($#)); do
 	esac
 done
 [[ $seconds =~ ^[1-9][0-9]*$ && $trials =~ ^[1-9][0-9]*$ ]] || { echo "--seconds and --trials take a whole number above 0" >&2; exit 2; }
+case $suite in
+builtin) graphs='' ;;
+graphs) graphs=$here/graphs ;;
+*) echo "--suite is builtin or graphs, not $suite" >&2; exit 2 ;;
+esac
 mkdir -p "$out/logs" || exit 2
 autotune=("$here/autotune" --device "$device" --db "$out/autotune.db")
 IFS=, read -ra names <<<"$workloads"
-((${#names[@]})) || mapfile -t names < <("${autotune[@]}" list | awk 'NR > 1 { print $1 }')
+if ((!${#names[@]})) && [[ $graphs ]]; then
+	mapfile -t names < <(basename -s .star "$graphs"/*.star)
+elif ((!${#names[@]})); then
+	mapfile -t names < <("${autotune[@]}" list | awk 'NR > 1 { print $1 }')
+fi
 summary=$out/steps.md
 printf '\n| step | result |\n|---|---|\n' >"$summary"
 
@@ -60,7 +69,7 @@ verify() {
 		locks=$(mktemp -d)
 		{
 			# shellcheck disable=SC2086
-			step "$label $name" "$percent" env AUTOTUNE_LOCK_DIR="$locks" CXX=absent "$@" "${autotune[@]}" check "$name" $flags >/dev/null
+			step "$label $name" "$percent" env AUTOTUNE_LOCK_DIR="$locks" CXX=absent "$@" "${autotune[@]}" check "${graphs:+$graphs/}$name${graphs:+.star}" $flags >/dev/null
 			rm -r "$locks"
 		} &
 	done
@@ -85,7 +94,7 @@ if ! step doctor 8 "${autotune[@]}" doctor; then
 	finish
 fi
 
-bench=("$here/bench" -suite gpu -device "$device" -python "$python" -out "$out" -db "$out/autotune.db" -workloads "$workloads" -set "$set" -threads 0)
+bench=("$here/bench" -suite gpu -graphs "$graphs" -device "$device" -python "$python" -out "$out" -db "$out/autotune.db" -workloads "$workloads" -set "$set" -threads 0)
 
 echo "Verifying sampled schedules and exports..."
 (

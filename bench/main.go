@@ -26,12 +26,12 @@ import (
 )
 
 type options struct {
-	autotune, python, device, suite, set, db, out string
-	workloads, peers                              []string
-	threads                                       []int
-	budget, awkwardBudget, limit                  time.Duration
-	trials                                        int
-	awkward, precompile                           bool
+	autotune, python, device, suite, graphs, set, db, out string
+	workloads, peers                                      []string
+	threads                                               []int
+	budget, awkwardBudget, limit                          time.Duration
+	trials                                                int
+	awkward, precompile                                   bool
 }
 
 var errIncomplete = errors.New("some measurements failed: they are listed under the tables")
@@ -59,6 +59,7 @@ func parseOptions(args []string) (*options, error) {
 	flags.StringVar(&o.python, "python", "python3", "a Python `command` that has PyTorch")
 	flags.StringVar(&o.device, "device", "cpu", "cpu, cuda or cuda:N")
 	flags.StringVar(&o.suite, "suite", "cpu", "the sizes and targets: cpu or gpu")
+	flags.StringVar(&o.graphs, "graphs", "", "a `folder` of workload files to time in place of the built-ins, such as bench/graphs")
 	flags.StringVar(&o.set, "set", "", "other sizes and types, as in rows=512,cols=768")
 	flags.StringVar(&o.out, "out", "results/bench", "the `folder` for bench.md, bench.json and PyTorch's log")
 	flags.StringVar(&o.db, "db", "", "the database; tuning goes on from what it holds (default autotune.db in -out)")
@@ -162,6 +163,9 @@ func runSection(ctx context.Context, o *options, threads int, tasks []task, r *r
 	}
 	defer b.close()
 	s := &section{Device: b.machine.Info(), Suite: o.suite, PyTorch: b.startTorch(ctx)}
+	if o.graphs != "" {
+		s.Suite = "graphs"
+	}
 	r.Sections = append(r.Sections, s)
 	if s.Limits, err = b.measureLimits(ctx); err != nil {
 		s.Failures = append(s.Failures, "the machine's limits: "+err.Error())

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/autotune/autotune/compiler"
@@ -154,7 +155,7 @@ func (b *bench) compare(ctx context.Context, r *race, on track, result *row) err
 		result.Plain, err = r.enterPlain(ctx, on.session, result.Ours.graph)
 		failures = append(failures, err)
 	}
-	if result.Ours.Tuning.Best.Schedule["tf32x3"] == space.Bool(true) { // each product of the suite is one kernel
+	if splitsOperands(result.Ours.Tuning.Best.Schedule) {
 		program, err := result.Ours.compiler.Lower(nil)
 		if err == nil {
 			result.Unsplit, _, err = r.enter(ctx, on.session, r.machine, program, "the default schedule")
@@ -173,6 +174,15 @@ func (b *bench) compare(ctx context.Context, r *race, on track, result *row) err
 	result.Limits, err = r.enterLimits(ctx, result.Ours.Work, result.Type)
 	debug.FreeOSMemory() // now, so that the collector has nothing to do during the race
 	return errors.Join(append(failures, err, r.run(ctx))...)
+}
+
+func splitsOperands(s space.Schedule) bool {
+	for knob, value := range s {
+		if strings.HasSuffix(knob, "tf32x3") && value.Bool() {
+			return true
+		}
+	}
+	return false
 }
 
 // A track is the data that every side of a row is given, and a session that knows the answers.

@@ -47,7 +47,7 @@ type task struct{ main, round, awkward *graph.Graph }
 
 // plan loads every problem before anything is timed, so that a wrong flag is refused at once.
 func plan(ctx context.Context, o *options) (tasks []task, err error) {
-	entries, err := chooseEntries(o)
+	entries, err := chooseEntries(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func plan(ctx context.Context, o *options) (tasks []task, err error) {
 	}
 	var declared []string
 	for _, e := range entries {
-		g, err := workloads.Load(ctx, e.workload, nil)
+		g, err := workloads.Load(ctx, o.source(e.workload), nil)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +70,7 @@ func plan(ctx context.Context, o *options) (tasks []task, err error) {
 				set[name] = given[name]
 			}
 		}
-		t, err := loadTask(ctx, e.workload, set, o.suite == "cpu" && o.awkward)
+		t, err := loadTask(ctx, o.source(e.workload), set, o.suite == "cpu" && o.awkward)
 		if err != nil {
 			return nil, err
 		}
@@ -84,14 +84,22 @@ func plan(ctx context.Context, o *options) (tasks []task, err error) {
 	return tasks, nil
 }
 
-func chooseEntries(o *options) (entries []entry, err error) {
-	names := workloads.Names()
+func chooseEntries(ctx context.Context, o *options) (entries []entry, err error) {
+	if o.graphs == "" {
+		entries = suiteEntries(o.suite)
+	} else if entries, err = graphEntries(ctx, o); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, e := range entries {
+		names = append(names, e.workload)
+	}
 	for _, name := range o.workloads {
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("-workloads: there is no built-in workload %q%s", name, suggest.Hint(name, names))
+			return nil, fmt.Errorf("-workloads: the suite has no workload %q%s", name, suggest.Hint(name, slices.Compact(names)))
 		}
 	}
-	return slices.DeleteFunc(suiteEntries(o.suite), func(e entry) bool {
+	return slices.DeleteFunc(entries, func(e entry) bool {
 		return len(o.workloads) > 0 && !slices.Contains(o.workloads, e.workload)
 	}), nil
 }

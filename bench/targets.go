@@ -25,14 +25,17 @@ func labelled(labels ...string) func(*row) bool {
 	return func(r *row) bool { return slices.Contains(labels, r.label()) }
 }
 
-var accuracy = target{what: "error, over PyTorch's", applies: everyRow, figure: (*row).errorRatio, spell: times, bound: 4, atMost: true}
+var (
+	accuracy = target{what: "error, over PyTorch's", applies: everyRow, figure: (*row).errorRatio, spell: times, bound: 4, atMost: true}
+	slowest  = target{what: "least speed-up over the faster PyTorch", applies: everyRow, figure: (*row).overBothTorches, spell: times, bound: 0.95}
+)
 
 var targets = map[string][]target{
 	"cpu": {
 		{what: "speed-up over the plain loops", applies: hasPlain, figure: (*row).overPlain, spell: times, bound: 1},
 		{what: "the same for matmul, softmax and bias_gelu", applies: labelled("matmul", "softmax", "bias_gelu"), figure: (*row).overPlain, spell: times, bound: 5},
 		{what: "mean speed-up over the faster PyTorch", applies: everyRow, figure: (*row).overBothTorches, spell: times, bound: 1.8, mean: true},
-		{what: "least speed-up over the faster PyTorch", applies: everyRow, figure: (*row).overBothTorches, spell: times, bound: 0.95},
+		slowest,
 		{what: "matmul, linear_relu and conv2d over the vendor library", applies: labelled("matmul", "linear_relu", "conv2d"), figure: (*row).overEager, spell: times, bound: 0.95},
 		{what: "memory-bound workloads' share of the limit", applies: memoryBound, figure: (*row).ofLimit, spell: percent, bound: 0.9},
 		{what: "awkward sizes' share of the round size's rate", applies: hasAwkward, figure: (*row).awkwardShare, spell: percent, bound: 0.85},
@@ -47,6 +50,7 @@ var targets = map[string][]target{
 		{what: "bf16 matmul over cuBLAS", applies: labelled("matmul bf16"), figure: (*row).overEager, spell: times, bound: 0.6},
 		accuracy,
 	},
+	"graphs": {slowest, accuracy},
 }
 
 type verdict struct {

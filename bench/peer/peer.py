@@ -12,15 +12,17 @@ from typing import Any
 
 import numpy as np
 import torch
+from graphs import GRAPHS
 from suite import REFERENCES, SUITE
 from torch import Tensor
 
 Message = dict[str, Any]
 Call = Callable[[], Any]
 
-TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64, "i64": torch.int64}
+FLOATS = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
+TYPES = FLOATS | {"u8": torch.uint8, "i64": torch.int64}
 # An error above these is another function, or a lower precision such as TF32.
-TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2, torch.float32: 1e-4, torch.float64: 1e-10}
+TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2, torch.float32: 1e-4, torch.float64: 1e-10, torch.int64: 0.0}
 # The calls that autotune's kernels get for the last-level cache to settle.
 SETTLING_CALLS, SETTLING_SECONDS = 10, 10e-3
 
@@ -78,7 +80,10 @@ class Problem:
     """One workload with its inputs, and the calls that have been shown to compute it."""
 
     def __init__(self, name: str, inputs: list[Any], clock: CPUClock | GPUClock) -> None:
-        self.name, self.workload, self.inputs, self.clock = name, SUITE[name], inputs, clock
+        known = SUITE | GRAPHS
+        if name not in known:
+            raise ValueError(f"{name} has no formula in PyTorch: add one to bench/peer/graphs.py")
+        self.name, self.workload, self.inputs, self.clock = name, known[name], inputs, clock
         self.originals = {position: inputs[position].clone() for position in self.workload.updates}
         self.exact = as_list(self.workload.formula(*map(widened, inputs)))
         self.calls: dict[str, Call] = {}
@@ -95,7 +100,7 @@ class Problem:
         worst = 0.0
         for got, want in zip(outputs, exact, strict=True):
             # Attention on a GPU puts the heads innermost, at no less cost.
-            if got.shape != want.shape or not (got.is_contiguous() or self.name == "attention"):
+            if got.shape != want.shape or not (got.is_contiguous() or self.name.endswith("attention")):
                 raise ValueError(f"the result has shape {tuple(got.shape)} and strides {got.stride()}")
             error = float((got - want).abs_().max() / want.abs().max().clamp(min=1e-300))
             if not error <= TOLERANCES[got.dtype]:
