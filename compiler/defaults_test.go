@@ -172,7 +172,7 @@ func TestTheAlternativeIsTheOtherKindOfCoresDefault(t *testing.T) {
 	} {
 		compiler := compilerFor(t, builtin(t, c.workload, nil), c.target)
 		usual, others := compiler.Default(), compiler.Alternatives()
-		if len(others) != 1 || usual[c.knob].String() != c.usual || others[0][c.knob].String() != c.other {
+		if len(others) == 0 || usual[c.knob].String() != c.usual || others[0][c.knob].String() != c.other {
 			t.Errorf("%s on %s has the default %s, and then %v", c.workload, c.target, usual, others)
 		}
 	}

@@ -113,9 +113,43 @@ func TestABlockThatHasAllTermsOfItsBinsMayHaveATail(t *testing.T) {
 	g := parse(t, `x, ids = input("x", f32, [2, 64, 33]), input("ids", i32, [2, 64], range=(0, 32))
 output("y", compute([2, 32, 33], lambda b, v, j: reduce_sum([64], lambda i: where(ids[b, i] == v, x[b, i, j], 0))))`)
 	c, cases := compilerFor(t, g, "cuda:sm_90"), probes(t, g, verify.Options{})
-	for _, parts := range []string{"stage_y=on,block_k=8", "stage_y=off,block_k=64"} {
-		if err := agrees(c, parseSchedule("combine=atomic,block_x=32,thread_x=32,thread_y=8,"+parts), cases); err != nil {
+	for _, parts := range []string{"stage_y=on,block_k=8,thread_x=32", "stage_y=off,block_k=64,thread_x=32", "stage_y=off,block_k=64,thread_x=2"} {
+		if err := agrees(c, parseSchedule("combine=atomic,block_x=32,thread_y=8,"+parts), cases); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestSortedScattersAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	byRows := []string{scatters[0], scatters[1], scatters[5], scatters[7], scatters[8]}
+	endings := []string{`output("y", y)`, `output("y", bins - y * 2, alias=bins)`, `output("y", y + bins)` + "\n" + `output("z", y.astype(f16))`}
+	for seed := range setting("AUTOTUNE_CASES", 90) / 6 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 61))
+		shape := scatterOf(byRows[seed%len(byRows)], "[0, 1]") + endings[seed%len(endings)]
+		source := shaped(shape, []string{"f32", "f64", "f16"}[rng.IntN(3)], []int{16, 37, 100}[rng.IntN(3)], 32+rng.IntN(100), 32+rng.IntN(60))
+		g := parse(t, source)
+		c := compilerFor(t, g, cpuTargets[seed%len(cpuTargets)])
+		s := oddSchedule(c, rng)
+		s["sort"], s["block_k"] = space.Bool(true), space.Int(1000)
+		if !strings.Contains(must(c.Explain(s, "transforms")), "sort the") {
+			t.Fatalf("%s does not sort for\n%s", s, source)
+		}
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed), Special: seed%2 == 0})); err != nil {
+			t.Errorf("case %d: %v\n%s", seed, err, source)
+		}
+	}
+}
+
+func TestLargeBinsAreSortedIntoWithNoTemporary(t *testing.T) {
+	for bins, want := range map[int]bool{100: false, 20000: true} {
+		c := compilerFor(t, parse(t, fmt.Sprintf(`x, table, ids = input("x", f32, [4000, 768]), input("table", f32, [%d, 768]), input("ids", i64, [4000])
+output("y", table + compute(table.shape, lambda v, c: reduce_sum([4000], lambda j: where(ids[j] == v, x[j, c], 0))))`, bins)), "cpu:avx2")
+		if got := len(must(c.Lower(nil)).Kernels) == 1; got != want {
+			t.Errorf("%d bins take one kernel: %v", bins, got)
+		}
+		if !slices.ContainsFunc(c.Alternatives(), func(s space.Schedule) bool { return s["sort"].Bool() != want }) {
+			t.Errorf("%d bins are not tried the other way: %v", bins, c.Alternatives())
 		}
 	}
 }

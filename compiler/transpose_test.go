@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,5 +61,20 @@ func TestOnlyTheEndsOfATransposedRowAreMasked(t *testing.T) {
 	source := must(compilerFor(t, builtin(t, "transpose", map[string]string{"rows": "4093", "cols": "1021"}), "cpu:avx2").Lower(nil)).Source
 	if !regexp.MustCompile(`if \(j_block == 0\) \{\s+for \(int edge`).MatchString(source) || !strings.Contains(source, "aligned + 128") {
 		t.Errorf("tasks do not meet where cache lines do:\n%s", source)
+	}
+}
+
+func TestStripsPrefetchEachLaterLineOnceAndInRuns(t *testing.T) {
+	const rows, cols, window = 96, 512, 256
+	c := compilerFor(t, builtin(t, "transpose", map[string]string{"rows": fmt.Sprint(rows), "cols": fmt.Sprint(cols)}), "cpu:avx512")
+	var want []int64
+	for number := int64(1); number <= rows/32*cols/window; number++ {
+		for line := range int64(32 * window / 16) {
+			row, col := number/2*32+line/(window/16), number%2*window+line%(window/16)*16
+			want = append(want, (row*cols+col)/16)
+		}
+	}
+	if got := prefetched(c, "block_x=32,thread_x=32,block_y=512,prefetch=1024", "x"); !slices.Equal(got, want) {
+		t.Errorf("the lines are\n%v, want\n%v", got, want)
 	}
 }

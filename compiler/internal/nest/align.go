@@ -36,7 +36,12 @@ func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows spa
 		head = append(b.prefetchEnd(to, at, c, rows, end), head...)
 	}
 	steps, done := c.wholeLines(start, end, line, body)
-	return stmts{&ir.Block{Body: slices.Concat(bindings, head, steps, c.masked(done, end, body))}}
+	rest := append(steps, c.masked(done, end, body)...)
+	if skewed && b.Strip(b.config) > 0 { // a strip's rows are so short that counting their steps would be a quarter of the work
+		whole := loop(c.axis.Var.Name+"_step", ir.Unrolled, ir.Int(c.Steps), func(i *ir.Expr) stmts { return body(span{c, i, horner(i, c.Step(), start), false}) })
+		rest = choose(tidy(less(plus(first, ir.Int(c.Steps*c.Step()+line)), c.axis.Extent)), whole, rest)
+	}
+	return stmts{&ir.Block{Body: slices.Concat(bindings, head, rest)}}
 }
 
 // bounds gives the part of the axis that a CPU's task has.

@@ -27,9 +27,11 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 	far := distance >= schedule.FarBytes && t.config[schedule.Near] == 0 || t.Pointwise() && len(t.copies) > 0 // a whole panel would not fit the first cache
 	ask := func(load *ir.Expr, here point, bytesAhead, stride int64, woven bool) {
 		bindings, index := here.compute(nil, load.Args[0])
-		if len(bindings) > 0 || t.dependsOnOtherAxes(load.Args[0], here) {
+		// An index too long for one statement repays its arithmetic only in strips, which a core cannot follow by itself.
+		if len(bindings) > 0 && (t.Strip(t.config) == 0 || load.Args[0].ReadsMemory()) || t.dependsOnOtherAxes(load.Args[0], here) {
 			return
 		}
+		body = append(body, bindings...)
 		size := int64(load.Buffer.Elem.Bytes())
 		lines, pages, start := (cols.Step()*stride*size-1)/cacheLine+1, int64(1), index[0]
 		if woven {

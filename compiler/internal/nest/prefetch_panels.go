@@ -12,9 +12,25 @@ import (
 // source, as this step is through this task's. So a transpose reads while it writes.
 func (t *tile) inNextPanel(at point, row element, cols span) point {
 	width, height := t.x.Steps*t.x.Step(), t.y.Steps*t.y.Step()
+	if t.Strip(t.config) > 0 {
+		return t.inNextWindow(at, row, cols)
+	}
 	done := horner(horner(row.step, t.y.Step(), row.offset), width, horner(cols.step, t.x.Step(), zero))
 	return at.with(t.X, horner(t.x.block, width, by(ir.FloorDiv, done, height))).
 		with(t.Y, horner(plus(t.y.block, ir.Int(1)), height, by(ir.Mod, done, height)))
+}
+
+// inNextWindow is inNextPanel for strips, with a window of several in place of the panel. Memory then gives each
+// of the source's rows in runs of that length. After the last window comes the first of the next task along X.
+func (t *tile) inNextWindow(at point, row element, cols span) point {
+	width, height := t.x.Steps*t.x.Step(), t.StripWindow(t.config)
+	done := horner(by(ir.Mod, row.index, height), width, horner(cols.step, t.x.Step(), zero))
+	next := horner(by(ir.FloorDiv, row.index, height), height, ir.Int(height))
+	corner := func(within, beyond *ir.Expr) *ir.Expr {
+		return tidy(ir.Apply(ir.Select, less(next, t.Y.Extent), within, beyond))
+	}
+	first := horner(corner(t.x.block, plus(t.x.block, ir.Int(1))), width, ir.Int(t.Skew(t.config))) // the task before has read the skew's rows
+	return at.with(t.X, plus(first, by(ir.FloorDiv, done, height))).with(t.Y, plus(corner(next, zero), by(ir.Mod, done, height)))
 }
 
 // prefetchPanel gives a product's tile its share of the source of the next panel, to ask for piece by piece at each step k of the run.

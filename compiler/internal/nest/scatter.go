@@ -26,7 +26,7 @@ func (b *builder) scatter() (body stmts) {
 	s := scatterer{b, b.sweeps[0].Reductions[0], b.sweeps[1].Stores[0].To, parts, ranges, b.config[schedule.Combine] == schedule.CombineAtomic, nil}
 	b.part = fuse.Axis{Var: ir.NewVar("part", ir.IndexType), Extent: ir.Int(copies), Size: copies}
 	var finish stmts
-	if !b.ScattersToOutput(b.config) {
+	if !b.ScattersToOutput(b.config) && !b.Sorts(b.config) {
 		s.bins = s.allocate()
 		body, finish = stmts{&ir.Alloc{Buffer: s.bins.Buffer}}, s.finish()
 	}
@@ -85,6 +85,8 @@ func (s scatterer) workers() stmts {
 	}
 	if s.SharesBins(s.config) {
 		body = append(body, s.workInOwnBins(at, part, inBlock)...)
+	} else if s.Sorts(s.config) {
+		body = append(body, s.workSorted(at, binRange)...)
 	} else if body = append(body, s.work(at, part, binRange)...); threads > 1 {
 		body = when(less(worker, count), body)
 	}
@@ -142,6 +144,8 @@ func (s scatterer) fold(at point) stmts {
 	to := s.bins.Map(at.spell)
 	if s.own != nil {
 		to, terms[0] = s.ownBin(at), ir.Convert(s.own.Elem, terms[0])
+	} else if s.atomic { // even of a single part, whose blocks may not be provably apart
+		return append(body, &ir.AtomicAdd{To: to, Value: terms[0]})
 	}
 	return append(body, &ir.Store{To: to, Value: ir.Apply(s.Fold, to.Load(), terms[0]), Exclusive: !s.atomic})
 }

@@ -42,6 +42,7 @@ const (
 	Realign
 	LaneK
 	Near
+	Sort
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -99,6 +100,7 @@ var descriptions = [knobCount]Description{
 	Overlap:      {Name: "overlap", Max: 1, Switch: true, Help: "make each row's last sweep while the next is reduced"},
 	Weave:        {Name: "weave", Max: 1, Switch: true, Help: "prefetch from several pages in turn, so that more cache misses are in flight"},
 	Near:         {Name: "near", Max: 1, Switch: true, Help: "a prefetch of 8192 bytes or more goes on to the first-level cache"},
+	Sort:         {Name: "sort", Max: 1, Switch: true, Help: "list the terms by bin first, so that each bin is stored once; needs all terms in one part"},
 	Bands:        {Name: "bands", Max: 1, Switch: true, Help: "the rows of a tile lie far apart, so that each goes on through a run of memory of its own"},
 	Lockstep:     {Name: "lockstep", Max: 1, Switch: true, Help: "all vectors of a step go through a long computation together, a part at a time"},
 	SkipMasked:   {Name: "skip_masked", Max: 1, Switch: true, Help: "leave out the scores that a mask sets to minus infinity"},

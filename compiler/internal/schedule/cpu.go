@@ -35,7 +35,7 @@ func (p *Plan) offerCPU(o *offers) {
 		o[BlockX] = p.shares(1<<12, x)
 	case p.Along:
 	case p.transposes():
-		o[BlockX], o[BlockY], o[Prefetch] = ladder(16, 1024, x), ladder(8, 4096, y), []int64{0, 2048}
+		o[BlockX], o[BlockY], o[Prefetch] = ladder(16, 1024, x), ladder(8, 4096, y), []int64{0, windowBytes, 2048, 4096}
 	default:
 		o[BlockX] = ladder(max(min(x/16, 1024), 16), 1<<20, x)
 		o[TileY] = clipped(y, 1, 2, 3, 4, 8)

@@ -126,20 +126,6 @@ func (p *Plan) taskSize(c *Config) int64 {
 
 func (p *Plan) depth() int64 { return max(fuse.Points(p.Sweeps[0].Inner), 1) }
 
-func (p *Plan) preferCPUTranspose(c *Config) {
-	c[BlockX], c[BlockY], c[Prefetch] = 128, 128, 2048
-	if p.wideCore() {
-		c[BlockX] = 256
-	}
-	stored := p.traffic[slices.IndexFunc(p.traffic, func(a access) bool { return a.store })]
-	line := cacheLine / int64(stored.load.Buffer.Elem.Bytes())
-	if p.wideCore() && p.vectorFillsLine() && p.Y.Size >= 256 && stored.strides[p.Y.Var]%line == 0 {
-		// Strips read and write at once. Their short stores must be whole lines, and memory takes those fastest in pairs.
-		c[BlockX], c[BlockY], c[Prefetch] = min(2*line, mostFollowed), 4096, 0
-		c[ThreadX] = min(c[ThreadX], c[BlockX])
-	}
-}
-
 func (p *Plan) preferCPURows(c *Config) {
 	c[BlockY], c[Overlap] = ceilPower(p.taskSize(c)/p.depth()), 1
 	if p.mayOverlap() {

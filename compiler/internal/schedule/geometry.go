@@ -3,7 +3,6 @@ package schedule
 import (
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
-	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
 // Tiling factors an axis, outermost first: blocks, serial Steps, Tile, Threads, Lanes.
@@ -91,37 +90,6 @@ func (p *Plan) bandGrain(c Config) int64 {
 		return 1
 	}
 	return grain
-}
-
-// mostFollowed is how many rows of memory a wide core's own prefetch can follow at once. On an AVX2 EPYC, strips take twice as long as a panel.
-const mostFollowed = 64
-
-// Strip is the steps along Y that make a cache line of a transpose's source, if a vector fills a line and a task has so few of the source's
-// rows that it can read them side by side. It then refills its panel for each strip. Otherwise it is 0.
-func (p *Plan) Strip(c Config) int64 {
-	if !p.vectorFillsLine() || !p.Pointwise() || !p.Stages(c) || c[BlockX] > mostFollowed {
-		return 0
-	}
-	return ceilDiv(max(cacheLine/int64(p.Operands[0].Value.Buffer.Elem.Bytes()), c[Vector]), c[TileY])
-}
-
-// Skew is the elements in a cache line of a transpose's output, if its rows start anywhere in one and tasks share them. Each
-// task's part of a row then moves on to where a line starts, so that all of it streams, and its panel is that much wider. Otherwise it is 0.
-func (p *Plan) Skew(c Config) int64 {
-	if p.GPU || !p.Pointwise() || !p.Stages(c) || c[Stream] == 0 || c[Vector] == 1 || c[TileY] > 1 {
-		return 0
-	}
-	to, x := p.Sweeps[0].Stores[0].To, p.TilingX(c)
-	line := cacheLine / int64(to.Buffer.Elem.Bytes())
-	width, height := x.Steps*x.Step(), roundUp(p.TilingY(c).Steps, x.Lanes)
-	roomy := int64(len(p.Operands))*(width+line)*height*8 <= p.MaxSharedBytes/2 // so that the skew never makes a schedule illegal
-	if !roomy || x.Blocks(p.X.Size) <= 1 || width%line != 0 || line%x.Lanes != 0 {
-		return 0
-	}
-	if _, rowStart, linear := prove.Linear(to.Index[0]).Split(p.X.Var); !linear || (*prove.Scope)(nil).Divisible(rowStart.Expr(), line) {
-		return 0
-	}
-	return line
 }
 
 // TilingK factors the main axis of every sweep that runs outside the tile. Its tile is the Chunk, if there is one.

@@ -20,7 +20,7 @@ var scatterHelp = map[Knob]string{
 	ThreadY: "workers in a block",
 	StageY:  "with atomic adds, a block first adds to bins of its own in shared memory",
 	Unroll:  "copies of the body of the loop over terms",
-	Stream:  "clear the bins past the caches, which pays where few get a term",
+	Stream:  "clear the bins, or with sort store them, past the caches",
 	Combine: "how the parts come together: in a second launch, or by atomic adds",
 }
 
@@ -96,6 +96,9 @@ func (p *Plan) offerScatter(o *offers) {
 	if p.scattersVectors() {
 		o[Vector], o[ThreadX], o[Stream] = []int64{max(p.lanes/2, 1), p.lanes}, clipped(x, scaled(p.lanes, 1, 2, 4, 8)...), both
 	}
+	if p.maySort() {
+		o[Sort] = both
+	}
 }
 
 // fillingParts is the most parts whose copies of the bins are much less work than the terms.
@@ -132,6 +135,7 @@ func (p *Plan) preferScatter(c *Config) {
 	if p.GPU {
 		p.preferSharedBins(c)
 	}
+	p.preferSorted(c)
 }
 
 func (p *Plan) scatterRules() []Rule {
@@ -143,7 +147,7 @@ func (p *Plan) scatterRules() []Rule {
 		}),
 	}
 	if !p.GPU {
-		return rules
+		return append(rules, p.sortingAdvice())
 	}
 	return append(append(rules, p.binRules()...),
 		advise("a block has whole warps", []Knob{ThreadX, ThreadY}, func(c Config) bool { return threads(c)%32 == 0 }),
@@ -182,5 +186,5 @@ func (p *Plan) describeScatter(c Config) string {
 	if copies > 1 || c[Combine] == CombineAtomic {
 		fmt.Fprintf(&out, "  combine %d parts by %s\n", parts, descriptions[Combine].Labels[c[Combine]])
 	}
-	return out.String()
+	return out.String() + p.describeSorting(c)
 }
