@@ -29,7 +29,11 @@ output("y", compute([m, n], lambda i, j: x[i, 4 * j]))`,
 	`output("y", input("x", t, [m * n, 3]).T)`,
 	`x = input("x", t, [m, n])
 output("y", compute([m, 4 * n], lambda i, j: x[i, j // 4]))`,
+	complexProduct,
 }
+
+const complexProduct = `a, b = input("a", t, [m, n, 2]), input("b", t, [n, 2])
+output("y", compute(a.shape, lambda i, j, p: a[i, j, p] * b[j, 0] + where(p == 0, -a[i, j, 1], a[i, j, 0]) * b[j, 1]))`
 
 // paddedShapes have loads under masks, and rows that a convolution joins. Their sizes are literal, which lets it.
 var paddedShapes = []string{
@@ -94,6 +98,27 @@ func TestSchedulesForThePlainAxesStayLegal(t *testing.T) {
 		}
 		if err := lowering.Space().Check(lowering.Default()); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestLargeResultsInPairsAndChannelsStream(t *testing.T) {
+	for _, shape := range []string{complexProduct, shuffleShapes[7], shuffleShapes[9]} {
+		c := compilerFor(t, parse(t, shaped(shape, "f32", 1<<15, 64, 1)), "cpu:avx2")
+		if p := must(c.Lower(nil)); !strings.Contains(withoutHelpers(p), "stream_f32x8(") || p.Kernels[0].Grid[0].Value > 512 {
+			t.Errorf("%s has %v tasks of\n%s", shape, p.Kernels[0].Grid[0], withoutHelpers(p))
+		}
+	}
+}
+
+func TestPairsThatAChoiceKeptApartKeepTheirSchedules(t *testing.T) {
+	g := parse(t, shaped(complexProduct, "f32", 5, 40, 1))
+	for _, target := range bothTargets {
+		c := compilerFor(t, g, target)
+		for plain := range c.Plainer() {
+			if err := agrees(c, plain.Default(), probes(t, g, verify.Options{})); err != nil {
+				t.Error(err)
+			}
 		}
 	}
 }

@@ -23,7 +23,7 @@ func (in *inliner) foldOnce(k *Kernel) bool {
 				continue
 			}
 			stride := stored.Coeff(minor.Var.Ref())
-			if stride == 1 && foldsPairs(k.Phases[0].Values(), major, minor) || foldsRows(indices, stride, major, minor) {
+			if stride == 1 && in.foldsPairs(k.Phases[0].Values(), major, minor) || foldsRows(indices, stride, major, minor) {
 				in.fold(k, major, minor)
 				return true
 			}
@@ -78,7 +78,7 @@ func (k *Kernel) isOneReduction() bool {
 
 // foldsPairs reports whether a last axis of 2 or 4 shares an operand, which would draw the vectors
 // to the axis before it and scatter the stores. Every load must then be a permutation of whole vectors.
-func foldsPairs(values []*ir.Expr, major, minor Axis) bool {
+func (in *inliner) foldsPairs(values []*ir.Expr, major, minor Axis) bool {
 	alongMajor, alongMinor := Users(major.Var, values...), Users(minor.Var, values...)
 	shares, fits := false, minor.Size == 2 || minor.Size == 4
 	ir.WalkShared(func(e *ir.Expr) {
@@ -89,8 +89,10 @@ func foldsPairs(values []*ir.Expr, major, minor Axis) bool {
 			long, short := prove.Linear(index).Coeff(major.Var.Ref()), prove.Linear(index).Coeff(minor.Var.Ref())
 			shares = shares || shared
 			fits = fits && e.Mask == nil && !index.ReadsMemory() && max(long, -long) <= 2*minor.Size && max(short, -short) <= 2
-		case e.Op == ir.Select, shared && Costly(e): // the one masks its loads, and the other would be repeated in each lane
+		case shared && Costly(e): // it would be repeated in each lane
 			fits = false
+		case e.Op == ir.Select: // and so would both arms of a choice by the place in a pair
+			fits = fits && in.program.Tier >= Choices && (alongMajor[e.Args[0]] || len(Containing(Costly, e.Args[1:]...)) == 0)
 		}
 	}, values...)
 	return shares && fits

@@ -33,7 +33,9 @@ const (
 	// Sweeps has shared sweeps, reductions in steps, cuts without a knob, transposes around products, the joined axes
 	// of transposes and tiny matrices, interiors, short rows and bins in shared memory.
 	Sweeps
-	Highest = Sweeps
+	// Choices has pairs and fours joined with their rows even where a Select tells them apart.
+	Choices
+	Highest = Choices
 )
 
 // Program is a graph as kernels that run in order.

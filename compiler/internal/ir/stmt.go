@@ -110,7 +110,7 @@ type Store struct {
 	// Exclusive is the schedule's word that no two threads store one element here
 	// with no read between, and that no other thread reads it if it is Global.
 	Exclusive bool
-	// Streaming asks the CPU to bypass its caches. The access is aligned to its size.
+	// Streaming asks the CPU to bypass its caches. The access is aligned to its size, or else scattered, and then does not.
 	Streaming bool
 }
 

@@ -137,7 +137,7 @@ func storeRun(first *ir.Store, values []*ir.Expr) (body []ir.Stmt) {
 	for i, v := range values {
 		to := first.To.Buffer.At(offset(first.To.Index[0].Args[0], int64(i)*lanes))
 		to.Lanes = first.To.Lanes
-		body = append(body, &ir.Store{To: to, Value: v, Exclusive: first.Exclusive})
+		body = append(body, &ir.Store{To: to, Value: v, Exclusive: first.Exclusive, Streaming: first.Streaming && mayStream(nil, to)})
 	}
 	return body
 }

@@ -96,8 +96,19 @@ func (v *vectorizer) store(s *ir.Store, mask *ir.Expr) ir.Stmt {
 	if mask != nil && to.Mask == nil {
 		value = blended(mask, value, to.Load())
 	}
-	streams := s.Streaming && to.Mask == nil && !to.Scattered() && v.lanes*to.Buffer.Elem.Bytes() >= 16 && v.scope.Divisible(to.Index[0], int64(v.lanes))
-	return &ir.Store{To: to, Value: value, Exclusive: s.Exclusive, Streaming: streams}
+	return &ir.Store{To: to, Value: value, Exclusive: s.Exclusive, Streaming: s.Streaming && mayStream(v.scope, to)}
+}
+
+// mayStream reports whether to is an aligned vector, or a channel that Interleave may make into some.
+func mayStream(scope *prove.Scope, to ir.Access) bool {
+	if to.Mask != nil || to.Lanes*to.Buffer.Elem.Bytes() < 16 {
+		return false
+	}
+	if to.Scattered() {
+		_, _, stride := strided(&ir.Store{To: to})
+		return isChannel(stride)
+	}
+	return scope.Divisible(to.Index[0], int64(to.Lanes))
 }
 
 // blended is value in the lanes of mask, and else old. A sum masks its term instead, so that the next one waits for the addition alone.

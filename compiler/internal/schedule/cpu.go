@@ -19,7 +19,7 @@ func (p *Plan) offerCPU(o *offers) {
 	o[TileY] = clipped(y, 1, 2, 4)
 	o[BlockY] = ladder(1, 256, y)
 	o[Prefetch] = []int64{0, 512, 1024, 2048, 4096, 8192, 16384, 32768}
-	if p.storedAlong(p.X) {
+	if p.storedAlong(p.X) || p.Pointwise() && p.Y.Size <= fuse.MostChannels && p.storesChannels() {
 		o[Stream] = both
 	}
 	switch {

@@ -50,7 +50,10 @@ func (p *Plan) preferCPU(c *Config) {
 		p.preferShortRows(c)
 	case p.transposes() && p.Y.Size <= 4:
 		// So few interleaved channels are picked from whole vectors, with no panel.
-		c[BlockX], c[TileY], c[StageX], c[Stream] = taskElements/4, p.Y.Size, 0, 0
+		c[BlockX], c[TileY], c[StageX] = taskElements/4, p.Y.Size, 0
+		if !p.storesChannels() {
+			c[Stream] = 0
+		}
 	case p.transposes():
 		p.preferCPUTranspose(c)
 	case p.Pointwise():

@@ -35,7 +35,7 @@ func (c *compiler) store(store *ir.Store) step {
 		return c.storeRegister(store.To, v)
 	}
 	s := c.site(store.To, writes)
-	s.aligned = s.aligned || store.Streaming
+	s.aligned = s.aligned || store.Streaming && !store.To.Scattered()
 	return func(active []int64) {
 		values := v.eval(active)
 		s.write(s.touch(active), values)
