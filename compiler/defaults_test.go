@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/space"
 	"github.com/autotune/autotune/workloads"
@@ -224,5 +226,23 @@ output("y", compute([1048576], lambda i: reduce_sum([128], lambda j: x[i + j] * 
 		if threads := must(block[0].Eval(nil)) * must(block[1].Eval(nil)); threads < 128 {
 			t.Errorf("%s\ngets blocks of %d threads", source, threads)
 		}
+	}
+}
+
+func TestEachRunOfAProductIsSummedByItself(t *testing.T) {
+	const terms = 256
+	c := compilerFor(t, builtin(t, "matmul", map[string]string{"m": "8", "n": "8", "k": fmt.Sprint(terms)}), "cpu:avx2")
+	a, b := tensor.New(graph.F32, 8, terms), tensor.New(graph.F32, terms, 8)
+	for i := range a.Len() {
+		a.SetFloat(i, 1)
+		b.SetFloat(i, 1)
+	}
+	a.SetFloat(0, 1<<24) // a single sum would lose every 1 after this
+	outputs, _, err := c.Simulate(parseSchedule("split_k=64"), []*tensor.Tensor{a, b}, 0, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := outputs[0].Float(0), float64(1<<24+terms-64); got != want {
+		t.Errorf("the sum is %v, want %v", got, want)
 	}
 }

@@ -80,22 +80,23 @@ func (b *builder) chunksOutsideTiles(at point) stmts {
 	})
 }
 
-// resume takes a tile's reductions through one run of K.
+// resume takes a tile's reductions through one run of K. The run starts afresh and takes in
+// the earlier ones at its end, so rounding errors grow with its length and not with the whole axis.
 func (t *tile) resume(run cursor, waiting []*ir.Buffer, first, last *ir.Expr) stmts {
 	reductions := t.sweeps[0].Reductions
 	allocations, arrays := t.accumulators(reductions, t.cols)
-	move := func(saving bool) stmts {
+	each := func(do func(r fuse.Reduction, held, waits ir.Access, row element) ir.Stmt) stmts {
 		return t.entries(t.cols, func(row, col element) (body stmts) {
-			for i := range reductions {
-				to, from := arrays[i].At(row.slot, col.slot), waiting[i].At(row.step, col.step, row.offset, col.offset)
-				if saving {
-					to, from = from, to
-				}
-				body = append(body, store(to, from.Load()))
+			for i, r := range reductions {
+				body = append(body, do(r, arrays[i].At(row.slot, col.slot), waiting[i].At(row.step, col.step, row.offset, col.offset), row))
 			}
 			return body
 		})
 	}
+	takeIn := each(func(r fuse.Reduction, held, waits ir.Access, row element) ir.Stmt {
+		return fold(r.Fold, held, t.shrunk(waits.Load(), row))
+	})
+	save := each(func(_ fuse.Reduction, held, waits ir.Access, _ element) ir.Stmt { return store(waits, held.Load()) })
 	for i, r := range reductions {
 		t.results[r.Result] = arrays[i]
 	}
@@ -103,7 +104,7 @@ func (t *tile) resume(run cursor, waiting []*ir.Buffer, first, last *ir.Expr) st
 	if end := t.maskedFrom(t.at); end != nil {
 		run.until = end(t.rows.origin)
 	}
-	return slices.Concat(allocations, choose(first, t.reset(reductions, arrays, t.cols), append(move(false), t.shrink(arrays[0])...)),
+	return slices.Concat(allocations, t.reset(reductions, arrays, t.cols),
 		t.insideOrAtEdges(func(t *tile) stmts { return t.run(0, t.at, run, t.accumulate(0, arrays)) }),
-		choose(last, append(t.normalise(arrays[0]), t.write(1)...), move(true)))
+		choose(first, nil, takeIn), choose(last, append(t.normalise(arrays[0]), t.write(1)...), save))
 }

@@ -15,6 +15,14 @@ func (t *tile) shrink(sums *ir.Buffer) stmts {
 	return t.scale(sums, func(row element) (stmts, *ir.Expr) { return nil, t.stateOf(t.running.shrink, row) })
 }
 
+// shrunk is shrink for one sum of a row. A row past the end has no state.
+func (t *tile) shrunk(sum *ir.Expr, row element) *ir.Expr {
+	if t.running == nil {
+		return sum
+	}
+	return ir.Apply(ir.Mul, sum, tidy(ir.Apply(ir.Select, row.valid, t.stateOf(t.running.shrink, row), ir.Number(sum.Type.Elem, 1))))
+}
+
 // normalise gives the finished sums of a running softmax the scale of their rows. Parts of a row wait for joinSoftmax.
 func (t *tile) normalise(sums *ir.Buffer) stmts {
 	if t.running == nil || t.part.Size > 1 {
