@@ -28,6 +28,19 @@ func TestADistantPrefetchStopsAtTheSecondCache(t *testing.T) {
 	}
 }
 
+func TestNearTakesADistantPrefetchOnToTheFirstCache(t *testing.T) {
+	for _, workload := range []string{"cross_entropy", "embedding_bag"} {
+		c := compilerFor(t, builtin(t, workload, nil), "cpu:avx512")
+		at := slices.IndexFunc(c.Alternatives(), func(s space.Schedule) bool { return s["near"].Bool() && s["prefetch"].Int() == 16384 })
+		if at < 0 {
+			t.Fatalf("%s has the alternatives %v", workload, c.Alternatives())
+		}
+		if source := must(c.Lower(c.Alternatives()[at])).Source; !strings.Contains(source, "__builtin_prefetch") || strings.Contains(source, "], 0, 2);") {
+			t.Errorf("%s gives\n%s", workload, source)
+		}
+	}
+}
+
 // prefetched lists the cache lines of an f32 tensor that a schedule asks for, in the order of one thread.
 func prefetched(c *Compiler, schedule, tensor string) (lines []int64) {
 	trace(c, schedule, func(s ir.Stmt, value func(*ir.Expr) int64) {

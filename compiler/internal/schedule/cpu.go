@@ -55,7 +55,7 @@ func (p *Plan) offerCPU(o *offers) {
 	if o[Prefetch] != nil && !p.transposes() && p.mayWeave() {
 		o[Weave] = both
 	}
-	p.offerLongRows(o)
+	p.offerLongRuns(o)
 	if p.mayOverlap() {
 		o[Overlap] = both
 	}

@@ -72,7 +72,7 @@ func (p *Plan) preferCPU(c *Config) {
 		p.keepRunsApart(c)
 	}
 	if c[Prefetch] > 0 && !p.wideCore() && !p.Contraction && !p.Along && p.gathersFromMemory() {
-		c[Prefetch] = 2 * FarBytes // twice as fast on a Zen 4, and the same on a Zen 3
+		p.preferFarAhead(c) // twice as fast on a Zen 4, and the same on a Zen 3
 	}
 }
 

@@ -3,14 +3,13 @@ package schedule
 // shortestLongRow elements leave a CPU's first-level cache before the row's next sweep.
 const shortestLongRow = 8192
 
-func (p *Plan) offerLongRows(o *offers) {
-	if p.X.Size < shortestLongRow {
-		return
-	}
-	if p.revisitsRows() {
+// offerLongRuns has the knobs for loads that no cache is likely to hold.
+func (p *Plan) offerLongRuns(o *offers) {
+	long := p.X.Size >= shortestLongRow
+	if long && p.revisitsRows() || !p.Contraction && p.gathersFromMemory() {
 		o[Near] = both
 	}
-	if p.hasSoftmax() {
+	if long && p.hasSoftmax() {
 		o[OneSweep] = both
 	}
 }
@@ -31,9 +30,14 @@ func (p *Plan) gainsOnline() bool {
 	return !p.GPU && p.offers()[OneSweep] != nil && !p.storedAlong(p.X)
 }
 
-// preferOnline asks for the run after next. A Zen 5 wants it in the first-level cache, and a Xeon keeps few misses in flight there.
 func (p *Plan) preferOnline(c *Config) {
-	c[OneSweep], c[Keep], c[Overlap], c[Weave], c[Prefetch], c[Near] = 1, 0, 0, 0, 2*FarBytes, 0
+	c[OneSweep], c[Keep], c[Overlap] = 1, 0, 0
+	p.preferFarAhead(c)
+}
+
+// preferFarAhead asks for what a core's latency calls for. A Zen 5 wants that in the first-level cache, and a Xeon keeps few misses in flight there.
+func (p *Plan) preferFarAhead(c *Config) {
+	c[Weave], c[Prefetch], c[Near] = 0, 2*FarBytes, 0
 	if p.vectorFillsLine() && !p.wideCore() {
 		c[Near] = 1
 	}
