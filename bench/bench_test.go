@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/probes"
 	"github.com/autotune/autotune/internal/testenv"
@@ -118,5 +119,29 @@ func TestAWinnerInHalvesIsAlsoShownWithout(t *testing.T) {
 	(&record{page: &page}).printUnsplit([]*row{split, other})
 	if !strings.Contains(page.String(), "matmul 0.50x over PyTorch, and with them the mean is 2.00x") || split.overTorch() != 2 {
 		t.Errorf("the winner has %v, and the page says: %s", split.overTorch(), &page)
+	}
+}
+
+func TestTheGraphsReachEveryShortcutOnAGPUAndHaveAFormula(t *testing.T) {
+	tasks, err := plan(t.Context(), &options{suite: "gpu", graphs: "graphs"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	formulas, _ := peerFiles.ReadFile("peer/graphs.py")
+	target, _ := compiler.ParseTarget("cuda:sm_90")
+	var reached []string
+	for _, task := range tasks {
+		c, err := compiler.New(task.main, compiler.Options{Target: target})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if reached = append(reached, c.Shortcuts()...); !strings.Contains(string(formulas), `"`+task.main.Name()+`": Workload(`) {
+			t.Errorf("%s has no formula in PyTorch", task.main.Name())
+		}
+	}
+	for _, shortcut := range []string{"columns", "flat", "interior", "parts", "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps", "transpose"} {
+		if !slices.Contains(reached, shortcut) {
+			t.Errorf("no graph has the shortcut %q", shortcut)
+		}
 	}
 }
