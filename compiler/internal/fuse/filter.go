@@ -22,7 +22,7 @@ const (
 
 // FindFilter looks among terms, reduced over a window, for a Filter whose input lies along x. It is nil if there is none.
 func (p *Program) FindFilter(terms []*ir.Expr, outer, window []Axis, x Axis) *Filter {
-	if slices.ContainsFunc(window, func(a Axis) bool { return a.Extent.Op != ir.Const }) {
+	if !AreConstant(window) {
 		return nil
 	}
 	for _, load := range Loads(terms...) {

@@ -47,16 +47,22 @@ func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir
 	if narrow.Op == ir.Cast && narrow.Type.Elem == graph.I64 {
 		narrow = narrow.Args[0]
 	}
-	if slices.ContainsFunc(inner, func(a Axis) bool { return a.Extent.Op != ir.Const }) { // it may be empty, or of any length
-		return terms
-	}
 	switch {
-	case fold != ir.Add && narrow.Type == ir.IndexType && scopeOf(outer, inner).Bounds(narrow).Within(math.MinInt32, math.MaxInt32):
+	case fold != ir.Add && narrow.Type == ir.IndexType && AreConstant(inner) && scopeOf(outer, inner).Bounds(narrow).Within(math.MinInt32, math.MaxInt32):
 		return in.intern(ir.Convert(graph.I32, narrow))
-	case fold == ir.Add && narrow.Op == ir.Mul && narrow.Type.Elem == graph.I32 && !in.program.AsWritten():
-		if count := max(Points(inner), 1); prove.DataBounds(narrow).Within(math.MinInt32/count, math.MaxInt32/count) {
-			return narrow
-		}
+	case fold == ir.Add && narrow.Op == ir.Mul && narrow.Type.Elem == graph.I32 && !in.program.AsWritten() && SumsIn32Bits(narrow, inner):
+		return narrow
 	}
 	return terms
+}
+
+// SumsIn32Bits reports whether no sum of integer terms over the axes can overflow an i32.
+func SumsIn32Bits(terms *ir.Expr, axes []Axis) bool {
+	count := max(Points(axes), 1)
+	return AreConstant(axes) && prove.DataBounds(terms).Within(math.MinInt32/count, math.MaxInt32/count)
+}
+
+// AreConstant is false if one of the axes may be empty, or of any length.
+func AreConstant(axes []Axis) bool {
+	return !slices.ContainsFunc(axes, func(a Axis) bool { return a.Extent.Op != ir.Const })
 }

@@ -45,13 +45,18 @@ func foldHalves(op ir.Op, array *ir.Buffer, row *ir.Expr, slots span) (body stmt
 	return body
 }
 
+// foldVectors adds to body what folds the vectors of one row into a single one.
+func foldVectors(body stmts, fold func(a, b *ir.Expr) *ir.Expr, array *ir.Buffer, row *ir.Expr, slots span) (stmts, *ir.Expr) {
+	body, folded := bind(body, "row", slots.vector(array, row, 0).Load())
+	for entry := int64(1); entry < slots.Tile; entry++ {
+		body, folded = bind(body, "row", fold(folded, slots.vector(array, row, entry).Load()))
+	}
+	return body, folded
+}
+
 // foldGreatest is foldLanes for one row of maxima that hold no NaN.
 func foldGreatest(array *ir.Buffer, row *ir.Expr, slots span, result ir.Access) stmts {
-	vector := func(entry int64) *ir.Expr { return slots.vector(array, row, entry).Load() }
-	body, top := stmts(nil), vector(0)
-	for entry := int64(1); entry < slots.Tile; entry++ {
-		body, top = bind(body, "top", greater(top, vector(entry)))
-	}
+	body, top := foldVectors(nil, greater, array, row, slots)
 	for half := slots.Lanes / 2; half > 0; half /= 2 {
 		var swapped *ir.Expr
 		body, swapped = bind(body, "swapped", ir.Mix(top, top, func(lane int64) int64 { return lane ^ half }))

@@ -24,11 +24,7 @@ func (t *tile) foldTile(r fuse.Reduction, array *ir.Buffer, slots span, skipsNaN
 	}
 	vectors := make([]*ir.Expr, t.rows.Tile)
 	for i := range vectors {
-		row := ir.Int(int64(i))
-		body, vectors[i] = bind(body, "row", slots.vector(array, row, 0).Load())
-		for entry := int64(1); entry < slots.Tile; entry++ {
-			body, vectors[i] = bind(body, "row", fold(vectors[i], slots.vector(array, row, entry).Load()))
-		}
+		body, vectors[i] = foldVectors(body, fold, array, ir.Int(int64(i)), slots)
 	}
 	return append(body, foldRowsTogether(fold, vectors, folded.At(zero, zero))...)
 }

@@ -2,13 +2,10 @@ package schedule
 
 import (
 	"fmt"
-	"math"
-	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
-	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
 // Atomic adds to a few bins in global memory wait for one another across the whole GPU. With stage_y, a block
@@ -24,12 +21,9 @@ func (p *Plan) SharesBins(c Config) bool { return c[StageY] != 0 && c[Combine] =
 
 // SharedBins is their type, and the places along X that a block has them for. Counts take 32 bits where they fit, as only such adds are one instruction.
 func (p *Plan) SharedBins(c Config) (elem graph.DType, width int64) {
-	x, inner := p.TilingX(c), p.Sweeps[0].Inner
-	elem = p.Sweeps[0].Reductions[0].Result.Elem
-	if elem == graph.I64 && !slices.ContainsFunc(inner, func(a fuse.Axis) bool { return a.Extent.Op != ir.Const }) {
-		if most := math.MaxInt32 / fuse.Points(inner); prove.DataBounds(p.Kernel.Scatter.Term).Within(-most, most) {
-			elem = graph.I32
-		}
+	x := p.TilingX(c)
+	if elem = p.Sweeps[0].Reductions[0].Result.Elem; elem == graph.I64 && fuse.SumsIn32Bits(p.Kernel.Scatter.Term, p.Sweeps[0].Inner) {
+		elem = graph.I32
 	}
 	return elem, x.Steps * x.Step()
 }

@@ -255,7 +255,7 @@ func (p *Plan) K() fuse.Axis { return p.Sweeps[0].Main }
 
 // chunkable reports whether the reduction can be paused after a run of K, to stage operands or visit other tiles.
 func (p *Plan) chunkable() bool {
-	return !p.Along && p.onePass() && !slices.ContainsFunc(p.Sweeps[0].Lead, func(a fuse.Axis) bool { return a.Extent.Op != ir.Const })
+	return !p.Along && p.onePass() && fuse.AreConstant(p.Sweeps[0].Lead)
 }
 
 // summable reports whether blocks can add their partial results straight into the output.
