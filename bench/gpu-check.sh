@@ -25,11 +25,15 @@ esac
 mkdir -p "$out/logs" || exit 2
 autotune=("$here/autotune" --device "$device" --db "$out/autotune.db")
 IFS=, read -ra names <<<"$workloads"
-if ((!${#names[@]})) && [[ $graphs ]]; then
-	mapfile -t names < <(basename -s .star "$graphs"/*.star)
-elif ((!${#names[@]})); then
-	mapfile -t names < <("${autotune[@]}" list | awk 'NR > 1 { print $1 }')
+if [[ $graphs ]]; then
+	mapfile -t known < <(basename -s .star "$graphs"/*.star)
+else
+	mapfile -t known < <("${autotune[@]}" list | awk 'NR > 1 { print $1 }')
 fi
+((${#names[@]})) || names=("${known[@]}")
+for name in "${names[@]}"; do
+	[[ " ${known[*]} " == *" $name "* ]] || { echo "the $suite suite has no workload $name; choose from: ${known[*]}" >&2; exit 2; }
+done
 summary=$out/steps.md
 printf '\n| step | result |\n|---|---|\n' >"$summary"
 

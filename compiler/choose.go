@@ -67,6 +67,7 @@ func (c *Compiler) chooseOwn(partial space.Schedule) (choice, error) {
 			}
 			k.spell(chosen.schedule, advised)
 		}
+		k.clearTheWay(chosen.schedule, resolved)
 	}
 	maps.Copy(chosen.schedule, resolved)
 	chosen.registerize = chosen.schedule[registerizeKnob].Bool()
@@ -95,6 +96,16 @@ func (c *Compiler) running(s space.Schedule) (kernels []*kernelKnobs) {
 		kernels = append(kernels, running...)
 	}
 	return kernels
+}
+
+// clearTheWay changes the defaults in s that would cancel a given switch.
+func (k *kernelKnobs) clearTheWay(s, given space.Schedule) {
+	if _, offered := s[k.name(schedule.Keep)]; offered && given[k.name(schedule.OneSweep)].Bool() {
+		s[k.name(schedule.Keep)] = space.Bool(false)
+	}
+	if given[k.name(schedule.Sort)].Bool() {
+		s[k.name(schedule.BlockK)] = space.Int(k.plan.K().Size)
+	}
 }
 
 // makeRoom is configure, but the defaults in s give way to the given knobs: those that crowd them are halved, in turn, until they fit.

@@ -92,6 +92,16 @@ func TestACPUTriesLongRowsOnlineEarlyAndTheLongestFirst(t *testing.T) {
 	}
 }
 
+func TestOnlineAloneIsNotCancelledByAKeptRow(t *testing.T) {
+	g := builtin(t, "softmax", map[string]string{"rows": "4096", "cols": "8192"})
+	for _, target := range bothTargets {
+		c := compilerFor(t, g, target)
+		if transforms := must(c.Explain(parseSchedule("online=on"), "transforms")); !c.Default()["keep"].Bool() || !strings.Contains(transforms, "in one sweep") {
+			t.Errorf("%s has the default %s, and online=on gives\n%s", target, c.Default(), transforms)
+		}
+	}
+}
+
 func TestALongRowOfLogitsIsReadOnce(t *testing.T) {
 	c := compilerFor(t, builtin(t, "cross_entropy", map[string]string{"cols": "32768"}), "cuda:sm_90")
 	sweeps := func(schedule string) int {

@@ -131,7 +131,8 @@ func TestSortedScattersAgreeWithTheReference(t *testing.T) {
 		g := parse(t, source)
 		c := compilerFor(t, g, cpuTargets[seed%len(cpuTargets)])
 		s := oddSchedule(c, rng)
-		s["sort"], s["block_k"] = space.Bool(true), space.Int(1000)
+		s["sort"] = space.Bool(true)
+		delete(s, "block_k")
 		if !strings.Contains(must(c.Explain(s, "transforms")), "sort the") {
 			t.Fatalf("%s does not sort for\n%s", s, source)
 		}
@@ -147,6 +148,9 @@ func TestLargeBinsAreSortedIntoWithNoTemporary(t *testing.T) {
 output("y", table + compute(table.shape, lambda v, c: reduce_sum([4000], lambda j: where(ids[j] == v, x[j, c], 0))))`, bins)), "cpu:avx2")
 		if got := len(must(c.Lower(nil)).Kernels) == 1; got != want {
 			t.Errorf("%d bins take one kernel: %v", bins, got)
+		}
+		if kernels := must(c.Lower(parseSchedule("sort=on"))).Kernels; len(kernels) != 1 {
+			t.Errorf("sort=on gives %d bins %d kernels", bins, len(kernels))
 		}
 		if !slices.ContainsFunc(c.Alternatives(), func(s space.Schedule) bool { return s["sort"].Bool() != want }) {
 			t.Errorf("%d bins are not tried the other way: %v", bins, c.Alternatives())

@@ -177,7 +177,7 @@ func (p *Plan) preferCPURows(c *Config) {
 	if c[Stream] != 0 && p.prefersBands() && p.mayOverlap() && p.Footers == nil {
 		p.preferNormalisedBands(c)
 	}
-	if p.hasSoftmax() && p.X.Size > mostOverlapped {
+	if p.hasSoftmax() && p.X.Size > mostOverlapped && !p.inVariant {
 		p.preferOnline(c)
 	}
 }

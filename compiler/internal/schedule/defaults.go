@@ -54,8 +54,8 @@ func (p *Plan) Alternative() Config {
 	return p.Default()
 }
 
-// Variant is a third schedule worth an early trial: for groups of warps that split their operands, with floats packed in words, with rows online or realigned, with the other choice of sort, or with a Xeon's transpose.
-// Where there is none of those, it is the Alternative.
+// Variant is a third schedule worth an early trial: for groups of warps that split their operands, with floats packed in words, with a
+// Xeon's transpose, with the other choice of sort or online, or with rows realigned. Where there is none of those, it is the Alternative.
 func (p *Plan) Variant(usual, alternative Config) Config {
 	switch {
 	case p.groupsCanSplit():
@@ -64,7 +64,7 @@ func (p *Plan) Variant(usual, alternative Config) Config {
 		if c := other.Default(); c[WarpGroups] != 0 {
 			return c
 		}
-	case p.laneTerms() != nil, p.Scatters() && p.maySort(), p.vectorFillsLine() && p.transposes() && !p.gainsByRealigning():
+	case p.laneTerms() != nil, p.Scatters() && p.maySort(), !p.GPU && usual[OneSweep] != 0, p.vectorFillsLine() && p.transposes() && !p.gainsByRealigning():
 		other := *p
 		other.inVariant = true
 		return other.Default()

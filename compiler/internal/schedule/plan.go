@@ -67,7 +67,7 @@ type Plan struct {
 	matrixType graph.DType // of the operands, if tensor cores can do the contraction
 
 	otherCore bool // defaults are for the kind of CPU core that the vector width does not suggest, or for optional tensor cores
-	inVariant bool // and those are run by groups of warps; on a CPU, floats are packed in words
+	inVariant bool // and are those of the Variant
 }
 
 // Sweep is a phase with its inner axes in loop order.
