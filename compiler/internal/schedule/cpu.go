@@ -55,7 +55,12 @@ func (p *Plan) offerCPU(o *offers) {
 	if o[Prefetch] != nil && !p.transposes() && p.mayWeave() {
 		o[Weave] = both
 	}
-	p.offerLongRuns(o)
+	if p.mayPrefetchNear() {
+		o[Near] = both
+	}
+	if p.mayGoOnline() {
+		o[OneSweep] = both
+	}
 	if p.mayOverlap() {
 		o[Overlap] = both
 	}
@@ -157,6 +162,8 @@ func (p *Plan) cpuAdvice() []Rule {
 		}),
 		advise("rows with jumps between them are staged", []Knob{StageX}, func(c Config) bool { return c[StageX] != 0 || !p.JoinsImage() || len(p.Operands) == 0 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
+		nearAdvice(),
+		onlineAdvice(),
 		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, OneSweep, Keep, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		{Name: "a transpose's panel fits the second-level cache", Knobs: slices.Concat(xKnobs, yKnobs, []Knob{StageX}), Advice: true, Room: true,

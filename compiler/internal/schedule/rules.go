@@ -72,7 +72,7 @@ func (p *Plan) Rules() []Rule {
 	case p.GPU:
 		return slices.Concat(p.gpuLimits(), rules, p.footerRules(), p.matrixRules(), p.scoresRules(), p.advice(), p.gpuAdvice(), p.optionalMatrixAdvice())
 	}
-	return slices.Concat(rules, p.advice(), p.cpuAdvice(), longRowAdvice())
+	return slices.Concat(rules, p.advice(), p.cpuAdvice())
 }
 
 func (p *Plan) codeFits(c Config) bool {

@@ -56,7 +56,7 @@ func (p *Plan) preferCPUTranspose(c *Config) {
 	stored := p.traffic[slices.IndexFunc(p.traffic, func(a access) bool { return a.store })]
 	line := cacheLine / int64(stored.load.Buffer.Elem.Bytes())
 	aligned := stored.strides[p.Y.Var]%line == 0
-	// Plain stores to so many rows would evict each other, and the masked ends of short rows cannot stream.
+	// Plain stores to so many rows are slow, and the masked ends of short rows cannot stream.
 	suits := c[Stream] != 0 && (aligned || p.X.Size >= 16*mostFollowed)
 	if p.inVariant {
 		suits = aligned
