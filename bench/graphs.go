@@ -1,13 +1,10 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/autotune/autotune/workloads"
 )
 
 const (
@@ -17,25 +14,15 @@ const (
 )
 
 // graphEntries has a row for each file in the folder of -graphs.
-func graphEntries(ctx context.Context, o *options) (entries []entry, err error) {
+func graphEntries(o *options) (entries []entry, err error) {
 	files, err := os.ReadDir(o.graphs)
 	if err != nil {
 		return nil, fmt.Errorf("-graphs: %w: name a folder such as bench/graphs", err)
 	}
 	for _, file := range files {
-		name, isGraph := strings.CutSuffix(file.Name(), graphExtension)
-		if !isGraph {
-			continue
+		if name, isGraph := strings.CutSuffix(file.Name(), graphExtension); isGraph {
+			entries = append(entries, entry{workload: name})
 		}
-		g, err := workloads.Load(ctx, o.source(name), nil)
-		if err != nil {
-			return nil, err
-		}
-		e := entry{workload: name}
-		if sizes := g.Sizes(); o.suite == "gpu" && len(sizes) > 0 {
-			e.set = fmt.Sprint(sizes[0].Name, "=", gpuScale*sizes[0].Value)
-		}
-		entries = append(entries, e)
 	}
 	if entries == nil {
 		return nil, fmt.Errorf("-graphs: %s has no %s files: name a folder such as bench/graphs", o.graphs, graphExtension)

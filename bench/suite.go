@@ -47,7 +47,7 @@ type task struct{ main, round, awkward *graph.Graph }
 
 // plan loads every problem before anything is timed, so that a wrong flag is refused at once.
 func plan(ctx context.Context, o *options) (tasks []task, err error) {
-	entries, err := chooseEntries(ctx, o)
+	entries, err := chooseEntries(o)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +64,9 @@ func plan(ctx context.Context, o *options) (tasks []task, err error) {
 		set, err := parseSettings(e.set)
 		if err != nil {
 			return nil, err
+		}
+		if sizes := g.Sizes(); o.graphs != "" && o.suite == "gpu" && len(sizes) > 0 {
+			set[sizes[0].Name] = strconv.FormatInt(gpuScale*sizes[0].Value, 10)
 		}
 		for name := range settingsOf(g) {
 			if declared = append(declared, name); given[name] != "" {
@@ -84,10 +87,10 @@ func plan(ctx context.Context, o *options) (tasks []task, err error) {
 	return tasks, nil
 }
 
-func chooseEntries(ctx context.Context, o *options) (entries []entry, err error) {
+func chooseEntries(o *options) (entries []entry, err error) {
 	if o.graphs == "" {
 		entries = suiteEntries(o.suite)
-	} else if entries, err = graphEntries(ctx, o); err != nil {
+	} else if entries, err = graphEntries(o); err != nil {
 		return nil, err
 	}
 	var names []string

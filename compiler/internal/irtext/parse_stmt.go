@@ -226,8 +226,8 @@ func (p *parser) intrinsic(instruction ir.Instruction) ir.Stmt {
 			return
 		}
 		a := p.access()
-		if a.Mask != nil && a.Mask.Op == ir.Splat { // a copy has one mask for all lanes
-			a.Mask = a.Mask.Args[0]
+		if a.Mask != nil { // a copy has one mask for all lanes
+			a.Mask = a.Mask.Unsplat()
 		}
 		if i := len(s.Operands) - 1; i == 0 || i == 1 {
 			s.Transposed[i] = p.accept("transposed")

@@ -11,10 +11,10 @@ import (
 // inNextPanel is the point as far through the next task's panel, in the order of its
 // source, as this step is through this task's. So a transpose reads while it writes.
 func (t *tile) inNextPanel(at point, row element, cols span) point {
-	width, height := t.x.Steps*t.x.Step(), t.y.Steps*t.y.Step()
 	if t.Strip(t.config) > 0 {
 		return t.inNextWindow(at, row, cols)
 	}
+	width, height := t.x.Steps*t.x.Step(), t.y.Steps*t.y.Step()
 	done := horner(horner(row.step, t.y.Step(), row.offset), width, horner(cols.step, t.x.Step(), zero))
 	return at.with(t.X, horner(t.x.block, width, by(ir.FloorDiv, done, height))).
 		with(t.Y, horner(plus(t.y.block, ir.Int(1)), height, by(ir.Mod, done, height)))

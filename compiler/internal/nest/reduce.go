@@ -18,7 +18,7 @@ func (t *tile) reduce(number int) stmts {
 	}
 	byStep := t.SumsByStep(number) && t.skew == nil
 	if byStep || t.yieldsRegisters(number) {
-		slots.Tile = 1
+		slots = t.oneVector()
 	}
 	body, partials := t.accumulators(reductions, slots)
 	t.sums = partials[0]
