@@ -41,7 +41,10 @@ type accounts struct {
 }
 
 func (b *bench) tune(ctx context.Context, g *graph.Graph, budget time.Duration, trials int) (*tuning, error) {
-	args := []string{"tune", b.source(g.Name()), "--json", "--db", b.db, "--device", b.device, "--set", spellSettings(g)}
+	args := []string{"tune", b.source(g.Name()), "--json", "--db", b.db, "--device", b.device}
+	if settings := spellSettings(g); settings != "" {
+		args = append(args, "--set", settings)
+	}
 	if !b.onGPU() {
 		args = append(args, "--threads", strconv.Itoa(b.machine.Info().Threads))
 	}

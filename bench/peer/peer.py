@@ -20,9 +20,9 @@ Message = dict[str, Any]
 Call = Callable[[], Any]
 
 FLOATS = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
-TYPES = FLOATS | {"u8": torch.uint8, "i64": torch.int64}
-# An error above these is another function, or a lower precision such as TF32.
-TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2, torch.float32: 1e-4, torch.float64: 1e-10, torch.int64: 0.0}
+TYPES = FLOATS | {"boolean": torch.bool, "i8": torch.int8, "u8": torch.uint8, "i32": torch.int32, "i64": torch.int64}
+# An error above these is another function, or a lower precision such as TF32. Other types must be exact.
+TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2, torch.float32: 1e-4, torch.float64: 1e-10}
 # The calls that autotune's kernels get for the last-level cache to settle.
 SETTLING_CALLS, SETTLING_SECONDS = 10, 10e-3
 
@@ -102,8 +102,9 @@ class Problem:
             # Attention on a GPU puts the heads innermost, at no less cost.
             if got.shape != want.shape or not (got.is_contiguous() or self.name.endswith("attention")):
                 raise ValueError(f"the result has shape {tuple(got.shape)} and strides {got.stride()}")
+            want = want.double()
             error = float((got - want).abs_().max() / want.abs().max().clamp(min=1e-300))
-            if not error <= TOLERANCES[got.dtype]:
+            if not error <= TOLERANCES.get(got.dtype, 0.0):
                 raise ValueError(f"the result is {error:.2g} away from PyTorch's in float64")
             worst = max(worst, error)
         return worst
