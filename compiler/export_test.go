@@ -17,6 +17,8 @@ var (
 	AttentionShapes = attentionShapes
 	StencilShapes   = stencilShapes
 	ShuffleShapes   = slices.Concat(shuffleShapes, slideShapes, paddedShapes)
+	ScanCase        = scanCase
+	ByteCase        = byteCase
 	ImageCase       = imageCase
 	FilterCase      = filterCase
 	GroupCase       = groupCase

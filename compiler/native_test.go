@@ -152,6 +152,7 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	cases := slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target))
 	for _, family := range []func(*rand.Rand) string{
 		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase, compiler.InteriorCase,
+		compiler.ScanCase, compiler.ByteCase,
 	} {
 		cases = append(cases, sampledCases(t, target, family)...)
 	}
@@ -218,6 +219,14 @@ func cudaTarget(t *testing.T) compiler.Target {
 	return target
 }
 
+func cudaCases(t *testing.T) []nativeCase {
+	scans := sampledCases(t, cudaTarget(t), compiler.ScanCase)
+	for i := range scans {
+		scans[i].probes = check(verify.Cases(t.Context(), scans[i].graph, verify.Options{}))
+	}
+	return append(nativeCases(t, cudaTarget(t)), scans...)
+}
+
 func TestRandomGraphsCompileWithNVRTC(t *testing.T) {
 	testenv.NVRTC(t)
 	toolchain, err := measure.NewToolchain(t.Context(), cudaTarget(t), measure.ToolchainOptions{})
@@ -225,7 +234,7 @@ func TestRandomGraphsCompileWithNVRTC(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer toolchain.Close()
-	for _, c := range nativeCases(t, cudaTarget(t)) {
+	for _, c := range cudaCases(t) {
 		if _, err := toolchain.Build(t.Context(), c.program); err != nil {
 			t.Errorf("%.500v\n%s", err, c.label)
 		}
@@ -234,8 +243,8 @@ func TestRandomGraphsCompileWithNVRTC(t *testing.T) {
 
 func TestRandomGraphsRunAsCUDATextUnderSanitizers(t *testing.T) {
 	testenv.Sanitizer(t, "address,undefined")
-	const batch = 12
-	for cases := range slices.Chunk(nativeCases(t, cudaTarget(t)), batch) {
+	const batch = 16
+	for cases := range slices.Chunk(cudaCases(t), batch) {
 		var jobs []cudashim.Job
 		for _, c := range cases {
 			jobs = append(jobs, c.job())

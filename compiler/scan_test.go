@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/internal/verify"
 )
 
@@ -42,13 +41,43 @@ func TestScansAgreeWithTheReference(t *testing.T) {
 	}
 }
 
+func TestScansInOneSweepAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	checkFamily(t, setting("AUTOTUNE_CASES", 84)/3, 41, scanCase)
+}
+
+func scanCase(rng *rand.Rand) string {
+	endings := []string{
+		`output("y", y)`, `output("y", y - x, order=[1, 0])`, `output("y", y.max(axis=1))`, `output("y", (y + x).astype(t), alias=x)`,
+		`output("y", y)` + "\n" + `output("z", compute([m, n], lambda r, i: reduce_max([n], lambda j: where(j <= i, y[r, j] > 1, False))))`,
+	}
+	source := "k = 0\n" + scanOf(scans[rng.IntN(len(scans))], []string{"[0, 1]", "[1, 0]"}[rng.IntN(2)]) + endings[rng.IntN(len(endings))]
+	return shaped(source, []string{"f32", "f64", "bf16"}[rng.IntN(3)], 1+rng.IntN(3)*rng.IntN(12), 26+rng.IntN(150), 1)
+}
+
+func TestAScanInPartsAgreesWithTheReference(t *testing.T) {
+	t.Parallel()
+	for i, element := range scans[:4] {
+		for _, test := range []struct{ layout, target, schedule string }{
+			{"[0, 1]", "cpu:avx2", "block_x=16,thread_x=16"}, {"[1, 0]", "cpu:avx2", "block_y=7,block_x=16,thread_x=8,tile_y=2"},
+			{"[0, 1]", "cuda:sm_90", "block_x=32,thread_x=8,thread_y=8,tile_x=2,vector=2"}, {"[1, 0]", "cuda:sm_90", "block_y=8,thread_x=8,thread_y=4,tile_y=4"},
+		} {
+			g := parse(t, shaped("k = 0\n"+scanOf(element, test.layout)+`output("y", y, order=`+test.layout+")", "f32", 19, 101, 1))
+			c, s := compilerFor(t, g, test.target), parseSchedule(test.schedule)
+			if launches := len(must(c.Lower(s)).Steps); launches != 3 {
+				t.Errorf("%s on %s takes %d launches", element, test.target, launches)
+			}
+			if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(i)})); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
+
 func TestAScanTakesLinearWork(t *testing.T) {
 	const n = 1 << 20
-	points := func(element string) (total int64) {
-		for _, k := range compilerFor(t, parse(t, shaped(scanOf(element, "[0, 1]")+`output("y", y)`, "f32", 1, n, 0)), "cuda:sm_90").fused.Kernels {
-			total += fuse.Points(k.Outer) * fuse.Points(k.Phases[0].Inner)
-		}
-		return total
+	points := func(element string) int64 {
+		return termsOf(compilerFor(t, parse(t, shaped(scanOf(element, "[0, 1]")+`output("y", y)`, "f32", 1, n, 0)), "cuda:sm_90"))
 	}
 	for _, element := range scans {
 		if got := points(element); got > 20*n {

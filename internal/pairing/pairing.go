@@ -70,8 +70,17 @@ func (s Sum) Steps() []Step {
 	return steps
 }
 
-// Divisible reports whether s has Steps at some extents.
+// Divisible reports whether s has Steps at some extents, or could be a window with weights for each of its axes.
 func (s Sum) Divisible() bool {
+	single := 0
+	for _, f := range s.Factors {
+		if bits.OnesCount64(uint64(f&s.Summed)) == 1 && f&s.Summed != s.Summed {
+			single++
+		}
+	}
+	if single >= 2 && slices.ContainsFunc(s.Factors, func(f Axes) bool { return f&s.Summed == s.Summed }) {
+		return true
+	}
 	s.Extents = slices.Repeat([]int64{1 << 14}, len(s.Extents))
 	return s.Steps() != nil
 }

@@ -66,7 +66,7 @@ func (p *printer) transfer(a ir.Access, ops [2]string, value ...code) code {
 	args = append(args, value...)
 	if a.Mask != nil {
 		op = "mask" + op
-		args = append(args, p.mask(a.Mask, max(t.Elem.Bytes(), plainMaskBytes)))
+		args = append(args, p.mask(a.Mask, max(t.Elem.Bytes(), wordBytes)))
 	}
 	return p.helper(op, t, args...)
 }

@@ -168,7 +168,7 @@ func (p *printer) tag(t ir.Type) string {
 		if t.Lanes == 1 {
 			return "bool"
 		}
-		t.Elem = graph.I32
+		t = maskType(p.plainMaskBytes(t), t.Lanes)
 		if p.target.cuda() {
 			t.Elem = graph.U8
 		}

@@ -42,7 +42,7 @@ func (p *printer) exprs(list []*ir.Expr) []code {
 
 func (p *printer) expr(e *ir.Expr) code {
 	if p.isMask(e.Type) {
-		return p.mask(e, plainMaskBytes)
+		return p.mask(e, p.plainMaskBytes(e.Type))
 	}
 	switch e.Op {
 	case ir.Const:

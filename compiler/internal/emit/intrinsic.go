@@ -31,6 +31,8 @@ func (p *printer) intrinsic(s *ir.Intrinsic) {
 		p.line("%s;", call(name, args...))
 	case ir.StartHalves:
 		p.line("%s;", call(fmt.Sprintf("%s_f32x%d<%d>", op, s.Operands[0].Lanes, s.Operands[1].Lanes/4), args...))
+	case ir.SwapLanes:
+		p.line("%s;", p.helper(op, stored(s.Operands[0].Buffer, 1), append(args, atom(fmt.Sprint(s.Xor)))...))
 	case ir.FinishHalves:
 		p.line("%s;", call(fmt.Sprintf("%s_f32<%d>", op, s.Operands[0].Lanes), args...))
 	case ir.MultiplyMatrices:

@@ -9,8 +9,16 @@ import (
 // operands, and a select wants them as wide as its arms, so each mask is printed
 // at the width that its user asks for. Between equal widths nothing converts.
 
-// plainMaskBytes is the width of a mask's lanes where nothing suggests another.
-const plainMaskBytes = 4
+// wordBytes is the least width of the lanes of a masked access's mask.
+const wordBytes = 4
+
+// plainMaskBytes is the width of a mask's lanes where nothing suggests another. Only bytes come so many to a vector.
+func (p *printer) plainMaskBytes(t ir.Type) int {
+	if t.Lanes >= min(p.target.registerBytes, 32) {
+		return 1
+	}
+	return wordBytes
+}
 
 func (p *printer) isMask(t ir.Type) bool {
 	return t.Elem == graph.Bool && t.Lanes > 1 && !p.target.cuda()
@@ -18,7 +26,7 @@ func (p *printer) isMask(t ir.Type) bool {
 
 func (p *printer) laneBytes(t ir.Type) int {
 	if t.Elem == graph.Bool {
-		return plainMaskBytes
+		return p.plainMaskBytes(t)
 	}
 	return p.resolve(t).Elem.Bytes()
 }
@@ -38,7 +46,7 @@ func (p *printer) naturalMaskBytes(e *ir.Expr) int {
 	case e.Op == ir.Ref && p.maskBytes[e.Var] != 0:
 		return p.maskBytes[e.Var]
 	case e.Op == ir.Load || len(e.Args) == 0 || e.Args[0].Type.Lanes == 1:
-		return plainMaskBytes
+		return p.plainMaskBytes(e.Type)
 	case e.Args[0].Type.Elem == graph.Bool:
 		return p.naturalMaskBytes(e.Args[0])
 	}

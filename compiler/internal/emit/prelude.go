@@ -26,7 +26,7 @@ import (
 //	$D     twice the lanes           $+1    the lanes plus one, and so on
 //	$I $U  signed and unsigned integers of the same layout
 //	$H     the type of half the lanes  $W     the same bytes as 64-bit words
-//	$M     the mask of a masked access
+//	$M     the mask of a masked access  $G     the second type with half the lanes
 //	$B     the bytes in all, and $bits those of one lane in bits
 //	$S $P  x86's suffixes for such integers and floats; $L is Arm's for the lanes
 //	$least $most   the ends of an integer's range
@@ -181,7 +181,7 @@ func (t *target) instance(name string) instance {
 		values: map[string]string{
 			"op": op, "self": name, "V": elem + x, "A": other, "T": elem, "N": strconv.Itoa(lanes), "x": x, "D": strconv.Itoa(2 * lanes),
 			"I": fmt.Sprint("i", bits, x), "U": fmt.Sprint("u", bits, x), "M": fmt.Sprint("i", max(bits, 32), x),
-			"W": "u64" + laneSuffix(bytes/8), "H": elem + laneSuffix(lanes/2), "B": strconv.Itoa(bytes), "bits": strconv.Itoa(bits), "least": least, "most": most,
+			"G": otherElem + laneSuffix(lanes/2), "W": "u64" + laneSuffix(bytes/8), "H": elem + laneSuffix(lanes/2), "B": strconv.Itoa(bytes), "bits": strconv.Itoa(bits), "least": least, "most": most,
 			"S": map[int]string{8: "b", 16: "w", 32: "d", 64: "q"}[bits], "P": map[int]string{32: "ps", 64: "pd"}[bits],
 			"L": map[int]string{32: "4s", 64: "2d"}[bits],
 		},

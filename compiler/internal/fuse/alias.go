@@ -59,7 +59,7 @@ func readOnlyAt(kernels []*Kernel, b *ir.Buffer, writer *Phase, index *ir.Expr) 
 		}
 		written := slices.Index(k.Phases, writer)
 		for number, phase := range k.Phases {
-			alike := i == 0 && (number == written || number < written && len(writer.Inner) > 0 && slices.Equal(phase.Inner, writer.Inner))
+			alike := i == 0 && (number == written || number < written && (len(writer.Inner) > 0 || k.Scan != nil) && slices.Equal(phase.Inner, writer.Inner))
 			for _, load := range Loads(phase.Values()...) {
 				if load.Buffer == b && (!alike || !ir.Equal(load.Args[0], index)) {
 					return false

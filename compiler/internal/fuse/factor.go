@@ -130,7 +130,7 @@ func (in *inliner) tiedTo(first place, readers map[*stage][]*stage) []place {
 func (in *inliner) sameAxes(reader *stage) (pairs [][2]place) {
 	for _, load := range Loads(reader.value) {
 		producer := in.byResult[load.Buffer]
-		for i := 0; producer != nil && i < len(load.Args); i++ {
+		for i := 0; producer != nil && !producer.scans() && !reader.scans() && i < len(load.Args); i++ {
 			if own := indexOf(reader.kept, load.Args[i].Var); own >= 0 && ir.Equal(reader.kept[own].Extent, producer.kept[i].Extent) {
 				pairs = append(pairs, [2]place{{reader, own}, {producer, i}})
 			}

@@ -35,7 +35,9 @@ const (
 	Sweeps
 	// Choices has pairs and fours joined with their rows even where a Select tells them apart.
 	Choices
-	Highest = Choices
+	// Repeats has tables, windows in parts, scans in one sweep, all short sums of integers in 32 bits, and vectors of bytes.
+	Repeats
+	Highest = Repeats
 )
 
 // Program is a graph as kernels that run in order.
@@ -62,7 +64,8 @@ type Kernel struct {
 	Phases  []*Phase
 	Softmax *Softmax // if set, the kernel is a contraction with its weights
 	Scatter *Scatter // if set, that is its one reduction
-	Folded  bool     // an outer axis stands for two, and loads divide it
+	Scan    *Scan
+	Folded  bool // an outer axis stands for two, and loads divide it
 	Image   Image
 }
 
@@ -191,6 +194,8 @@ func Segment(g *graph.Graph, o Options) *Program {
 		switch {
 		case group.scatter:
 			arrange = in.asScatter
+		case k.Scan != nil:
+			arrange = in.arrangeScan
 		case group.contraction:
 			before, after = in.turnProduct(k)
 		case k.Softmax == nil:

@@ -23,7 +23,9 @@ type group struct {
 	contraction, scatter bool
 }
 
-func (g *group) closed() bool { return g.contraction || g.scatter }
+func (g *group) closed() bool {
+	return g.contraction || g.scatter || len(g.stages) > 0 && g.first().scans()
+}
 
 func (g *group) first() *stage { return g.stages[0] }
 
@@ -39,7 +41,7 @@ func (in *inliner) groupStages(stages []*stage) []*group {
 			latest = max(latest, read.producer.group.position)
 		}
 		g := &group{position: len(groups), contraction: s.softmax != nil || in.isContraction(s), scatter: s.softmax == nil && s.local == nil && in.findScatter(s.fold, s.value, s.kept, s.reduced) != nil}
-		if !g.closed() && (latest >= 0 && groups[latest].absorb(s) || in.joinSibling(groups[max(latest+1, len(groups)-siblingReach):], s)) {
+		if !g.closed() && !s.scans() && (latest >= 0 && groups[latest].absorb(s) || in.joinSibling(groups[max(latest+1, len(groups)-siblingReach):], s)) {
 			continue
 		}
 		g.add(s, varsOf(s.kept))

@@ -43,6 +43,9 @@ func Storable(t graph.DType) graph.DType {
 // kernel rewrites the stages of g over its outer axes, and sorts them into phases.
 func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 	k := &Kernel{Name: g.stages[len(g.stages)-1].name, Outer: g.first().kept}
+	if g.first().scans() {
+		k.Scan = &g.first().scan
+	}
 	var reductions, stores, footers []*Phase
 	footerOf := map[*footer]*Phase{}
 	locals := map[*stage]*ir.Buffer{}
@@ -67,7 +70,9 @@ func (in *inliner) kernel(g *group, temporaries map[*stage]*ir.Buffer) *Kernel {
 			if s.depth > depth {
 				level, depth = len(reductions), s.depth
 			}
-			value = in.narrowed(s.fold, value, k.Outer, inner)
+			if !s.scans() {
+				value = in.narrowed(s.fold, value, k.Outer, inner)
+			}
 			locals[s] = ir.NewBuffer(s.name, Storable(value.Type.Elem), ir.Private)
 			phase := phaseOver(&reductions, level, inner)
 			phase.Reductions = append(phase.Reductions, Reduction{locals[s], s.fold, in.asElement(value, locals[s])})

@@ -36,7 +36,8 @@ func (in *inliner) mergeOnce(k *Kernel, axes []Axis) bool {
 	}
 	for _, major := range axes {
 		for _, minor := range axes {
-			if major != minor && allContinue(indices, major, minor) && !in.slidesOnlyDown(k, major, minor) {
+			scanned := k.Scan != nil && (k.Scan.Axis == major || k.Scan.Axis == minor)
+			if major != minor && !scanned && allContinue(indices, major, minor) && !in.slidesOnlyDown(k, major, minor) {
 				in.merge(k, axes, major, minor, func(both *ir.Expr) (_, _ *ir.Expr) { return ir.Int(0), both })
 				return true
 			}

@@ -41,7 +41,7 @@ func in32Bits(e *ir.Expr) *ir.Expr {
 }
 
 // narrowed is the terms of a reduction in 32 bits, where that changes no result. A vector holds twice as many of those.
-// They are the indices of a maximum or minimum that fit, as in an argmax, or products too small and too few for their sum to overflow.
+// They are the indices of a maximum or minimum that fit, as in an argmax, or integers too small and too few for their sum to overflow.
 func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir.Expr {
 	narrow := terms
 	if narrow.Op == ir.Cast && narrow.Type.Elem == graph.I64 {
@@ -52,6 +52,8 @@ func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir
 		return in.intern(ir.Convert(graph.I32, narrow))
 	case fold == ir.Add && narrow.Op == ir.Mul && narrow.Type.Elem == graph.I32 && !in.program.AsWritten() && SumsIn32Bits(narrow, inner):
 		return narrow
+	case fold == ir.Add && narrow != terms && narrow.Type != ir.IndexType && !narrow.Type.Elem.IsFloat() && in.program.Tier >= Repeats && SumsIn32Bits(narrow, inner):
+		return in.intern(ir.Convert(graph.I32, narrow))
 	}
 	return terms
 }

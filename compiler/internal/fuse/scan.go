@@ -7,10 +7,18 @@ import (
 	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
-// A running sum, written as a reduction of where(j <= i, term, 0), takes quadratic time. In blocks, a result is the terms
-// of its own block that count and the running sum of the blocks' totals, which is the same problem, scanBlock times smaller.
+// A running sum, written as a reduction of where(j <= i, term, 0), takes quadratic time. With as many terms as results, it is
+// one sweep. Otherwise a result is the terms of its own block that count and the running sum of the blocks' totals,
+// which is the same problem, scanBlock times smaller.
 
 const scanBlock = 16
+
+// Scan says that a kernel's one reduction has no inner axes, and folds the terms at all outer points so far along an Axis.
+type Scan struct {
+	Axis      Axis
+	Backward  bool // it starts at the end
+	Exclusive bool // the term at the point itself does not count
+}
 
 // scan is a reduction whose terms count up to a kept axis, or from it on.
 type scan struct {
@@ -25,13 +33,47 @@ func (sc scan) counts(i, j *ir.Expr) *ir.Expr {
 	return ir.Apply(ir.Le, ir.Int(0), affine(ir.Apply(ir.Sub, i, j), sc.direction, ir.Int(sc.margin)))
 }
 
-// inBlocks is nil unless s is a long scan.
-func (in *inliner) inBlocks(s *stage) reading {
+// asScan is nil unless s is a long scan.
+func (in *inliner) asScan(s *stage) reading {
 	sc, ok := in.findScan(s)
 	if !ok {
 		return nil
 	}
-	in.program.Shortcuts["scan"] = true
+	along, shortest := s.kept[sc.position], int64(4*scanBlock)
+	if in.program.Tier < Images {
+		shortest *= 2
+	}
+	var read reading
+	if in.program.Tier >= Repeats && ir.Equal(along.Extent, s.reduced[0].Extent) {
+		read = in.inOneSweep(s, sc)
+	} else if min(along.Size, s.reduced[0].Size) >= shortest {
+		read = in.inBlocks(s, sc)
+	}
+	if read != nil {
+		in.program.Shortcuts["scan"] = true
+	}
+	return read
+}
+
+func (in *inliner) inOneSweep(s *stage, sc scan) reading {
+	along := s.kept[sc.position]
+	term := in.substitute(in.narrowed(s.fold, sc.term, s.kept, s.reduced), s.reduced, []*ir.Expr{along.Var.Ref()}, s.kept)
+	swept := in.add(&stage{name: s.name, kept: s.kept, fold: s.fold, value: term, scan: Scan{along, sc.direction < 0, sc.margin < 0}})
+	return func(at *site, index []*ir.Expr, guarded bool) *ir.Expr {
+		return at.intern(ir.Convert(s.value.Type.Elem, at.load(swept.result.At(index...), index, swept.result.Shape, guarded)))
+	}
+}
+
+func (s *stage) scans() bool { return s.scan != Scan{} }
+
+// arrangeScan merges the axes of k but for the one that it runs along.
+func (in *inliner) arrangeScan(k *Kernel) *Kernel {
+	for in.mergeOnce(k, k.Outer) {
+	}
+	return k
+}
+
+func (in *inliner) inBlocks(s *stage, sc scan) reading {
 	if len(Containing(Costly, sc.term)) > 0 {
 		sc.term = in.storedTerms(s, sc)
 	}
@@ -73,10 +115,7 @@ func replacing(list []*ir.Expr, position int, e *ir.Expr) []*ir.Expr {
 }
 
 func (in *inliner) findScan(s *stage) (found scan, ok bool) {
-	shortestScan := int64(4 * scanBlock)
-	if in.program.Tier < Images {
-		shortestScan *= 2
-	}
+	const shortestScan = maxWindow + 1
 	if len(s.reduced) != 1 || s.reduced[0].Size < shortestScan {
 		return found, false
 	}

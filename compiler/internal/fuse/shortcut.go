@@ -10,10 +10,13 @@ func (in *inliner) shortcut(s *stage) reading {
 	read, known := in.shortcuts[s]
 	if !known && !in.program.AsWritten() {
 		if read = in.byResidues(s); read == nil {
-			read = in.inBlocks(s)
+			read = in.asScan(s)
 		}
 		if read == nil {
 			read = in.byColumns(s)
+		}
+		if read == nil {
+			read = in.inWindows(s)
 		}
 		in.shortcuts[s] = read
 	}

@@ -14,10 +14,12 @@ type stage struct {
 	kept, reduced []Axis
 	fold          ir.Op // zero unless a reduction
 	value         *ir.Expr
+	written       *graph.Expr // the reduction in the graph, if it is one as it stands
 	result        *ir.Buffer
 	output        *ir.Access
 	reads         []*stageRead
 	softmax       *Softmax
+	scan          Scan       // if set, there are no reduced axes
 	ofGroups      bool       // it folds the columns of each group, and what reads it must have whole rows
 	local         *ir.Buffer // of a rowState: where the kernel has it. Its value then only ties it to that kernel
 
@@ -48,6 +50,7 @@ type stageSource struct {
 type stageContent struct {
 	fold                 ir.Op
 	value, kept, reduced *ir.Expr
+	scan                 Scan
 }
 
 // inliner turns a graph into stages.
@@ -79,7 +82,7 @@ func (in *inliner) stageOutputs() []*stage {
 		outputs = append(outputs, &stage{name: in.graph.OutputName(i), kept: kept, value: site.element(v, index, false), output: &to})
 	}
 	in.factorAxes(outputs)
-	return in.runSoftmaxes(outputs)
+	return in.tabulate(in.runSoftmaxes(outputs))
 }
 
 // ordered lists outputs and all that they read, producers first, and notes those reads.
@@ -128,13 +131,13 @@ func (in *inliner) reductionStage(op *graph.Op, e *graph.Expr, free []*graph.Axi
 		frame := in.newSite(kept, reduced).frame(op, slices.Concat(free, e.Axes), slices.Concat(index, position), false)
 		fold := ops[e.Fold]
 		name := map[ir.Op]string{ir.Add: "sum", ir.Min: "least", ir.Max: "greatest"}[fold]
-		in.bySource[source] = in.add(&stage{name: name, kept: kept, reduced: reduced, fold: fold, value: frame.translate(e.Args[0], guarded)})
+		in.bySource[source] = in.add(&stage{name: name, kept: kept, reduced: reduced, fold: fold, written: e, value: frame.translate(e.Args[0], guarded)})
 	}
 	return in.bySource[source]
 }
 
 func (in *inliner) add(s *stage) *stage {
-	content := stageContent{s.fold, s.value, in.tuple(refsOf(s.kept)), in.tuple(refsOf(s.reduced))}
+	content := stageContent{s.fold, s.value, in.tuple(refsOf(s.kept)), in.tuple(refsOf(s.reduced)), s.scan}
 	if in.byContent[content] == nil {
 		s.result = ir.NewBuffer(s.name, s.value.Type.Elem, ir.Global, extentsOf(s.kept)...)
 		in.byContent[content], in.byResult[s.result] = s, s

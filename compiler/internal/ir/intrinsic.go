@@ -36,6 +36,8 @@ const (
 	StartHalves
 	// FinishHalves (N/2 f32 sums, N/2 f32 products) waits for all that the thread has started, and adds the products to the sums.
 	FinishHalves
+	// SwapLanes (1 private, 1 private) gives lane l of a whole warp the value of lane l^Xor.
+	SwapLanes
 )
 
 const (
@@ -58,15 +60,15 @@ var Instructions = map[Instruction]string{
 	CopyAsync: "copy_async", CommitCopies: "commit_copies", AwaitCopies: "await_copies",
 	LoadMatrices: "load_matrices", LoadTransposed: "load_transposed", MultiplyMatrices: "multiply_matrices",
 	StartProducts: "start_products", AwaitProducts: "await_products", PublishTiles: "publish_tiles", ShareInRow: "share_in_row",
-	SplitHalves: "split_halves", StartHalves: "start_halves", FinishHalves: "finish_halves",
+	SplitHalves: "split_halves", StartHalves: "start_halves", FinishHalves: "finish_halves", SwapLanes: "swap_lanes",
 }
 
-// Intrinsic is an instruction of sm_80 and later that works on memory, and not on values.
+// Intrinsic is an instruction of a GPU that works on memory, and not on values.
 // It writes its first operand and reads the others.
 type Intrinsic struct {
-	Instruction Instruction
-	Operands    []Access
-	Pending     int
+	Instruction  Instruction
+	Operands     []Access
+	Pending, Xor int
 	// Transposed says, for A and B of StartProducts, that the tile's rows run across the reduced axis.
 	Transposed [2]bool
 }
@@ -74,7 +76,7 @@ type Intrinsic struct {
 func (*Intrinsic) stmt() {}
 
 func (s *Intrinsic) mapOperands(f func(Access) Access) *Intrinsic {
-	mapped := &Intrinsic{s.Instruction, make([]Access, len(s.Operands)), s.Pending, s.Transposed}
+	mapped := &Intrinsic{s.Instruction, make([]Access, len(s.Operands)), s.Pending, s.Xor, s.Transposed}
 	for i, a := range s.Operands {
 		mapped.Operands[i] = f(a)
 	}

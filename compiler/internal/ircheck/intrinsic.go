@@ -49,6 +49,8 @@ func operandsFit(s *ir.Intrinsic) bool {
 			right.Computed() == graph.F32 && (elem == right || elem == graph.F32) && (lanes == 8 || lanes == 4 && right == graph.F32)
 	case ir.ShareInRow:
 		return len(operands) == 2 && is(0, ir.Private, graph.F32, 4) && is(1, ir.Private, graph.F32, 1)
+	case ir.SwapLanes:
+		return len(operands) == 2 && is(0, ir.Private, elem, 1) && is(1, ir.Private, elem, 1) && s.Xor > 0 && s.Xor < 32
 	case ir.SplitHalves:
 		return len(operands) == 2 && is(0, ir.Private, graph.F32, 8) && is(1, ir.Private, graph.F32, 4)
 	case ir.StartHalves:

@@ -225,6 +225,10 @@ func (p *parser) intrinsic(instruction ir.Instruction) ir.Stmt {
 			s.Pending = int(p.expr().as(graph.Index).Int)
 			return
 		}
+		if instruction == ir.SwapLanes && len(s.Operands) == 2 {
+			s.Xor = int(p.expr().as(graph.Index).Int)
+			return
+		}
 		a := p.access()
 		if a.Mask != nil { // a copy has one mask for all lanes
 			a.Mask = a.Mask.Unsplat()

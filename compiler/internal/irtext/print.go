@@ -151,6 +151,9 @@ func (p *printer) intrinsic(s *ir.Intrinsic) string {
 	for i, a := range s.Operands {
 		args = append(args, p.access(a)+when(i > 0 && s.Transposed[i-1], " transposed"))
 	}
+	if s.Instruction == ir.SwapLanes {
+		args = append(args, fmt.Sprint(s.Xor))
+	}
 	return ir.Instructions[s.Instruction] + "(" + strings.Join(args, ", ") + when(s.Instruction.Awaits(), fmt.Sprint(s.Pending)) + ")"
 }
 

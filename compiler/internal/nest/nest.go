@@ -51,6 +51,9 @@ func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 	if p.Scatters() {
 		return b.scatter()
 	}
+	if p.Scans() {
+		return b.scan()
+	}
 	b.y.adjacent, b.k.unroll = !p.Stages(c), c[schedule.Unroll]
 	b.y.fullTiles = p.FinishesRowsTogether(c)
 	if p.Along || p.Pointwise() {

@@ -33,7 +33,7 @@ func (b *builder) scatter() (body stmts) {
 	if s.atomic {
 		body = append(body, b.helper("clear_", &fuse.Phase{Stores: []fuse.Store{{To: s.bins, Value: s.identity()}}})...)
 	}
-	return slices.Concat(body, stmts{&ir.Block{Producer: b.Kernel.Name, Body: s.workers()}}, finish)
+	return slices.Concat(body, stmts{&ir.Block{Producer: b.Kernel.Name, Body: s.workers(s.share)}}, finish)
 }
 
 func (s scatterer) identity() *ir.Expr { return fuse.Identity(s.Fold, s.Result.Elem) }
@@ -54,47 +54,19 @@ func (s scatterer) finish() stmts {
 	return s.helper("finish_", &fuse.Phase{Inner: []fuse.Axis{s.part}, Reductions: []fuse.Reduction{{Result: s.Result, Fold: s.Fold, Value: s.bins.Load()}}}, stores)
 }
 
-// workers numbers them with the parts innermost, so that a GPU's neighbouring threads read neighbouring keys.
-func (s scatterer) workers() stmts {
-	block, threads := ir.NewVar("block", ir.IndexType), s.config[schedule.ThreadY]
-	across := s.x.blocks()
-	var loops []func(stmts) stmts
-	thread := func(name string, count int64) *ir.Expr {
-		if !s.GPU {
-			return zero
-		}
-		v := ir.NewVar(name, ir.IndexType)
-		loops = append(loops, func(body stmts) stmts { return parallel(v, ir.ThreadLoop, ir.Int(count), body) })
-		return v.Ref()
+// share has the parts innermost in a worker's number, so that a GPU's neighbouring threads read neighbouring keys.
+func (s scatterer) share(w *worker) stmts {
+	part, binRange := w.digit("part", ir.Int(s.parts)), w.digit("range", ir.Int(s.ranges))
+	at := w.placeIn(s.builder, point{}.with(s.part, part))
+	switch {
+	case s.SharesBins(s.config):
+		return append(w.bindings, s.workInOwnBins(at, part, w.inBlock)...)
+	case s.Sorts(s.config):
+		return append(w.bindings, s.workSorted(at, binRange)...)
+	case s.config[schedule.ThreadY] > 1:
+		return when(less(w.number, w.count), append(w.bindings, s.work(at, part, binRange)...))
 	}
-	s.x.block, s.x.thread = tidy(ir.Apply(ir.Mod, block.Ref(), across)), thread("lane", s.x.Threads)
-	inBlock := thread("worker", threads)
-	worker := horner(tidy(ir.Apply(ir.FloorDiv, block.Ref(), across)), threads, inBlock)
-
-	var body stmts
-	count := ir.Int(1)
-	digit := func(name string, extent *ir.Expr) (value *ir.Expr) {
-		body, value = bind(body, name, tidy(ir.Apply(ir.Mod, ir.Apply(ir.FloorDiv, worker, count), extent)))
-		count = tidy(ir.Apply(ir.Mul, count, extent))
-		return value
-	}
-	part, binRange := digit("part", ir.Int(s.parts)), digit("range", ir.Int(s.ranges))
-	at := point{}.with(s.part, part)
-	for _, axis := range slices.Backward(s.Batch) {
-		at = at.with(axis, digit(axis.Var.Name, axis.Extent))
-	}
-	if s.SharesBins(s.config) {
-		body = append(body, s.workInOwnBins(at, part, inBlock)...)
-	} else if s.Sorts(s.config) {
-		body = append(body, s.workSorted(at, binRange)...)
-	} else if body = append(body, s.work(at, part, binRange)...); threads > 1 {
-		body = when(less(worker, count), body)
-	}
-	for _, wrap := range loops {
-		body = wrap(body)
-	}
-	body = append(s.shared, body...)
-	return parallel(block, ir.BlockLoop, tidy(ir.Apply(ir.Mul, ceilDiv(count, threads), across)), body)
+	return append(w.bindings, s.work(at, part, binRange)...)
 }
 
 // piece is the start and the length of one of count runs that make up an axis.

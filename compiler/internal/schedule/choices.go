@@ -40,6 +40,10 @@ func (p *Plan) offers() offers {
 		p.offerScatter(&o)
 		return o
 	}
+	if p.Scans() {
+		p.offerScan(&o)
+		return o
+	}
 	o[BlockLead] = p.leadShares()
 	if p.GPU {
 		p.offerGPU(&o)

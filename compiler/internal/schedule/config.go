@@ -76,7 +76,7 @@ var descriptions = [knobCount]Description{
 	ThreadK:  {Name: "thread_k", Min: 1, Max: 64, Help: "threads that share the reduced axis"},
 	TileX:    {Name: "tile_x", Min: 1, Max: 1 << 16, Help: "vectors along x in each thread's register tile"},
 	TileY:    {Name: "tile_y", Min: 1, Max: 1 << 16, Help: "rows in each thread's register tile"},
-	Vector:   {Name: "vector", Min: 1, Max: 16, Help: "elements in one vector"},
+	Vector:   {Name: "vector", Min: 1, Max: cacheLine, Help: "elements in one vector"},
 	Unroll:   {Name: "unroll", Min: 1, Max: 1 << 16, Help: "copies of the innermost serial loop's body"},
 	SplitK:   {Name: "split_k", Min: 1, Max: maxBlock, Help: "run of the reduced axis that is staged, or that all of a task's tiles finish, at a time"},
 	StageX:   {Name: "stage_x", Max: 1, Switch: true, Help: "copy operands that vary along x to shared memory (CPU: packed panels)"},

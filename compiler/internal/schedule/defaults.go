@@ -9,6 +9,8 @@ func (p *Plan) Default() Config {
 	switch {
 	case p.Scatters():
 		p.preferScatter(&preferred)
+	case p.Scans():
+		p.preferScan(&preferred)
 	case p.GPU:
 		p.preferGPU(&preferred)
 	default:
@@ -58,6 +60,7 @@ func (p *Plan) Alternative() Config {
 // Xeon's transpose, with the other choice of sort or online, or with rows realigned. Where there is none of those, it is the Alternative.
 func (p *Plan) Variant(usual, alternative Config) Config {
 	switch {
+	case p.Scans():
 	case p.groupsCanSplit():
 		other := *p
 		other.otherCore, other.inVariant = true, true
@@ -111,7 +114,7 @@ func (p *Plan) fitted(c Config, minimal bool) Config {
 	if !p.wideCore() && p.Strip(c) > 0 {
 		c[BlockX] = 2 * mostFollowed // more than X has, which asks for a panel
 	}
-	if p.Scatters() {
+	if p.hasWorkers() {
 		return c
 	}
 	c[BlockK] = min(c[BlockK], p.accurateColumn())

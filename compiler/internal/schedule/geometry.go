@@ -57,6 +57,9 @@ func (p *Plan) TilingX(c Config) Tiling {
 		t.Tile, t.Threads, t.Streams = ceilDiv(c[ThreadX], c[Vector]), 1, c[Streams] != 0
 		t.Page = p.stepsInPage(c, t.Step())
 	}
+	if p.Scans() {
+		return p.scanTilingX(t, c)
+	}
 	if p.Along {
 		return t.sharing(c[BlockX], p.X)
 	}
@@ -65,6 +68,9 @@ func (p *Plan) TilingX(c Config) Tiling {
 
 // TilingY factors Y.
 func (p *Plan) TilingY(c Config) Tiling {
+	if p.Scans() {
+		return p.scanTilingY(c)
+	}
 	t := Tiling{Tile: c[TileY], Threads: c[ThreadY], Lanes: 1, Band: p.bandGrain(c)}.covering(c[BlockY], p.Y)
 	if strip := p.Strip(c); strip > 0 && t.Steps > strip {
 		t.Steps = roundUp(t.Steps, strip)

@@ -14,6 +14,8 @@ func (p *Plan) Describe(k Knob) Description {
 	switch {
 	case p.Scatters() && scatterHelp[k] != "":
 		d.Help = scatterHelp[k]
+	case p.Scans() && scanHelp[k] != "":
+		d.Help = scanHelp[k]
 	case k != TensorCores:
 	case p.matrixType == graph.F32:
 		d.Name, d.Help = "tf32x3", "multiply on the tensor cores, as three products of each number's two TF32 halves, which keeps the accuracy of f32"

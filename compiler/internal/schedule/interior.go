@@ -13,7 +13,7 @@ const shortestBent, shortestMasked = 192, 1024
 
 // planInterior is the plan of a stencil whose steps away from the edges have a simpler body of their own. It is nil if too few would.
 func (p *Plan) planInterior(k *fuse.Kernel) *Plan {
-	if p.Program.Tier < fuse.Sweeps || p.Along || p.Contraction || p.Scatters() || p.Normalises() || k.Folded || p.X.Size < shortestBent {
+	if p.Program.Tier < fuse.Sweeps || p.Along || p.Contraction || p.hasWorkers() || p.Normalises() || k.Folded || p.X.Size < shortestBent {
 		return nil
 	}
 	sweep, margins := p.Program.Interior(k)

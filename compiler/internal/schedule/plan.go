@@ -97,7 +97,7 @@ func analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p := &Plan{Machine: m, Program: program, Kernel: k, X: unitAxis(), Y: unitAxis()}
 	p.splitOffFooters()
 	p.measure()
-	if !p.Scatters() {
+	if !p.hasWorkers() {
 		p.writeOutComponents()
 	}
 	p.chooseTile()
@@ -110,7 +110,7 @@ func analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 			p.X = sweep.Main
 		}
 	}
-	if p.Scatters() {
+	if p.hasWorkers() {
 		return p
 	}
 	p.findOperands()
@@ -133,6 +133,10 @@ func unitAxis() fuse.Axis {
 func (p *Plan) chooseTile() {
 	if p.Scatters() {
 		p.chooseScatter()
+		return
+	}
+	if p.Scans() {
+		p.chooseScan()
 		return
 	}
 	if p.Footers != nil {

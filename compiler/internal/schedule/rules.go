@@ -51,11 +51,12 @@ func (p *Plan) sharedKnobs() []Knob {
 // Rules lists the kernel's limits, and then its advice.
 func (p *Plan) Rules() []Rule {
 	rules := []Rule{
-		{Name: "vector is a power of two", Knobs: []Knob{Vector}, Holds: func(c Config) bool { return c[Vector] == ceilPower(c[Vector]) }},
+		{Name: fmt.Sprint("vector is a power of two up to ", max(p.lanes, usualLanes)), Knobs: []Knob{Vector},
+			Holds: func(c Config) bool { return c[Vector] == ceilPower(c[Vector]) && c[Vector] <= max(p.lanes, usualLanes) }},
 		{Name: fmt.Sprintf("the unrolled tile has at most %d operations", maxUnrolledNodes),
 			Knobs: slices.Concat(stepKnobs, []Knob{TileY, Unroll, Keep, TensorCores}), Holds: p.codeFits},
 	}
-	if !p.Scatters() {
+	if !p.hasWorkers() {
 		rules = append(rules, Rule{Name: fmt.Sprintf("shared memory or scratch is at most %d bytes", p.MaxSharedBytes), Knobs: p.sharedKnobs(),
 			Holds: func(c Config) bool { return p.sharedBytes(c) <= p.MaxSharedBytes }})
 	}
@@ -69,6 +70,8 @@ func (p *Plan) Rules() []Rule {
 	switch {
 	case p.Scatters():
 		return append(rules, p.scatterRules()...)
+	case p.Scans():
+		return append(rules, p.scanRules()...)
 	case p.GPU:
 		return slices.Concat(p.gpuLimits(), rules, p.footerRules(), p.matrixRules(), p.scoresRules(), p.advice(), p.gpuAdvice(), p.optionalMatrixAdvice())
 	}

@@ -30,7 +30,7 @@ type form struct {
 }
 
 func (p *Plan) findSlides() {
-	if p.GPU || !p.Pointwise() || len(p.Operands) > 0 || len(p.traffic) < 5 {
+	if p.GPU || !p.Pointwise() || len(p.Operands) > 0 || len(p.traffic) < 5 || p.lanes == p.VectorBytes {
 		return
 	}
 	values := p.Sweeps[0].Values()

@@ -5,7 +5,7 @@ import "github.com/autotune/autotune/compiler/internal/fuse"
 // planFlat is the plan of a kernel with all outer axes as one, if it would otherwise start a block for each of many tiny matrices.
 // On a GPU, starting so many takes longer than their work. A CPU gains where it then has rows enough for tall tiles.
 func (p *Plan) planFlat(k *fuse.Kernel) *Plan {
-	if p.Program.Tier < fuse.Sweeps || p.Scores != nil || p.Scatters() || p.Footers != nil || !p.hasTinyBlocks() {
+	if p.Program.Tier < fuse.Sweeps || p.Scores != nil || p.hasWorkers() || p.Footers != nil || !p.hasTinyBlocks() {
 		return nil
 	}
 	flat := p.Program.Flattened(k)

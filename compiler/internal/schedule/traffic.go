@@ -64,6 +64,8 @@ func (p *Plan) countLanes() {
 	if p.GPU {
 		// A GPU vector is only a wide access, so what counts is its size in memory.
 		widest = max(narrowestStored, 2)
+	} else if p.worksOnBytes() {
+		widest = 1
 	}
 	p.lanes = p.VectorBytes / widest
 }
@@ -195,15 +197,21 @@ func (p *Plan) Ahead(run Run, bytes int64) int64 {
 	return rows * run.Pitch
 }
 
-// Trails reports whether a run reads only what another read for an earlier row, as the upper rows of a stencil do.
+// Trails reports whether a run reads only what another read for an earlier row or plane, as the upper ones of a stencil do.
 func (p *Plan) Trails(run Run, runs []Run) bool {
 	const farthest = 8 // rows, and elements along them
 	own := prove.Linear(run.Load.Args[0])
 	pitch := own.Coeff(p.Y.Var.Ref())
 	return pitch > 2*farthest && slices.ContainsFunc(runs, func(other Run) bool {
 		gap := prove.Linear(other.Load.Args[0]).Plus(-1, own)
-		rows := (gap.Const + farthest) / pitch
-		return other.Load.Buffer == run.Load.Buffer && len(gap.Terms) == 0 && rows >= 1 && rows <= farthest && gap.Const-rows*pitch <= farthest
+		behind := func(pitch, slack int64) bool {
+			steps := (gap.Const + slack) / pitch
+			return steps >= 1 && steps <= farthest && gap.Const-steps*pitch <= slack
+		}
+		return other.Load.Buffer == run.Load.Buffer && len(gap.Terms) == 0 && (behind(pitch, farthest) || slices.ContainsFunc(p.Batch, func(a fuse.Axis) bool {
+			plane := own.Coeff(a.Var.Ref())
+			return plane > 4*farthest*pitch && gap.Const <= 2*mostInPanel && behind(plane, farthest*(pitch+1))
+		}))
 	})
 }
 

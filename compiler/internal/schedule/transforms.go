@@ -13,6 +13,9 @@ func (p *Plan) Transforms(c Config) string {
 	if p.Scatters() {
 		return p.describeScatter(c)
 	}
+	if p.Scans() {
+		return p.describeScan(c)
+	}
 	p = p.Packed(c)
 	var out strings.Builder
 	fmt.Fprintln(&out, p.structure())

@@ -40,6 +40,8 @@ func (c *compiler) intrinsic(s *ir.Intrinsic) step {
 		return c.multiplyMatrices(s)
 	case ir.ShareInRow:
 		return c.shareInRow(s)
+	case ir.SwapLanes:
+		return c.swapLanes(s)
 	case ir.StartProducts:
 		return c.startProducts(s)
 	case ir.SplitHalves:
@@ -169,6 +171,14 @@ func (c *compiler) shareInRow(s *ir.Intrinsic) step {
 	return c.warpWide(s, s.Operands[1:], func(shared []word, operands [][]word) {
 		for i := range 4 * warpSize {
 			shared[i] = operands[0][i/4^i%4]
+		}
+	})
+}
+
+func (c *compiler) swapLanes(s *ir.Intrinsic) step {
+	return c.warpWide(s, s.Operands[1:], func(swapped []word, operands [][]word) {
+		for lane := range warpSize {
+			swapped[lane] = operands[0][lane^s.Xor]
 		}
 	})
 }

@@ -48,6 +48,9 @@ INLINE $V $self(f32$x x) { return {{$<narrow_$T(x.lane[#])>}}; }
 //: shuffle cuda
 INLINE $V $self(u32 members, $V v, i32 partner) { return {{$<($T)__shfl_xor_sync(members, +v.lane[#], partner)>}}; }
 
+//: swaplanes scalar cuda
+INLINE void $self($T *to, const $T *own, i32 partner) { *to = ($T)__shfl_xor_sync(0xffffffffu, +*own, partner); }
+
 //: difference f32 cuda
 INLINE $T $self($T a, $T b) { return __fsub_rn(a, b); }
 

@@ -30,6 +30,9 @@ INLINE $V $self($V x, $V limit) { asm("max$P %1, %0" : "+x"(limit) : "x"(x)); re
 //: min,max i8,i32 native avx
 INLINE $V $self($V a, $V b) { $V r; asm("vp$ops$S %2, %1, %0" : "=v"(r) : "v"(a), "v"(b)); return r; }
 
+//: min,max u8 native avx
+INLINE $V $self($V a, $V b) { $V r; asm("vp$opub %2, %1, %0" : "=v"(r) : "v"(a), "vm"(b)); return r; }
+
 //: mul i8,u8 x4,x8 x86
 // x86 multiplies no bytes, and for so few gcc takes them one by one. Even and odd ones go as halves of 16-bit lanes.
 INLINE $V $self($V a, $V b) {
@@ -58,14 +61,17 @@ INLINE bool $self($V mask) { int signs; asm("vmovmskps %1, %0" : "=r"(signs) : "
 //: maskbits native avx512
 INLINE u16 $self($V mask) { u16 k; asm("vpmov$S2m %1, %0" : "=k"(k) : "v"(mask)); return k; }
 
-//: maskload native x4,x8,x16 avx512
+//: maskbits wide avx512
+INLINE u64 $self($V mask) { return $op_$H(low_$V(mask)) | (u64)$op_$H(high_$V(mask)) << $N / 2; }
+
+//: maskload native x4,x8,x16,x32,x64 avx512
 INLINE $V $self(const $T *p, $M mask) {
   $V r;
   asm("vmovdqu$bits %1, %0%{%2%}%{z%}" : "=v"(r) : "m"(*(const unaligned_$V *)p), "Yk"(maskbits_$M(mask)));
   return r;
 }
 
-//: maskstore native x4,x8,x16 avx512
+//: maskstore native x4,x8,x16,x32,x64 avx512
 INLINE void $self($T *p, $V value, $M mask) {
   asm("vmovdqu$bits %1, %0%{%2%}" : "+m"(*(unaligned_$V *)p) : "v"(value), "Yk"(maskbits_$M(mask)));
 }
@@ -125,6 +131,15 @@ INLINE $V $self(const $T *p, $M mask) {
   const u64x2 all = {bytes & 8 ? first : last, bytes & 8 ? last : 0};
   __builtin_memcpy(&r, &all, sizeof r);
   return r;
+}
+
+//: maskload x16,x32 8bit avx2
+INLINE $V $self(const $T *p, $M mask) { return join_$V($op_$H(p, low_$M(mask)), $op_$H(p + $N / 2, high_$M(mask))); }
+
+//: maskstore x16,x32 8bit avx2
+INLINE void $self($T *p, $V value, $M mask) {
+  $op_$H(p, low_$V(value), low_$M(mask));
+  $op_$H(p + $N / 2, high_$V(value), high_$M(mask));
 }
 
 //: maskstore x8 8bit,16bit avx2
@@ -194,6 +209,9 @@ INLINE $V $self($A v) { $V r; asm("vcvtdq2pd %1, %0" : "=v"(r) : "v"(v)); return
 
 //: convert i8,u8 x16 from:i32 avx512
 INLINE $V $self($A v) { $V r; asm("vpmovdb %1, %0" : "=v"(r) : "v"(v)); return r; }
+
+//: convert i8 x16,x32,x64 from:i32 avx2
+INLINE $V $self($A v) { return join_$V(convert_$G_$H(low_$A(v)), convert_$G_$H(high_$A(v))); }
 
 //: convert i32 x16 from:i64 avx512
 INLINE $V $self($A v) { return permute_$V(($V)low_$A(v), ($V)high_$A(v), $<2 * #>); }
