@@ -233,7 +233,8 @@ func (p *printer) cast(to ir.Type, e *ir.Expr) code {
 		return infix(p.expr(e), "!=", atom("0"))
 	case p.isMask(e.Type):
 		ones := maskType(p.laneBytes(to), to.Lanes)
-		return p.convert(to, ones, prefix("-", p.mask(e, p.laneBytes(to))))
+		// After a plain minus, gcc 12 compares wrongly with the least integer.
+		return p.convert(to, ones, p.helper("neg", ones, p.mask(e, p.laneBytes(to))))
 	case e.Type.Elem.IsFloat() && to.Elem.IsInteger():
 		return p.helper("saturate_"+p.tag(e.Type), to, p.expr(e))
 	}

@@ -273,3 +273,11 @@ func TestDivisionByAConstantFloors(t *testing.T) {
 		}
 	})
 }
+
+func TestACountedConditionIsAboveTheLeastInteger(t *testing.T) {
+	m := parse(t, `module(X: f32[4], Y: i32[4])
+		launch k grid(1) block(1) { Y[0:+4] = max(splat(i32(-2147483648), 4), i32(splat(3.0, 4) < X[0:+4])) }`)
+	for _, machine := range machines(t) {
+		agree(t, machine.run, m, arguments(m, counting))
+	}
+}
