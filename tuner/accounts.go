@@ -2,7 +2,6 @@ package tuner
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -70,18 +69,4 @@ func residentBytes() int64 {
 	statm, _ := os.ReadFile("/proc/self/statm")
 	_, _ = fmt.Sscan(string(statm), &size, &pages)
 	return pages * int64(os.Getpagesize())
-}
-
-// boundGarbage lets garbage grow to a fixed allowance. The collector's habit is as much as
-// is live: too much beside tensors, and so little without them that it never rests. It returns the way back.
-func boundGarbage(liveBytes int64) (restore func()) {
-	const allowance, least = 48 << 20, 8 << 20
-	before := debug.SetGCPercent(int(math.Ceil(100 * allowance / float64(max(liveBytes, least)))))
-	return func() { debug.SetGCPercent(before) }
-}
-
-func heapBytes() int64 {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
 }

@@ -73,8 +73,6 @@ func (j *job) takeTurn(ctx context.Context, share time.Duration) error {
 			return err
 		}
 	}
-	// Test cases and their float64 answers take several times what one call moves.
-	defer boundGarbage(5 * j.problem.Bytes)()
 	defer t.end()
 	if err := t.resume(ctx); err != nil {
 		return err
@@ -157,7 +155,6 @@ func (t *turn) openSession(ctx context.Context) (err error) {
 	t.announce("computing the reference")
 	defer spend(&t.accounts.Reference)()
 	t.session, err = t.device.Begin(ctx, t.problem, t.Seed)
-	boundGarbage(heapBytes()) // the inputs have now left the heap; the turn restores the setting
 	return err
 }
 

@@ -117,7 +117,7 @@ func TuneAll(ctx context.Context, db *store.Store, assignments []Assignment, ref
 		return nil, errors.New("there is no device to tune on")
 	}
 	defer db.Hurry()()
-	defer boundGarbage(0)() // turns on several devices may restore the setting in any order
+	defer boundGarbage()()
 	c := newCampaign(db, assignments, refused, options)
 	if err := c.begin(ctx); err != nil {
 		return nil, err
