@@ -17,6 +17,8 @@ var scans = []string{
 	"reduce_min([n], lambda j: where(j > i, inf, x[r, n - 1 - j]))",
 	"reduce_sum([n], lambda j: where(j <= i, x[r, j] > 0, False))",
 	"reduce_sum([n], lambda j: where(j < i, x[r, pick[j]], 0))",
+	"reduce_max([n], lambda j: where(j <= i, x[r, j], 0.5))",
+	"reduce_min([n], lambda j: where(j <= i, True, x[r, j] < 0.9))",
 }
 
 func scanOf(element, layout string) string {
@@ -86,7 +88,7 @@ func TestAScanTakesLinearWork(t *testing.T) {
 	}
 	for _, element := range []string{
 		"reduce_sum([n], lambda j: where(j <= i, x[r, j], 1))", "reduce_sum([n], lambda j: where(j <= i, x[r, i - j] * x[r, j], 0))",
-		"reduce_sum([n], lambda j: where(j <= i, 1, 0) * x[r, j])", "reduce_max([n], lambda j: where(j <= i, x[r, j], 0))",
+		"reduce_sum([n], lambda j: where(j <= i, 1, 0) * x[r, j])", "reduce_max([n], lambda j: where(j <= i, x[r, j], x[r, 0]))",
 	} {
 		if got := points(element); got != n*n {
 			t.Errorf("%s is no scan, but takes %d steps", element, got)

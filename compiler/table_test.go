@@ -18,6 +18,7 @@ var workedOutMatrices = []string{
 	`output("y", compute([m, k], lambda b, f: reduce_sum([n], lambda j: x[b, j] * cos((f * j % n) * 0.1))))`,
 	`output("y", compute([m, k], lambda b, f: reduce_sum([n], lambda j: where(j >= f, exp((f - j) * 0.1) * x[b, j], 0))))`,
 	`output("y", compute([m, k], lambda b, f: reduce_min([n], lambda j: x[b, j] + abs(g[j] - f))))`,
+	`output("y", compute([m, k], lambda b, f: reduce_sum([n], lambda j: exp(g[j] - x[0, f % n]) * x[b, j])))`,
 }
 
 const scaledProduct = `output("y", matmul(x, input("w", f32, [n, k])) * sigmoid(input("gate", f32, [k])))`

@@ -14,6 +14,7 @@ const minScan = 32
 type scan struct {
 	reduction *node
 	term      *node // as if it always counted
+	others    *node // the constant that stands for a term that does not count
 	position  *axis
 	lines     []*axis
 	// Term j counts at position i if direction*(i - j) + margin is 0 or more.
@@ -25,25 +26,28 @@ func asScan(n *node) (s scan, ok bool) {
 		return s, false
 	}
 	choice := n.args[0]
-	if choice.kind == graph.Cast && n.fold == graph.Add {
+	if choice.kind == graph.Cast {
 		choice = choice.args[0]
 	}
 	if choice.kind != graph.Select {
 		return s, false
 	}
+	isPassedOver := func(term *node) bool { return isNeutral(n, term) || n.fold != graph.Add && term.kind == graph.Const }
 	test, counted := choice.args[0], 1
-	if isNeutral(n, choice.args[1]) {
+	if isPassedOver(choice.args[1]) {
 		counted = 2
 	}
-	if test.kind != graph.Lt && test.kind != graph.Le || test.args[0].elem != graph.Index || !isNeutral(n, choice.args[3-counted]) {
+	if test.kind != graph.Lt && test.kind != graph.Le || test.args[0].elem != graph.Index || !isPassedOver(choice.args[3-counted]) {
 		return s, false
 	}
-	s = scan{reduction: n, term: choice.args[counted]}
+	s = scan{reduction: n, term: choice.args[counted], others: choice.args[3-counted]}
 	if !s.readTest(test, counted == 1) || s.term.dependsOn(s.position) {
 		return s, false
 	}
 	if cast := n.args[0]; cast != choice {
-		s.term = &node{kind: graph.Cast, elem: cast.elem, args: []*node{s.term}, free: s.term.free, resolved: true}
+		for _, arm := range []**node{&s.term, &s.others} {
+			*arm = &node{kind: graph.Cast, elem: cast.elem, args: []*node{*arm}, free: (*arm).free, resolved: true}
+		}
 	}
 	s.lines = slices.DeleteFunc(slices.Clone(n.free), func(a *axis) bool { return a == s.position })
 	return s, volume(n.free) > 0 && volume(s.lines)*float64(max(s.position.extent, n.over[0].extent)) <= maxTabulated
@@ -93,8 +97,12 @@ func (e *evaluation) scan(s scan) (*table, []*axis, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	others, err := e.tabulate(s.others, nil)
+	if err != nil {
+		return nil, nil, err
+	}
 	result := newTable(n.elem, extents(axes))
-	result.prepare(terms.bounds == nil && !n.isFloatSum())
+	result.prepare(terms.bounds == nil && others.bounds == nil && !n.isFloatSum())
 	length, positions := n.over[0].extent, s.position.extent
 	inOrder := func(number, count int64) int64 {
 		if s.direction < 0 {
@@ -103,7 +111,7 @@ func (e *evaluation) scan(s scan) (*table, []*axis, error) {
 		return number
 	}
 	return result, axes, parallel.Each(e.ctx, int64(volume(s.lines)), func(line int64) {
-		total, one := e.newAccumulator(n, 1), newRow(1, false)
+		total, both, one := e.newAccumulator(n, 1), e.newAccumulator(n, 1), newRow(1, false)
 		total.reset()
 		var taken int64
 		for number := range positions {
@@ -112,7 +120,13 @@ func (e *evaluation) scan(s scan) (*table, []*axis, error) {
 				terms.fetch(one, line*length+inOrder(taken, length))
 				total.add(one)
 			}
-			total.finish(one)
+			if total.finish(one); taken < length && n.fold != graph.Add {
+				both.reset()
+				both.add(one)
+				others.fetch(one, 0)
+				both.add(one)
+				both.finish(one)
+			}
 			result.store(one, line*positions+i, 1)
 		}
 	})

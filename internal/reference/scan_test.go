@@ -26,7 +26,8 @@ func TestAScanGivesWhatItsDefinitionDoes(t *testing.T) {
 		fold, term string
 	}{
 		{floats, "sum", "where(TEST, x[r, j] / 3, 0)"}, {floats, "sum", "where(TEST, 0, x[r, j])"}, {floats, "max", "where(TEST, x[r, j], -inf)"},
-		{floats, "min", "where(TEST, inf, x[r, j])"}, {floats, "max", "where(TEST, x[r, j], 0)"}, {bytes, "sum", "where(TEST, x[r, j], 0)"},
+		{floats, "min", "where(TEST, inf, x[r, j])"}, {floats, "max", "where(TEST, x[r, j], 0)"}, {bytes, "min", "where(TEST, True, x[r, j] < 100)"},
+		{bytes, "sum", "where(TEST, x[r, j], 0)"},
 	} {
 		for _, test := range []string{"j <= i", "j < i", "i <= j", "i + 7 < j", "j - i <= 70", "j + i < 40", "2 * j <= i"} {
 			scanned := func(test string) string {

@@ -8,7 +8,7 @@ import (
 
 // Contracts is Crossed, unless reading the operands as they lie matters more than reusing them in a tile.
 func (p *Program) Contracts(value *ir.Expr, kept, inner []Axis, a, b *ir.Var) bool {
-	if !Crossed(value, inner, a, b) {
+	if !Crossed(value, inner, a, b) && (p.Tier < Repeats || !crossedBy(dearOperands(value), value, inner, a, b)) {
 		return false
 	}
 	hasOwnRows := func(load *ir.Expr) bool { return p.hasOwnRows(load.Access().Offset(), inner, a, b) }
@@ -38,4 +38,15 @@ func (p *Program) smallAlongBatch(value *ir.Expr, kept, inner []Axis) bool {
 	return float64(Points(axes)) < termsPerElement*elements && slices.ContainsFunc(kept, func(batch Axis) bool {
 		return batch.Size >= turnedSide && !slices.ContainsFunc(operands, func(load *ir.Expr) bool { return p.Stride(load.Access().Offset(), batch.Var) != 1 })
 	})
+}
+
+// dearOperands lists the loads of value, and the costly functions of them. Weights such as exp(s[i] - s[j]) are reused like any matrix, though none of their loads is.
+func dearOperands(value *ir.Expr) (operands []*ir.Expr) {
+	loaded := Containing(func(e *ir.Expr) bool { return e.Op == ir.Load }, value)
+	ir.WalkShared(func(e *ir.Expr) {
+		if e.Op == ir.Load || loaded[e] && Costly(e) {
+			operands = append(operands, e)
+		}
+	}, value)
+	return operands
 }

@@ -23,6 +23,7 @@ type Scan struct {
 // scan is a reduction whose terms count up to a kept axis, or from it on.
 type scan struct {
 	term      *ir.Expr
+	others    *ir.Expr // the constant that stands for a term that does not count
 	position  int
 	direction int64 // 1 for the terms before the position, and -1 for those after it
 	margin    int64 // 0 if the term at the position counts, and -1 if not
@@ -49,10 +50,26 @@ func (in *inliner) asScan(s *stage) reading {
 	} else if min(along.Size, s.reduced[0].Size) >= shortest {
 		read = in.inBlocks(s, sc)
 	}
-	if read != nil {
-		in.program.Shortcuts["scan"] = true
+	if read == nil {
+		return nil
 	}
-	return read
+	in.program.Shortcuts["scan"] = true
+	return sc.withOthers(s, read)
+}
+
+// withOthers also folds in the constant of a maximum or minimum, wherever the farthest term does not count.
+func (sc scan) withOthers(s *stage, read reading) reading {
+	identity, farthest := Identity(s.fold, s.value.Type.Elem), ir.Int(0)
+	if ir.Equal(sc.others, identity) {
+		return read
+	}
+	if sc.direction > 0 {
+		farthest = affine(s.reduced[0].Extent, 1, ir.Int(-1))
+	}
+	return func(at *site, index []*ir.Expr, guarded bool) *ir.Expr {
+		others := at.tidy(at.scope, ir.Apply(ir.Select, at.tidy(at.scope, sc.counts(index[sc.position], farthest)), identity, sc.others))
+		return at.intern(ir.Apply(s.fold, read(at, index, guarded), others))
+	}
 }
 
 func (in *inliner) inOneSweep(s *stage, sc scan) reading {
@@ -130,12 +147,14 @@ func (in *inliner) findScan(s *stage) (found scan, ok bool) {
 		if len(gap.Terms) != 2 || max(direction, -direction) != 1 || position < 0 || s.kept[position].Size < shortestScan || gap.Const != 0 && gap.Const != 1 {
 			return
 		}
-		found = scan{in.assuming(s, e, ir.True), position, direction, gap.Const - 1}
-		others, identity := in.assuming(s, e, ir.False), Identity(s.fold, s.value.Type.Elem)
-		if ir.Equal(found.term, identity) {
-			found, others = scan{others, position, -direction, -gap.Const}, found.term
+		isPassedOver := func(term *ir.Expr) bool {
+			return ir.Equal(term, Identity(s.fold, s.value.Type.Elem)) || in.program.Tier >= Repeats && s.fold != ir.Add && term.Op == ir.Const
 		}
-		ok = ir.Equal(others, identity) && !Users(s.kept[position].Var, found.term)[found.term]
+		found = scan{in.assuming(s, e, ir.True), in.assuming(s, e, ir.False), position, direction, gap.Const - 1}
+		if isPassedOver(found.term) {
+			found = scan{found.others, found.term, position, -direction, -gap.Const}
+		}
+		ok = isPassedOver(found.others) && !Users(s.kept[position].Var, found.term)[found.term]
 	}, s.value)
 	return found, ok
 }

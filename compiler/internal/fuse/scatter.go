@@ -28,7 +28,7 @@ func (in *inliner) findScatter(fold ir.Op, value *ir.Expr, outer, inner []Axis) 
 	ir.WalkShared(func(e *ir.Expr) {
 		for side := 0; e.Op == ir.Eq && side < 2; side++ {
 			key, at := e.Args[1-side], slices.IndexFunc(outer, func(a Axis) bool { return isPosition(e.Args[side], a) })
-			if at < 0 || outer[at].Size < fewestBins || found != nil && outer[at].Size <= found.Bins.Size || len(Loads(key)) == 0 || Users(outer[at].Var, key)[key] {
+			if at < 0 || found != nil && outer[at].Size <= found.Bins.Size || len(Loads(key)) == 0 || Users(outer[at].Var, key)[key] || !in.hasBinsEnough(whole, outer[at], key) {
 				continue
 			}
 			if ir.Equal(in.assuming(whole, e, ir.False), Identity(fold, value.Type.Elem)) {
@@ -37,6 +37,14 @@ func (in *inliner) findScatter(fold ir.Op, value *ir.Expr, outer, inner []Axis) 
 		}
 	}, value)
 	return found
+}
+
+// hasBinsEnough lets a CPU scatter to a few bins if each key brings a whole row, as in the sums of clusters.
+func (in *inliner) hasBinsEnough(s *stage, bins Axis, key *ir.Expr) bool {
+	const fewestForRows, shortestRow = 4, 16
+	isRow := func(a Axis) bool { return a != bins && a.Size >= shortestRow && !Users(a.Var, key)[key] }
+	return bins.Size >= fewestBins ||
+		in.forCPU && in.program.Tier >= Repeats && bins.Size >= fewestForRows && slices.ContainsFunc(s.kept, isRow) && !in.contracts(s.value, s.kept, s.reduced)
 }
 
 // isPosition reports whether e is the place along a, in a type that holds all of them.

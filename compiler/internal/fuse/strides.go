@@ -91,12 +91,16 @@ func Loads(roots ...*ir.Expr) []*ir.Expr {
 // Crossed reports whether value, reduced over inner, is a contraction with a and b as its
 // tile: one of its operands is reused along a and another along b.
 func Crossed(value *ir.Expr, inner []Axis, a, b *ir.Var) bool {
+	return crossedBy(Loads(value), value, inner, a, b)
+}
+
+func crossedBy(operands []*ir.Expr, value *ir.Expr, inner []Axis, a, b *ir.Var) bool {
 	reduced := Containing(func(e *ir.Expr) bool { return indexOf(inner, e.Var) >= 0 }, value)
 	alongA, alongB := Users(a, value), Users(b, value)
 	var onlyA, onlyB bool
-	for _, load := range Loads(value) {
-		onlyA = onlyA || reduced[load] && alongA[load] && !alongB[load]
-		onlyB = onlyB || reduced[load] && alongB[load] && !alongA[load]
+	for _, e := range operands {
+		onlyA = onlyA || reduced[e] && alongA[e] && !alongB[e]
+		onlyB = onlyB || reduced[e] && alongB[e] && !alongA[e]
 	}
 	return onlyA && onlyB
 }

@@ -102,14 +102,7 @@ func (in *inliner) isDear(part *ir.Expr, axes []Axis) bool {
 
 // table is the load of value from a stage over its own axes.
 func (in *inliner) table(value *ir.Expr, own, axes []Axis) *ir.Expr {
-	shape := extentsOf(own)
-	for _, a := range axes {
-		// The loads were never validated for sizes that leave another axis empty, so the table is then empty too.
-		if a.Extent.Op != ir.Const && !slices.Contains(own, a) && len(Loads(value)) > 0 {
-			shape[0] = in.tidy(nil, ir.Apply(ir.Mul, shape[0], ir.Apply(ir.Min, a.Extent, ir.Int(1))))
-		}
-	}
-	kept := in.domain(false, shape)
+	kept := in.standIns(own, axes)
 	table := in.add(&stage{name: "table", kept: kept, value: in.substitute(value, own, refsOf(kept), kept)})
 	return in.intern(table.result.At(refsOf(own)...).Load())
 }

@@ -1,0 +1,98 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// A slice, a diagonal or a gather may read little of a stage, as the last token does of a layer's results. Each read
+// then gets a stage that computes just those elements, which may in turn read little of the stages before it.
+
+const (
+	leastSaving = 2
+	// A term outside a contraction takes about so many times as long.
+	tileGain = 32
+	// Each read may be a kernel, which only much work repays.
+	mostSmallParts = 4
+)
+
+func (in *inliner) computeOnDemand(outputs []*stage) {
+	for in.program.Tier >= Repeats && in.shrinkOneStage(in.ordered(outputs)) {
+		in.program.Shortcuts["demand"] = true
+	}
+}
+
+// shrinkOneStage replaces the last stage that is mostly unread, if there is one.
+func (in *inliner) shrinkOneStage(stages []*stage) bool {
+	readers := readersOf(stages)
+	for _, s := range slices.Backward(stages) {
+		if who := slices.Compact(readers[s]); len(who) > 0 && in.isMostlyUnread(s, who) {
+			for _, reader := range who {
+				swaps := map[*ir.Expr]*ir.Expr{}
+				for _, load := range reader.loadsOf(s) {
+					swaps[load] = in.demanded(s, load, reader)
+				}
+				reader.value = in.swapping(swaps)(reader.value)
+			}
+			return true
+		}
+	}
+	return false
+}
+
+func (s *stage) loadsOf(producer *stage) (loads []*ir.Expr) {
+	for _, read := range s.reads {
+		if read.producer == producer {
+			loads = append(loads, read.load)
+		}
+	}
+	return loads
+}
+
+func (in *inliner) isMostlyUnread(s *stage, readers []*stage) bool {
+	if s.scans() || s.ofGroups {
+		return false
+	}
+	left, reads := Points(s.kept)/leastSaving, 0
+	for _, reader := range readers {
+		for _, load := range reader.loadsOf(s) {
+			own := UsedBy(load, reader.axes())
+			readsItself := slices.ContainsFunc(Loads(load.Args...), func(inner *ir.Expr) bool { return inner.Buffer == load.Buffer })
+			if left -= Points(own); left < 0 || load.Mask != nil || readsItself || len(own) == 0 && !AreConstant(reader.axes()) {
+				return false
+			}
+			if reads++; in.isContraction(s) && !in.isContraction(in.partOf(s, load, reader)) {
+				left -= Points(own) * (tileGain/leastSaving - 1)
+			}
+		}
+	}
+	repaysKernels := reads <= mostSmallParts || Points(s.axes()) >= smallWork*int64(reads)
+	return left >= 0 && repaysKernels && in.findScatter(s.fold, s.value, s.kept, s.reduced) == nil
+}
+
+// partOf is s at the elements that reader loads.
+func (in *inliner) partOf(s *stage, load *ir.Expr, reader *stage) *stage {
+	own := UsedBy(load, reader.axes())
+	kept := in.standIns(own, reader.axes())
+	move, index := in.substituting(own, refsOf(kept), kept), slices.Clone(load.Args)
+	for i := range index {
+		index[i] = move(index[i])
+	}
+	return &stage{name: s.name, kept: kept, reduced: s.reduced, fold: s.fold, value: in.substitute(s.value, s.kept, index, slices.Concat(kept, s.reduced))}
+}
+
+func (in *inliner) demanded(s *stage, load *ir.Expr, reader *stage) *ir.Expr {
+	return in.intern(in.add(in.partOf(s, load, reader)).result.At(refsOf(UsedBy(load, reader.axes()))...).Load())
+}
+
+// standIns is the axes of a stage for a value that varies along own, of all axes. Its loads were never validated for sizes that leave another empty, so it is then empty too.
+func (in *inliner) standIns(own, all []Axis) []Axis {
+	shape := extentsOf(own)
+	for _, a := range all {
+		if a.Extent.Op != ir.Const && !slices.Contains(own, a) {
+			shape[0] = in.tidy(nil, ir.Apply(ir.Mul, shape[0], ir.Apply(ir.Min, a.Extent, ir.Int(1))))
+		}
+	}
+	return in.domain(false, shape)
+}
