@@ -139,7 +139,9 @@ func TestTheGraphsReachEveryShortcutOnAGPUAndHaveAFormula(t *testing.T) {
 			t.Errorf("%s has no formula in PyTorch", task.main.Name())
 		}
 	}
-	for _, shortcut := range []string{"columns", "flat", "interior", "parts", "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps", "transpose"} {
+	for _, shortcut := range []string{
+		"columns", "demand", "flat", "interior", "parts", "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps", "table", "transpose", "window",
+	} {
 		if !slices.Contains(reached, shortcut) {
 			t.Errorf("no graph has the shortcut %q", shortcut)
 		}

@@ -53,12 +53,49 @@ def rotary_embedding(x: Tensor, cosines: Tensor, sines: Tensor) -> Tensor:
     return torch.stack([a * c - b * s, b * c + a * s], -1)
 
 
+def moving_average_by_sums(_: Tensor, x: Tensor) -> Tensor:
+    sums = F.pad(x, (1, 0)).cumsum(1)
+    return (sums[:, 200:] - sums[:, :-200]).div_(200)
+
+
+def median_filter(x: Tensor) -> Tensor:
+    def middle(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+        return a.minimum(b).maximum(a.maximum(b).minimum(c))
+
+    a, b, c = x[:, :-2], x[:, 1:-1], x[:, 2:]
+    low, mid, high = a.minimum(b).minimum(c), middle(a, b, c), a.maximum(b).maximum(c)
+    return middle(
+        low[:-2].maximum(low[1:-1]).maximum(low[2:]),
+        middle(mid[:-2], mid[1:-1], mid[2:]),
+        high[:-2].minimum(high[1:-1]).minimum(high[2:]),
+    )
+
+
+def cluster_means(x: Tensor, ids: Tensor) -> Tensor:
+    return x.new_zeros(16, x.shape[1]).index_add_(0, ids, x) / x.new_zeros(16).index_add_(0, ids, x.new_ones(len(x)))[:, None]
+
+
+def decayed_mixing(steps: Tensor, x: Tensor) -> Tensor:
+    s = steps.cumsum(1)
+    return (s[:, :, None] - s[:, None]).exp_().tril_() @ x
+
+
+def discounted_returns(rewards: Tensor) -> Tensor:
+    steps = torch.arange(rewards.shape[1], dtype=rewards.dtype, device=rewards.device)
+    return rewards @ ((steps[:, None] - steps) * -0.01).exp_().tril_()
+
+
+def grid_sample(x: Tensor, places: Tensor) -> Tensor:
+    return F.grid_sample(x[None], (places * (2 / (len(places) - 1)) - 1)[None], align_corners=True)[0]
+
+
 GRAPHS = {
     "batch_norm": Workload(lambda x, gain, bias: F.batch_norm(x, None, None, gain, bias, training=True)),
     "causal_attention": Workload(lambda q, k, v: F.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)[0]),
     "clamped_blur": Workload(
         lambda x: mean_of(square(with_edges(x))), {"separable": lambda out, x: separable_blur(out, with_edges(x))}
     ),
+    "cluster_means": Workload(cluster_means),
     "conv_few_filters": Workload(F.conv2d),
     "conv_grouped": Workload(lambda x, w: F.conv2d(x, w, padding=1, groups=len(w) // 64)),
     "conv_strided": Workload(lambda x, w: F.conv2d(x, w, stride=2, padding=1)),
@@ -68,18 +105,28 @@ GRAPHS = {
     ),
     "crossed_softmax": Workload(lambda a, b: (a + b.mT).softmax(-1)),
     "cumsum": Workload(lambda x: x.cumsum(-1)),
+    "decayed_mixing": Workload(decayed_mixing),
     "decoding_attention": Workload(decoding_attention),
     "depthwise_7x7": Workload(lambda x, w: F.conv2d(x, w, padding=3, groups=len(w))),
     "depthwise_strided": Workload(lambda x, w: F.conv2d(x, w, stride=2, padding=1, groups=len(w))),
+    "dilation": Workload(lambda x: x.unfold(0, 15, 1).amax(-1).unfold(1, 15, 1).amax(-1)),
+    "discounted_returns": Workload(discounted_returns),
     "embedding_gradient": Workload(lambda ids, grad, table: table.index_add(0, ids, grad)),
     "experts": Workload(
         lambda x, w, chosen: torch.bmm(x.unflatten(0, (-1, 64)), w[chosen]).flatten(0, 1), {"in turn": experts_in_turn}
     ),
     "gelu_gradients": Workload(gelu_gradients),
+    "grid_sample": Workload(grid_sample),
     "group_norm": Workload(group_norm),
     "histogram": Workload(histogram, {"bincount": lambda _, image: torch.bincount(image.flatten(), minlength=256)}),
+    "integral_image": Workload(lambda x: x.cumsum(1).cumsum(0)),
+    "last_token": Workload(
+        lambda x, w: (x @ w)[:, -1].contiguous(), {"sliced first": lambda out, x, w: torch.mm(x[:, -1], w, out=out)}
+    ),
     "layernorm_gradients": Workload(layernorm_gradients),
     "matrix_chain": Workload(lambda *matrices: torch.linalg.multi_dot(matrices)),
+    "median_filter": Workload(median_filter),
+    "moving_average": Workload(lambda x: x.unfold(1, 200, 1).mean(-1), {"cumsum": moving_average_by_sums}),
     "normal_equations": Workload(lambda a, x: a.T @ (a @ x)),
     "reflected_padding": Workload(lambda x: F.pad(x, (3, 3, 3, 3), mode="reflect")),
     "reversed_axes": Workload(lambda x: x.permute(2, 1, 0).contiguous()),

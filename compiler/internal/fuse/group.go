@@ -101,7 +101,7 @@ func (g *group) absorb(s *stage) bool {
 
 // outerPoint names the axes of reader that index a reduction, in the order of its group's outer axes.
 func (r *stageRead) outerPoint(reader *stage) ([]*ir.Var, bool) {
-	if r.producer.fold == 0 && r.producer.local == nil || r.load.Mask != nil {
+	if r.producer.fold == 0 && r.producer.local == nil || r.producer.turned || r.load.Mask != nil {
 		return nil, false
 	}
 	var at []*ir.Var

@@ -46,7 +46,9 @@ func (s *site) build(v *graph.Value, index, shape []*ir.Expr, guarded bool) *ir.
 	case isInput && param.Var != nil:
 		return s.intern(param.Var.Ref())
 	case isInput:
-		return s.load(param.Buffer.At(s.tidy(s.scope, s.offset(v, index))), index, shape, guarded)
+		load := s.load(param.Buffer.At(s.tidy(s.scope, s.offset(v, index))), index, shape, guarded)
+		s.notePick(load, v, index)
+		return load
 	case s.stored[v] || s.tuple(index).LargerThan(prove.MaxIndexNodes/2):
 		return s.load(s.storedStage(v).result.At(withoutUnits(index, shape)...), index, shape, guarded)
 	}

@@ -52,7 +52,8 @@ func (in *inliner) narrowed(fold ir.Op, terms *ir.Expr, outer, inner []Axis) *ir
 		return in.intern(ir.Convert(graph.I32, narrow))
 	case fold == ir.Add && narrow.Op == ir.Mul && narrow.Type.Elem == graph.I32 && !in.program.AsWritten() && SumsIn32Bits(narrow, inner):
 		return narrow
-	case fold == ir.Add && narrow != terms && narrow.Type != ir.IndexType && !narrow.Type.Elem.IsFloat() && in.program.Tier >= Repeats && SumsIn32Bits(narrow, inner):
+	case fold != ir.Add || narrow == terms || narrow.Type == ir.IndexType || narrow.Type.Elem.IsFloat() || in.program.Tier < Repeats:
+	case SumsIn32Bits(narrow, inner) && in.findScatter(fold, terms, outer, inner) == nil: // narrow bins could not be the output itself
 		return in.intern(ir.Convert(graph.I32, narrow))
 	}
 	return terms

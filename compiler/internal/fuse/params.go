@@ -11,6 +11,7 @@ func newInliner(g *graph.Graph, o Options) *inliner {
 		pool:  *newPool(p),
 		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
+		picks:     map[*ir.Expr]pick{},
 		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, testsRemainders: o.Tier >= Algebra && testsRemainders(g),
 		forCPU: o.CPU, ofGroups: map[*ir.Buffer]bool{},
 	}

@@ -21,6 +21,7 @@ type stage struct {
 	softmax       *Softmax
 	scan          Scan       // if set, there are no reduced axes
 	ofGroups      bool       // it folds the columns of each group, and what reads it must have whole rows
+	turned        bool       // its readers lie another way, so an epilogue would scatter its stores
 	local         *ir.Buffer // of a rowState: where the kernel has it. Its value then only ties it to that kernel
 
 	// Set once it has joined a group.
@@ -69,6 +70,7 @@ type inliner struct {
 	bySource  map[stageSource]*stage
 	byContent map[stageContent]*stage
 	shortcuts map[*stage]reading
+	picks     map[*ir.Expr]pick
 	parts     map[*graph.Expr]*graph.Expr
 }
 
@@ -82,6 +84,7 @@ func (in *inliner) stageOutputs() []*stage {
 		outputs = append(outputs, &stage{name: in.graph.OutputName(i), kept: kept, value: site.element(v, index, false), output: &to})
 	}
 	in.computeOnDemand(outputs)
+	in.turnPlanes(outputs)
 	in.factorAxes(outputs)
 	return in.tabulate(in.runSoftmaxes(outputs))
 }

@@ -39,7 +39,7 @@ func (n *narrower) statements(scope *prove.Scope, body []ir.Stmt) []ir.Stmt {
 
 func (n *narrower) check(scope *prove.Scope, e *ir.Expr) {
 	// The margin leaves room for the lanes of an access at the last index.
-	n.fits = n.fits && scope.Fits(e, math.MaxInt32-16)
+	n.fits = n.fits && scope.Fits(e, math.MaxInt32-64)
 }
 
 func plainDivisions(scope *prove.Scope, e *ir.Expr) *ir.Expr {
