@@ -257,11 +257,6 @@ func (p *Plan) preferCPUPointwise(c *Config) {
 	case p.prefersBands():
 		c[TileY], c[Bands] = max(readStreams/streams, 1), 1
 	}
-	if !p.gathersFromMemory() && slices.ContainsFunc(p.Streams(p.X), func(s Run) bool {
-		return s.Load.Args[0].ReadsMemory() && s.Load.Args[0].Any(func(e *ir.Expr) bool { return e.Type.Elem.IsFloat() })
-	}) {
-		c[Prefetch], c[Weave] = 0, 0 // rounding a later row's places costs more than waiting for the cache
-	}
 	permuted := func(a access) bool { return p.sharedByRows(a) && a.strides[p.X.Var] > 1 }
 	if p.Y.Size >= 64 && c[Vector] > 1 && slices.ContainsFunc(p.traffic, permuted) {
 		c[ThreadX], c[TileY], c[Bands] = p.lanesOverLine(), 8, 0 // the rows share the picking apart of their weights
