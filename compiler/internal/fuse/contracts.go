@@ -8,7 +8,8 @@ import (
 
 // Contracts is Crossed, unless reading the operands as they lie matters more than reusing them in a tile.
 func (p *Program) Contracts(value *ir.Expr, kept, inner []Axis, a, b *ir.Var) bool {
-	if !Crossed(value, inner, a, b) && (p.Tier < Repeats || !crossedBy(dearOperands(value), value, inner, a, b)) {
+	isLong := func(v *ir.Var) bool { return kept[indexOf(kept, v)].Size > MostChannels } // a few components are better computed together
+	if !Crossed(value, inner, a, b) && (p.Tier < Repeats || !isLong(a) || !isLong(b) || !crossedBy(dearOperands(value), value, inner, a, b)) {
 		return false
 	}
 	hasOwnRows := func(load *ir.Expr) bool { return p.hasOwnRows(load.Access().Offset(), inner, a, b) }
