@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/autotune/autotune/internal/verify"
@@ -40,5 +41,39 @@ counts = compute([4096], lambda v: reduce_sum([4096], lambda i: ids[i] == v))
 output("y", compute([512], lambda i: counts[ids[i]]))`), "cpu:avx2")
 	if !c.kernels[0].plan.Scatters() {
 		t.Error("each result counts all keys")
+	}
+}
+
+func TestColumnsThatDataPicksMustBeVeryFew(t *testing.T) {
+	const inputs = `x, pick = input("x", t, [m, n]), input("pick", i32, [m, k], range=(0, n))
+def picked(h): output("y", compute([m, k], lambda i, j: h[i, pick[i, j]]))
+`
+	for _, test := range []struct {
+		ending   string
+		k        int
+		onDemand bool
+	}{
+		{`picked(matmul(x, input("w", t, [n, n])))`, 48, false},
+		{`picked(matmul(x, input("w", t, [n, n])))`, 1, true},
+		{`picked(matmul(x, input("w", t, [n, n]).T))`, 48, true},
+		{`sums = x.sum(axis=0)` + "\n" + `output("y", compute([k], lambda j: sums[pick[0, j]]))`, 512, false},
+	} {
+		c := compilerFor(t, parse(t, shaped(inputs+test.ending, "f32", 256, 2048, test.k)), "cpu:avx2")
+		if got := slices.Contains(c.Shortcuts(), "demand"); got != test.onDemand {
+			t.Errorf("%s with %d picks is on demand: %v", test.ending, test.k, got)
+		}
+	}
+}
+
+func TestLayersThatWidenWhatIsReadTakeLinearlyManyKernels(t *testing.T) {
+	const layers = 20
+	c := compilerFor(t, parse(t, shaped(`h, w = input("x", t, [m, n]), input("w", t, [n, n])
+def layer(h):
+    g = tanh(matmul(h, w))
+    return compute([h.shape[0] - 1, n], lambda i, j: g[i, j] + g[i + 1, j])
+for _ in range(k): h = layer(h)
+output("y", compute([n], lambda j: h[0, j]))`, "f32", 4096, 256, layers)), "cpu:avx2")
+	if len(c.kernels) > 3*layers {
+		t.Errorf("%d layers take %d kernels", layers, len(c.kernels))
 	}
 }

@@ -3,6 +3,7 @@ package compiler
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/autotune/autotune/internal/verify"
@@ -93,5 +94,17 @@ func TestAScanTakesLinearWork(t *testing.T) {
 		if got := points(element); got != n*n {
 			t.Errorf("%s is no scan, but takes %d steps", element, got)
 		}
+	}
+}
+
+func TestAScanReadsAlongTheAxisThatItStoresAlong(t *testing.T) {
+	t.Parallel()
+	for seed, test := range []string{"j <= i", "j > i"} {
+		source := shaped(`x = input("x", t, [m, n])
+output("y", compute([n, m], lambda i, r: reduce_sum([n], lambda j: where(`+test+`, x[r, j], 0))))`, "f32", 129, 128, 1)
+		if got := compilerFor(t, parse(t, source), "cpu:avx2").Shortcuts(); !slices.Equal(got, []string{"scan", "transpose"}) {
+			t.Errorf("%s takes %v", test, got)
+		}
+		checkOddSchedules(t, source, rand.New(rand.NewPCG(uint64(seed), 46)), verify.Options{}, nil)
 	}
 }

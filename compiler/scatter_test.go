@@ -163,9 +163,10 @@ func TestACPUScattersWholeRowsToAFewBins(t *testing.T) {
 	const inputs = `x, ids = input("x", t, [m, n]), input("ids", i32, [m], range=(0, k))
 `
 	for ending, want := range map[string]bool{
-		`compute([k, n], lambda v, c: reduce_sum([m], lambda i: where(ids[i] == v, x[i, c], 0)))`:                 true,
-		`compute([k], lambda v: reduce_sum([m], lambda i: where(ids[i] == v, x[i, 0], 0)))`:                       false,
-		`compute([k, n, n], lambda v, c, d: reduce_sum([m], lambda i: where(ids[i] == v, x[i, c] * x[i, d], 0)))`: false,
+		`compute([k, n], lambda v, c: reduce_sum([m], lambda i: where(ids[i] == v, x[i, c], 0)))`:                     true,
+		`compute([k, n], lambda v, c: reduce_sum([m], lambda i: where(ids[i] == v, input("z", t, [n, m])[c, i], 0)))`: false,
+		`compute([k], lambda v: reduce_sum([m], lambda i: where(ids[i] == v, x[i, 0], 0)))`:                           false,
+		`compute([k, n, n], lambda v, c, d: reduce_sum([m], lambda i: where(ids[i] == v, x[i, c] * x[i, d], 0)))`:     false,
 	} {
 		g := parse(t, shaped(inputs+`output("y", `+ending+")", "f32", 40, 17, 5))
 		if got := compilerFor(t, g, "cpu:avx2").kernels[0].plan.Scatters(); got != want {

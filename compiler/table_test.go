@@ -45,6 +45,8 @@ func TestOnlyDearValuesThatRepeatBecomeTables(t *testing.T) {
 		{`output("y", x * sin(input("rows", f32, [m, 1])))`, 1, 1},
 		{`output("y", x * sin(x.sum(axis=1, keepdims=True)))`, 1, 1},
 		{scaledProduct, 2, 1},
+		{`output("y", compute([8, k], lambda b, f: reduce_sum([n], lambda j: x[b, j] * abs(g[j] - f))))`, 1, 2},
+		{`output("y", compute([32, k], lambda b, f: reduce_sum([n], lambda j: x[b, j] * abs(g[j] - f))))`, 2, 2},
 	} {
 		g := parse(t, shaped(tableInputs+test.ending, "f32", 4096, 1024, 256))
 		for target, want := range map[string]int{"cpu:avx2": test.cpu, "cuda:sm_90": test.gpu} {

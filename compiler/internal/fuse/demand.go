@@ -11,10 +11,10 @@ import (
 
 const (
 	leastSaving = 2
-	// A term outside a contraction takes about so many times as long.
-	tileGain = 32
-	// Each read may be a kernel, which only much work repays.
-	mostSmallParts = 4
+	// A term takes about so many times as long outside a contraction, and where it has a cache line to itself.
+	tileGain, lineGain = 32, 32
+	// Each read may be a kernel, which only much work repays. Without a bound, every layer of a stencil would have more than the next.
+	mostSmallParts, mostParts = 4, 8
 )
 
 func (in *inliner) computeOnDemand(outputs []*stage) {
@@ -62,13 +62,34 @@ func (in *inliner) isMostlyUnread(s *stage, readers []*stage) bool {
 			if left -= Points(own); left < 0 || load.Mask != nil || readsItself || len(own) == 0 && !AreConstant(reader.axes()) {
 				return false
 			}
-			if reads++; in.isContraction(s) && !in.isContraction(in.partOf(s, load, reader)) {
-				left -= Points(own) * (tileGain/leastSaving - 1)
+			if reads++; reads > mostParts {
+				return false
 			}
+			left -= Points(own) * (max(in.slowdown(s, load, reader)/leastSaving, 1) - 1)
 		}
 	}
 	repaysKernels := reads <= mostSmallParts || Points(s.axes()) >= smallWork*int64(reads)
 	return left >= 0 && repaysKernels && in.findScatter(s.fold, s.value, s.kept, s.reduced) == nil
+}
+
+// slowdown is about how many times as long an element takes in the part that reader loads, as in all of s.
+func (in *inliner) slowdown(s *stage, load *ir.Expr, reader *stage) int64 {
+	times := int64(1)
+	if in.isContraction(s) {
+		if in.isContraction(in.partOf(s, load, reader)) {
+			return 1 // it gathers once, as it packs
+		}
+		times = tileGain
+	}
+	for i, a := range s.kept {
+		liesAlong := func(term *ir.Expr) bool {
+			return in.program.Stride(term.Access().Offset(), a.Var) == 1 && len(UsedBy(term, s.reduced)) > 0
+		}
+		if len(Loads(load.Args[i])) > 0 && slices.ContainsFunc(Loads(s.value), liesAlong) {
+			return times * lineGain
+		}
+	}
+	return times
 }
 
 // partOf is s at the elements that reader loads.

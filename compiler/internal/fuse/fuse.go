@@ -196,7 +196,7 @@ func Segment(g *graph.Graph, o Options) *Program {
 		case group.scatter:
 			arrange = in.asScatter
 		case k.Scan != nil:
-			arrange = in.arrangeScan
+			before, arrange = in.turnOperands(k), in.arrangeScan
 		case group.contraction:
 			before, after = in.turnProduct(k)
 		case k.Softmax == nil:

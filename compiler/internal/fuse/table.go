@@ -10,8 +10,9 @@ import (
 // The cosines of a Fourier transform thus become a matrix, and their sum a contraction.
 
 const (
-	leastTableReuse = 8
-	mostInTable     = 1 << 24
+	// A value that takes no costly function is about as quick to work out as to store and pack.
+	leastTableReuse, leastCheapReuse = 8, 32
+	mostInTable                      = 1 << 24
 	// Fewer points than these do not repay another kernel.
 	leastTabled, leastTabledOnGPU = 1 << 16, 1 << 22
 )
@@ -88,6 +89,9 @@ func (in *inliner) repeatedParts(value *ir.Expr, axes []Axis) (parts []*ir.Expr)
 }
 
 func (in *inliner) contractsAsTable(s *stage, part *ir.Expr, own []Axis) bool {
+	if in.forCPU && len(Containing(Costly, part)) == 0 && Points(s.axes()) < leastCheapReuse*Points(own) {
+		return false
+	}
 	standIn := ir.NewBuffer("", part.Type.Elem, ir.Global, extentsOf(own)...).At(refsOf(own)...).Load()
 	return s.fold != 0 && in.contracts(in.swapping(map[*ir.Expr]*ir.Expr{part: standIn})(s.value), s.kept, s.reduced)
 }

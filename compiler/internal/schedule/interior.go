@@ -28,6 +28,9 @@ func (p *Plan) planInterior(k *fuse.Kernel) *Plan {
 		return nil
 	}
 	inside.Margins, inside.edge = margins, k.Phases[0]
+	if inside.worksOnBytes() { // the edges have a 32-bit position for each lane, and more than two registers of those go through memory
+		inside.lanes = min(2*p.lanes, usualLanes)
+	}
 	inside.nodes += dataNodes(inside.edge.Values()...)
 	return inside
 }
