@@ -59,12 +59,13 @@ func New(g *graph.Graph, options Options) (*Compiler, error) {
 }
 
 func plan(g *graph.Graph, options Options, tier fuse.Tier) (*Compiler, error) {
-	c := &Compiler{graph: g, target: options.Target, fused: fuse.Segment(g, fuse.Options{Symbolic: options.Symbolic, Tier: tier, CPU: !options.Target.IsCUDA()})}
+	machine := options.Target.machine()
+	machine.Deterministic = options.Deterministic
+	fused := fuse.Segment(g, fuse.Options{Symbolic: options.Symbolic, Tier: tier, CPU: !machine.GPU, Lanes: machine.VectorBytes / 4})
+	c := &Compiler{graph: g, target: options.Target, fused: fused}
 	if tier > fuse.AsWritten {
 		c.plainer = sync.OnceValues(func() (*Compiler, error) { return plan(g, options, tier-1) })
 	}
-	machine := options.Target.machine()
-	machine.Deterministic = options.Deterministic
 	for i, k := range c.fused.Kernels {
 		knobs := newKernelKnobs(kernelPrefix(i), schedule.Analyse(c.fused, k, machine))
 		if knobs.plan.GainsByCut() || options.OfferCuts && knobs.plan.Normalises() {
@@ -108,7 +109,7 @@ func (c *Compiler) Plainer() iter.Seq[*Compiler] {
 }
 
 // Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "demand", "flat", "interior", "parts", "planes", "scan",
-// "scatter", "shared columns", "shared outputs", "shared totals", "steps", "table", "transpose" and "window".
+// "scatter", "shared columns", "shared outputs", "shared totals", "steps", "table", "transpose", "unmerged" and "window".
 // A check at other sizes says little of these kernels unless it has them too.
 func (c *Compiler) Shortcuts() []string {
 	used := maps.Clone(c.fused.Shortcuts)

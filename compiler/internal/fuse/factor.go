@@ -48,7 +48,7 @@ func (in *inliner) bestFactor(s *stage) (axis int, by int64) {
 			if best < 0 {
 				best = largestTile(s.value, s.kept, s.reduced)
 			}
-			kept, index := in.split(s.kept, []int{i}, divisor)
+			kept, index := in.split(false, s.kept, []int{i}, divisor)
 			value := in.substitute(s.value, s.kept, index, slices.Concat(kept, s.reduced))
 			if tile := largestTile(value, kept, s.reduced); tile > best {
 				axis, by, best = i, divisor, tile
@@ -58,8 +58,8 @@ func (in *inliner) bestFactor(s *stage) (axis int, by int64) {
 	return axis, by
 }
 
-// divisorsOf lists the constants that value divides an axis by, and that cut it into several whole groups.
-func divisorsOf(a Axis, value *ir.Expr) (divisors []int64) {
+// divisorsOf lists the constants that values divide an axis by, and that cut it into several whole groups.
+func divisorsOf(a Axis, values ...*ir.Expr) (divisors []int64) {
 	ir.WalkShared(func(e *ir.Expr) {
 		if e.Type != ir.IndexType || e.Op != ir.FloorDiv && e.Op != ir.Mod {
 			return
@@ -68,7 +68,7 @@ func divisorsOf(a Axis, value *ir.Expr) (divisors []int64) {
 		if n > 1 && n < a.Size && !slices.Contains(divisors, n) && Users(a.Var, e)[e] && scopeOf().Divisible(a.Extent, n) {
 			divisors = append(divisors, n)
 		}
-	}, value)
+	}, values...)
 	return divisors
 }
 
@@ -86,8 +86,8 @@ func largestTile(value *ir.Expr, kept, reduced []Axis) (points int64) {
 }
 
 // split makes two axes of each chosen one, the second of extent by. Index is the old axes in terms of the new.
-func (in *inliner) split(axes []Axis, chosen []int, by int64) (more []Axis, index []*ir.Expr) {
-	more = in.domain(false, in.divided(extentsOf(axes), chosen, by, func(*ir.Expr) *ir.Expr { return ir.Int(by) }))
+func (in *inliner) split(inner bool, axes []Axis, chosen []int, by int64) (more []Axis, index []*ir.Expr) {
+	more = in.domain(inner, in.divided(extentsOf(axes), chosen, by, func(*ir.Expr) *ir.Expr { return ir.Int(by) }))
 	rest := refsOf(more)
 	for i := range axes {
 		position := rest[0]
@@ -149,7 +149,7 @@ func (in *inliner) factor(places []place, by int64, readers map[*stage][]*stage)
 	}
 	affected := slices.Clone(changed)
 	for _, s := range changed {
-		kept, index := in.split(s.kept, chosen[s], by)
+		kept, index := in.split(false, s.kept, chosen[s], by)
 		move := func(e *ir.Expr) *ir.Expr { return in.substitute(e, s.kept, index, slices.Concat(kept, s.reduced)) }
 		if s.output != nil {
 			*s.output = s.output.Map(move)

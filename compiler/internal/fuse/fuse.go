@@ -181,6 +181,7 @@ func (p *Program) Params() []ir.Param {
 type Options struct {
 	Symbolic, CPU bool
 	Tier          Tier
+	Lanes         int64 // of 32 bits, in a CPU's vector
 }
 
 // Segment cuts the valid graph g into kernels.
@@ -198,8 +199,12 @@ func Segment(g *graph.Graph, o Options) *Program {
 		case k.Scan != nil:
 			before, arrange = in.turnOperands(k), in.arrangeScan
 		case group.contraction:
+			if k.Softmax == nil {
+				in.unmerge(k)
+			}
 			before, after = in.turnProduct(k)
 		case k.Softmax == nil:
+			in.unmerge(k)
 			before = append(in.repeatGroups(k), in.turnOperands(k)...)
 		}
 		steps, between := in.spreadOut(arrange(k))

@@ -64,6 +64,7 @@ type inliner struct {
 	// testsRemainders says that a window may have a shortcut, so it is worth trying as a stage.
 	testsRemainders bool
 	forCPU          bool
+	lanes           int64
 	ofGroups        map[*ir.Buffer]bool // the temporaries of the stages that fold groups
 
 	byResult  map[*ir.Buffer]*stage
