@@ -109,13 +109,16 @@ func (c *Compiler) Plainer() iter.Seq[*Compiler] {
 }
 
 // Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "demand", "flat", "interior", "parts", "planes", "scan",
-// "scatter", "shared columns", "shared outputs", "shared totals", "steps", "table", "transpose", "unmerged" and "window".
+// "scatter", "shared columns", "shared outputs", "shared totals", "steps", "table", "transpose", "triangle", "unmerged" and "window".
 // A check at other sizes says little of these kernels unless it has them too.
 func (c *Compiler) Shortcuts() []string {
 	used := maps.Clone(c.fused.Shortcuts)
 	for _, k := range c.kernels {
 		if k.plan.Flat {
 			used["flat"] = true
+		}
+		if k.plan.Mask != nil && k.plan.Scores == nil {
+			used["triangle"] = true
 		}
 		if k.plan.Margins != nil {
 			used["interior"] = true

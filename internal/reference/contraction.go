@@ -19,16 +19,38 @@ const (
 // The factors are packed as lines along the summed axes, and each result is a dot product of two lines.
 type contraction struct {
 	sum                  *node
+	factors              [2]*node
 	batch, rows, columns []*axis
+	// masked says that a test of whole terms was moved to the first factor. That is the same only if the second is finite.
+	masked bool
 }
 
 func asContraction(n *node) (contraction, bool) {
-	c := contraction{sum: n}
-	if !n.isFloatSum() || n.args[0].kind != graph.Mul {
-		return c, false
+	if !n.isFloatSum() {
+		return contraction{}, false
 	}
+	term := n.args[0]
+	if term.kind == graph.Mul {
+		return contraction{sum: n, factors: [2]*node(term.args)}.arranged()
+	}
+	for arm := 1; term.kind == graph.Select && arm <= 2; arm++ {
+		product, other := term.args[arm], term.args[3-arm]
+		for i := 0; product.kind == graph.Mul && other.kind == graph.Const && other.float == 0 && i < 2; i++ {
+			masked := &node{kind: graph.Select, elem: term.elem, args: slices.Clone(term.args)}
+			masked.args[arm] = product.args[i]
+			if c, ok := (contraction{sum: n, factors: [2]*node{masked.resolve(), product.args[1-i]}, masked: true}).arranged(); ok {
+				return c, true
+			}
+		}
+	}
+	return contraction{}, false
+}
+
+// arranged sorts the axes by the factors that have them, and reports whether packing pays.
+func (c contraction) arranged() (contraction, bool) {
+	n := c.sum
 	for _, a := range n.free {
-		switch left, right := n.args[0].args[0].dependsOn(a), n.args[0].args[1].dependsOn(a); {
+		switch left, right := c.factors[0].dependsOn(a), c.factors[1].dependsOn(a); {
 		case left && right:
 			c.batch = append(c.batch, a)
 		case left:
@@ -41,14 +63,20 @@ func asContraction(n *node) (contraction, bool) {
 	return c, min(m, k, columns) >= minReuse && batch > 0 && batch*max(m*k, k*columns, m*columns) <= maxPacked
 }
 
-func (e *evaluation) contract(c contraction, result *table) error {
+// contract gives no table if the terms must be taken one by one after all.
+func (e *evaluation) contract(c contraction) (*table, []*axis, error) {
 	var factors [2]*factor
 	for i, own := range [2][]*axis{c.rows, c.columns} {
 		var err error
-		if factors[i], err = e.pack(c.sum.args[0].args[i], slices.Concat(c.batch, own), c.sum.over); err != nil {
-			return err
+		if factors[i], err = e.pack(c.factors[i], slices.Concat(c.batch, own), c.sum.over); err != nil {
+			return nil, nil, err
 		}
 	}
+	if c.masked && slices.ContainsFunc(factors[1].summaries, func(s summary) bool { return !finite(s.values.total + s.bounds.total) }) {
+		return nil, nil, nil
+	}
+	axes := slices.Concat(c.batch, c.rows, c.columns)
+	result := newTable(c.sum.elem, extents(axes))
 	result.prepare(false)
 	a, b, rule, values := factors[0], factors[1], e.summation(c.sum), tensor.View[float64](result.Data)
 	m, n := int64(volume(c.rows)), int64(volume(c.columns))
@@ -68,7 +96,7 @@ func (e *evaluation) contract(c contraction, result *table) error {
 			}
 		}
 	}
-	return parallel.Each(e.ctx, int64(volume(c.batch))*down*across, block)
+	return result, axes, parallel.Each(e.ctx, int64(volume(c.batch))*down*across, block)
 }
 
 // dots multiplies three lines by two, which is as many sums as stay in registers.

@@ -75,9 +75,7 @@ func (e *evaluation) extractTables(root *node) (err error) {
 		} else if c, ok := asChain(n); ok {
 			result, axes, err = e.chain(c)
 		} else if c, ok := asContraction(n); ok {
-			axes = slices.Concat(c.batch, c.rows, c.columns)
-			result = newTable(n.elem, extents(axes))
-			err = e.contract(c, result)
+			result, axes, err = e.contract(c)
 		} else if s, ok := asScan(n); ok {
 			result, axes, err = e.scan(s)
 		} else if s, ok := asScatter(n); ok {

@@ -52,7 +52,8 @@ func (in *inliner) swapInTables(s *stage) (loads []*ir.Expr) {
 	lanes, swaps := in.mostlyAlong(axes, accesses), map[*ir.Expr]*ir.Expr{}
 	for _, part := range parts {
 		own := UsedBy(part, axes)
-		if !in.contractsAsTable(s, part, own) {
+		isOperand := in.contractsAsTable(s, part, own)
+		if !isOperand {
 			if !slices.Contains(own, lanes) || !in.isDear(part, axes) {
 				continue
 			}
@@ -60,6 +61,9 @@ func (in *inliner) swapInTables(s *stage) (loads []*ir.Expr) {
 		}
 		swaps[part] = in.table(part, own, axes)
 		loads = append(loads, swaps[part])
+		if in.forCPU && isOperand {
+			swaps[part] = in.showingZeros(part, swaps[part])
+		}
 	}
 	s.value = in.swapping(swaps)(s.value)
 	return loads
@@ -109,4 +113,17 @@ func (in *inliner) table(value *ir.Expr, own, axes []Axis) *ir.Expr {
 	kept := in.standIns(own, axes)
 	table := in.add(&stage{name: "table", kept: kept, value: in.substitute(value, own, refsOf(kept), kept)})
 	return in.intern(table.result.At(refsOf(own)...).Load())
+}
+
+// showingZeros is load with the test that makes part 0 at some positions, so that a product can still skip those.
+func (in *inliner) showingZeros(part, load *ir.Expr) *ir.Expr {
+	if part.Op != ir.Select || part.Args[0].ReadsMemory() {
+		return load
+	}
+	for arm := 1; arm <= 2; arm++ {
+		if ir.Equal(part.Args[arm], ir.Number(part.Type.Elem, 0)) {
+			return in.intern(ir.Apply(ir.Select, replacing(part.Args, 3-arm, load)...))
+		}
+	}
+	return load
 }

@@ -1,6 +1,7 @@
 package nest
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/ir"
@@ -27,6 +28,9 @@ func (b *builder) unmaskedRuns(at point, first *ir.Expr, count int64, columns fu
 	initial, final, end := b.chunk(zero).block, b.chunk(minus(b.chunkCount(), ir.Int(1))).block, minus(b.K().Extent, ir.Int(1))
 	if b.part.Size > 1 {
 		end = horner(final, b.k.Tile, zero)
+	}
+	if b.Scores == nil {
+		at = b.amongColumns(at, b.x.blockOrigin(), b.x.Steps*b.x.Step())
 	}
 	from, to = b.tightest(ir.Max, horner(initial, b.k.Tile, zero), b.Mask.From, at, first, count), b.tightest(ir.Min, end, b.Mask.To, at, first, count)
 	out, from = bind(nil, "first_unmasked", tidy(ir.Apply(ir.Min, by(ir.FloorDiv, from, b.k.Tile), final)))
@@ -56,28 +60,52 @@ func (b *builder) tightest(op ir.Op, start *ir.Expr, bounds []*ir.Expr, at point
 	return tidy(start)
 }
 
+func (b *builder) amongColumns(at point, first *ir.Expr, count int64) point {
+	return at.knowing(b.Mask.FirstColumn.Ref(), first).knowing(b.Mask.LastColumn.Ref(), plus(first, ir.Int(count-1)))
+}
+
+// unmaskedTerms is a run of a CPU's product without the steps at its ends that are masked for all of the tile.
+func (t *tile) unmaskedTerms(run cursor) cursor {
+	at := t.amongColumns(t.at, t.cols.origin, t.x.Step())
+	bound := func(op ir.Op, bounds []*ir.Expr, plain *ir.Expr) *ir.Expr {
+		return tidy(ir.Apply(ir.Select, t.maySkip, t.tightest(op, plain, bounds, at, t.rows.origin, t.y.Step()), plain))
+	}
+	run.since, run.until = bound(ir.Max, t.Mask.From, zero), plus(bound(ir.Min, t.Mask.To, minus(t.K().Extent, ir.Int(1))), ir.Int(1))
+	return run
+}
+
 // probeValues tells all threads whether the values are finite in the runs that are wanted. It sums them times 0.
 func (b *builder) probeValues(at point, columns func(func(span) stmts) stmts, wanted func(run cursor) *ir.Expr) (_ stmts, finite *ir.Expr) {
-	elem := b.Mask.Values.Type.Elem
+	either := cmp.Or(b.Mask.Values, b.Mask.RowValues)
+	if either == nil {
+		return nil, ir.True
+	}
+	elem := either.Type.Elem
 	nothing, slots := ir.Number(elem, 0), span{b.x, zero, zero, false}
 	sums, total := ir.NewBuffer("probe", elem, ir.Private, ir.Int(b.x.Tile*b.x.Lanes)), ir.NewBuffer("probe_total", elem, ir.Private)
-	add := func(k *ir.Expr) stmts {
-		return columns(func(cols span) stmts {
-			return cols.each(func(col element) stmts {
-				body, values := at.with(b.K(), k).with(b.X, col.index).compute(nil, b.Mask.Values)
-				return when(col.valid, append(body, fold(ir.Add, sums.At(col.slot), ir.Apply(ir.Mul, values[0], nothing))))
-			})
+	add := func(value *ir.Expr, at point, step span) stmts {
+		return step.each(func(e element) stmts {
+			body, values := at.with(step.axis, e.index).compute(nil, value)
+			return when(e.valid, append(body, fold(ir.Add, sums.At(e.slot), ir.Apply(ir.Mul, values[0], nothing))))
 		})
 	}
-	body := slices.Concat(stmts{&ir.Alloc{Buffer: sums}, &ir.Alloc{Buffer: total}, store(total.At(), nothing)},
-		slots.each(func(col element) stmts { return stmts{store(sums.At(col.slot), nothing)} }),
-		b.chunks(func(run cursor, _, _ *ir.Expr) stmts {
+	var sweep stmts
+	if b.Mask.Values != nil {
+		sweep = b.chunks(func(run cursor, _, _ *ir.Expr) stmts {
 			return when(wanted(run), loop("turn", ir.Serial, ceilDiv(ir.Int(run.Steps), b.y.Threads), func(turn *ir.Expr) stmts {
 				place := horner(turn, b.y.Threads, b.y.thread)
 				k := horner(run.block, run.Steps, place)
-				return when(ir.All(less(place, ir.Int(run.Steps)), less(k, b.K().Extent)), add(k))
+				return when(ir.All(less(place, ir.Int(run.Steps)), less(k, b.K().Extent)),
+					columns(func(cols span) stmts { return add(b.Mask.Values, at.with(b.K(), k), cols) }))
 			}))
-		}),
+		})
+	}
+	if b.Mask.RowValues != nil {
+		sweep = append(sweep, b.alongOwnRows(at, func(at point, step span) stmts { return add(b.Mask.RowValues, at, step) })...)
+	}
+	body := slices.Concat(stmts{&ir.Alloc{Buffer: sums}, &ir.Alloc{Buffer: total}, store(total.At(), nothing)},
+		slots.each(func(col element) stmts { return stmts{store(sums.At(col.slot), nothing)} }),
+		sweep,
 		slots.each(func(col element) stmts { return stmts{fold(ir.Add, total.At(), sums.At(col.slot).Load())} }))
 
 	var threads []*ir.Var
@@ -94,6 +122,14 @@ func (b *builder) probeValues(at point, columns func(func(span) stmts) stmts, wa
 		return body, ir.Apply(ir.Eq, told.At(zero).Load(), nothing)
 	}
 	return body, ir.Apply(ir.Eq, total.At().Load(), nothing)
+}
+
+// alongOwnRows visits all of K, in vectors, for each row of a CPU's task.
+func (b *builder) alongOwnRows(at point, body func(point, span) stmts) stmts {
+	rows := side{axis: b.Y, origin: b.y.blockOrigin(), capacity: b.y.Steps * b.y.Step()}
+	return walk([]side{rows}, at, zero, func(at point, _ *ir.Expr) stmts {
+		return newCursor(schedule.Tiling{Tile: b.x.Tile, Threads: 1, Lanes: b.x.Lanes}, b.K()).sweep(func(step span) stmts { return body(at, step) })
+	})
 }
 
 // maskedFrom gives the place along K from which a CPU's tile needs no scores, by any of its rows. It is nil if tiles need all.

@@ -17,6 +17,7 @@ type cursor struct {
 	spread        bool // each step of a block is in a band of its own
 	runner        *runner
 	until         *ir.Expr // steps that start here or later are left out; may be nil
+	since         *ir.Expr // and so are those that end before this; may be nil
 	skew          *ir.Expr // steps start so many elements early; may be nil
 	opens         bool     // this step may start before the axis
 }
@@ -78,7 +79,11 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 	case c.until != nil:
 		needed := minus(ceilDiv(c.until, c.Step()), first)
 		out, count = bind(nil, "needed", tidy(ir.Apply(ir.Max, ir.Apply(ir.Min, count, needed), zero)))
-		out = append(out, c.repeat(count, visit)...)
+		skipped := zero
+		if c.since != nil && !c.since.IsInt(0) {
+			out, skipped = bind(out, "skipped", tidy(ir.Apply(ir.Min, ir.Apply(ir.Max, minus(by(ir.FloorDiv, c.since, c.Step()), first), zero), count)))
+		}
+		out = append(out, c.repeat(minus(count, skipped), func(step *ir.Expr) stmts { return visit(plus(step, skipped)) })...)
 	case c.Steps == 1 && !count.IsInt(1):
 		out = when(less(c.block, whole), visit(zero))
 	default:

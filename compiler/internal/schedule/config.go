@@ -103,7 +103,7 @@ var descriptions = [knobCount]Description{
 	Sort:         {Name: "sort", Max: 1, Switch: true, Help: "list the terms by bin first, so that each bin is stored once; needs all terms in one part"},
 	Bands:        {Name: "bands", Max: 1, Switch: true, Help: "the rows of a tile lie far apart, so that each goes on through a run of memory of its own"},
 	Lockstep:     {Name: "lockstep", Max: 1, Switch: true, Help: "all vectors of a step go through a long computation together, a part at a time"},
-	SkipMasked:   {Name: "skip_masked", Max: 1, Switch: true, Help: "leave out the scores that a mask sets to minus infinity"},
+	SkipMasked:   {Name: "skip_masked", Max: 1, Switch: true, Help: "leave out the scores that a mask sets to minus infinity, or the terms that it sets to 0"},
 	Realign:      {Name: "realign", Max: 1, Switch: true, Help: "load rows in aligned vectors; a stencil shifts neighbours and streamed results into place in registers"},
 	LaneK:        {Name: "lane_k", Min: 1, Max: 4, Help: "terms that each lane multiplies in one instruction; split_k and block_k count such groups"},
 	BlockLead:    {Name: "block_lead", Min: 1, Max: maxBlock, Help: "places along the outermost of several reduced axes for each block; fewer than all splits the reduction"},

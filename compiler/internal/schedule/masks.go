@@ -10,20 +10,27 @@ import (
 	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
-// Mask says which part of K the rows from FirstRow to LastRow need: all their scores
-// before a From or after a To are minus infinity. The bounds may lie outside the axis.
+// Mask says which part of K the results from a first to a last row and column need: all their terms before a From
+// or after a To count for nothing, as scores of minus infinity do. The bounds may lie outside the axis.
 type Mask struct {
-	FirstRow, LastRow *ir.Var
-	From, To          []*ir.Expr
-	Assumes           []*ir.Expr // what must hold of data for the bounds to be right
-	Values            *ir.Expr   // that the softmax weighs
+	FirstRow, LastRow       *ir.Var
+	FirstColumn, LastColumn *ir.Var
+	From, To                []*ir.Expr
+	Assumes                 []*ir.Expr // what must hold of data for the bounds to be right
+	// What the zeros multiply along the columns and along the rows, which must be finite. Either may be nil.
+	Values, RowValues *ir.Expr
 
-	y, k fuse.Axis
+	x, y, k fuse.Axis
+}
+
+func (p *Plan) newMask() *Mask {
+	index := func(name string) *ir.Var { return ir.NewVar(name, ir.IndexType) }
+	return &Mask{FirstRow: index("first_row"), LastRow: index("last_row"), FirstColumn: index("first_column"), LastColumn: index("last_column"), x: p.X, y: p.Y, k: p.K()}
 }
 
 // findMask is nil unless the scores have a mask that bounds K.
 func (p *Plan) findMask() *Mask {
-	m := &Mask{FirstRow: ir.NewVar("first_row", ir.IndexType), LastRow: ir.NewVar("last_row", ir.IndexType), y: p.Y, k: p.K()}
+	m := p.newMask()
 	m.Values = p.Sweeps[0].Reductions[0].Value.Args[1]
 	m.unmasked(p.Scores.Sweeps[1].Stores[0].Value)
 	if len(m.From)+len(m.To) == 0 || fuse.Users(p.Y.Var, m.Values)[m.Values] {
@@ -121,7 +128,7 @@ func (m *Mask) asIndex(e *ir.Expr) *ir.Expr {
 		return ir.Int(e.Int)
 	case e.Op == ir.Cast && e.Args[0].Type == ir.IndexType:
 		return e.Args[0]
-	case !e.Uses(m.k.Var) && !e.Uses(m.y.Var):
+	case !e.Uses(m.k.Var) && !e.Uses(m.y.Var) && !e.Uses(m.x.Var):
 		clamped := ir.Apply(ir.Max, ir.Apply(ir.Min, e, ir.Number(graph.I64, largestOffset)), ir.Number(graph.I64, -largestOffset))
 		m.Assumes = append(m.Assumes, ir.Apply(ir.Eq, clamped, e))
 		return ir.Convert(graph.Index, clamped)
@@ -182,18 +189,18 @@ func (m *Mask) solve(sum prove.Sum) {
 	}
 }
 
-// extreme bounds the index e over the rows, from above or below. It is nil if a term may both rise and fall.
+// extreme bounds the index e over the rows and columns, from above or below. It is nil if a term may both rise and fall.
 func (m *Mask) extreme(e *ir.Expr, greatest bool) *ir.Expr {
 	sum := prove.Linear(e)
 	bound := prove.Sum{Const: sum.Const}
 	for _, term := range sum.Terms {
 		atom, rises := term.Atom, greatest == (term.Coeff > 0)
 		switch {
-		case !atom.Uses(m.y.Var):
+		case !atom.Uses(m.y.Var) && !atom.Uses(m.x.Var):
 		case atom.Op == ir.Ref && rises:
-			atom = m.LastRow.Ref()
+			atom = map[*ir.Var]*ir.Var{m.y.Var: m.LastRow, m.x.Var: m.LastColumn}[atom.Var].Ref()
 		case atom.Op == ir.Ref:
-			atom = m.FirstRow.Ref()
+			atom = map[*ir.Var]*ir.Var{m.y.Var: m.FirstRow, m.x.Var: m.FirstColumn}[atom.Var].Ref()
 		case constantDivisor(atom) > 0 || atom.Op == ir.Min || atom.Op == ir.Max:
 			a, b := m.extreme(atom.Args[0], rises), m.extreme(atom.Args[1], rises)
 			if a == nil || b == nil {
@@ -216,7 +223,7 @@ func constantDivisor(e *ir.Expr) int64 {
 	return 0
 }
 
-// UnmaskedShare estimates the share of the scores that lie within the mask's bounds. A bound that data or the batch moves counts as none.
+// UnmaskedShare estimates the share of the scores or terms that lie within the mask's bounds. A bound that data or the batch moves counts as none.
 func (p *Plan) UnmaskedShare() float64 {
 	if p.Mask == nil {
 		return 1
@@ -226,9 +233,14 @@ func (p *Plan) UnmaskedShare() float64 {
 	}
 	const mostRows = 1024
 	rows, kept := min(p.Y.Size, mostRows), int64(0)
+	if p.Scores == nil {
+		rows = mostRows // few would not sample the columns
+	}
 	for i := range rows {
 		row := (2*i + 1) * p.Y.Size / (2 * rows)
-		at, from, to := map[*ir.Var]int64{p.Mask.FirstRow: row, p.Mask.LastRow: row}, int64(0), p.K().Size-1
+		_, spread := math.Modf((float64(i) + 0.5) * math.Phi) // evenly, and apart from the row
+		column, from, to := int64(spread*float64(p.X.Size)), int64(0), p.K().Size-1
+		at := map[*ir.Var]int64{p.Mask.FirstRow: row, p.Mask.LastRow: row, p.Mask.FirstColumn: column, p.Mask.LastColumn: column}
 		for _, bound := range p.Mask.From {
 			if !bound.Any(varies) {
 				from = max(from, p.Program.Eval(bound, at))

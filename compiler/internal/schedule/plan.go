@@ -45,7 +45,7 @@ type Plan struct {
 	Filter      *fuse.Filter
 	Kept        []Kept
 	Scores      *Plan    // of a running softmax
-	Mask        *Mask    // of those scores, if it bounds K
+	Mask        *Mask    // of those scores or of the terms, if it bounds K
 	RowLoad     *ir.Expr // what several sweeps read along rows that start anywhere within a vector, or nil
 
 	// With Margins, the Kernel's first sweep holds only within them, and edge everywhere.
@@ -123,6 +123,7 @@ func analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p.findSlides()
 	p.RowLoad = p.findRowLoad()
 	p.findWords()
+	p.findTriangle()
 	return p
 }
 

@@ -73,8 +73,10 @@ func (p *Plan) Transforms(c Config) string {
 	if p.Overlaps(c) {
 		fmt.Fprintln(&out, "  make each row's last sweep while the next is reduced")
 	}
-	if c[SkipMasked] != 0 {
+	if c[SkipMasked] != 0 && p.Scores != nil {
 		fmt.Fprintln(&out, "  skip the runs of scores that are masked")
+	} else if c[SkipMasked] != 0 && p.Mask != nil && p.Chunk(c) > 0 {
+		fmt.Fprintln(&out, "  skip the terms that are masked")
 	}
 	if c[Lockstep] != 0 {
 		fmt.Fprintln(&out, "  take a step's vectors through long computations in lockstep")

@@ -1,0 +1,59 @@
+package compiler
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
+)
+
+// maskedProduct folds a term of a, b, the batch h, the row i, the column j and the place r.
+func maskedProduct(fold, term string) string {
+	return `a, b, length = input("a", t, [2, m, k]), input("b", t, [2, k, n]), input("length", i32, [2], range=(0, 90))
+output("y", compute([2, m, n], lambda h, i, j: reduce_` + fold + `([k], lambda r: ` + term + `)))`
+}
+
+var triangles = []string{
+	maskedProduct("sum", "where(r <= i, a[h, i, r], 0) * b[h, r, j]"),
+	maskedProduct("sum", "where(r < i + 40, 0, a[h, i, r]) * b[h, r, j]"),
+	maskedProduct("sum", "a[h, i, r] * where(abs(r - 3 * j) < 9, b[h, r, j], 0)"),
+	maskedProduct("sum", "where((j <= r) & (r <= i + 20), a[h, i, r] * b[h, r, j], 0)"),
+	maskedProduct("sum", "where(r < length[h], a[h, i, r], 0) * b[h, r, j]"),
+	maskedProduct("sum", "where(r // 8 == i // 4, a[h, i, r], 0) * where(r >= j, b[h, r, j], 0)"),
+	maskedProduct("max", "where(r >= 2 * j + 30, a[h, i, r] + b[h, r, j], -inf)"),
+}
+
+func TestSkippingMaskedTermsAgreesWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 84) / 6 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 47))
+		source := shaped(triangles[seed%len(triangles)], []string{"f32", "f16"}[rng.IntN(2)], 9+rng.IntN(20), 9+rng.IntN(20), 64+rng.IntN(9))
+		g, o := parse(t, source), options("cpu:avx2")
+		o.Symbolic = rng.IntN(4) == 0
+		c := must(New(g, o))
+		s := oddSchedule(c, rng)
+		s["skip_masked"], s["split_k"] = space.Bool(true), space.Int(1+rng.Int64N(40))
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed), Special: true})); err != nil {
+			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+		}
+	}
+}
+
+func TestOnlyTheTermsWithinAMaskCountAsWork(t *testing.T) {
+	const n = 256
+	for term, want := range map[string]float64{
+		"where(r <= i, a[h, i, r], 0) * b[h, r, j]":                   0.5,
+		"where(r <= j, exp((r - j) * 0.01), 0) * a[h, i, r]":          0.5,
+		"where((j <= r) & (r <= i), a[h, i, r] * b[h, r, j], 0)":      1.0 / 6,
+		"where(r <= i, a[h, i, r], 0) * where(j <= r, b[h, r, j], 0)": 1.0 / 6,
+		"where(r > 2, a[h, i, r], 0) * b[h, r, j]":                    1,
+		"where(r <= i, a[h, i, r], 1) * b[h, r, j]":                   1,
+		"where((r <= i) | (r > 200), a[h, i, r], 0) * b[h, r, j]":     1,
+	} {
+		c := compilerFor(t, parse(t, shaped(maskedProduct("sum", term), "f32", n, n, n)), "cpu:avx2")
+		if got := float64(c.Work().Flops) / (4 * n * n * n); got < want-0.02 || got > want+0.02 {
+			t.Errorf("%s takes %.3f of the terms, want %.3f", term, got, want)
+		}
+	}
+}
