@@ -57,3 +57,31 @@ func TestOnlyTheTermsWithinAMaskCountAsWork(t *testing.T) {
 		}
 	}
 }
+
+const segmentInputs = `x, z = input("x", t, [k, n]), input("z", t, [m, k])
+ends, far = input("ends", i32, [m + 1], range=(-5, 90)), input("far", i64, [m], range=(0, 70))
+`
+
+// segments are reductions that are no contraction.
+var segments = []string{
+	`compute([m, n], lambda i, j: reduce_sum([k], lambda r: where((ends[i] <= r) & (r < ends[i + 1]), x[r, j], 0)))`,
+	`compute([m], lambda i: reduce_sum([k], lambda r: where((far[i] <= r) & (r < far[i] + 9), z[i, r] * x[r, 0], 0)))`,
+	`compute([m], lambda i: reduce_max([k], lambda r: where(r > 2 * i + 30, z[i, r], -inf)))`,
+	`compute([m, n], lambda i, j: reduce_sum([k], lambda r: where(r <= j, z[i, j - r] * z[i, r], 0)))`,
+	`compute([m], lambda i: reduce_sum([k], lambda r: where(r == far[i], z[i, r], 0)))`,
+	`compute([m, n], lambda i, j: reduce_min([k], lambda r: where(r >= ends[i] * 100000000, inf, x[r, j])))`,
+	`compute([m], lambda i: reduce_sum([k], lambda r: where((ends[i] < r) & (r < 4 * i), ends[r % 4], 0)))`,
+	`compute([m], lambda i: reduce_sum([k], lambda r: (ends[i] < r) & (z[i, r] > 0)))`,
+}
+
+func TestSkippingTermsBeyondASegmentAgreesWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 84) / 10 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 49))
+		source := shaped(segmentInputs+`output("y", `+segments[seed%len(segments)]+")", "f32", 3+rng.IntN(9), 9+rng.IntN(20), 64+rng.IntN(40))
+		checkOddSchedules(t, source, rng, verify.Options{Seed: int64(seed), Special: true}, func(_ *Compiler, s space.Schedule) space.Schedule {
+			s["skip_masked"] = space.Bool(true)
+			return s
+		})
+	}
+}

@@ -30,12 +30,12 @@ func (p *program) reduce(n *node) (row, func()) {
 		along, _ = cheapestAxis(n.args[0], n.over, n.over)
 	}
 	inner := p.inner(n.over, along)
-	terms, rows := inner.spread(n.args[0]), inner.rows()
+	terms, rows := inner.spread(n.args[0]), p.rowsWithin(n, inner)
 	r, width := p.result(n, terms.exact && !n.isFloatSum())
 	total := p.newAccumulator(n, inner.capacity)
 	return r, func() {
 		total.reset()
-		for i := range rows {
+		for i, end := rows(); i < end; i++ {
 			inner.run(i)
 			total.add(terms.first(*inner.width))
 		}

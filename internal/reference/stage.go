@@ -120,10 +120,10 @@ func cost(root *node, along *axis, within []*axis) float64 {
 		total += perRow / width
 		switch {
 		case n.kind == graph.Reduce && n.dependsOn(along):
-			total += volume(n.over) * cost(n.args[0], along, n.over)
+			total += likelyTerms(n, along) * cost(n.args[0], along, n.over)
 		case n.kind == graph.Reduce:
 			_, each := cheapestAxis(n.args[0], n.over, n.over)
-			total += (volume(n.over)*each + 4*perRow) / width
+			total += (likelyTerms(n, along)*each + 4*perRow) / width
 		case n.kind == graph.Read && n.dependsOn(along):
 			if step, constant := addressOf(n).step(along); !constant || step > 1 {
 				total += scattered

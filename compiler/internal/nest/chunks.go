@@ -101,9 +101,7 @@ func (t *tile) resume(run cursor, waiting []*ir.Buffer, first, last *ir.Expr) st
 		t.results[r.Result] = arrays[i]
 	}
 	t.ahead = t.prefetchPanel(run, last)
-	if t.Scores == nil && t.skipsRuns() {
-		run = t.unmaskedTerms(run)
-	} else if end := t.maskedFrom(t.at); end != nil {
+	if end := t.maskedFrom(t.at); end != nil {
 		run.until = end(t.rows.origin)
 	}
 	return slices.Concat(allocations, t.reset(reductions, arrays, t.cols),

@@ -10,7 +10,7 @@ import (
 
 // unmaskedChunks is chunks without the runs that are masked for count rows from first on. One always stays, to start and finish the rows.
 func (b *builder) unmaskedChunks(at point, first *ir.Expr, count int64, columns func(func(span) stmts) stmts, body func(run cursor, first, last *ir.Expr) stmts) stmts {
-	if !b.skipsRuns() {
+	if !b.skipsRuns() || !b.Contraction {
 		return b.chunks(body)
 	}
 	out, from, to := b.unmaskedRuns(at, first, count, columns)
@@ -30,7 +30,8 @@ func (b *builder) unmaskedRuns(at point, first *ir.Expr, count int64, columns fu
 		end = horner(final, b.k.Tile, zero)
 	}
 	if b.Scores == nil {
-		at = b.amongColumns(at, b.x.blockOrigin(), b.x.Steps*b.x.Step())
+		left := b.x.blockOrigin()
+		at = at.knowing(b.Mask.FirstColumn.Ref(), left).knowing(b.Mask.LastColumn.Ref(), plus(left, ir.Int(b.x.Steps*b.x.Step()-1)))
 	}
 	from, to = b.tightest(ir.Max, horner(initial, b.k.Tile, zero), b.Mask.From, at, first, count), b.tightest(ir.Min, end, b.Mask.To, at, first, count)
 	out, from = bind(nil, "first_unmasked", tidy(ir.Apply(ir.Min, by(ir.FloorDiv, from, b.k.Tile), final)))
@@ -42,13 +43,18 @@ func (b *builder) unmaskedRuns(at point, first *ir.Expr, count int64, columns fu
 		}
 		return ir.Apply(ir.Or, less(run.block, from), less(to, run.block))
 	})
-	for _, assumption := range b.Mask.Assumes {
-		finite = ir.All(finite, at.spell(assumption).Rewrite(unmasked))
-	}
-	out, b.maySkip = bind(append(out, probe...), "may_skip", finite)
+	out, b.maySkip = bind(append(out, probe...), "may_skip", b.assumed(at, finite))
 	out, from = bind(out, "first_chunk", ir.Apply(ir.Select, b.maySkip, from, initial))
 	out, to = bind(out, "last_chunk", ir.Apply(ir.Select, b.maySkip, to, final))
 	return out, from, to
+}
+
+// assumed is holds, and all that the mask's bounds assume of data.
+func (b *builder) assumed(at point, holds *ir.Expr) *ir.Expr {
+	for _, assumption := range b.Mask.Assumes {
+		holds = ir.All(holds, at.spell(assumption).Rewrite(unmasked))
+	}
+	return holds
 }
 
 // tightest folds start with the bounds of the mask, for count rows from first on.
@@ -58,20 +64,6 @@ func (b *builder) tightest(op ir.Op, start *ir.Expr, bounds []*ir.Expr, at point
 		start = ir.Apply(op, start, at.spell(bound).Rewrite(unmasked))
 	}
 	return tidy(start)
-}
-
-func (b *builder) amongColumns(at point, first *ir.Expr, count int64) point {
-	return at.knowing(b.Mask.FirstColumn.Ref(), first).knowing(b.Mask.LastColumn.Ref(), plus(first, ir.Int(count-1)))
-}
-
-// unmaskedTerms is a run of a CPU's product without the steps at its ends that are masked for all of the tile.
-func (t *tile) unmaskedTerms(run cursor) cursor {
-	at := t.amongColumns(t.at, t.cols.origin, t.x.Step())
-	bound := func(op ir.Op, bounds []*ir.Expr, plain *ir.Expr) *ir.Expr {
-		return tidy(ir.Apply(ir.Select, t.maySkip, t.tightest(op, plain, bounds, at, t.rows.origin, t.y.Step()), plain))
-	}
-	run.since, run.until = bound(ir.Max, t.Mask.From, zero), plus(bound(ir.Min, t.Mask.To, minus(t.K().Extent, ir.Int(1))), ir.Int(1))
-	return run
 }
 
 // probeValues tells all threads whether the values are finite in the runs that are wanted. It sums them times 0.
@@ -134,7 +126,7 @@ func (b *builder) alongOwnRows(at point, body func(point, span) stmts) stmts {
 
 // maskedFrom gives the place along K from which a CPU's tile needs no scores, by any of its rows. It is nil if tiles need all.
 func (b *builder) maskedFrom(at point) func(row *ir.Expr) *ir.Expr {
-	if b.GPU || b.maySkip == nil || len(b.Mask.To) == 0 {
+	if b.GPU || b.Scores == nil || b.maySkip == nil || len(b.Mask.To) == 0 {
 		return nil
 	}
 	return func(row *ir.Expr) *ir.Expr {

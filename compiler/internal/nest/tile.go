@@ -130,7 +130,7 @@ func (t *tile) alongRows(number int, body func(at point, cols span) stmts) stmts
 		if t.behind != nil && number == t.Busiest(t.config) {
 			return t.alongside(number, step)
 		}
-		return t.sweepAligned(t.alongRow(number), sweep.Stores, at, t.rows, step)
+		return t.unmaskedTerms(number, at, t.alongRow(number), func(row cursor) stmts { return t.sweepAligned(row, sweep.Stores, at, t.rows, step) })
 	})
 }
 
@@ -158,7 +158,7 @@ func (t *tile) unrollsTrail(points int64) bool {
 
 // run visits the tile at each position that the cursor has of the main inner axis, and of the trailing ones.
 func (t *tile) run(number int, at point, run cursor, body func(cell) stmts) stmts {
-	return run.sweep(func(s span) stmts {
+	step := func(s span) stmts {
 		k := s.at(zero, zero)
 		if t.slidesDown(number) {
 			return t.slideDown(at.with(run.axis, k.index), k, body)
@@ -166,7 +166,8 @@ func (t *tile) run(number int, at point, run cursor, body func(cell) stmts) stmt
 		return t.trail(t.sweeps[number].Trail, run.unroll, at.with(run.axis, k.index), func(at point) stmts {
 			return t.cells(number, at, t.cols, k.step, k.valid, body)
 		})
-	})
+	}
+	return t.unmaskedTerms(number, at, run, func(run cursor) stmts { return run.sweep(step) })
 }
 
 // trail visits the trailing axes, within so many copies of the main one's loop.

@@ -76,7 +76,7 @@ func (c cursor) sweep(body func(span) stmts) stmts {
 	var out stmts
 	switch {
 	case whole.IsInt(0):
-	case c.until != nil:
+	case c.until != nil && apart.IsInt(1):
 		needed := minus(ceilDiv(c.until, c.Step()), first)
 		out, count = bind(nil, "needed", tidy(ir.Apply(ir.Max, ir.Apply(ir.Min, count, needed), zero)))
 		skipped := zero

@@ -16,6 +16,9 @@ func (p *Plan) Default() Config {
 	default:
 		p.preferCPU(&preferred)
 	}
+	if p.Mask != nil && p.Along && !p.GPU { // neighbouring rows have like bounds, and the processor prefetches no masked loads
+		preferred[Bands], preferred[Prefetch] = 0, 1024
+	}
 	if p.Footers != nil {
 		p.preferFooterRows(&preferred)
 	}

@@ -13,7 +13,7 @@ const shortestBent, shortestMasked = 192, 1024
 
 // planInterior is the plan of a stencil whose steps away from the edges have a simpler body of their own. It is nil if too few would.
 func (p *Plan) planInterior(k *fuse.Kernel) *Plan {
-	if p.Program.Tier < fuse.Sweeps || p.Along || p.Contraction || p.hasWorkers() || p.Normalises() || k.Folded || p.X.Size < shortestBent {
+	if p.Program.Tier < fuse.Sweeps || p.Along || p.Contraction || p.Mask != nil || p.hasWorkers() || p.Normalises() || k.Folded || p.X.Size < shortestBent {
 		return nil
 	}
 	sweep, margins := p.Program.Interior(k)
@@ -27,7 +27,7 @@ func (p *Plan) planInterior(k *fuse.Kernel) *Plan {
 		!slices.ContainsFunc(margins, func(m fuse.Margin) bool { return m.Axis == inside.X }) {
 		return nil
 	}
-	inside.Margins, inside.edge = margins, k.Phases[0]
+	inside.Margins, inside.edge, inside.Mask = margins, k.Phases[0], nil
 	if inside.worksOnBytes() { // the edges have a 32-bit position for each lane, and more than two registers of those go through memory
 		inside.lanes = min(2*p.lanes, usualLanes)
 	}

@@ -12,6 +12,7 @@ import (
 
 // Mask says which part of K the results from a first to a last row and column need: all their terms before a From
 // or after a To count for nothing, as scores of minus infinity do. The bounds may lie outside the axis.
+// Outside a contraction they are those of one row, and may read data of it.
 type Mask struct {
 	FirstRow, LastRow       *ir.Var
 	FirstColumn, LastColumn *ir.Var
@@ -223,24 +224,21 @@ func constantDivisor(e *ir.Expr) int64 {
 	return 0
 }
 
-// UnmaskedShare estimates the share of the scores or terms that lie within the mask's bounds. A bound that data or the batch moves counts as none.
+// UnmaskedShare estimates the share of the scores or terms that lie within the mask's bounds.
+// A bound that data moves counts as none, and so does one that attention's batch moves.
 func (p *Plan) UnmaskedShare() float64 {
-	if p.Mask == nil {
+	if p.Mask == nil || len(p.Mask.From)+len(p.Mask.To) == 0 {
 		return 1
 	}
 	varies := func(e *ir.Expr) bool {
-		return e.Op == ir.Load || e.Op == ir.Select || e.Op == ir.Cast || slices.ContainsFunc(p.Batch, func(a fuse.Axis) bool { return a.Var == e.Var })
+		return e.Op == ir.Load || e.Op == ir.Select || e.Op == ir.Cast || p.Scores != nil && slices.ContainsFunc(p.Batch, func(a fuse.Axis) bool { return a.Var == e.Var })
 	}
-	const mostRows = 1024
-	rows, kept := min(p.Y.Size, mostRows), int64(0)
+	samples, kept := min(p.Y.Size, 1024), int64(0)
 	if p.Scores == nil {
-		rows = mostRows // few would not sample the columns
+		samples = 256
 	}
-	for i := range rows {
-		row := (2*i + 1) * p.Y.Size / (2 * rows)
-		_, spread := math.Modf((float64(i) + 0.5) * math.Phi) // evenly, and apart from the row
-		column, from, to := int64(spread*float64(p.X.Size)), int64(0), p.K().Size-1
-		at := map[*ir.Var]int64{p.Mask.FirstRow: row, p.Mask.LastRow: row, p.Mask.FirstColumn: column, p.Mask.LastColumn: column}
+	for i := range samples {
+		at, from, to := p.sample(i, samples), int64(0), p.K().Size-1
 		for _, bound := range p.Mask.From {
 			if !bound.Any(varies) {
 				from = max(from, p.Program.Eval(bound, at))
@@ -253,5 +251,17 @@ func (p *Plan) UnmaskedShare() float64 {
 		}
 		kept += max(to-from+1, 0)
 	}
-	return float64(kept) / float64(rows*p.K().Size)
+	return float64(kept) / float64(samples*p.K().Size)
+}
+
+// sample is one of count results that are spread evenly over the rows, and by irrational steps over the other axes.
+func (p *Plan) sample(i, count int64) map[*ir.Var]int64 {
+	at := map[*ir.Var]int64{p.Y.Var: (2*i + 1) * p.Y.Size / (2 * count)}
+	for n, a := range slices.Concat([]fuse.Axis{p.Mask.x}, p.Batch, p.Sweeps[0].Lead) {
+		_, place := math.Modf((float64(i) + 0.5) * math.Pow(math.Phi, 1/float64(n+1)))
+		at[a.Var] = int64(place * float64(a.Size))
+	}
+	m := p.Mask
+	at[m.FirstRow], at[m.LastRow], at[m.FirstColumn], at[m.LastColumn] = at[p.Y.Var], at[p.Y.Var], at[m.x.Var], at[m.x.Var]
+	return at
 }

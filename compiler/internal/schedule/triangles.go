@@ -7,29 +7,35 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-// findTriangle gives a CPU's product with a triangular or banded matrix its Mask, if that spares it enough terms.
+// findTriangle gives a Mask to a reduction over a triangle, a band or segments, if that spares it enough terms.
+// A GPU's product has none, as its pipelines and tensor cores take all of K.
 func (p *Plan) findTriangle() {
 	const shortestAxis, mostKept = 64, 0.8
-	if p.GPU || !p.Contraction || p.Scores != nil || p.Program.Tier < fuse.Repeats || !p.chunkable() {
+	if p.Program.Tier < fuse.Repeats || !p.onePass() || p.Scores != nil || p.Filter != nil || p.Footers != nil || p.Contraction && (p.GPU || !p.chunkable()) {
 		return
 	}
 	sweep := p.Sweeps[0]
-	if len(sweep.Reductions) != 1 || len(sweep.Trail) > 0 || p.K().Size < shortestAxis {
+	if len(sweep.Reductions) != 1 || len(sweep.Trail)+len(sweep.Stores)+len(sweep.Columns) > 0 || p.K().Size < shortestAxis {
 		return
 	}
-	p.Mask = p.newMask()
-	p.Mask.counted(sweep.Reductions[0].Value, sweep.Reductions[0].Fold)
-	if !slices.ContainsFunc(slices.Concat(p.Mask.From, p.Mask.To), (*ir.Expr).ReadsMemory) && p.UnmaskedShare() > mostKept {
+	m, r := p.newMask(), sweep.Reductions[0]
+	if p.Along {
+		m.x = unitAxis()
+	}
+	if !p.Contraction {
+		m.y = unitAxis()
+	}
+	term := m.unless(r.Value, fuse.Identity(r.Fold, r.Value.Type.Elem))
+	if p.Contraction && r.Fold == ir.Add && term.Op == ir.Mul && term.Type.Elem.IsFloat() {
+		m.nonzero(term)
+	}
+	if p.Mask = m; !slices.ContainsFunc(slices.Concat(m.From, m.To), (*ir.Expr).ReadsMemory) && p.UnmaskedShare() > mostKept {
 		p.Mask = nil
 	}
 }
 
-// counted notes what must hold for a term to count.
-func (m *Mask) counted(term *ir.Expr, fold ir.Op) {
-	term = m.unless(term, fuse.Identity(fold, term.Type.Elem))
-	if fold != ir.Add || term.Op != ir.Mul || !term.Type.Elem.IsFloat() {
-		return
-	}
+// nonzero notes what must hold for neither factor of a term to be 0.
+func (m *Mask) nonzero(term *ir.Expr) {
 	for i, other := range term.Args {
 		alongX, alongY := fuse.Users(m.x.Var, other)[other], fuse.Users(m.y.Var, other)[other]
 		values := &m.Values
@@ -48,6 +54,11 @@ func (m *Mask) counted(term *ir.Expr, fold ir.Op) {
 
 // unless notes what must hold for e not to be the constant nothing, and gives what it then is.
 func (m *Mask) unless(e, nothing *ir.Expr) *ir.Expr {
+	if e.Op == ir.Cast && !e.Type.Elem.IsFloat() && nothing.IsInt(0) { // a sum widens its integers
+		m.unless(e.Args[0], ir.Number(e.Args[0].Type.Elem, 0))
+	} else if e.Type == ir.BoolType && nothing.IsInt(0) {
+		m.require(e, true)
+	}
 	for e.Op == ir.Select {
 		arm := slices.IndexFunc(e.Args[1:], func(arm *ir.Expr) bool { return ir.Equal(arm, nothing) })
 		if arm < 0 {
