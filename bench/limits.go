@@ -12,8 +12,8 @@ import (
 const (
 	piece = probes.Piece
 
-	copyWorkload = `output("y", input("x", f32, [%d, %d]) * 1)`
-	readWorkload = `output("y", input("x", f32, [%d, %d]).sum(axis=-1))`
+	copyWorkload = `output("y", input("x", %s, [%d, %d]) * 1)`
+	readWorkload = `output("y", input("x", %s, [%d, %d]).sum(axis=-1))`
 )
 
 // A probe is the fastest way known to do one simple thing.
@@ -38,8 +38,8 @@ type limits struct {
 	Peak *probe `json:"peak,omitempty"`
 }
 
-func (r *race) enterProbe(ctx context.Context, workload string, pieces int64, workPerFloat float64, kernels ...string) (*probe, error) {
-	g, err := workloads.Parse(ctx, "probe.star", fmt.Appendf(nil, workload, pieces, piece), nil)
+func (r *race) enterProbe(ctx context.Context, workload string, number graph.DType, pieces int64, workPerFloat float64, kernels ...string) (*probe, error) {
+	g, err := workloads.Parse(ctx, "probe.star", fmt.Appendf(nil, workload, number, pieces, piece), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (r *race) enterProbe(ctx context.Context, workload string, pieces int64, wo
 	}
 	p := &probe{Work: float64(pieces*piece) * workPerFloat}
 	for _, kernel := range kernels {
-		s, _, err := r.enter(ctx, session, r.machine, probes.Program(r.machine.Info().Target, kernel, graph.F32, pieces, piece), kernel)
+		s, _, err := r.enter(ctx, session, r.machine, probes.Program(r.machine.Info().Target, kernel, number, pieces, piece), kernel)
 		if err != nil {
 			return nil, err
 		}
@@ -59,15 +59,15 @@ func (r *race) enterProbe(ctx context.Context, workload string, pieces int64, wo
 }
 
 func (r *race) enterRead(ctx context.Context, traffic int64) (*probe, error) {
-	return r.enterProbe(ctx, readWorkload, max(1, traffic/(4*piece)), 4, probes.Reads(r.machine.Info().Target)...)
+	return r.enterProbe(ctx, readWorkload, graph.F32, max(1, traffic/(4*piece)), 4, probes.Reads(r.machine.Info().Target)...)
 }
 
 func (r *race) enterCopy(ctx context.Context, traffic int64) (*probe, error) {
-	return r.enterProbe(ctx, copyWorkload, max(1, traffic/(8*piece)), 8, probes.Copies(r.machine.Info().Target)...)
+	return r.enterProbe(ctx, copyWorkload, graph.F32, max(1, traffic/(8*piece)), 8, probes.Copies(r.machine.Info().Target)...)
 }
 
-func (r *race) enterPeak(ctx context.Context, ways ...string) (*probe, error) {
-	return r.enterProbe(ctx, copyWorkload, 2*int64(r.machine.Info().Threads), 2*probes.Steps, ways...)
+func (r *race) enterPeak(ctx context.Context, number graph.DType, ways ...string) (*probe, error) {
+	return r.enterProbe(ctx, copyWorkload, number, 2*int64(r.machine.Info().Threads), 2*probes.Steps, ways...)
 }
 
 // enterLimits enters the probes that bound a row. They move as many bytes as it does,
@@ -75,12 +75,15 @@ func (r *race) enterPeak(ctx context.Context, ways ...string) (*probe, error) {
 func (r *race) enterLimits(ctx context.Context, w work, dtype string) (l limits, err error) {
 	onGPU := r.machine.Info().Target.IsCUDA()
 	if w.ComputeBound {
-		ways := []string{probes.Peak}
-		if dtype == graph.BF16.String() {
+		ways, number := []string{probes.Peak}, graph.F32
+		switch dtype {
+		case graph.BF16.String():
 			ways = append(ways, probes.Pairs)
+		case graph.F64.String():
+			number = graph.F64
 		}
 		if !onGPU {
-			l.Peak, err = r.enterPeak(ctx, ways...)
+			l.Peak, err = r.enterPeak(ctx, number, ways...)
 		}
 		return l, err
 	}
@@ -118,7 +121,7 @@ func (b *bench) measureLimits(ctx context.Context) (l limits, err error) {
 	defer r.close()
 	if l.Copy, err = r.enterCopy(ctx, traffic); err == nil && !b.onGPU() {
 		if l.Read, err = r.enterRead(ctx, traffic); err == nil {
-			l.Peak, err = r.enterPeak(ctx, probes.Peak)
+			l.Peak, err = r.enterPeak(ctx, graph.F32, probes.Peak)
 		}
 	}
 	if err != nil {
