@@ -44,8 +44,11 @@ func TestPlainLoopsAndProbesComputeWhatTheyClaim(t *testing.T) {
 			t.Error(err)
 		}
 	}
+	if _, err := r.enterLimits(ctx, work{ComputeBound: true}, "f64"); err != nil {
+		t.Error(err)
+	}
 	files, _ := plainFiles.ReadDir("plain")
-	if want := len(files) + len(probeLines) + 1; len(r.sides) != want { // the probe of pairs has no line
+	if want := len(files) + len(probeLines) + 2; len(r.sides) != want { // the probes of pairs and of f64 have no line
 		t.Errorf("%d kernels were verified, want %d", len(r.sides), want)
 	}
 }
@@ -140,7 +143,7 @@ func TestTheGraphsReachEveryShortcutOnAGPUAndHaveAFormula(t *testing.T) {
 		}
 	}
 	for _, shortcut := range []string{
-		"columns", "demand", "flat", "interior", "parts", "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps", "table", "transpose", "window",
+		"columns", "demand", "flat", "interior", "parts", "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps", "table", "transpose", "triangle", "window",
 	} {
 		if !slices.Contains(reached, shortcut) {
 			t.Errorf("no graph has the shortcut %q", shortcut)

@@ -51,9 +51,11 @@ func TestOnlyTheTermsWithinAMaskCountAsWork(t *testing.T) {
 		"where(r <= i, a[h, i, r], 1) * b[h, r, j]":                   1,
 		"where((r <= i) | (r > 200), a[h, i, r], 0) * b[h, r, j]":     1,
 	} {
-		c := compilerFor(t, parse(t, shaped(maskedProduct("sum", term), "f32", n, n, n)), "cpu:avx2")
-		if got := float64(c.Work().Flops) / (4 * n * n * n); got < want-0.02 || got > want+0.02 {
-			t.Errorf("%s takes %.3f of the terms, want %.3f", term, got, want)
+		for _, target := range bothTargets {
+			c := compilerFor(t, parse(t, shaped(maskedProduct("sum", term), "f32", n, n, n)), target)
+			if got := float64(c.Work().Flops) / (4 * n * n * n); got < want-0.02 || got > want+0.02 {
+				t.Errorf("%s takes %.3f of the terms on %s, want %.3f", term, got, target, want)
+			}
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (c *Compiler) Work() Work {
 			points := fuse.Points(plan.Kernel.Outer) * fuse.Points(phase.Inner)
 			for _, load := range fuse.Loads(phase.Values()...) {
 				read[load.Buffer] += points
-				if plan.Mask != nil && plan.Scores == nil && len(phase.Reductions) > 0 {
+				if plan.Mask != nil && !plan.Contraction && len(phase.Reductions) > 0 {
 					read[load.Buffer] -= int64((1 - share) * float64(points))
 				}
 			}

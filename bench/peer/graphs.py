@@ -2,8 +2,13 @@
 
 import torch
 import torch.nn.functional as F
-from suite import Workload, mean_of, separable_blur, square
+from suite import Workload, mean_of, onednn_linear, separable_blur, square
 from torch import Tensor
+
+
+def segment_sums(x: Tensor, shift: Tensor) -> Tensor:
+    starts = torch.arange(len(shift), device=x.device) * 64 + shift
+    return F.embedding_bag(torch.arange(len(x), device=x.device), x, F.pad(starts, (1, 0)), mode="sum")[1:-1]
 
 
 def histogram(image: Tensor) -> Tensor:
@@ -128,6 +133,9 @@ GRAPHS = {
     "median_filter": Workload(median_filter),
     "moving_average": Workload(lambda x: x.unfold(1, 200, 1).mean(-1), {"cumsum": moving_average_by_sums}),
     "normal_equations": Workload(lambda a, x: a.T @ (a @ x)),
+    "patches": Workload(
+        lambda x: x.unflatten(2, (-1, 14)).unflatten(4, (-1, 14)).permute(0, 2, 4, 1, 3, 5).reshape(len(x), 256, -1)
+    ),
     "reflected_padding": Workload(lambda x: F.pad(x, (3, 3, 3, 3), mode="reflect")),
     "reversed_axes": Workload(lambda x: x.permute(2, 1, 0).contiguous()),
     "rmsnorm_and_peak": Workload(rmsnorm_and_peak),
@@ -135,8 +143,12 @@ GRAPHS = {
         rotary_embedding,
         {"complex": lambda _, x, c, s: torch.view_as_real(torch.view_as_complex(x) * torch.complex(c, s)[:, None])},
     ),
+    "segment_sums": Workload(segment_sums),
     "spectral_mixing": Workload(lambda x, w: torch.einsum("bix,iox->box", x, w).contiguous(), {"bmm": spectral_mixing_by_bmm}),
     "tiny_products": Workload(lambda a, x: (a * x[:, None]).sum(-1), {"bmm": lambda _, a, x: torch.bmm(a, x[..., None])[..., 0]}),
+    "triangular_product": Workload(
+        lambda a, b: a.tril() @ b, cpu_ways={"oneDNN": lambda _, a, b: onednn_linear(a.tril(), b, None, "none")}
+    ),
     "weighted_loss": Workload(
         lambda x, target, w: (w * (x - target).square()).sum(), {"mv": lambda _, x, target, w: ((x - target).square_() @ w).sum()}
     ),

@@ -36,7 +36,8 @@ const (
 	// Choices has pairs and fours joined with their rows even where a Select tells them apart.
 	Choices
 	// Repeats has stages computed on demand, tables, costly operands, windows in parts, scans in one sweep,
-	// planes turned for gathers, rows scattered to a few bins, all short sums of integers in 32 bits, and vectors of bytes.
+	// planes turned for gathers, rows scattered to a few bins, all short sums of integers in 32 bits, vectors of bytes,
+	// the axes that a reshape hides, and masked terms left out.
 	Repeats
 	Highest = Repeats
 )

@@ -61,7 +61,7 @@ func (in *inliner) swapInTables(s *stage) (loads []*ir.Expr) {
 		}
 		swaps[part] = in.table(part, own, axes)
 		loads = append(loads, swaps[part])
-		if in.forCPU && isOperand {
+		if isOperand {
 			swaps[part] = in.showingZeros(part, swaps[part])
 		}
 	}

@@ -59,8 +59,10 @@ func (p *Plan) offers() offers {
 	if p.Scores != nil {
 		o[Always], o[BlockK], o[Combine] = nil, p.softmaxShares(), nil
 	}
-	if p.Mask != nil {
+	if p.Mask != nil && (p.Mask.Values != nil || p.Mask.RowValues != nil) {
 		o[SkipMasked] = both
+	} else if p.Mask != nil { // skipping costs nothing, and one trial without it could take the whole budget
+		o[SkipMasked] = []int64{1}
 	}
 	if len(p.Kept) > 0 {
 		o[Keep] = both

@@ -228,7 +228,7 @@ func constantDivisor(e *ir.Expr) int64 {
 // A bound that data moves counts as none, and so does one that attention's batch moves.
 func (p *Plan) UnmaskedShare() float64 {
 	if p.Mask == nil || len(p.Mask.From)+len(p.Mask.To) == 0 {
-		return 1
+		return 1 - p.idleShare
 	}
 	varies := func(e *ir.Expr) bool {
 		return e.Op == ir.Load || e.Op == ir.Select || e.Op == ir.Cast || p.Scores != nil && slices.ContainsFunc(p.Batch, func(a fuse.Axis) bool { return a.Var == e.Var })

@@ -57,10 +57,11 @@ type Plan struct {
 	Totals    *ir.Buffer
 	words     map[int64]*Plan // by the terms in each
 
-	turned  bool  // a contraction whose few rows take the lanes
-	lanes   int64 // elements of the widest type in a vector
-	nodes   int64
-	traffic []access
+	turned    bool  // a contraction whose few rows take the lanes
+	lanes     int64 // elements of the widest type in a vector
+	nodes     int64
+	idleShare float64 // of the terms, that are masked but computed all the same
+	traffic   []access
 
 	slides, loadSlides []Slide // of computed values, and of single loads
 

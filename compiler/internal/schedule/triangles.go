@@ -8,10 +8,9 @@ import (
 )
 
 // findTriangle gives a Mask to a reduction over a triangle, a band or segments, if that spares it enough terms.
-// A GPU's product has none, as its pipelines and tensor cores take all of K.
 func (p *Plan) findTriangle() {
 	const shortestAxis, mostKept = 64, 0.8
-	if p.Program.Tier < fuse.Repeats || !p.onePass() || p.Scores != nil || p.Filter != nil || p.Footers != nil || p.Contraction && (p.GPU || !p.chunkable()) {
+	if p.Program.Tier < fuse.Repeats || !p.onePass() || p.Scores != nil || p.Filter != nil || p.Footers != nil || p.Contraction && !p.chunkable() {
 		return
 	}
 	sweep := p.Sweeps[0]
@@ -29,9 +28,16 @@ func (p *Plan) findTriangle() {
 	if p.Contraction && r.Fold == ir.Add && term.Op == ir.Mul && term.Type.Elem.IsFloat() {
 		m.nonzero(term)
 	}
-	if p.Mask = m; !slices.ContainsFunc(slices.Concat(m.From, m.To), (*ir.Expr).ReadsMemory) && p.UnmaskedShare() > mostKept {
+	if p.Mask = m; !m.readsData() && p.UnmaskedShare() > mostKept {
 		p.Mask = nil
 	}
+	if p.GPU && p.Contraction { // its pipelines and tensor cores take all of K, but a graph's work is the same on every device
+		p.Mask, p.idleShare = nil, 1-p.UnmaskedShare()
+	}
+}
+
+func (m *Mask) readsData() bool {
+	return slices.ContainsFunc(slices.Concat(m.From, m.To), (*ir.Expr).ReadsMemory)
 }
 
 // nonzero notes what must hold for neither factor of a term to be 0.
