@@ -28,7 +28,7 @@ func TestSkippingMaskedTermsAgreesWithTheReference(t *testing.T) {
 	t.Parallel()
 	for seed := range setting("AUTOTUNE_CASES", 84) / 6 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 47))
-		source := shaped(triangles[seed%len(triangles)], []string{"f32", "f16"}[rng.IntN(2)], 9+rng.IntN(20), 9+rng.IntN(20), 64+rng.IntN(9))
+		source := shaped(triangles[seed%len(triangles)], []string{"f32", "f16"}[rng.IntN(2)], 16+rng.IntN(12), 16+rng.IntN(12), 64+rng.IntN(9))
 		g, o := parse(t, source), options("cpu:avx2")
 		o.Symbolic = rng.IntN(4) == 0
 		c := must(New(g, o))
@@ -85,5 +85,21 @@ func TestSkippingTermsBeyondASegmentAgreesWithTheReference(t *testing.T) {
 			s["skip_masked"] = space.Bool(true)
 			return s
 		})
+	}
+}
+
+func TestBoundsBeforeTheAxisAndRunsThatAreStreams(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct{ source, target, schedule string }{
+		{segmentInputs + `output("y", compute([m, n], lambda i, j: reduce_sum([k], lambda r: where(r < ends[i] - 45, x[r, j] + 1, 0))))`, "cpu:avx2", "unroll=4"},
+		{segmentInputs + `output("y", compute([m], lambda i: reduce_sum([k], lambda r: where(r <= 30 * i - 400, z[i, r], 0))))`, "cuda:sm_90", "thread_x=4,thread_y=8,vector=1,unroll=4"},
+		{maskedProduct("sum", "where(r <= 4 * i - 45, a[h, i, r], 0) * b[h, r, j]"), "cpu:avx2", "unroll=4"},
+		{`a, b = input("a", t, [2, 512]), input("b", t, [512, 512])
+output("y", compute([2, 512], lambda i, j: reduce_sum([512], lambda r: where(r <= i + 100, a[i, r] * b[r, j], 0))))`, "cpu:avx2", "stage_x=off,stage_y=off,split_k=8,unroll=8,streams=on"},
+	} {
+		g := parse(t, shaped(test.source, "f32", 16, 40, 80))
+		if err := agrees(compilerFor(t, g, test.target), parseSchedule(test.schedule+",skip_masked=on"), probes(t, g, verify.Options{})); err != nil {
+			t.Errorf("%v\n%s", err, test.source)
+		}
 	}
 }

@@ -40,3 +40,15 @@ func TestRowsOfWholeVectorsStayJoined(t *testing.T) {
 		}
 	}
 }
+
+func TestVeryShortRowsOfTermsOrProductsStayJoined(t *testing.T) {
+	for _, source := range []string{
+		shaped(joinedHeads+`output("y", x.sum(axis=1))`, "f32", 1024, 3, 64),
+		shaped(`x, w, s = input("x", t, [m, k]), input("w", t, [k, 96 * n]), input("s", t, [k, 96])
+output("y", matmul(x, compute(w.shape, lambda i, j: w[i, j] * s[i, j // n])))`, "f32", 128, 9, 256),
+	} {
+		if slices.Contains(compilerFor(t, parse(t, source), "cpu:avx2").Shortcuts(), "unmerged") {
+			t.Errorf("an axis is split in\n%s", source)
+		}
+	}
+}

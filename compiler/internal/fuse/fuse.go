@@ -201,11 +201,11 @@ func Segment(g *graph.Graph, o Options) *Program {
 			before, arrange = in.turnOperands(k), in.arrangeScan
 		case group.contraction:
 			if k.Softmax == nil {
-				in.unmerge(k)
+				in.unmerge(k, true)
 			}
 			before, after = in.turnProduct(k)
 		case k.Softmax == nil:
-			in.unmerge(k)
+			in.unmerge(k, false)
 			before = append(in.repeatGroups(k), in.turnOperands(k)...)
 		}
 		steps, between := in.spreadOut(arrange(k))

@@ -9,27 +9,32 @@ import (
 // A reshape after a transpose, as in joining attention's heads or cutting an image into patches, hides several axes in one.
 // A CPU's vector would straddle their rows and fetch each lane by itself, so the kernel gets those axes back.
 
-func (in *inliner) unmerge(k *Kernel) {
-	const shortestReducedRow = 8 // fewer results side by side waste more lanes than a gather costs
+// Shorter rows of a reduction's results, a product's results or terms waste more lanes than a gather costs.
+const shortestOfResults, shortestOfProducts, shortestOfTerms = 8, 24, MostChannels + 1
+
+func (in *inliner) unmerge(k *Kernel, isProduct bool) {
 	if !in.forCPU || in.program.Tier < Repeats || Points(k.Outer)*Points(k.Phases[0].Inner) < leastTurned || k.HasFooter() {
 		return
 	}
 	if _, judged := k.indices(); !judged {
 		return
 	}
-	if k.OnePass() {
-		in.splitAll(k, k.Outer, k.Phases[0], shortestReducedRow)
-	} else if len(k.Phases) == 1 && len(k.Phases[0].Inner) == 0 {
-		in.splitAll(k, k.Outer, k.Phases[0], 2)
+	switch {
+	case isProduct:
+		in.splitAll(k, k.Outer, k.Phases[0], shortestOfProducts, shortestOfProducts)
+	case k.OnePass():
+		in.splitAll(k, k.Outer, k.Phases[0], shortestOfResults, shortestOfResults)
+	case len(k.Phases) == 1 && len(k.Phases[0].Inner) == 0:
+		in.splitAll(k, k.Outer, k.Phases[0], 2, 2)
 	}
 	for i := range k.Phases {
-		in.splitAll(k, k.Phases[i].Inner, k.Phases[i], 2)
+		in.splitAll(k, k.Phases[i].Inner, k.Phases[i], shortestOfTerms, 2)
 	}
 }
 
-// splitAll splits axes, if one of them hides others in a phase, until no split spares k a division.
-func (in *inliner) splitAll(k *Kernel, axes []Axis, phase *Phase, shortest int64) {
-	if !slices.ContainsFunc(axes, func(a Axis) bool { return in.hidesAxes(k, a, phase.Values(), shortest) }) {
+// splitAll splits axes, if one of them hides rows of at least worthwhile in a phase, until no split spares k a division.
+func (in *inliner) splitAll(k *Kernel, axes []Axis, phase *Phase, worthwhile, shortest int64) {
+	if !slices.ContainsFunc(axes, func(a Axis) bool { return in.hidesAxes(k, a, phase.Values(), worthwhile) }) {
 		return
 	}
 	for axes = in.splitOnce(k, axes, shortest); axes != nil; axes = in.splitOnce(k, axes, shortest) {

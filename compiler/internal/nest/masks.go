@@ -10,7 +10,7 @@ import (
 
 // unmaskedChunks is chunks without the runs that are masked for count rows from first on. One always stays, to start and finish the rows.
 func (b *builder) unmaskedChunks(at point, first *ir.Expr, count int64, columns func(func(span) stmts) stmts, body func(run cursor, first, last *ir.Expr) stmts) stmts {
-	if !b.skipsRuns() || !b.Contraction {
+	if !b.skipsRuns() || !b.Contraction || b.RunIsStreams(b.config) { // streams reach all along K
 		return b.chunks(body)
 	}
 	out, from, to := b.unmaskedRuns(at, first, count, columns)

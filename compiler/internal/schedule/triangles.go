@@ -42,13 +42,14 @@ func (m *Mask) readsData() bool {
 
 // nonzero notes what must hold for neither factor of a term to be 0.
 func (m *Mask) nonzero(term *ir.Expr) {
+	const leastReuse = 16 // of a factor, to repay looking through it first
 	for i, other := range term.Args {
 		alongX, alongY := fuse.Users(m.x.Var, other)[other], fuse.Users(m.y.Var, other)[other]
 		values := &m.Values
 		if alongY {
 			values = &m.RowValues
 		}
-		if alongX && alongY || *values != nil {
+		if alongX && alongY || *values != nil || alongX && m.y.Size < leastReuse || alongY && m.x.Size < leastReuse {
 			continue
 		}
 		bounds := len(m.From) + len(m.To)
