@@ -1,7 +1,9 @@
 package compiler
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/autotune/autotune/internal/verify"
@@ -102,4 +104,23 @@ output("y", compute([2, 512], lambda i, j: reduce_sum([512], lambda r: where(r <
 			t.Errorf("%v\n%s", err, test.source)
 		}
 	}
+}
+
+// maskedCase has bounds that fall before, within and after the axis, and rows from one to many.
+func maskedCase(rng *rand.Rand) string {
+	pick := func(list ...string) string { return list[rng.IntN(len(list))] }
+	bound := func() string {
+		place := pick("i", "j", "i + j", "40 * h", "length[h]", "length[i % 2]", "i // 3")
+		return fmt.Sprintf("(r %s %d * (%s) + %d)", pick("<", "<=", ">", ">="), []int{1, 1, 5, -2}[rng.IntN(4)], place, rng.IntN(120)-50)
+	}
+	term := pick("where(MASK, a[h, i, r], 0) * b[h, r, j]", "a[h, i, r] * where(MASK, 0, b[h, r, j])", "where(MASK, a[h, i, r] * b[h, r, j], 0)",
+		"where(MASK, a[h, i, r], 0)", "where(MASK, b[h, r, j] + i, 0)")
+	source := maskedProduct("sum", strings.Replace(term, "MASK", pick(bound(), bound()+" & "+bound()), 1))
+	sizes := [][2]int{{2, 256}, {1, 20}, {17, 1}, {5, 9}, {18, 17}}[rng.IntN(5)]
+	return shaped(source, "f32", sizes[0]+rng.IntN(2), sizes[1]+rng.IntN(2), 64+rng.IntN(20))
+}
+
+func TestRandomMasksAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	checkFamily(t, setting("AUTOTUNE_CASES", 84)/7, 50, maskedCase)
 }
