@@ -121,9 +121,8 @@ class Problem:
         return seconds
 
     def fastest_eager(self, like: Tensor) -> tuple[str, Call]:
-        ways = self.workload.ways | (
-            self.workload.cpu_ways if like.is_cpu and like.dtype != torch.float64 else {}
-        )  # oneDNN has no float64
+        has_onednn = like.is_cpu and like.dtype != torch.float64
+        ways = self.workload.ways | (self.workload.cpu_ways if has_onednn else {})
         spare = torch.empty_like(like)
         calls: dict[str, Call] = {"formula": partial(self.workload.formula, *self.inputs)}
         calls |= {name: partial(way, spare, *self.inputs) for name, way in ways.items()}

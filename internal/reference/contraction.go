@@ -33,14 +33,16 @@ func asContraction(n *node) (contraction, bool) {
 	if term.kind == graph.Mul {
 		return contraction{sum: n, factors: [2]*node(term.args)}.arranged()
 	}
-	for arm := 1; term.kind == graph.Select && arm <= 2; arm++ {
-		product, other := term.args[arm], term.args[3-arm]
-		for i := 0; product.kind == graph.Mul && other.kind == graph.Const && other.float == 0 && i < 2; i++ {
-			masked := &node{kind: graph.Select, elem: term.elem, args: slices.Clone(term.args)}
-			masked.args[arm] = product.args[i]
-			if c, ok := (contraction{sum: n, factors: [2]*node{masked.resolve(), product.args[1-i]}, masked: true}).arranged(); ok {
-				return c, true
-			}
+	arm := countedArm(n, term)
+	if arm == 0 || term.args[arm].kind != graph.Mul {
+		return contraction{}, false
+	}
+	factors := term.args[arm].args
+	for i, first := range factors {
+		masked := &node{kind: graph.Select, elem: term.elem, args: slices.Clone(term.args)}
+		masked.args[arm] = first
+		if c, ok := (contraction{sum: n, factors: [2]*node{masked.resolve(), factors[1-i]}, masked: true}).arranged(); ok {
+			return c, true
 		}
 	}
 	return contraction{}, false

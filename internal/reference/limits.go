@@ -19,7 +19,8 @@ func limitsOf(n *node) (limits []limit) {
 	if term.kind == graph.Cast && term.elem == graph.I64 {
 		term = term.args[0]
 	}
-	if len(n.over) != 1 || term.kind != graph.Select {
+	arm := countedArm(n, term)
+	if len(n.over) != 1 || arm == 0 {
 		return nil
 	}
 	isPlace := func(side *node) bool {
@@ -40,10 +41,20 @@ func limitsOf(n *node) (limits []limit) {
 			}
 		}
 	}
-	if arm := slices.IndexFunc(term.args[1:], func(arm *node) bool { return isNeutral(n, arm) }); arm >= 0 {
-		require(term.args[0], arm == 1)
-	}
+	require(term.args[0], arm == 1)
 	return limits
+}
+
+// countedArm is the operand of a Select that counts in a reduction which ignores the other. It is 0 if term is no such choice.
+func countedArm(reduction, term *node) int {
+	switch {
+	case term.kind != graph.Select:
+	case isNeutral(reduction, term.args[1]):
+		return 2
+	case isNeutral(reduction, term.args[2]):
+		return 1
+	}
+	return 0
 }
 
 // rowsWithin gives the first row of inner, and the end of those, that hold terms of n which count for p's current row.
@@ -73,7 +84,7 @@ func (p *program) rowsWithin(n *node, inner *program) func() (from, to int64) {
 // likelyTerms guesses how many terms of n are taken. Limits spare few if they differ along a row.
 func likelyTerms(n *node, along *axis) float64 {
 	const spared = 16
-	if slices.ContainsFunc(limitsOf(n), func(l limit) bool { return l.place.dependsOn(along) }) || len(limitsOf(n)) < 2 {
+	if limits := limitsOf(n); len(limits) < 2 || slices.ContainsFunc(limits, func(l limit) bool { return l.place.dependsOn(along) }) {
 		return volume(n.over)
 	}
 	return volume(n.over) / spared

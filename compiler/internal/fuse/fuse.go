@@ -200,9 +200,7 @@ func Segment(g *graph.Graph, o Options) *Program {
 		case k.Scan != nil:
 			before, arrange = in.turnOperands(k), in.arrangeScan
 		case group.contraction:
-			if k.Softmax == nil {
-				in.unmerge(k, true)
-			}
+			in.unmerge(k, true)
 			before, after = in.turnProduct(k)
 		case k.Softmax == nil:
 			in.unmerge(k, false)

@@ -42,8 +42,11 @@ func (in *inliner) findScatter(fold ir.Op, value *ir.Expr, outer, inner []Axis) 
 // hasBinsEnough lets a CPU scatter to a few bins if each key brings a whole row, as in the sums of clusters.
 func (in *inliner) hasBinsEnough(s *stage, bins Axis, key *ir.Expr) bool {
 	const fewestForRows, shortestRow = 4, 16
-	if bins.Size >= fewestBins || !in.forCPU || in.program.Tier < Repeats || bins.Size < fewestForRows {
-		return bins.Size >= fewestBins
+	if bins.Size >= fewestBins {
+		return true
+	}
+	if !in.forCPU || in.program.Tier < Repeats || bins.Size < fewestForRows {
+		return false
 	}
 	row := in.mostlyAlong(s.axes(), Loads(s.value))
 	return row != bins && row.Size >= shortestRow && slices.Contains(s.kept, row) && !Users(row.Var, key)[key] && !in.contracts(s.value, s.kept, s.reduced)

@@ -72,6 +72,18 @@ func Containing(match func(*ir.Expr) bool, roots ...*ir.Expr) map[*ir.Expr]bool 
 	return found
 }
 
+// ArmBeside is the operand of the Select e that it gives where it does not give constant. It is 0 if e is no such choice.
+func ArmBeside(e, constant *ir.Expr) int {
+	switch {
+	case e.Op != ir.Select:
+	case ir.Equal(e.Args[1], constant):
+		return 2
+	case ir.Equal(e.Args[2], constant):
+		return 1
+	}
+	return 0
+}
+
 // Draws reports whether roots take random numbers.
 func Draws(roots ...*ir.Expr) bool {
 	return len(Containing(func(e *ir.Expr) bool { return e.Op == ir.Random }, roots...)) > 0

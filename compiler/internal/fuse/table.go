@@ -117,13 +117,9 @@ func (in *inliner) table(value *ir.Expr, own, axes []Axis) *ir.Expr {
 
 // showingZeros is load with the test that makes part 0 at some positions, so that a product can still skip those.
 func (in *inliner) showingZeros(part, load *ir.Expr) *ir.Expr {
-	if part.Op != ir.Select || part.Args[0].ReadsMemory() {
+	arm := ArmBeside(part, ir.Number(part.Type.Elem, 0))
+	if arm == 0 || part.Args[0].ReadsMemory() {
 		return load
 	}
-	for arm := 1; arm <= 2; arm++ {
-		if ir.Equal(part.Args[arm], ir.Number(part.Type.Elem, 0)) {
-			return in.intern(ir.Apply(ir.Select, replacing(part.Args, 3-arm, load)...))
-		}
-	}
-	return load
+	return in.intern(ir.Apply(ir.Select, replacing(part.Args, arm, load)...))
 }

@@ -13,7 +13,7 @@ import (
 const shortestOfResults, shortestOfProducts, shortestOfTerms = 8, 24, MostChannels + 1
 
 func (in *inliner) unmerge(k *Kernel, isProduct bool) {
-	if !in.forCPU || in.program.Tier < Repeats || Points(k.Outer)*Points(k.Phases[0].Inner) < leastTurned || k.HasFooter() {
+	if !in.forCPU || in.program.Tier < Repeats || Points(k.Outer)*Points(k.Phases[0].Inner) < leastTurned || k.HasFooter() || k.Softmax != nil {
 		return
 	}
 	if _, judged := k.indices(); !judged {

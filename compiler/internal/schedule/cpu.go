@@ -156,7 +156,7 @@ func (p *Plan) cpuAdvice() []Rule {
 	return []Rule{
 		advise("only unrolled steps are streams", []Knob{Streams, Unroll}, func(c Config) bool { return c[Streams] == 0 || c[Unroll] > 1 }),
 		advise("segments are not cut into runs, as each would visit them all", []Knob{SplitK}, func(c Config) bool {
-			return p.Contraction || p.Mask == nil || !p.Mask.readsData() || p.Along || c[SplitK] >= min(p.K().Size, maxBlock)
+			return !p.hasSegments() || c[SplitK] >= min(p.K().Size, maxBlock)
 		}),
 		advise("only several rows are bands", []Knob{Bands, TileY}, func(c Config) bool { return c[Bands] == 0 || c[TileY] > 1 }),
 		advise("only the widest vectors are realigned", []Knob{Realign, Vector}, func(c Config) bool { return c[Realign] == 0 || c[Vector] == p.lanes }),

@@ -15,12 +15,7 @@ func (p *Plan) Default() Config {
 		p.preferGPU(&preferred)
 	default:
 		p.preferCPU(&preferred)
-	}
-	if p.Mask != nil && p.Along && !p.GPU { // neighbouring rows have like bounds, and the processor prefetches no masked loads
-		preferred[Bands], preferred[Prefetch] = 0, 1024
-	}
-	if p.Mask != nil && p.Mask.readsData() && !p.Contraction && !p.GPU {
-		preferred[SplitK] = ceilPower(p.K().Size)
+		p.preferWithinMask(&preferred)
 	}
 	if p.Footers != nil {
 		p.preferFooterRows(&preferred)

@@ -40,6 +40,19 @@ func (m *Mask) readsData() bool {
 	return slices.ContainsFunc(slices.Concat(m.From, m.To), (*ir.Expr).ReadsMemory)
 }
 
+// hasSegments reports whether data gives each row a part of K of its own, and the lanes lie across that.
+func (p *Plan) hasSegments() bool {
+	return p.Mask != nil && p.Mask.readsData() && !p.Contraction && !p.Along
+}
+
+func (p *Plan) preferWithinMask(c *Config) {
+	if p.hasSegments() {
+		c[SplitK] = ceilPower(p.K().Size)
+	} else if p.Mask != nil && p.Along { // neighbouring rows have like bounds, and the processor prefetches no masked loads
+		c[Bands], c[Prefetch] = 0, 1024
+	}
+}
+
 // nonzero notes what must hold for neither factor of a term to be 0.
 func (m *Mask) nonzero(term *ir.Expr) {
 	const leastReuse = 16 // of a factor, to repay looking through it first
@@ -66,13 +79,9 @@ func (m *Mask) unless(e, nothing *ir.Expr) *ir.Expr {
 	} else if e.Type == ir.BoolType && nothing.IsInt(0) {
 		m.require(e, true)
 	}
-	for e.Op == ir.Select {
-		arm := slices.IndexFunc(e.Args[1:], func(arm *ir.Expr) bool { return ir.Equal(arm, nothing) })
-		if arm < 0 {
-			break
-		}
+	for arm := fuse.ArmBeside(e, nothing); arm > 0; arm = fuse.ArmBeside(e, nothing) {
 		m.require(e.Args[0], arm == 1)
-		e = e.Args[2-arm]
+		e = e.Args[arm]
 	}
 	return e
 }
