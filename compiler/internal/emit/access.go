@@ -114,7 +114,7 @@ func (p *printer) narrow(a ir.Access, value *ir.Expr) code {
 	memory := stored(a.Buffer, a.Lanes)
 	switch {
 	case isHalf(memory.Elem):
-		return p.helper("narrow", memory, p.expr(value))
+		return p.toHalves(memory, value)
 	case p.isMask(value.Type):
 		return p.cast(memory, value)
 	case a.Lanes == 1:

@@ -80,6 +80,18 @@ func TestPowersAndRemaindersAreAccurate(t *testing.T) {
 			return rng.NormFloat64() * math.Exp2(float64(rng.IntN(20)-10))
 		}
 	})
+	holdToScalars(t, graph.F64, map[string]float64{"A[#] % B[#]": 0, "A[#] // B[#]": 0}, func(_ string, i int64) float64 {
+		switch i >> 8 % 4 {
+		case 0:
+			return math.Float64frombits(rng.Uint64())
+		case 1:
+			return math.Copysign(math.Float64frombits(rng.Uint64()>>(10+rng.IntN(8))), rng.NormFloat64()) // about subnormal
+		case 2:
+			return float64(rng.IntN(200)-100) * 0.1
+		default:
+			return rng.NormFloat64() * math.Exp2(float64(rng.IntN(56)))
+		}
+	})
 	holdToScalars(t, graph.I32, map[string]float64{"A[#] % B[#]": 0, "A[#] // B[#]": 0}, func(string, int64) float64 {
 		return float64(int32(rng.Uint32()) >> rng.IntN(32))
 	})

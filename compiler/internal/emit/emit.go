@@ -26,6 +26,8 @@ type printer struct {
 	maskBytes map[*ir.Var]int
 	// bound holds the Shared buffers that arrive as parameters.
 	bound map[*ir.Buffer]bool
+	// inBF16 is worked out at the first store that asks.
+	inBF16 *exactness
 
 	text   strings.Builder
 	indent int

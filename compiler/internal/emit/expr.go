@@ -231,10 +231,13 @@ func (p *printer) cast(to ir.Type, e *ir.Expr) code {
 	switch {
 	case to.Elem == graph.Bool:
 		return infix(p.expr(e), "!=", atom("0"))
+	case p.isMask(e.Type) && to.Elem.IsFloat():
+		return p.expr(ir.Apply(ir.Select, e, ir.Widen(ir.Number(to.Elem, 1), to.Lanes), zero(to)))
 	case p.isMask(e.Type):
-		ones := maskType(p.laneBytes(to), to.Lanes)
+		bytes := max(p.laneBytes(to), p.naturalMaskBytes(e)) // so that joined conditions are narrowed once
+		ones := maskType(bytes, to.Lanes)
 		// After a plain minus, gcc 12 compares wrongly with the least integer.
-		return p.convert(to, ones, p.helper("neg", ones, p.mask(e, p.laneBytes(to))))
+		return p.convert(to, ones, p.helper("neg", ones, p.mask(e, bytes)))
 	case e.Type.Elem.IsFloat() && to.Elem.IsInteger():
 		return p.helper("saturate_"+p.tag(e.Type), to, p.expr(e))
 	}

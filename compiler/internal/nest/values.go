@@ -2,6 +2,7 @@ package nest
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
@@ -65,7 +66,7 @@ func (p point) computePinned(pins map[*ir.Expr]bool, results map[*ir.Buffer]*ir.
 			value = ir.Apply(ir.Pin, value)
 		}
 		// The prover wants indices and conditions in plain sight.
-		isData := e.Type.Elem != graph.Index && e.Type.Elem != graph.Bool
+		isData := e.Type.Elem != graph.Index && (e.Type.Elem != graph.Bool || e.Op == ir.Load && slices.Contains(roots, e))
 		// A dot is one instruction with the addition that follows it.
 		if isData && uses[e] > 1 || value.LargerThan(maxStatementNodes) && !e.IsDot() {
 			bindings, value = bind(bindings, hint(e), value)

@@ -183,29 +183,37 @@ INLINE i64x2 $self($V v) { return (i64x2){(i64)v}; }
 //: register native avx
 INLINE $V $self($V v) { return v; }
 
+//: source avx
+// The operand of a widening. Straight from memory, a Zen 3 does twice as many. clang would put every operand there.
+#ifdef __clang__
+#define $self(x) "v"(register_$V(x))
+#else
+#define $self(x) "vm"(x)
+#endif
+
 //: convert i32 native from:i8 avx
-INLINE $V $self($A v) { $V r; asm("vpmovsxbd %1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+INLINE $V $self($A v) { $V r; asm("vpmovsxbd %1, %0" : "=v"(r) : source_$A(v)); return r; }
 
 //: convert i32 native from:u8 avx
-INLINE $V $self($A v) { $V r; asm("vpmovzxbd %1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+INLINE $V $self($A v) { $V r; asm("vpmovzxbd %1, %0" : "=v"(r) : source_$A(v)); return r; }
 
 //: convert u32 native from:bf16 avx
-INLINE $V $self($A v) { $V r; asm("vpmovzxwd %1, %0" : "=v"(r) : "vm"(register_$A(v))); return r; }
+INLINE $V $self($A v) { $V r; asm("vpmovzxwd %1, %0" : "=v"(r) : source_$A(v)); return r; }
 
 //: convert f64 native x4,x8 from:f32 avx
-INLINE $V $self($A v) { $V r; asm("vcvtps2pd %1, %0" : "=v"(r) : "v"(v)); return r; }
+INLINE $V $self($A v) { $V r; asm("vcvtps2pd %1, %0" : "=v"(r) : source_$A(v)); return r; }
 
 //: convert i64 native x4,x8 from:i32 avx
-INLINE $V $self($A v) { $V r; asm("vpmovsxdq %1, %0" : "=v"(r) : "v"(v)); return r; }
+INLINE $V $self($A v) { $V r; asm("vpmovsxdq %1, %0" : "=v"(r) : source_$A(v)); return r; }
 
 //: convert i64 native x4,x8 from:i8 avx
-INLINE $V $self($A v) { $V r; asm("vpmovsxbq %x1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+INLINE $V $self($A v) { $V r; asm("vpmovsxbq %x1, %0" : "=v"(r) : source_$A(v)); return r; }
 
 //: convert i64 native x4,x8 from:u8 avx
-INLINE $V $self($A v) { $V r; asm("vpmovzxbq %x1, %0" : "=v"(r) : "v"(register_$A(v))); return r; }
+INLINE $V $self($A v) { $V r; asm("vpmovzxbq %x1, %0" : "=v"(r) : source_$A(v)); return r; }
 
 //: convert f64 native x4,x8 from:i32 avx
-INLINE $V $self($A v) { $V r; asm("vcvtdq2pd %1, %0" : "=v"(r) : "v"(v)); return r; }
+INLINE $V $self($A v) { $V r; asm("vcvtdq2pd %1, %0" : "=v"(r) : source_$A(v)); return r; }
 
 //: convert i8,u8 x16 from:i32 avx512
 INLINE $V $self($A v) { $V r; asm("vpmovdb %1, %0" : "=v"(r) : "v"(v)); return r; }
@@ -239,6 +247,46 @@ INLINE $V $self($A v) {
   return ($V)((i64x2)bytes)[0];
 }
 
+//: convert i8,u8 x4 from:i32 avx
+INLINE $V $self($A v) { return ($V)(($A)permute_i8x16((i8x16)v, (i8x16)v, 0, 4, 8, 12, $<0, 0, 0>))[0]; }
+
+//: convert i8,u8 x4,x8 from:i64 avx2
+INLINE $V $self($A v) { return convert_i32$x_$V(convert_$A_i32$x(v)); }
+
+//: convert i32 x4 from:i64 avx2
+INLINE $V $self($A v) { return ($V)evenlanes_f32x4((f32x4)low_$A(v), (f32x4)high_$A(v)); }
+
+//: convert f32,f64 x4 from:i64 avx2
+// AVX2 has no such instruction. Added to the bits of 1.5 * 2^52, an integer under 2^51 makes that float so much larger.
+INLINE $V $self($A v) {
+  const u64x4 biased = (u64x4)v + 0x4338000000000000;
+  if (__builtin_expect(any_$A(biased >> 52 != 0x433), 0)) {
+    asm volatile("" : "+x"(v)); // or gcc takes the lanes apart before the test
+    return __builtin_convertvector(v, $V);
+  }
+  return __builtin_convertvector((f64x4)biased - 0x1.8p52, $V);
+}
+
+//: convert f32,f64 x8 from:i64 avx2
+INLINE $V $self($A v) { return join_$V(convert_$G_$H(low_$A(v)), convert_$G_$H(high_$A(v))); }
+
+//: join 32B avx2
+// Through memory, the load would wait for both stores to end.
+INLINE $V $self($H low, $H high) { return pick_$V(low, high, $<#>); }
+
+//: saturate i64 x4 from:f64 avx2
+INLINE $V $self($A x) {
+  if (__builtin_expect(any_$V(~(abs_$A(x) < 0x1p51)), 0)) return ($V){$<saturate_f64_$T(x[#])>};
+  asm("vroundpd $11, %0, %0" : "+x"(x));
+  return ($V)(x + 0x1.8p52) - ($V)splat_$A(0x1.8p52);
+}
+
+//: saturate i64 x4 from:f32 avx2
+INLINE $V $self($A x) { return saturate_f64x4_$V(convert_$A_f64x4(x)); }
+
+//: saturate i64 x8 from:f32,from:f64 avx2
+INLINE $V $self($A x) { return join_$V(saturate_$G_$H(low_$A(x)), saturate_$G_$H(high_$A(x))); }
+
 //: convert bf16 x8 from:u32 avx2
 // Every lane holds 16 bits at most.
 INLINE $V $self($A v) { $V r; asm("vpackusdw %2, %1, %0" : "=x"(r) : "x"(low_$A(v)), "x"(high_$A(v))); return r; }
@@ -263,10 +311,10 @@ INLINE f32 $self($V h) { return widen_f16x4((f16x4){h})[0]; }
 INLINE $V $self(f32 x) { return narrow_f16x4((f32x4){x})[0]; }
 
 //: widen f16 x4,x8 avx
-INLINE f32$x $self($V h) { f32$x r; asm("vcvtph2ps %1, %0" : "=x"(r) : "x"(register_$V(h))); return r; }
+INLINE f32$x $self($V h) { f32$x r; asm("vcvtph2ps %1, %0" : "=v"(r) : source_$V(h)); return r; }
 
 //: widen f16 x16 avx512
-INLINE f32$x $self($V h) { f32$x r; asm("vcvtph2ps %1, %0" : "=v"(r) : "v"(h)); return r; }
+INLINE f32$x $self($V h) { f32$x r; asm("vcvtph2ps %1, %0" : "=v"(r) : source_$V(h)); return r; }
 
 //: narrow f16 x4 avx
 INLINE $V $self(f32$x x) { i64x2 r; asm("vcvtps2ph $0, %1, %0" : "=x"(r) : "x"(x)); return ($V)r[0]; }

@@ -111,6 +111,28 @@ INLINE $V $self($V a, $V b) {
   return convert_f64$x_$V(wholetimes_$V(a, b));
 }
 
+//: mod,floordiv f64 wide avx
+INLINE $V $self($V a, $V b) { return join_$V($op_$H(low_$V(a), low_$V(b)), $op_$H(high_$V(a), high_$V(b))); }
+
+//: mod f64 native avx
+INLINE $V $self($V a, $V b) {
+  if (any_$I(~(abs_$V(a) * 0x1p-48 < abs_$V(b)) | (abs_$V(b) == infinity_$T()))) return slowmod_$V(a, b);
+  return withsign_$V(muladd_$V(a, -quotient_$V(a, b), b), b);
+}
+
+//: floordiv f64 native avx
+INLINE $V $self($V a, $V b) {
+  if (any_$I(~(abs_$V(a) * 0x1p-48 < abs_$V(b)) | (abs_$V(b) == infinity_$T()))) return slowfloordiv_$V(a, b);
+  return quotient_$V(a, b);
+}
+
+//: quotient f64 native avx
+// The division may round up to a whole number. What a fused product leaves of a then has the wrong sign.
+INLINE $V $self($V a, $V b) {
+  const $V near = floor_$V(a / b), rest = muladd_$V(a, -near, b);
+  return select_$V((rest != 0) & ((($I)rest ^ ($I)b) < 0), near - 1, near);
+}
+
 //: slowmod cpu
 static __attribute__((noinline)) $V $self($V a, $V b) { return ($V){$<mod_$T(a[#], b[#])>}; }
 

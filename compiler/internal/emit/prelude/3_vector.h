@@ -289,10 +289,17 @@ INLINE $V $self($A x) { return ($V){$<saturate_f64_$T(x[#])>}; }
 INLINE f32$x $self($V h) { return (f32$x)(convert_$V_u32$x(h) << 16); }
 
 //: narrow bf16 vector cpu
-INLINE $V $self(f32$x x) {
-  const u32$x u = (u32$x)x;
-  return convert_u32$x_$V(((u + 0x7fff + (u >> 16 & 1)) | (u32$x)ne_f32$x(x, x)) >> 16);
-}
+INLINE $V $self(f32$x x) { return upper_$V(carried_f32$x(x)); }
+
+//: roundbfloat f32 vector cpu
+INLINE $V $self($V x) { return ($V)(($U)carried_$V(x) & 0xffff0000); }
+
+//: carried f32 vector cpu
+// The upper half of each lane is the nearest bf16.
+INLINE $V $self($V x) { return ($V)((($U)x + 0x7fff + (($U)x >> 16 & 1)) | ($U)ne_$V(x, x)); }
+
+//: upper bf16 vector cpu
+INLINE $V $self(f32$x x) { return convert_u32$x_$V((u32$x)x >> 16); }
 
 //: widen f16 vector cpu
 INLINE f32$x $self($V h) { return (f32$x){$<widen_$T(h[#])>}; }

@@ -137,6 +137,9 @@ INLINE $T $self(f32 x) {
   return x != x ? 0x7fff : (u + 0x7fff + (u >> 16 & 1)) >> 16;
 }
 
+//: upper bf16
+INLINE $T $self(f32 x) { return bits_f32(x) >> 16; }
+
 //: widen,plainwiden f16
 INLINE f32 $self($T h) {
   const u32 size = h & 0x7fff, sign = (u32)(h & 0x8000) << 16;
