@@ -129,7 +129,10 @@ class Problem:
         best = dict.fromkeys(calls, float("inf"))
         for _ in range(3 if ways else 0):
             for name, call in calls.items():
-                best[name] = min(best[name], *self.sample(call, 2))
+                try:
+                    best[name] = min(best[name], *self.sample(call, 2))
+                except RuntimeError as refusal:  # oneDNN has 16-bit products only on some cores
+                    print(f"PyTorch cannot run the way {name!r}: {refusal}", file=sys.stderr)
         way = min(best, key=best.__getitem__)
         return way, calls[way]
 
