@@ -39,7 +39,9 @@ const (
 	// planes turned for gathers, rows scattered to a few bins, all short sums of integers in 32 bits, vectors of bytes,
 	// the axes that a reshape hides, and masked terms left out.
 	Repeats
-	Highest = Repeats
+	// Turns has the lanes of every transpose along its stores, and one copy for what it makes from several loads.
+	Turns
+	Highest = Turns
 )
 
 // Program is a graph as kernels that run in order.

@@ -14,6 +14,8 @@ const (
 	// Read in place, each line serves the next rows too, unless it has left the cache by then: because so many lie a multiple
 	// of crowdedBytes apart, or because there are so many at all.
 	crowdedBytes, crowdedLines, cachedLines = 512, 128, 8192
+	// Lines this far apart all share one set of the second-level cache too.
+	oneSetBytes = 64 << 10
 )
 
 // turnOperands gives the kernels that transpose what k would read across its rows, as b in (a * b.T).sum(), and has k read their results.
@@ -80,7 +82,8 @@ func (in *inliner) crossing(load *ir.Expr, axes []Axis, along Axis) []Axis {
 	if !hasRows || stride(along) < turnedSide {
 		return nil
 	}
-	crowded := stride(along)*int64(load.Buffer.Elem.Bytes())%crowdedBytes == 0 && along.Size >= crowdedLines
+	apart := stride(along) * int64(load.Buffer.Elem.Bytes())
+	crowded := apart%crowdedBytes == 0 && along.Size >= crowdedLines || apart%oneSetBytes == 0 && in.program.Tier >= Turns
 	if reused := Points(axes) > Points(own); !reused && !crowded && along.Size < cachedLines {
 		return nil
 	}

@@ -62,8 +62,8 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 			}
 		}
 		for _, s := range t.copies {
-			if s.AlongX && s.AlongY {
-				ask(s.Value, t.inNextPanel(at, row, cols), 0, 1, false)
+			for _, load := range s.Foreseen() {
+				ask(load, t.inNextPanel(at, row, cols), 0, 1, false)
 			}
 		}
 	}

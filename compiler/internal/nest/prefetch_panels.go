@@ -80,15 +80,17 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 // prefetchSquares asks for as much of the source's next row of squares as one square holds. Rows
 // a power of two apart share their cache sets, so the nearest cache has lost what came earlier.
 func (b *builder) prefetchSquares(s staged, at point, row element, across side, square span) (body stmts) {
-	if b.config[schedule.Prefetch] == 0 || !b.Pointwise() || s.Value.Op != ir.Load || b.Strip(b.config) > 0 {
+	if b.config[schedule.Prefetch] == 0 || b.Strip(b.config) > 0 {
 		return nil
 	}
-	lanes, line := square.Lanes, cacheLine/int64(s.Value.Buffer.Elem.Bytes())
-	for ahead := int64(0); ahead < lanes*lanes; ahead += line {
-		done := horner(square.origin, lanes, ir.Int(ahead))
-		here := at.with(b.X, plus(plus(row.index, ir.Int(lanes)), by(ir.FloorDiv, done, across.capacity))).
-			with(across.axis, plus(across.origin, by(ir.Mod, done, across.capacity)))
-		body = append(body, &ir.Prefetch{From: s.Value.Buffer.At(here.spell(s.Value.Args[0]))})
+	for _, load := range s.Foreseen() {
+		lanes, line := square.Lanes, cacheLine/int64(load.Buffer.Elem.Bytes())
+		for ahead := int64(0); ahead < lanes*lanes; ahead += line {
+			done := horner(square.origin, lanes, ir.Int(ahead))
+			here := at.with(b.X, plus(plus(row.index, ir.Int(lanes)), by(ir.FloorDiv, done, across.capacity))).
+				with(across.axis, plus(across.origin, by(ir.Mod, done, across.capacity)))
+			body = append(body, &ir.Prefetch{From: load.Buffer.At(here.spell(load.Args[0]))})
+		}
 	}
 	return body
 }

@@ -9,12 +9,29 @@ import (
 	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
-// load converts a load whose index varies. Gathers, and masks on narrow elements, go lane by lane, so
-// it reads whole vectors where it can. Under a mask that holds everywhere but at the ends of the buffer.
+// load converts a load whose index varies.
 func (v *vectorizer) load(e, mask *ir.Expr) *ir.Expr {
+	general := v.loadWhole(e, mask)
+	if general.Op != ir.Load || !general.Access().Scattered() || e.Buffer.Memory != ir.Global || len(e.Args) != 1 || !v.mayWorkOut(e.Args[0], mask) {
+		return general
+	}
+	if plain, test := v.betweenWraps(e.Args[0]); plain != nil {
+		return ir.Apply(ir.Select, test, v.loadWhole(e.WithArgs(plain), mask), general)
+	}
+	return general
+}
+
+// mayWorkOut reports whether what index reads can be read even if no lane is active.
+func (v *vectorizer) mayWorkOut(index, mask *ir.Expr) bool {
+	return mask == nil || !index.Any(func(n *ir.Expr) bool { return n.Op == ir.Load && !v.inBounds(n.Access()) })
+}
+
+// loadWhole reads whole vectors where it can, as gathers, and masks on narrow elements, go
+// lane by lane. Under a mask that holds everywhere but at the ends of the buffer.
+func (v *vectorizer) loadWhole(e, mask *ir.Expr) *ir.Expr {
 	wide, b := v.access(e.Access(), mask), e.Buffer
 	byLanes := wide.Scattered() || wide.Mask != nil && b.Elem.Bytes() < 4
-	if !byLanes || b.Memory != ir.Global || v.written[b] && !b.Dense || b.Elem == graph.Bool || len(e.Args) != 1 || e.Mask != nil || e.Args[0].ReadsMemory() {
+	if !byLanes || b.Memory != ir.Global || v.written[b] && !b.Dense || b.Elem == graph.Bool || len(e.Args) != 1 || e.Mask != nil || !v.mayWorkOut(e.Args[0], mask) {
 		return wide.Load()
 	}
 	base, offsets := v.laneOffsets(e.Args[0])

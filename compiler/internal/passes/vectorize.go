@@ -224,7 +224,7 @@ func (v *vectorizer) words(e, mask *ir.Expr) *ir.Expr {
 
 // uniform keeps e from reading out of bounds when no lane is active.
 func (v *vectorizer) uniform(e, mask *ir.Expr) *ir.Expr {
-	if mask == nil || !e.Any(func(n *ir.Expr) bool { return n.Op == ir.Load && !v.inBounds(n.Access()) }) {
+	if v.mayWorkOut(e, mask) {
 		return e
 	}
 	active := ir.Apply(ir.Ne, ir.Apply(ir.FoldMax, ir.Convert(graph.I32, mask)), ir.Number(graph.I32, 0))

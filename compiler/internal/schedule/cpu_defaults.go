@@ -158,6 +158,9 @@ func (p *Plan) preferCPURows(c *Config) {
 	case p.X.Size <= 16*p.lanes && p.Y.Size >= 64:
 		c[ThreadX], c[TileY], c[Prefetch] = p.lanesOver(2), 2, 4096
 	}
+	if c[Vector] > 1 && !p.Dots && p.X.Size >= 8*p.lanes && slices.ContainsFunc(p.Sweeps, func(s Sweep) bool { return fuse.Draws(s.Values()...) }) {
+		c[ThreadX], c[TileY], c[Bands], c[Unroll], c[Streams] = p.lanesOver(8), 1, 0, 1, 0 // only neighbouring vectors draw together
+	}
 	p.spread(c, 4*p.Processors, 1, BlockY)
 	plainStream := !p.Dots && (p.X.Size >= 1024 || c[Bands] != 0) && p.bytesMoved(*c) >= streamBytes
 	if streams := p.Streams(p.X); len(streams) > 0 && (!p.onePass() || plainStream && p.wideCore()) {

@@ -157,6 +157,10 @@ func (p *Plan) chooseTile() {
 		p.X, p.Y = pixels, p.X
 		return
 	}
+	if stored, ok := p.storedAcross(p.X); ok {
+		p.X, p.Y = stored, p.X
+		return
+	}
 	if p.chooseFilter() {
 		return
 	}

@@ -15,7 +15,8 @@ type Operand struct {
 	AlongX, AlongY bool
 	Contiguous     *ir.Var // the axis that its source has unit stride along, or nil
 	Switch         Knob
-	Source         *ir.Expr // Value as one masked load, if it is that: see plainLoad
+	Source         *ir.Expr   // Value as one masked load, if it is that: see plainLoad
+	Turned         []*ir.Expr // in a transpose, a load of each tensor that Value reads along Y
 
 	plain bool    // a tensor as it lies, apart from its type
 	along *ir.Var // the axis that a GPU copies along
@@ -55,15 +56,7 @@ func (p *Plan) findOperands() {
 	case !p.GPU && p.chunkable() && p.Filter == nil:
 		p.findCostlyWeights()
 	case p.Pointwise():
-		for _, a := range p.traffic {
-			transposed := a.strides[p.Y.Var] == 1 && a.strides[p.X.Var] > 1
-			if down := a.strides[p.Y.Var]; p.Kernel.Folded && p.Program.Tier >= fuse.Sweeps && down > 1 && down <= fuse.MostChannels {
-				transposed = a.strides[p.X.Var] > down
-			}
-			if !a.store && transposed && !p.updates(a.load.Buffer) && !a.load.Args[0].ReadsMemory() {
-				p.Operands = append(p.Operands, Operand{Value: a.load, AlongX: true, AlongY: true, Contiguous: p.Y.Var, Switch: StageX})
-			}
-		}
+		p.findTurnedOperands()
 	}
 	p.Operands = p.Operands[:min(len(p.Operands), maxCopies)]
 	p.measureCopies()

@@ -76,7 +76,7 @@ func (p *Plan) access(load *ir.Expr, store bool, axes []fuse.Axis) access {
 		if a.strides[axis.Var] = p.Program.Stride(load.Args[0], axis.Var); a.strides[axis.Var] != 0 {
 			a.bytes *= float64(axis.Size)
 		}
-		if p.Kernel.Folded && p.Program.Tier >= fuse.Sweeps && p.Pointwise() {
+		if divides := p.Kernel.Folded && p.Program.Tier >= fuse.Sweeps; p.Pointwise() && (divides || p.repeatsAlong(load.Args[0], axis)) {
 			a.strides[axis.Var] = max(a.strides[axis.Var], p.jump(load.Args[0], axis))
 		}
 	}
@@ -84,6 +84,12 @@ func (p *Plan) access(load *ir.Expr, store bool, axes []fuse.Axis) access {
 		a.bytes = min(a.bytes, float64(p.Program.Bytes(load.Buffer)))
 	}
 	return a
+}
+
+// repeatsAlong reports whether index moves along an axis, but not at the step that its stride is taken from, as in upsampling.
+func (p *Plan) repeatsAlong(index *ir.Expr, axis fuse.Axis) bool {
+	at := func(place int64) int64 { return p.Program.Eval(index, map[*ir.Var]int64{axis.Var: place}) }
+	return p.Program.Tier >= fuse.Turns && p.Program.Stride(index, axis.Var) == 1 && at(2) == at(3)
 }
 
 // jump is how far index moves on average along an axis that stands for two, if that is far. A single step may stay within the minor one.

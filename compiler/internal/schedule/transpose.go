@@ -18,12 +18,12 @@ func (p *Plan) Strip(c Config) int64 {
 	if !p.vectorFillsLine() || !p.Pointwise() || !p.Stages(c) || c[BlockX] > mostFollowed {
 		return 0
 	}
-	return ceilDiv(max(cacheLine/int64(p.Operands[0].Value.Buffer.Elem.Bytes()), c[Vector]), c[TileY])
+	return ceilDiv(max(cacheLine/int64(p.Operands[0].Turned[0].Buffer.Elem.Bytes()), c[Vector]), c[TileY])
 }
 
 // StripWindow is the places along Y whose source is prefetched at a time: about the bytes that c asks for, in even shares of whole strips.
 func (p *Plan) StripWindow(c Config) int64 {
-	elements := max(c[Prefetch]/int64(p.Operands[0].Value.Buffer.Elem.Bytes()), 1)
+	elements := max(c[Prefetch]/int64(p.Operands[0].Turned[0].Buffer.Elem.Bytes()), 1)
 	return roundUp(ceilDiv(p.Y.Size, max((p.Y.Size+elements/2)/elements, 1)), p.Strip(c)*c[TileY])
 }
 

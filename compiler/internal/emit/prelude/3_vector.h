@@ -117,7 +117,11 @@ INLINE $V $self(const $T *p, i64 stride) { return ($V){$<p[# * stride]>}; }
 INLINE void $self($T *p, i64 stride, $V value) { $<p[# * stride] = value[#]>; }
 
 //: gathernear cpu
-INLINE $V $self(const $T *p, $A index) { return gather_$A_$V(p, index); }
+INLINE $V $self(const $T *p, $A index) {
+  const i64 first = index[0];
+  if (index[$N - 1] == first + $N - 1 && !any_$A(ne_$A(index, ramp_$A(first, 1)))) return load_$V(p + first);
+  return gather_$A_$V(p, index);
+}
 
 //: scatternear cpu
 INLINE void $self($T *p, $A index, $V value) {
