@@ -119,14 +119,14 @@ output("y", x * rsqrt((x * x).mean(axis=(1, 2), keepdims=True)))`
 	}
 }
 
-func TestANormalisationWithATransposedResultIsTriedAsATranspose(t *testing.T) {
+func TestOnlyANormalisationWithATransposedResultTakesACut(t *testing.T) {
 	const norm = `x = input("x", t, [m, n])
 y = x / (x * x).sum(axis=1, keepdims=True)
 `
 	for _, target := range bothTargets {
 		c := compilerFor(t, parse(t, shaped(norm+`output("y", y.T * 2)`, "f32", 1024, 512, 0)), target)
-		if text := must(c.Explain(c.Alternatives()[0], "transforms")); !strings.Contains(text, "kernel 2: transpose") {
-			t.Errorf("%s tries\n%s", target, text)
+		if text := must(c.Explain(parseSchedule("cut=on"), "transforms")); !strings.Contains(text, "kernel 2: transpose") {
+			t.Errorf("%s gives\n%s", target, text)
 		}
 		if _, offered := compilerFor(t, parse(t, shaped(norm+`output("y", y * 2)`, "f32", 1024, 512, 0)), target).Default()["cut"]; offered {
 			t.Errorf("%s offers a cut with nothing to transpose", target)

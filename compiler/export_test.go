@@ -26,4 +26,6 @@ var (
 	SharedSweepCase = sharedSweepCase
 	ShortRowCase    = shortRowCase
 	PermutationCase = permutationCase
+	TurnedCase      = turnedCase
+	WrapCase        = wrapCase
 )

@@ -152,7 +152,7 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	cases := slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target))
 	for _, family := range []func(*rand.Rand) string{
 		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase, compiler.InteriorCase,
-		compiler.ScanCase, compiler.ByteCase,
+		compiler.ScanCase, compiler.ByteCase, compiler.TurnedCase, compiler.WrapCase,
 	} {
 		cases = append(cases, sampledCases(t, target, family)...)
 	}

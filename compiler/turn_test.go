@@ -41,7 +41,8 @@ func TestWhichOperandsAreTransposedFirst(t *testing.T) {
 		want  bool
 	}{
 		{"(a * b.T).sum()", 2048, 2048, true}, {"(a * b.T).sum(axis=1)", 1000, 16000, true}, {"(batch * b.T).sum(axis=2)", 200, 300, true},
-		{"(a * b.T).sum(axis=1)", 2000, 3000, false}, {"(a * b.T).sum(axis=1)", 65536, 48, false}, {"(batch * b.T).sum(axis=2)", 64, 64, false},
+		{"(a * b.T).sum(axis=1)", 2000, 3000, false}, {"(a * b.T).sum(axis=1)", 65000, 48, false}, {"(a * b.T).sum(axis=1)", 65536, 48, true},
+		{"(batch * b.T).sum(axis=2)", 64, 64, false},
 		{"matmul(a, b)", 2048, 2048, false}, {"a * b.T", 2048, 2048, false}, {"b.T.sum(axis=1)", 2048, 2048, false},
 	} {
 		if got := turns(compilerFor(t, parse(t, shaped(crossedInputs+`output("y", `+c.value+")", "f32", c.m, c.n, 0)), "cpu:avx2")); got != c.want {

@@ -53,7 +53,12 @@ func (p *printer) expr(e *ir.Expr) code {
 		return p.load(e.Access())
 	case ir.Lane:
 		return p.lane(e.Args[0], e.Int)
-	case ir.Random, ir.Splat, ir.Pack:
+	case ir.Pack:
+		if draws, ok := p.drawsAnywhere(e); ok {
+			return draws
+		}
+		fallthrough
+	case ir.Random, ir.Splat:
 		return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
 	case ir.Select:
 		if e.Args[0].Type.Lanes == 1 {
@@ -234,7 +239,10 @@ func (p *printer) cast(to ir.Type, e *ir.Expr) code {
 	case p.isMask(e.Type) && to.Elem.IsFloat():
 		return p.expr(ir.Apply(ir.Select, e, ir.Widen(ir.Number(to.Elem, 1), to.Lanes), zero(to)))
 	case p.isMask(e.Type):
-		bytes := max(p.laneBytes(to), p.naturalMaskBytes(e)) // so that joined conditions are narrowed once
+		bytes := p.laneBytes(to)
+		if own := p.naturalMaskBytes(e); own > bytes && !p.isWide(maskType(own, to.Lanes)) {
+			bytes = own // so that joined conditions are narrowed once
+		}
 		ones := maskType(bytes, to.Lanes)
 		// After a plain minus, gcc 12 compares wrongly with the least integer.
 		return p.convert(to, ones, p.helper("neg", ones, p.mask(e, bytes)))

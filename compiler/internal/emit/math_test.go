@@ -197,6 +197,31 @@ func TestC22_RandomNumbersDependOnPositionAlone(t *testing.T) {
 	onBoth(t, m, args)
 }
 
+func TestC22_NumbersDrawnAtScatteredPositionsAreTheSame(t *testing.T) {
+	var results, launches strings.Builder
+	for _, lanes := range []int{4, 8, 16} {
+		for _, launch := range []struct{ kind, base string }{{"narrow", "-30"}, {"", "17179869000"}} {
+			var fromVector, fromScalars []string
+			for lane := range lanes {
+				fromVector = append(fromVector, fmt.Sprintf("random(key, offset, lane(at, %d))", lane))
+				fromScalars = append(fromScalars, fmt.Sprintf("random(key, offset, %s + i * %d)", launch.base, lane*lane))
+			}
+			name := fmt.Sprint("Y", lanes, launch.kind)
+			results.WriteString(" " + name)
+			fmt.Fprintf(&launches, "launch k%s %s { for i<8 { let at = ramp(%s + i * 41, 7, %d); %[1]s[0, i, 0:+%[4]d] = pack(%s); %[1]s[1, i, 0:+%[4]d] = pack(%[6]s) } }\n",
+				name, launch.kind, launch.base, lanes, strings.Join(fromVector, ", "), strings.Join(fromScalars, ", "))
+		}
+	}
+	m := parse(t, "module m("+results.String()+": f32[2, 8, 16], key offset: i64)\n"+launches.String())
+	args := arguments(m, func(name string, _ graph.DType, _ int64) float64 { return -0x1p45*float64(len(name)) - 12345 })
+	for _, machine := range machines(t) {
+		agree(t, machine.run, m, args)
+	}
+	if strings.Contains(must(emit.C(m, "avx512"))(t), "random_f32(") {
+		t.Error("some numbers are drawn one by one")
+	}
+}
+
 func TestSoftmaxAndGELUFormsAreAccurate(t *testing.T) {
 	inBothWidths(t, softmaxAndGELUFormsAreAccurate)
 }

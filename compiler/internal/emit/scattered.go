@@ -33,6 +33,29 @@ func (p *printer) scattered(a ir.Access, op string) (string, []code) {
 	return op + "_" + p.tag(offsets.Type), []code{name, p.expr(offsets)}
 }
 
+// drawsAnywhere prints a Pack of random numbers from one stream with a generator in each lane.
+func (p *printer) drawsAnywhere(pack *ir.Expr) (code, bool) {
+	first := pack.Args[0]
+	if p.target.cuda() || pack.Type.Lanes < 4 {
+		return code{}, false
+	}
+	var places []*ir.Expr
+	whole := true
+	for lane, draw := range pack.Args {
+		if draw.Op != ir.Random || !ir.Equal(draw.Args[0], first.Args[0]) || !ir.Equal(draw.Args[1], first.Args[1]) {
+			return code{}, false
+		}
+		place := draw.Args[2]
+		places = append(places, place)
+		whole = whole && place.Op == ir.Lane && place.Int == int64(lane) && ir.Equal(place.Args[0], places[0].Args[0])
+	}
+	positions := ir.Apply(ir.Pack, places...)
+	if whole && places[0].Args[0].Type.Lanes == len(places) {
+		positions = places[0].Args[0]
+	}
+	return p.helper("randomat_"+p.tag(positions.Type), pack.Type, p.expr(first.Args[0]), p.expr(first.Args[1]), p.expr(positions)), true
+}
+
 // longestTable is the most elements that a's lanes are picked from sooner than they are gathered.
 func (p *printer) longestTable(a ir.Access) int64 {
 	t := stored(a.Buffer, a.Lanes)

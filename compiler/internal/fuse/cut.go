@@ -112,9 +112,18 @@ func (c *cutter) addEpilogues(phase *Phase) {
 	}
 }
 
+// addStores makes a piece for each axis that stores lie along. A phase that stores in place must stay together.
 func (c *cutter) addStores(phase *Phase) {
-	outer := c.inMemoryOrder(slices.Concat(c.whole.Outer, phase.Inner), phase.Stores[0].To.Index[0])
-	c.pieces = append(c.pieces, c.merged(&Kernel{Name: c.whole.Name, Outer: outer, Phases: []*Phase{{Stores: phase.Stores}}}))
+	axes := slices.Concat(c.whole.Outer, phase.Inner)
+	together := c.program.Tier < Turns || slices.ContainsFunc(phase.Stores, func(s Store) bool { return s.InPlace })
+	for rest := slices.Clone(phase.Stores); len(rest) > 0; {
+		along := c.storedAlong(rest[0], axes)
+		alike := func(s Store) bool { return together || c.storedAlong(s, axes) == along }
+		stores := slices.DeleteFunc(slices.Clone(rest), func(s Store) bool { return !alike(s) })
+		rest = slices.DeleteFunc(rest, alike)
+		outer := c.inMemoryOrder(axes, stores[0].To.Index[0])
+		c.pieces = append(c.pieces, c.merged(&Kernel{Name: c.whole.Name, Outer: outer, Phases: []*Phase{{Stores: stores}}}))
+	}
 }
 
 // rewriter moves values into the piece that follows so many phases. It carries the largest

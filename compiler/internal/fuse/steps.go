@@ -17,6 +17,10 @@ func (in *inliner) spreadOut(k *Kernel) (kernels []*Kernel, between []*ir.Buffer
 	if in.idlesGPU(k) {
 		return in.cut(k)
 	}
+	if in.sweepsTranspose(k) {
+		in.program.Shortcuts["transpose"] = true
+		return in.cut(k)
+	}
 	return in.inSteps(k)
 }
 

@@ -46,6 +46,24 @@ func (in *inliner) turnOperands(k *Kernel) (ahead []*Kernel) {
 	return ahead
 }
 
+// sweepsTranspose reports whether a later sweep of k stores across what it reads. Only a kernel of its own can do that by squares.
+func (in *inliner) sweepsTranspose(k *Kernel) bool {
+	if in.program.Tier < Turns || len(k.Phases[0].Reductions) == 0 || k.OnePass() || k.HasFooter() {
+		return false
+	}
+	return slices.ContainsFunc(k.Phases[1:], func(phase *Phase) bool {
+		axes := slices.Concat(k.Outer, phase.Inner)
+		read := in.mostlyAlong(axes, Loads(phase.Values()...))
+		return len(phase.Inner) > 0 && Points(axes) >= leastTurned && read.Size >= turnedSide && slices.ContainsFunc(phase.Stores, func(s Store) bool {
+			return in.program.Stride(s.To.Index[0], read.Var) > MostChannels && in.storedAlong(s, axes).Size > MostChannels
+		})
+	})
+}
+
+func (in *inliner) storedAlong(s Store, axes []Axis) Axis {
+	return in.mostlyAlong(axes, []*ir.Expr{s.To.Load()})
+}
+
 // swapIn puts other values in place of some of k's.
 func (in *inliner) swapIn(k *Kernel, others map[*ir.Expr]*ir.Expr) {
 	swap := in.swapping(others)

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/prove"
 )
@@ -31,7 +30,7 @@ func (v *vectorizer) mayWorkOut(index, mask *ir.Expr) bool {
 func (v *vectorizer) loadWhole(e, mask *ir.Expr) *ir.Expr {
 	wide, b := v.access(e.Access(), mask), e.Buffer
 	byLanes := wide.Scattered() || wide.Mask != nil && b.Elem.Bytes() < 4
-	if !byLanes || b.Memory != ir.Global || v.written[b] && !b.Dense || b.Elem == graph.Bool || len(e.Args) != 1 || e.Mask != nil || !v.mayWorkOut(e.Args[0], mask) {
+	if !byLanes || b.Memory != ir.Global || v.written[b] && !b.Dense || len(e.Args) != 1 || e.Mask != nil || !v.mayWorkOut(e.Args[0], mask) {
 		return wide.Load()
 	}
 	base, offsets := v.laneOffsets(e.Args[0])

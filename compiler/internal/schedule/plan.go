@@ -174,6 +174,9 @@ func (p *Plan) chooseTile() {
 	}
 	if rest := fuse.Without(outer, p.X); len(rest) > 0 {
 		p.Y = p.heaviest(rest)
+		if at := slices.IndexFunc(rest, p.sharesWorkInTile); at >= 0 && !p.sharesWorkInTile(p.Y) && !slices.ContainsFunc(p.traffic, p.isTurned) {
+			p.Y = rest[at]
+		}
 	}
 }
 

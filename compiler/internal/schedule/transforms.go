@@ -75,7 +75,7 @@ func (p *Plan) Transforms(c Config) string {
 	}
 	if c[SkipMasked] != 0 && p.Scores != nil {
 		fmt.Fprintln(&out, "  skip the runs of scores that are masked")
-	} else if c[SkipMasked] != 0 && p.Mask != nil && (p.Chunk(c) > 0 || !p.Contraction) {
+	} else if c[SkipMasked] != 0 && p.Mask != nil && (p.Chunk(c) > 0 && !p.RunIsStreams(c) || !p.Contraction) {
 		fmt.Fprintln(&out, "  skip the terms that are masked")
 	}
 	if c[Lockstep] != 0 {

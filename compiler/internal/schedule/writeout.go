@@ -33,6 +33,11 @@ func (p *Plan) writeOutComponents() {
 	}
 }
 
+// sharesWorkInTile reports whether a CPU's pointwise kernel should have the few places along an axis as its rows, as for a softmax over three classes.
+func (p *Plan) sharesWorkInTile(few fuse.Axis) bool {
+	return !p.GPU && p.Program.Tier >= fuse.Turns && p.Pointwise() && few.Size > 1 && few.Size <= fuse.MostChannels && sharesCostlyWork(p.Kernel.Phases[0], few, p.X)
+}
+
 // sharesCostlyWork reports whether all places along few need the same costly value, which varies along many.
 func sharesCostlyWork(phase *fuse.Phase, few, many fuse.Axis) bool {
 	values := phase.Values()

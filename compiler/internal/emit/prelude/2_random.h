@@ -32,6 +32,24 @@ INLINE $V $self(i64 key, i64 offset, i64 position) {
 //: random vector cpu
 INLINE $V $self(i64 key, i64 offset, i64 position) { return ($V){$<random_f32(key, offset, position + #)>}; }
 
+//: randomat wide cpu
+INLINE $V $self(i64 key, i64 offset, $A positions) {
+  return join_$V(randomat_$G_$H(key, offset, low_$A(positions)), randomat_$G_$H(key, offset, high_$A(positions)));
+}
+
+//: randomat native cpu
+// Each lane has a counter of its own, and keeps one of its four words.
+INLINE $V $self(i64 key, i64 offset, $A positions) {
+  const $I word = convert_$A_$I(positions);
+  $U a = ($U)convert_$A_$I(positions >> 2), b = ($U)convert_$A_$I(positions >> 17 >> 17);
+  $U c = splat_$U((u32)offset), d = splat_$U((u32)(offset >> 32));
+#pragma GCC unroll 10
+  for (u32 round = 0; round < 10; round++) philoxround_$U(&a, &b, &c, &d, (u32)key + round * 0x9e3779b9u, (u32)(key >> 32) + round * 0xbb67ae85u);
+  c = permute_$U(c, c, $<# / 4 * 4 + # % 2 * 2 + # % 4 / 2>), d = permute_$U(d, d, $<# / 4 * 4 + # % 2 * 2 + # % 4 / 2>);
+  const $I odd = (word & 1) != 0;
+  return convert_$I_$V(($I)(select_$U((word & 2) != 0, select_$U(odd, d, c), select_$U(odd, b, a)) >> 8)) * 0x1p-24f;
+}
+
 //: philox native cpu
 // Each pair of lanes holds one counter, so a single multiplication does both halves of a round.
 INLINE $V $self(i64 key, i64 offset, i64 counter) {
