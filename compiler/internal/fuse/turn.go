@@ -108,12 +108,16 @@ func (in *inliner) crossing(load *ir.Expr, axes []Axis, along Axis) []Axis {
 	return append(Without(own, along), along)
 }
 
-// mayTurn reports whether a load is large, and a copy of it along its own axes is safe and no larger than its tensor.
 func (in *inliner) mayTurn(load *ir.Expr, own, axes []Axis) bool {
+	return Points(own) >= leastTurned && in.mayCopy(load, own, axes)
+}
+
+// mayCopy reports whether a copy of a load along its own axes is safe, and no larger than its tensor.
+func (in *inliner) mayCopy(load *ir.Expr, own, axes []Axis) bool {
 	// The copy would be made even where another axis is empty, for which the load was never validated.
 	unvalidated := slices.ContainsFunc(axes, func(a Axis) bool { return a.Extent.Op != ir.Const && !slices.Contains(own, a) })
 	return load.Buffer.Memory == ir.Global && len(Loads(load)) == 1 && !Draws(load) && !unvalidated &&
-		Points(own) >= leastTurned && Points(own) <= in.program.Eval(load.Buffer.Len(), nil)
+		Points(own) <= in.program.Eval(load.Buffer.Len(), nil)
 }
 
 // UsedBy keeps those of axes that e varies along.

@@ -27,6 +27,9 @@ func (in *inliner) turnProduct(k *Kernel) (before, after []*Kernel) {
 			batch = append(batch, a)
 		}
 	}
+	if before = in.turnFewColumns(k, batch, tiled); before != nil {
+		return before, nil
+	}
 	// The lanes take the last axis of the result, unless that is very short.
 	long := slices.DeleteFunc(slices.Clone(tiled), func(a Axis) bool { return a.Size < 4 })
 	if len(long) == 0 {
@@ -59,6 +62,33 @@ func (in *inliner) turnProduct(k *Kernel) (before, after []*Kernel) {
 		in.swapIn(k, turned)
 	}
 	return before, after
+}
+
+// TakesColumnsAsDots reports whether a product has so few columns, which would leave a CPU's lanes idle, that even dot products along a short k gain.
+func (p *Program) TakesColumnsAsDots(columns, k Axis) bool {
+	return p.Tier >= Turns && columns.Size <= MostChannels && k.Size >= 1<<(columns.Size+2)
+}
+
+// turnFewColumns has the small operand of such a product lie along k too, if there are rows enough to repay that.
+func (in *inliner) turnFewColumns(k *Kernel, batch, tiled []Axis) (before []*Kernel) {
+	const manyRows = 64
+	value, inner := k.Phases[0].Reductions[0].Value, k.Phases[0].Inner
+	if !in.forCPU || len(inner) != 1 || len(tiled) < 2 {
+		return nil
+	}
+	columns, rows := tiled[len(tiled)-1], tiled[:len(tiled)-1]
+	if !in.program.TakesColumnsAsDots(columns, inner[0]) || columns.Extent.Op != ir.Const || Points(rows) < manyRows {
+		return nil
+	}
+	axes := slices.Concat(batch, tiled, inner)
+	across := slices.DeleteFunc(Loads(value), func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), inner[0].Var) <= 1 })
+	if len(across) != 1 || len(UsedBy(across[0], rows)) > 0 || !in.mayCopy(across[0], UsedBy(across[0], axes), axes) {
+		return nil
+	}
+	transpose, turned := in.turn(across[0], UsedBy(across[0], axes))
+	in.program.Shortcuts["transpose"] = true
+	in.swapIn(k, map[*ir.Expr]*ir.Expr{across[0]: turned})
+	return []*Kernel{transpose}
 }
 
 // liesAcross reports whether index is spaced out along all of axes.

@@ -24,8 +24,9 @@ func (p *Plan) spareTheMatrix() {
 	if many.Size < few.Size {
 		few, many = many, few
 	}
+	repaysDots := few.Size <= mostDots && k.Size >= shortDot || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
 	switch {
-	case few.Size <= mostDots && k.Size >= shortDot && !slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] > 1 }):
+	case repaysDots && !slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] > 1 }):
 		p.takeDots(few, many)
 	case !p.Program.AsWritten() && p.gainsByTurning(few, many, k):
 		p.X, p.Y, p.turned = few, many, true
