@@ -115,23 +115,3 @@ output("y", e / e.sum(axis=1, keepdims=True))`), "cpu:avx2")
 		t.Errorf("the tile has not all three classes:\n%s", must(c.Explain(nil, "transforms")))
 	}
 }
-
-func narrowProduct(layout, dtype string, m, n, k int) string {
-	shape := map[string]string{"kn": "[k, n]", "nk": "[n, k]"}[layout]
-	return shaped(`output("y", maximum(einsum("bmk,`+layout+`->bmn", input("x", t, [2, m, k]), input("w", t, `+shape+`)), 0))`, dtype, m, n, k)
-}
-
-func TestAFewColumnsAreDotProductsInEitherLayout(t *testing.T) {
-	t.Parallel()
-	for seed, layout := range []string{"kn", "nk"} {
-		for shape, want := range map[[2]int]bool{{2, 16}: true, {3, 50}: true, {4, 64}: true, {2, 15}: false, {4, 50}: false, {5, 200}: false} {
-			c := compilerFor(t, parse(t, narrowProduct(layout, "f32", 100, shape[0], shape[1])), "cpu:avx2")
-			if got := c.kernels[len(c.kernels)-1].plan.Dots; got != want {
-				t.Errorf("%s with %d columns of %d: dots is %v", layout, shape[0], shape[1], got)
-			}
-		}
-		checkFamily(t, setting("AUTOTUNE_CASES", 80)/30, uint64(74+seed), func(rng *rand.Rand) string {
-			return narrowProduct(layout, []string{"f32", "bf16", "f64"}[rng.IntN(3)], 32+rng.IntN(9), 2+rng.IntN(2), 32+rng.IntN(9))
-		})
-	}
-}

@@ -97,6 +97,9 @@ def grid_sample(x: Tensor, places: Tensor) -> Tensor:
 GRAPHS = {
     "batch_norm": Workload(lambda x, gain, bias: F.batch_norm(x, None, None, gain, bias, training=True)),
     "causal_attention": Workload(lambda q, k, v: F.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)[0]),
+    "channel_means": Workload(
+        lambda x: x.mean((0, 1, 2)), {"rows first": lambda _, x: x.view(-1, 3 * x.shape[2]).mean(0).view(-1, 3).mean(0)}
+    ),
     "clamped_blur": Workload(
         lambda x: mean_of(square(with_edges(x))), {"separable": lambda out, x: separable_blur(out, with_edges(x))}
     ),
@@ -120,6 +123,9 @@ GRAPHS = {
     "experts": Workload(
         lambda x, w, chosen: torch.bmm(x.unflatten(0, (-1, 64)), w[chosen]).flatten(0, 1), {"in turn": experts_in_turn}
     ),
+    "flow_head": Workload(
+        lambda x, w: F.conv2d(x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2), padding=1).permute(0, 2, 3, 1).contiguous()
+    ),
     "gelu_gradients": Workload(gelu_gradients),
     "grid_sample": Workload(grid_sample),
     "group_norm": Workload(group_norm),
@@ -139,6 +145,7 @@ GRAPHS = {
     "reflected_padding": Workload(lambda x: F.pad(x, (3, 3, 3, 3), mode="reflect")),
     "reversed_axes": Workload(lambda x: x.permute(2, 1, 0).contiguous()),
     "rmsnorm_and_peak": Workload(rmsnorm_and_peak),
+    "rolled_rows": Workload(lambda x: x.roll(300, 1)),
     "rotary_embedding": Workload(
         rotary_embedding,
         {"complex": lambda _, x, c, s: torch.view_as_real(torch.view_as_complex(x) * torch.complex(c, s)[:, None])},
@@ -146,9 +153,11 @@ GRAPHS = {
     "segment_sums": Workload(segment_sums),
     "spectral_mixing": Workload(lambda x, w: torch.einsum("bix,iox->box", x, w).contiguous(), {"bmm": spectral_mixing_by_bmm}),
     "tiny_products": Workload(lambda a, x: (a * x[:, None]).sum(-1), {"bmm": lambda _, a, x: torch.bmm(a, x[..., None])[..., 0]}),
+    "transposed_cast": Workload(lambda a, b: (a + b).to(torch.bfloat16).T.contiguous()),
     "triangular_product": Workload(
         lambda a, b: a.tril() @ b, cpu_ways={"oneDNN": lambda _, a, b: onednn_linear(a.tril(), b, None, "none")}
     ),
+    "two_classes": Workload(lambda x, w, bias: torch.addmm(bias, x, w)),
     "weighted_loss": Workload(
         lambda x, target, w: (w * (x - target).square()).sum(), {"mv": lambda _, x, target, w: ((x - target).square_() @ w).sum()}
     ),

@@ -39,7 +39,8 @@ const (
 	// planes turned for gathers, rows scattered to a few bins, all short sums of integers in 32 bits, vectors of bytes,
 	// the axes that a reshape hides, and masked terms left out.
 	Repeats
-	// Turns has the lanes of every transpose along its stores, and one copy for what it makes from several loads.
+	// Turns has the lanes of every transpose along its stores, one copy for what it makes from several loads,
+	// normalisations cut for a transposed result, and few columns as dot products or abreast.
 	Turns
 	Highest = Turns
 )

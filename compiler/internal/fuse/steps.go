@@ -49,6 +49,9 @@ func (in *inliner) rowOf(k *Kernel) Axis {
 
 func (in *inliner) inSteps(k *Kernel) (kernels []*Kernel, between []*ir.Buffer) {
 	first, second := in.chooseSteps(k)
+	if split, rows := in.abreast(k); split != nil {
+		k, first, second = split, Without(split.Phases[0].Inner, rows), []Axis{rows}
+	}
 	if first == nil {
 		return []*Kernel{k}, nil
 	}
@@ -70,12 +73,11 @@ func (in *inliner) inSteps(k *Kernel) (kernels []*Kernel, between []*ir.Buffer) 
 // chooseSteps divides the reduced axes of k, if it would leave a machine idle. Long rows are reduced first, and short ones last.
 func (in *inliner) chooseSteps(k *Kernel) (first, second []Axis) {
 	const longRow = 64
-	if in.program.Tier < Sweeps || k.Softmax != nil || k.Scatter != nil || !k.OnePass() || len(k.Phases[0].Inner) < 2 {
+	if len(k.Phases[0].Inner) < 2 || !in.mayTakeSteps(k) {
 		return nil, nil
 	}
 	inner, row, results := k.Phases[0].Inner, in.rowOf(k), Points(k.Outer)
-	if !slices.Contains(inner, row) || results*Points(inner) <= smallWork || !Starves(results, row.Size, in.forCPU) ||
-		k.isOneReduction() && in.contracts(k.Phases[0].Reductions[0].Value, k.Outer, inner) {
+	if !slices.Contains(inner, row) || results*Points(inner) <= smallWork || !Starves(results, row.Size, in.forCPU) {
 		return nil, nil
 	}
 	others := Without(inner, row)
@@ -83,6 +85,11 @@ func (in *inliner) chooseSteps(k *Kernel) (first, second []Axis) {
 		return []Axis{row}, others
 	}
 	return others, []Axis{row}
+}
+
+func (in *inliner) mayTakeSteps(k *Kernel) bool {
+	return in.program.Tier >= Sweeps && k.Softmax == nil && k.Scatter == nil && k.OnePass() &&
+		(!k.isOneReduction() || !in.contracts(k.Phases[0].Reductions[0].Value, k.Outer, k.Phases[0].Inner))
 }
 
 // Starves reports whether so many rows at once are too few for a large machine.

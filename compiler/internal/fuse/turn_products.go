@@ -73,15 +73,16 @@ func (p *Program) TakesColumnsAsDots(columns, k Axis) bool {
 func (in *inliner) turnFewColumns(k *Kernel, batch, tiled []Axis) (before []*Kernel) {
 	const manyRows = 64
 	value, inner := k.Phases[0].Reductions[0].Value, k.Phases[0].Inner
-	if !in.forCPU || len(inner) != 1 || len(tiled) < 2 {
+	if !in.forCPU || len(tiled) < 2 {
 		return nil
 	}
 	columns, rows := tiled[len(tiled)-1], tiled[:len(tiled)-1]
-	if !in.program.TakesColumnsAsDots(columns, inner[0]) || columns.Extent.Op != ir.Const || Points(rows) < manyRows {
+	along := in.mostlyAlong(inner, Loads(value))
+	if !in.program.TakesColumnsAsDots(columns, along) || columns.Extent.Op != ir.Const || Points(rows) < manyRows {
 		return nil
 	}
-	axes := slices.Concat(batch, tiled, inner)
-	across := slices.DeleteFunc(Loads(value), func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), inner[0].Var) <= 1 })
+	axes := slices.Concat(batch, tiled, Without(inner, along), []Axis{along})
+	across := slices.DeleteFunc(Loads(value), func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), along.Var) <= 1 })
 	if len(across) != 1 || len(UsedBy(across[0], rows)) > 0 || !in.mayCopy(across[0], UsedBy(across[0], axes), axes) {
 		return nil
 	}

@@ -38,7 +38,7 @@ func (p *Plan) preferCPU(c *Config) {
 	}
 	if 2*p.X.Size <= p.lanes {
 		c[Vector], c[ThreadX] = 1, p.X.Size
-		if p.X.Size > 2 && (p.callsFunctions() || p.lanes >= 8 && (p.Contraction || p.Filter != nil || p.isSlowInScalars())) { // one vector of those costs less than three scalars
+		if (p.X.Size > 2 || p.X.Size == 2 && p.Contraction) && (p.callsFunctions() || p.lanes >= 8 && (p.Contraction || p.Filter != nil || p.isSlowInScalars())) { // one vector of those costs less than three scalars
 			c[Vector], c[ThreadX] = p.lanes/2, p.lanes/2
 		}
 	}

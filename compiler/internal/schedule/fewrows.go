@@ -17,18 +17,18 @@ const (
 // linear layer with a small batch. Packing that matrix would cost about as much as the products do.
 func (p *Plan) spareTheMatrix() {
 	inner := p.Kernel.Phases[0].Inner
-	if p.GPU || p.Kernel.Softmax != nil || len(inner) != 1 {
+	if p.GPU || p.Kernel.Softmax != nil {
 		return
 	}
-	k, few, many := inner[0], p.Y, p.X
+	k, few, many := p.heaviest(inner), p.Y, p.X
 	if many.Size < few.Size {
 		few, many = many, few
 	}
-	repaysDots := few.Size <= mostDots && k.Size >= shortDot || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
+	repaysDots := len(inner) == 1 && few.Size <= mostDots && k.Size >= shortDot || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
 	switch {
 	case repaysDots && !slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] > 1 }):
 		p.takeDots(few, many)
-	case !p.Program.AsWritten() && p.gainsByTurning(few, many, k):
+	case len(inner) == 1 && !p.Program.AsWritten() && p.gainsByTurning(few, many, k):
 		p.X, p.Y, p.turned = few, many, true
 	}
 }
