@@ -29,7 +29,7 @@ func (in *inliner) turnOperands(k *Kernel) (ahead []*Kernel) {
 		axes, loads := slices.Concat(k.Outer, phase.Inner), Loads(phase.Values()...)
 		along := in.mostlyAlong(axes, loads)
 		if k.Scan != nil { // it stores as much as it loads
-			along = in.mostlyAlong(axes, []*ir.Expr{k.Phases[1].Stores[0].To.Load()})
+			along = in.storedAlong(k.Phases[1].Stores[0], axes)
 		}
 		for _, load := range loads {
 			if own := in.crossing(load, axes, along); own != nil && turned[load] == nil {

@@ -83,12 +83,16 @@ func (in *inliner) turnFewColumns(k *Kernel, batch, tiled []Axis) (before []*Ker
 	}
 	axes := slices.Concat(batch, tiled, Without(inner, along), []Axis{along})
 	across := slices.DeleteFunc(Loads(value), func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), along.Var) <= 1 })
-	if len(across) != 1 || len(UsedBy(across[0], rows)) > 0 || !in.mayCopy(across[0], UsedBy(across[0], axes), axes) {
+	if len(across) != 1 {
 		return nil
 	}
-	transpose, turned := in.turn(across[0], UsedBy(across[0], axes))
+	weights, own := across[0], UsedBy(across[0], axes)
+	if len(UsedBy(weights, rows)) > 0 || !in.mayCopy(weights, own, axes) {
+		return nil
+	}
+	transpose, turned := in.turn(weights, own)
 	in.program.Shortcuts["transpose"] = true
-	in.swapIn(k, map[*ir.Expr]*ir.Expr{across[0]: turned})
+	in.swapIn(k, map[*ir.Expr]*ir.Expr{weights: turned})
 	return []*Kernel{transpose}
 }
 

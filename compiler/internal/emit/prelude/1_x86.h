@@ -310,10 +310,10 @@ INLINE f32 $self($V h) { return widen_f16x4((f16x4){h})[0]; }
 //: narrow f16 scalar avx
 INLINE $V $self(f32 x) { return narrow_f16x4((f32x4){x})[0]; }
 
-//: widen f16 x4,x8 avx
-INLINE f32$x $self($V h) { f32$x r; asm("vcvtph2ps %1, %0" : "=v"(r) : source_$V(h)); return r; }
+//: widen f16 x16 avx2
+INLINE f32$x $self($V h) { return join_f32$x(widen_$H(low_$V(h)), widen_$H(high_$V(h))); }
 
-//: widen f16 x16 avx512
+//: widen f16 x4,x8,x16 avx
 INLINE f32$x $self($V h) { f32$x r; asm("vcvtph2ps %1, %0" : "=v"(r) : source_$V(h)); return r; }
 
 //: narrow f16 x4 avx
@@ -324,9 +324,6 @@ INLINE $V $self(f32$x x) { $V r; asm("vcvtps2ph $0, %1, %0" : "=x"(r) : "x"(x));
 
 //: narrow f16 x16 avx512
 INLINE $V $self(f32$x x) { $V r; asm("vcvtps2ph $0, %1, %0" : "=v"(r) : "v"(x)); return r; }
-
-//: widen f16 x16 avx2
-INLINE f32$x $self($V h) { return join_f32$x(widen_$H(low_$V(h)), widen_$H(high_$V(h))); }
 
 //: narrow f16 x16 avx2
 INLINE $V $self(f32$x x) { return join_$V(narrow_$H(low_f32$x(x)), narrow_$H(high_f32$x(x))); }
