@@ -40,6 +40,7 @@ type Process[Request, Reply any] struct {
 	output            Log
 	exited            chan struct{}
 	stopped           bool
+	patience          time.Duration // with a child that is told to end
 }
 
 // Start runs this executable in a role that it serves, and hands it the files.
@@ -61,7 +62,7 @@ func Start[Request, Reply any](role string, files ...*os.File) (*Process[Request
 	defer childReplies.Close()
 
 	p := &Process[Request, Reply]{
-		requests: requests, replies: replies, exited: make(chan struct{}),
+		requests: requests, replies: replies, exited: make(chan struct{}), patience: timeToCleanUp(role) + 100*time.Millisecond,
 		encoder: gob.NewEncoder(requests), decoder: gob.NewDecoder(replies),
 	}
 	p.cmd = &exec.Cmd{
@@ -86,7 +87,7 @@ func Start[Request, Reply any](role string, files ...*os.File) (*Process[Request
 // wrap starts the child under the command in AUTOTUNE_WORKER_PREFIX, or its like for another role.
 // Tools such as compute-sanitizer follow children through the C library, which Go does not use to start them.
 func wrap(cmd *exec.Cmd, role string) {
-	prefix := strings.Fields(os.Getenv("AUTOTUNE_" + strings.ToUpper(role) + "_PREFIX"))
+	prefix := prefixOf(role)
 	if len(prefix) == 0 {
 		return
 	}
@@ -94,6 +95,10 @@ func wrap(cmd *exec.Cmd, role string) {
 	cmd.Args = append(prefix, executable, role)
 	cmd.Path, cmd.Err = exec.LookPath(prefix[0])
 	cmd.Err = cmp.Or(cmd.Err, err)
+}
+
+func prefixOf(role string) []string {
+	return strings.Fields(os.Getenv("AUTOTUNE_" + strings.ToUpper(role) + "_PREFIX"))
 }
 
 // ownExecutable prefers the name that survives a rebuild in the middle of a long run.
@@ -175,7 +180,7 @@ func (p *Process[Request, Reply]) Alive() bool {
 	}
 }
 
-// Stop ends the child, by force if it does not go by itself. It takes under a second.
+// Stop ends the child, by force if it does not go by itself. It takes under a second, unless a tool wraps the child.
 func (p *Process[Request, Reply]) Stop() {
 	if p.stopped {
 		return
@@ -183,7 +188,7 @@ func (p *Process[Request, Reply]) Stop() {
 	p.stopped = true
 	p.requests.Close()
 	switch {
-	case p.waitExit(cleanUpTime + 100*time.Millisecond):
+	case p.waitExit(p.patience):
 	case p.Tidies:
 		time.AfterFunc(time.Minute, func() { _ = p.cmd.Process.Kill() })
 	default:

@@ -26,6 +26,14 @@ const (
 	cleanUpTime = 300 * time.Millisecond
 )
 
+// timeToCleanUp is longer under a tool, which slows the child down and reports an early end as its failure.
+func timeToCleanUp(role string) time.Duration {
+	if len(prefixOf(role)) > 0 {
+		return 10 * time.Second
+	}
+	return cleanUpTime
+}
+
 // Handler is the child's side of a role. Both methods run on one OS thread.
 type Handler[Request, Reply any] interface {
 	// Handle answers a request. Its context ends when the parent stops listening.
@@ -58,7 +66,7 @@ func Serve[Request, Reply any](role string, handler Handler[Request, Reply]) {
 	go func() {
 		receive(requests)
 		cancel()
-		time.Sleep(cleanUpTime)
+		time.Sleep(timeToCleanUp(role))
 		if tidier, ok := handler.(Tidier); ok {
 			tidier.Tidy()
 		}
