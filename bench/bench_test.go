@@ -134,6 +134,10 @@ func TestTheGraphsReachEveryShortcutOnAGPUAndHaveAFormula(t *testing.T) {
 	target, _ := compiler.ParseTarget("cuda:sm_90")
 	var reached []string
 	for _, task := range tasks {
+		want := map[string]int64{"triangular_product": 4 * 1024, "cumsum": 16 * 2048}[task.main.Name()]
+		if got := task.main.Sizes()[0].Value; want != 0 && got != want {
+			t.Errorf("the first size of %s is %d, want %d", task.main.Name(), got, want)
+		}
 		c, err := compiler.New(task.main, compiler.Options{Target: target})
 		if err != nil {
 			t.Fatal(err)

@@ -5,13 +5,37 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/autotune/autotune/compiler/graph"
 )
 
 const (
 	graphExtension = ".star"
-	// gpuScale multiplies each graph's first size, which is its batch, so that the graph fills a GPU.
+	// gpuScale multiplies each graph's inputs, so that it fills a GPU.
 	gpuScale = 16
 )
+
+// gpuBatch is a graph's first size on a GPU. That is its batch as a rule, but may be both sides of a square.
+func gpuBatch(g *graph.Graph) int64 {
+	first := g.Sizes()[0]
+	for scale := int64(gpuScale); scale > 1; scale /= 2 {
+		if larger, err := g.Resize(map[string]int64{first.Name: scale * first.Value}); err != nil || inputElements(larger) <= gpuScale*inputElements(g) {
+			return scale * first.Value // a graph that cannot be resized is loaded anew
+		}
+	}
+	return first.Value
+}
+
+func inputElements(g *graph.Graph) (total int64) {
+	for _, input := range g.Inputs() {
+		elements := int64(1)
+		for _, extent := range input.Shape() {
+			elements *= g.Eval(extent)
+		}
+		total += elements
+	}
+	return total
+}
 
 // graphEntries has a row for each file in the folder of -graphs.
 func graphEntries(o *options) (entries []entry, err error) {

@@ -66,7 +66,7 @@ func plan(ctx context.Context, o *options) (tasks []task, err error) {
 			return nil, err
 		}
 		if sizes := g.Sizes(); o.graphs != "" && o.suite == "gpu" && len(sizes) > 0 {
-			set[sizes[0].Name] = strconv.FormatInt(gpuScale*sizes[0].Value, 10)
+			set[sizes[0].Name] = strconv.FormatInt(gpuBatch(g), 10)
 		}
 		for name := range settingsOf(g) {
 			if declared = append(declared, name); given[name] != "" {
