@@ -65,6 +65,9 @@ func (c *Compiler) chooseOwn(partial space.Schedule) (choice, error) {
 			if resolved[k.name(schedule.WarpGroups)] == space.Bool(true) {
 				advised = k.variant
 			}
+			if resolved[k.name(schedule.Stagger)] == space.Bool(true) {
+				advised = k.staggered
+			}
 			k.spell(chosen.schedule, advised)
 		}
 		k.clearTheWay(chosen.schedule, resolved)

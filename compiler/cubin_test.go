@@ -92,6 +92,7 @@ func TestCubinsOfHalvesHaveNoSpillsAndTheirMatrixInstructions(t *testing.T) {
 		{"conv2d", "n=32", "tf32x3=on", halves},
 		{"attention", "heads=16,n=1024", "tf32x3=on", halves},
 		{"matmul", "m=4096,n=4096,k=4096", groups, "HGMMA.64x128x8.F32.TF32"},
+		{"matmul", "m=4096,n=4096,k=4096", groups + ",stagger=on", "HGMMA.64x128x8.F32.TF32"},
 		{"conv2d", "n=32", groups, "HGMMA.64x64x8.F32.TF32"},
 		{"attention", "heads=16,n=1024", groups, "HGMMA.64x64x8.F32.TF32"},
 		{"attention", "heads=16,n=1024,d=128,dtype=bf16", "tensor_cores=on", "HMMA.16816.F32.BF16"},

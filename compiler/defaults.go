@@ -11,16 +11,19 @@ import (
 // Default is the schedule that the rules pick with no measurement.
 func (c *Compiler) Default() space.Schedule { return c.advised(false, usualConfig) }
 
-func usualConfig(k *kernelKnobs) schedule.Config   { return k.fallback }
-func otherConfig(k *kernelKnobs) schedule.Config   { return k.alternative }
-func variantConfig(k *kernelKnobs) schedule.Config { return k.variant }
+func usualConfig(k *kernelKnobs) schedule.Config     { return k.fallback }
+func otherConfig(k *kernelKnobs) schedule.Config     { return k.alternative }
+func staggeredConfig(k *kernelKnobs) schedule.Config { return k.staggered }
+func variantConfig(k *kernelKnobs) schedule.Config   { return k.variant }
 
 // Alternatives are what the rules would pick with long kernels cut into their sweeps, for other kinds of core with the target's
 // instructions, and for tensor cores, packed bf16 and realigned rows, which Default leaves out.
 // A search does well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
 func (c *Compiler) Alternatives() (others []space.Schedule) {
 	seen := []space.Schedule{c.Default()}
-	for _, s := range []space.Schedule{c.advised(true, usualConfig), c.advised(false, otherConfig), c.advised(false, variantConfig), c.advised(true, otherConfig)} {
+	for _, s := range []space.Schedule{
+		c.advised(true, usualConfig), c.advised(false, otherConfig), c.advised(false, variantConfig), c.advised(false, staggeredConfig), c.advised(true, otherConfig),
+	} {
 		if !slices.ContainsFunc(seen, func(t space.Schedule) bool { return maps.Equal(s, t) }) && c.space.Check(s) == nil {
 			seen, others = append(seen, s), append(others, s)
 		}

@@ -59,12 +59,13 @@ func TestAttentionInFragmentsAgreesWithTheReference(t *testing.T) {
 }
 
 // groupsOfHalves is a random schedule for groups of warps, whose tiles are too large for onTensorCores to come upon often.
-func groupsOfHalves(c *Compiler, rng *rand.Rand) space.Schedule {
+func groupsOfHalves(c *Compiler, rng *rand.Rand, stagger bool) space.Schedule {
 	prefix := "k2."
 	if _, first := c.Default()["warp_groups"]; first {
 		prefix = ""
 	}
-	s := must(c.Space().Narrow(prefix+"warp_groups", []space.Value{space.Bool(true)})).Sample(rng)
+	groups := must(c.Space().Narrow(prefix+"warp_groups", []space.Value{space.Bool(true)}))
+	s := must(groups.Narrow(prefix+"stagger", []space.Value{space.Bool(stagger)})).Sample(rng)
 	odd := maps.Clone(s)
 	odd[prefix+"split_k"] = space.Int([]int64{3, 24, 40, 100}[rng.IntN(4)])
 	if _, err := c.Complete(odd); err == nil && rng.IntN(3) == 0 {
@@ -85,7 +86,7 @@ func TestGroupsThatSplitAgreeWithTheReference(t *testing.T) {
 		}
 		g := parse(t, source)
 		c := compilerFor(t, g, "cuda:sm_90")
-		if err := agrees(c, groupsOfHalves(c, rng), probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+		if err := agrees(c, groupsOfHalves(c, rng, seed%2 == 0), probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
 			t.Errorf("case %d: %v\n%s", seed, err, source)
 		}
 	}
@@ -104,7 +105,7 @@ func TestTensorCoresThatSplitAreTheAlternativeAndNeverTheDefault(t *testing.T) {
 					t.Errorf("no tf32x3 for %s", label)
 				case offered && (on.Bool() || len(others) == 0 || !others[0]["tf32x3"].Bool() || others[0]["warp_groups"].Bool()):
 					t.Errorf("the default is %s, and the alternatives %v for %s", c.Default(), others, label)
-				case target == "cuda:sm_90" && min(sizes[0], sizes[1], sizes[2]) >= 64 && (len(others) != 2 || !others[1]["warp_groups"].Bool()):
+				case target == "cuda:sm_90" && min(sizes[0], sizes[1], sizes[2]) >= 64 && (len(others) < 2 || !others[1]["warp_groups"].Bool()):
 					t.Errorf("the alternatives are %v, with none for groups, for %s", others, label)
 				}
 			}
@@ -157,5 +158,29 @@ func TestAShortLastStretchOfKeysMayStartAtAnyRegister(t *testing.T) {
 	s := parseSchedule("tf32x3=on,warp_groups=on,block_y=64,thread_y=32,split_k=100,pipeline=2")
 	if err := agrees(compilerFor(t, g, "cuda:sm_90"), s, probes(t, g, verify.Options{})[:1]); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestStaggeredGroupsAreAnAlternativeAndMeetOnceInATrip(t *testing.T) {
+	for name, size := range map[string]string{"matmul": "k", "attention": "n"} {
+		barriers := func(length string) (count, run int64) {
+			set := map[string]map[string]string{"matmul": {"m": "4096", "n": "4096"}, "attention": {"heads": "256"}}[name]
+			set[size] = length
+			c := compilerFor(t, builtin(t, name, set), "cuda:sm_90")
+			others := c.Alternatives()
+			s := others[len(others)-1]
+			if !s["stagger"].Bool() || must(c.Complete(parseSchedule("tf32x3=on,warp_groups=on")))["stagger"].Bool() {
+				t.Fatalf("%s must stagger in its last alternative, and never unasked: %v", name, others)
+			}
+			traffic := must(c.Traffic(s))
+			if traffic.BankConflicts > 0 {
+				t.Errorf("%s: %+v", name, traffic)
+			}
+			return traffic.Barriers, s["split_k"].Int()
+		}
+		few, run := barriers("128")
+		if many, _ := barriers("256"); many-few != 128/run {
+			t.Errorf("%s has %d more barriers for %d more runs", name, many-few, 128/run)
+		}
 	}
 }

@@ -22,6 +22,7 @@ type kernelKnobs struct {
 	fallback    schedule.Config
 	alternative schedule.Config
 	variant     schedule.Config
+	staggered   schedule.Config
 
 	pieces  []*kernelKnobs // what runs in its place if it is cut
 	carried []*ir.Buffer   // the temporaries between those
@@ -37,7 +38,8 @@ func kernelPrefix(position int) string {
 func newKernelKnobs(prefix string, plan *schedule.Plan) *kernelKnobs {
 	k := &kernelKnobs{plan: plan, prefix: prefix, rules: plan.Rules(), fallback: plan.Default(), alternative: plan.Alternative()}
 	k.variant = plan.Variant(k.fallback, k.alternative)
-	k.choices = plan.Choices(k.fallback, k.alternative, k.variant)
+	k.staggered = plan.Staggered(k.variant)
+	k.choices = plan.Choices(k.fallback, k.alternative, k.variant, k.staggered)
 	return k
 }
 

@@ -39,6 +39,8 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 		{shape: compiler.ProductShapes[0], dtype: "f32", schedule: groups + "tf32x3=on,pipeline=3"},
 		{shape: compiler.ProductShapes[1], dtype: "f32", schedule: groups + "tf32x3=on,pipeline=1,split_k=72"},
 		{shape: compiler.AttentionShapes[0], dtype: "f32", schedule: groups + "tf32x3=on,split_k=32"},
+		{shape: compiler.ProductShapes[0], dtype: "f32", schedule: groups + "tf32x3=on,stagger=on,thread_x=8,thread_y=32,tile_y=4"},
+		{shape: compiler.AttentionShapes[0], dtype: "f32", schedule: groups + "tf32x3=on,stagger=on,thread_x=8,thread_y=32,tile_x=2,tile_y=4,split_k=16,pipeline=1"},
 		{compiler.ProductShapes[0], "f32", groups + "tf32x3=on", `b\[i\] \+ low`, "b[i]"},
 		{shape: compiler.StencilShapes[1], dtype: "f32", schedule: "halo=on,unroll=1"},
 		{shape: compiler.ProductShapes[0], dtype: "bf16", schedule: groups + "warp_x=64,pipeline=4,split_k=16"},

@@ -3,6 +3,7 @@ package emit
 import (
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
 // element is the scalar that a starts at, as it lies in memory.
@@ -11,15 +12,26 @@ func (p *printer) element(a ir.Access) code {
 	if a.Buffer.Memory == ir.Register {
 		return name
 	}
-	index := p.expr(a.Offset())
 	if a.Buffer.Swizzled {
-		swizzle := "swizzle_u32"
-		if !isHalf(a.Buffer.Elem) {
-			swizzle = "swizzlewords_u32"
-		}
-		index = call(swizzle, index)
+		return atom(name.text + "[" + p.swizzled(a).text + "]")
 	}
-	return atom(name.text + "[" + index.text + "]")
+	return atom(name.text + "[" + p.expr(a.Offset()).text + "]")
+}
+
+// swizzled leaves whole periods of the pattern outside it, so that the rest can be worked out before a loop.
+func (p *printer) swizzled(a ir.Access) code {
+	period, offset := int64(ir.SwizzleAlignment/a.Buffer.Elem.Bytes()), prove.Linear(a.Offset())
+	within := prove.Sum{Const: offset.Const % period}
+	for _, term := range offset.Terms {
+		if term.Coeff%period != 0 {
+			within.Terms = append(within.Terms, term)
+		}
+	}
+	swizzle := "swizzle_u32"
+	if !isHalf(a.Buffer.Elem) {
+		swizzle = "swizzlewords_u32"
+	}
+	return infix(p.expr(offset.Plus(-1, within).Expr()), "+", call(swizzle, p.expr(within.Expr())))
 }
 
 // valueType is the type that a loads.

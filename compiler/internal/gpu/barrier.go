@@ -191,6 +191,8 @@ func (f *fencer) conflict(earlier, later []site, common *point) bool {
 func needsOrder(a, b site) bool {
 	global := a.Buffer.Memory == ir.Global
 	switch {
+	case a.Buffer.Swizzled: // a barrier alone would not do, so the schedule orders these
+		return false
 	case a.exclusive && b.exclusive:
 		return !global && !sameElement(a.Access, b.Access)
 	case a.effect == reads && b.exclusive, a.exclusive && b.effect == reads:

@@ -60,7 +60,8 @@ const (
 	Abs
 	Floor
 	Exp
-	Decay // Exp of a Gap that is never positive
+	Decay  // Exp of a Gap that is never positive
+	Weight // Decay of an f32 that a GPU only sums: its operand may be rounded once more, and a subnormal result be 0
 	Log
 	Sqrt
 	Rsqrt

@@ -157,7 +157,7 @@ func operandTypes(e *ir.Expr) (want []ir.Type, possible bool) {
 		return one, !t.Elem.IsFloat()
 	case ir.Neg, ir.Abs, ir.Floor:
 		return one, true
-	case ir.Exp, ir.Decay, ir.Log, ir.Sqrt, ir.Rsqrt, ir.Tanh, ir.Erf, ir.Sigmoid, ir.Gate, ir.Sin, ir.Cos, ir.Pin:
+	case ir.Exp, ir.Decay, ir.Weight, ir.Log, ir.Sqrt, ir.Rsqrt, ir.Tanh, ir.Erf, ir.Sigmoid, ir.Gate, ir.Sin, ir.Cos, ir.Pin:
 		return one, t.Elem.IsFloat()
 	case ir.RoundF16, ir.RoundBF16:
 		return one, t.Elem == graph.F32

@@ -72,7 +72,7 @@
 //	X[v]                           a gather, where v is a vector
 //	X[j:+8 if m]                   masked
 //	f32(e)  index(e)               casts
-//	quot rem pow gap min max neg abs floor exp decay log sqrt rsqrt tanh erf sigmoid gate sin cos pin
+//	quot rem pow gap min max neg abs floor exp decay weight log sqrt rsqrt tanh erf sigmoid gate sin cos pin
 //	round_f16 round_bf16 fold_add fold_min fold_max
 //	splat(e, lanes)  ramp(base, stride, lanes)  pack(a, b, ...)  lane(v, 3)
 //	permute(a, b, 0, 8, ...)  funnel(a, b, n)  random(key, offset, position)  random(..., lanes)

@@ -57,7 +57,7 @@ launch k0 grid(n, 2) block(32) shared 1024 narrow {
       let c = 3'i8
       let d = 1.0'f64 < 2.0'f64 ? neg(1e+20) : f32(7)
       let e = quot(n, 2) <= rem(n, 3) ? true : false
-      let f = pow(min(gap(a, a), abs(pin(a))), max(floor(a), exp(decay(log(sqrt(rsqrt(tanh(erf(sigmoid(gate(sin(cos(a)))))))))))))
+      let f = pow(min(gap(a, a), abs(pin(a))), max(floor(a), exp(decay(weight(log(sqrt(rsqrt(tanh(erf(sigmoid(gate(sin(cos(a))))))))))))))
       let g = round_f16(round_bf16(random(key, key, 0)))
       private bytes: u8[4]
       let h = dot_bf16(dot_i16(pair_bf16(g, 2.0), 3), dot_bytes(words(bytes[0:+4]), 5))

@@ -6,6 +6,7 @@ import (
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
 // attention is a running softmax whose two products are both on the tensor cores. A warp has whole
@@ -20,7 +21,7 @@ type attention struct {
 func (w warpTile) attend(at point) stmts {
 	a := attention{warpTile: w}
 	for _, operand := range w.Scores.Operands {
-		if s := stage(w.Scores, operand, w.FragmentConfig(operand, w.config)); s.AlongY {
+		if s := w.stage(w.Scores, operand, w.FragmentConfig(operand, w.config)); s.AlongY {
 			a.queries = s
 		} else {
 			a.keys = s
@@ -52,6 +53,9 @@ func (a attention) runs(at point) (body stmts) {
 		body, from, to = a.unmaskedRuns(at, a.rows.origin, a.rows.Step(), func(body func(span) stmts) stmts { return body(a.cols) })
 		first, count = minus(from, a.chunk(zero).block), plus(minus(to, from), ir.Int(1))
 	}
+	if a.config[schedule.Stagger] != 0 {
+		return append(body, a.staggeredRuns(at, first, count)...)
+	}
 	start := func(trip *ir.Expr) stmts {
 		run := a.chunk(plus(first, trip))
 		keys, depth := a.scoresTile(run, a.keys)
@@ -73,14 +77,24 @@ func (a attention) runs(at point) (body stmts) {
 	return append(body, loop(a.K().Var.Name+"_chunk", ir.Serial, count, compute)...)
 }
 
-// absorb works out the scores of a staged run, turns them into weights in place, and adds their products with the values.
-func (a attention) absorb(at point, run cursor) stmts {
+// scores is the warp's part of the scores of a run.
+func (a attention) scores(run cursor) warpTile {
 	scores := a.warpTile
 	scores.tile, _ = a.scoresTile(run, a.queries, a.keys)
 	scores.across = run.Steps / fragment
-	body, weights := filled("scores", scores.down*scores.across*perLane, ir.Number(graph.F32, 0))
-	scores.products = weights
-	weigh := a.ownRows(func(row fragmentRow) stmts { return a.weighRow(at, scores, row) })
+	return scores
+}
+
+// newScores gives such a part its registers. Once they are summed, weigh turns them into weights.
+func (a attention) newScores(at point, scores *warpTile) (cleared, weigh stmts) {
+	cleared, scores.products = filled("scores", scores.down*scores.across*perLane, ir.Number(graph.F32, 0))
+	return cleared, a.ownRows(func(row fragmentRow) stmts { return a.weighRow(at, *scores, row) })
+}
+
+// absorb works out the scores of a staged run, turns them into weights in place, and adds their products with the values.
+func (a attention) absorb(at point, run cursor) stmts {
+	scores := a.scores(run)
+	body, weigh := a.newScores(at, &scores)
 	if a.GroupsSplit(a.config) {
 		return append(body, a.absorbInGroups(scores, weigh)...)
 	}
@@ -88,7 +102,7 @@ func (a attention) absorb(at point, run cursor) stmts {
 		loop("depth", ir.Unrolled, ir.Int(scores.across), func(step *ir.Expr) stmts {
 			loads, values := a.load(a.copies[0], horner(step, fragment, zero), perLane)
 			return append(loads, a.accumulate(func(square *ir.Expr) ir.Access {
-				return lanesAt(weights, horner(horner(square, scores.across, step), perLane, zero), perLane)
+				return lanesAt(scores.products, horner(horner(square, scores.across, step), perLane, zero), perLane)
 			}, values)...)
 		}))
 }
@@ -96,14 +110,18 @@ func (a attention) absorb(at point, run cursor) stmts {
 // absorbInGroups splits the keys and the values together, so that the groups then go their own ways for the rest of the run.
 func (a attention) absorbInGroups(scores warpTile, weigh stmts) stmts {
 	keys, values := scores.inHalves(1), a.inHalves(1)
+	return slices.Concat(stmts{&ir.Alloc{Buffer: keys.tiles}, &ir.Alloc{Buffer: values.tiles}}, keys.split(), values.split(),
+		multiplyInGroups(keys, values, published(), weigh))
+}
+
+// multiplyInGroups does both products of a run. It does ready after its first loads.
+func multiplyInGroups(keys, values halved, ready, weigh stmts) stmts {
 	forScores, ofScores := keys.newProducts()
 	forSums, ofSums := values.newProducts()
 	weights := func(from, depth int64) (stmts, ir.Access) {
-		return nil, lanesAt(scores.products, ir.Int(from/2), int(depth/2))
+		return nil, lanesAt(keys.products, ir.Int(from/2), int(depth/2))
 	}
-	return slices.Concat(stmts{&ir.Alloc{Buffer: keys.tiles}, &ir.Alloc{Buffer: values.tiles}}, keys.split(), values.split(),
-		forScores, keys.multiply(ofScores, keys.stagedLeft, published(), false), weigh,
-		forSums, values.multiply(ofSums, weights, nil, false))
+	return slices.Concat(forScores, keys.multiply(ofScores, keys.stagedLeft, ready, false), weigh, forSums, values.multiply(ofSums, weights, nil, false))
 }
 
 // weighRow replaces a lane's scores of one row by their weights, and brings what the row has so far to their scale.
@@ -133,7 +151,7 @@ func (a attention) weighRow(at point, scores warpTile, row fragmentRow) stmts {
 	body, shift := bind(body, "shift", shiftFor(top.Load()))
 	body, shrink := bind(body, "shrink", decay(before, shift))
 	body = append(append(body, fold(ir.Mul, total, shrink)), scores.inRow(row, func(score ir.Access, _ *ir.Expr) stmts {
-		return stmts{store(score, decay(score.Load(), shift)), fold(ir.Add, total, score.Load())}
+		return stmts{store(score, ir.Apply(ir.Weight, ir.Apply(ir.Gap, score.Load(), shift))), fold(ir.Add, total, score.Load())}
 	})...)
 	if thinned := a.Kernel.Softmax.Thinned; thinned != a.Kernel.Weight() {
 		body = append(body, update(ir.Number(graph.F32, 0), func(here point, weight *ir.Expr) (stmts, []*ir.Expr) {

@@ -39,7 +39,7 @@ func (w warpTile) halvesChunks(at point) stmts {
 		if !w.Pipelined(w.config) { // or the ring's own barrier has freed the tiles
 			body = stmts{&ir.Barrier{}}
 		}
-		h.first = horner(by(ir.Mod, run.block, buffers), w.HalvesLen(w.config), zero)
+		h := h.inSet(run.block)
 		return slices.Concat(body, h.split(), h.multiply(products, h.stagedLeft, published(), buffers > 1))
 	})...)
 	if buffers > 1 {
@@ -63,26 +63,41 @@ func (h halved) stagedLeft(from, depth int64) (stmts, ir.Access) {
 // split fills the tiles from the staged right operand. A thread takes eight numbers along K at a time.
 func (h halved) split() stmts {
 	s, columns := h.operand(true), h.cols.Step()
-	strideK, width := s.layout.K/fuse.Points(h.sweeps[0].Trail), h.across*fragment
+	strideK := s.layout.K / fuse.Points(h.sweeps[0].Trail)
 	return h.together(columns*h.Depth(h.config)/quarter, 1, func(piece *ir.Expr) stmts {
 		column, step := by(ir.Mod, piece, columns), by(ir.FloorDiv, piece, columns)
-		from := horner(column, s.layout.X, horner(step, quarter*strideK, h.current(s)))
-		row := horner(by(ir.FloorDiv, step, ir.HalvesDepth/quarter), 2*width, by(ir.Mod, column, width))
-		to := horner(row, ir.HalvesDepth, horner(by(ir.Mod, step, ir.HalvesDepth/quarter), quarter, h.tilesOf(column)))
-		whole, sorted, halves := privateFloats("whole", quarter), privateFloats("sorted", 4), privateFloats("halves", 8)
-		return slices.Concat(stmts{&ir.Alloc{Buffer: whole}, &ir.Alloc{Buffer: sorted}, &ir.Alloc{Buffer: halves}},
+		from, whole := horner(column, s.layout.X, horner(step, quarter*strideK, h.current(s))), privateFloats("whole", quarter)
+		return slices.Concat(stmts{&ir.Alloc{Buffer: whole}},
 			inFours(func(four, i *ir.Expr) ir.Stmt {
 				return store(whole.At(horner(four, 4, i)), s.buffer.At(horner(horner(four, 4, i), strideK, from)).Load())
 			}),
-			loop("odd", ir.Unrolled, ir.Int(2), func(odd *ir.Expr) stmts {
-				return slices.Concat(
-					loop("entry", ir.Unrolled, ir.Int(4), func(i *ir.Expr) stmts { return stmts{store(sorted.At(i), whole.At(horner(i, 2, odd)).Load())} }),
-					stmts{&ir.Intrinsic{Instruction: ir.SplitHalves, Operands: []ir.Access{lanesAt(halves, zero, 8), lanesAt(sorted, zero, 4)}}},
-					inFours(func(low, i *ir.Expr) ir.Stmt {
-						return store(h.tiles.At(horner(low, width*ir.HalvesDepth, horner(odd, 4, plus(to, i)))), halves.At(horner(low, 4, i)).Load())
-					}))
-			}))
+			h.splitPiece(column, step, whole, zero))
 	})
+}
+
+// splitPiece stores the halves of a column's eight numbers at one step along K, which lie in a private array from first on.
+func (h halved) splitPiece(column, step *ir.Expr, whole *ir.Buffer, first *ir.Expr) stmts {
+	width := h.across * fragment
+	row := horner(by(ir.FloorDiv, step, ir.HalvesDepth/quarter), 2*width, by(ir.Mod, column, width))
+	to := horner(row, ir.HalvesDepth, horner(by(ir.Mod, step, ir.HalvesDepth/quarter), quarter, h.tilesOf(column)))
+	sorted, halves := privateFloats("sorted", 4), privateFloats("halves", 8)
+	return append(stmts{&ir.Alloc{Buffer: sorted}, &ir.Alloc{Buffer: halves}}, loop("odd", ir.Unrolled, ir.Int(2), func(odd *ir.Expr) stmts {
+		return slices.Concat(
+			loop("entry", ir.Unrolled, ir.Int(4), func(i *ir.Expr) stmts {
+				return stmts{store(sorted.At(i), whole.At(horner(i, 2, plus(first, odd))).Load())}
+			}),
+			stmts{&ir.Intrinsic{Instruction: ir.SplitHalves, Operands: []ir.Access{lanesAt(halves, zero, 8), lanesAt(sorted, zero, 4)}}},
+			inFours(func(low, i *ir.Expr) ir.Stmt {
+				return store(h.tiles.At(horner(low, width*ir.HalvesDepth, horner(odd, 4, plus(to, i)))), halves.At(horner(low, 4, i)).Load())
+			}))
+	})...)
+}
+
+// inSet is h with the tiles that a trip multiplies.
+func (h halved) inSet(trip *ir.Expr) halved {
+	length, _ := h.tiles.ConstLen()
+	h.first = horner(by(ir.Mod, trip, length/h.HalvesLen(h.config)), h.HalvesLen(h.config), zero)
+	return h
 }
 
 func privateFloats(name string, count int64) *ir.Buffer {

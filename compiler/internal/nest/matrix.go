@@ -47,6 +47,8 @@ func (t *tile) multiply(sums *ir.Buffer) stmts {
 		switch {
 		case t.running != nil:
 			return w.attend(at)
+		case t.config[schedule.Stagger] != 0:
+			return w.staggeredChunks(at)
 		case t.GroupsSplit(t.config):
 			return w.halvesChunks(at)
 		case t.CopiesToTiles(t.config):

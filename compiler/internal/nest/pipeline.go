@@ -30,12 +30,18 @@ func (t *tile) pipeline(at point, compute func(run cursor) stmts) stmts {
 func (t *tile) ring(count *ir.Expr, start, compute func(trip *ir.Expr) stmts) stmts {
 	buffers, barrier := t.config[schedule.Pipeline], stmts{&ir.Barrier{}}
 	trips := loop(t.K().Var.Name+"_chunk", ir.Serial, count, func(trip *ir.Expr) stmts {
-		body := stmts{await(ir.AwaitCopies, buffers-2), &ir.Barrier{}}
-		body, t.slot = bind(body, "slot", by(ir.Mod, trip, buffers))
-		return slices.Concat(body, start(plus(trip, ir.Int(buffers-1))), compute(trip))
+		return slices.Concat(t.arrive(trip), start(plus(trip, ir.Int(buffers-1))), compute(trip))
 	})
 	// The barriers at both ends keep the ring apart from whatever else has its bytes.
 	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(buffers-1), start), trips, barrier)
+}
+
+// arrive waits for the copies of a trip, and makes their buffer the current one.
+func (t *tile) arrive(trip *ir.Expr) stmts {
+	buffers := t.config[schedule.Pipeline]
+	body := stmts{await(ir.AwaitCopies, buffers-2), &ir.Barrier{}}
+	body, t.slot = bind(body, "slot", by(ir.Mod, trip, buffers))
+	return body
 }
 
 func (t *tile) startCopies(at point, chunk *ir.Expr) stmts {

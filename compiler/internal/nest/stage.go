@@ -30,7 +30,7 @@ type side struct {
 func (b *builder) allocateCopies() {
 	for _, operand := range b.Operands {
 		if b.config.Copies(operand) {
-			s := stage(b.Plan, operand, b.config)
+			s := b.stage(b.Plan, operand, b.config)
 			if b.copies = append(b.copies, s); b.config[schedule.TensorCores] == 0 {
 				b.shared = append(b.shared, &ir.Alloc{Buffer: s.buffer})
 			}
@@ -38,9 +38,12 @@ func (b *builder) allocateCopies() {
 	}
 }
 
-func stage(p *schedule.Plan, operand schedule.Operand, c schedule.Config) staged {
+func (b *builder) stage(p *schedule.Plan, operand schedule.Operand, c schedule.Config) staged {
 	name := fuse.Loads(operand.Value)[0].Buffer.Name + "_tile"
 	buffer := ir.NewBuffer(name, p.CopyType(operand, c), ir.Shared, ir.Int(p.CopyLen(operand, c)))
+	if c.Fetches(operand) {
+		buffer = privateFloats(name, p.FetchedLen(c, b.config[schedule.ThreadX]*b.config[schedule.ThreadY]))
+	}
 	buffer.Swizzled = p.CopiesToTiles(c)
 	return staged{operand, p.Copy(operand, c), p.Layout(operand, c), buffer}
 }

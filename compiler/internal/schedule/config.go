@@ -26,6 +26,7 @@ const (
 	Combine
 	TensorCores
 	WarpGroups
+	Stagger
 	MatrixScores
 	WarpX
 	Pipeline
@@ -90,6 +91,7 @@ var descriptions = [knobCount]Description{
 		Help: "how a split reduction ends: in a second launch, in the last block to finish, or by atomic adds"},
 	TensorCores:  {Name: "tensor_cores", Max: 1, Switch: true, Help: "multiply 16-bit operands with mma.sync, into f32 sums"},
 	WarpGroups:   {Name: "warp_groups", Max: 1, Switch: true, Help: "four warps multiply together with wgmma, which reads shared memory by itself"},
+	Stagger:      {Name: "stagger", Max: 1, Switch: true, Help: "groups take turns: one multiplies while the other splits the next run, which comes through registers"},
 	MatrixScores: {Name: "matrix_scores", Max: 1, Switch: true, Help: "work out the scores of a running softmax on the tensor cores"},
 	WarpX:        {Name: "warp_x", Min: Fragment, Max: 256, Help: "columns that each warp or group has on the tensor cores; its rows follow from the block's tile"},
 	Pipeline:     {Name: "pipeline", Min: 1, Max: 8, Help: "shared buffers for each operand that cp.async can copy; 1 copies through registers"},

@@ -16,7 +16,7 @@ const narrowestCopy, widestCopy = 4, 16
 type Copy struct {
 	Along   *ir.Var // the axis that neighbouring threads run along; that of K stands for the trailing ones too
 	Lanes   int64   // that a thread moves at once
-	Buffers int64   // above 1 if the copy is asynchronous
+	Buffers int64   // above 1 if the copy is asynchronous, and 0 if it stays in registers
 }
 
 // alignedRun is the most elements along axes, taken as one, that load provably reads in one aligned access.
@@ -97,6 +97,9 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 	for length%plan.Lanes != 0 || stride == 1 && plan.Lanes*int64(p.CopyType(operand, c).Bytes()) > widestCopy {
 		plan.Lanes /= 2
 	}
+	if c.Fetches(operand) {
+		plan.Buffers = 0
+	}
 	if c[Pipeline] == 1 || !p.asynchronous(operand, c) {
 		return plan
 	}
@@ -113,7 +116,7 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 // asynchronous reports whether c stages the operand's bytes as they are, and enough of them at a time for cp.async.
 func (p *Plan) asynchronous(operand Operand, c Config) bool {
 	elem := p.CopyType(operand, c)
-	return p.Capability >= ampere && p.Contraction && (p.Scores == nil || c[TensorCores] != 0) && c[operand.Switch] != 0 &&
+	return p.Capability >= ampere && p.Contraction && (p.Scores == nil || c[TensorCores] != 0) && c[operand.Switch] != 0 && !c.Fetches(operand) &&
 		operand.Source != nil && operand.Source.Buffer.Elem == elem && operand.run*int64(elem.Bytes()) >= narrowestCopy
 }
 
@@ -140,6 +143,9 @@ func (p *Plan) CopyLen(operand Operand, c Config) int64 {
 }
 
 func (p *Plan) copyBytes(operand Operand, c Config) int64 {
+	if c.Fetches(operand) {
+		return 0
+	}
 	return p.CopyLen(operand, c)*int64(p.CopyType(operand, c).Bytes()) + cacheLine
 }
 

@@ -142,7 +142,7 @@ func (p *Plan) gpuAdvice() []Rule {
 			advise("operands that a whole warp reuses are staged", []Knob{StageX, StageY}, func(c Config) bool {
 				return !reused || !slices.ContainsFunc(p.Operands, func(o Operand) bool { return c[o.Switch] == 0 })
 			}),
-			advise("only asynchronous copies have a pipeline", []Knob{StageX, StageY, TensorCores, Pipeline}, func(c Config) bool {
+			advise("only asynchronous copies have a pipeline", []Knob{StageX, StageY, TensorCores, Stagger, Pipeline}, func(c Config) bool {
 				return c[Pipeline] == 1 || p.mayPipeline(c)
 			}))
 	}

@@ -23,9 +23,9 @@ func (p *Plan) HalvesLen(c Config) int64 {
 	return 2 * p.TilingX(c).Step() * roundUp(p.Depth(c), ir.HalvesDepth)
 }
 
-// HalvesBuffers is the number of sets of such tiles. A long pipeline has a second, to fill while the first is multiplied.
+// HalvesBuffers is the number of sets of such tiles. Staggered groups and long pipelines have a second, to fill while the first is multiplied.
 func (p *Plan) HalvesBuffers(c Config) int64 {
-	if c[Pipeline] >= 3 && p.Scores == nil && p.Pipelined(c) {
+	if c[Stagger] != 0 || c[Pipeline] >= 3 && p.Scores == nil && p.Pipelined(c) {
 		return 2
 	}
 	return 1
@@ -59,7 +59,7 @@ func (p *Plan) tileOfGroups(c *Config, cols, rows int64) (_, _, warps int64) {
 	case points > 1: // a window's copy is slow, and several small blocks hide it
 		cols, c[SplitK] = ir.TileSide, max(64/ceilPower(points), 1)
 	case rows > ir.TileSide:
-		c[Pipeline] = 3
+		c[Pipeline] = 4
 	}
 	if p.Scores == nil {
 		c[WarpX] = cols
@@ -72,8 +72,9 @@ func (p *Plan) splitGroupRules(tile []Knob) []Rule {
 	if !p.groupsCanSplit() {
 		return nil
 	}
-	chunked := slices.Concat(tile, chunkKnobs)
+	chunked := slices.Concat(tile, chunkKnobs, []Knob{Stagger})
 	return []Rule{
+		{Name: "stagger needs warp_groups", Knobs: []Knob{WarpGroups, Stagger}, Holds: func(c Config) bool { return c[Stagger] <= c[WarpGroups] }},
 		{Name: "with tf32x3, each of the warp_groups has 64 rows and at most 256 columns, and a chunk at most 256 products", Knobs: chunked,
 			Holds: func(c Config) bool {
 				return c[WarpGroups]*c[TensorCores] == 0 || p.TeamRows(c) == ir.TileSide && p.TeamColumns(c) <= widest && p.Depth(c) <= deepest
@@ -83,7 +84,7 @@ func (p *Plan) splitGroupRules(tile []Knob) []Rule {
 			if p.Scores != nil {
 				values += p.Chunk(c) / 2
 			}
-			return c[WarpGroups] == 0 || values <= mostValues && values*threads(c) <= mostInBlock
+			return c[WarpGroups] == 0 || values <= mostValues && values*threads(c) <= mostInBlock && values+p.fetchedValues(c) <= mostValues+8
 		}),
 	}
 }

@@ -30,7 +30,7 @@ func (p *Plan) offerOptionalMatrices(o *offers) {
 		o[WarpX] = []int64{16, 32, 64}
 	}
 	if p.groupsCanSplit() {
-		if o[WarpGroups] = both; p.Scores == nil {
+		if o[WarpGroups], o[Stagger] = both, both; p.Scores == nil {
 			o[WarpX] = append(o[WarpX], 128)
 		}
 	}

@@ -124,7 +124,7 @@ func (p *Plan) softmaxBytes(c Config) int64 {
 	}
 	for _, operand := range p.Scores.Operands {
 		if state += p.Scores.copyBytes(operand, p.FragmentConfig(operand, c)); operand.AlongX && p.GroupsSplit(c) {
-			state += 4 * p.Scores.HalvesLen(p.FragmentConfig(operand, c))
+			state += 4 * p.HalvesBuffers(c) * p.Scores.HalvesLen(p.FragmentConfig(operand, c))
 		}
 	}
 	return state

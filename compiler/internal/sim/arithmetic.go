@@ -11,7 +11,7 @@ import (
 // Computing in float64 and rounding once gives the correctly rounded f32 sum, product, quotient and root.
 var (
 	floatFunctions = map[ir.Op]func(float64) float64{
-		ir.Abs: math.Abs, ir.Floor: math.Floor, ir.Exp: math.Exp, ir.Decay: math.Exp, ir.Log: math.Log, ir.Sqrt: math.Sqrt,
+		ir.Abs: math.Abs, ir.Floor: math.Floor, ir.Exp: math.Exp, ir.Decay: math.Exp, ir.Weight: math.Exp, ir.Log: math.Log, ir.Sqrt: math.Sqrt,
 		ir.Tanh: math.Tanh, ir.Erf: math.Erf, ir.Sin: math.Sin, ir.Cos: math.Cos,
 		ir.Neg:       func(x float64) float64 { return -x },
 		ir.Pin:       func(x float64) float64 { return x },

@@ -50,6 +50,8 @@ func (c *compiler) intrinsic(s *ir.Intrinsic) step {
 		return c.startHalves(s)
 	case ir.FinishHalves:
 		return c.finishHalves(s)
+	case ir.PublishTiles:
+		return vm.publish
 	}
 	return func(active []int64) {
 		if len(active) != vm.threads {
@@ -62,8 +64,6 @@ func (c *compiler) intrinsic(s *ir.Intrinsic) step {
 			vm.copies.await(s.Pending)
 		case ir.AwaitProducts:
 			vm.products.await(s.Pending)
-		case ir.PublishTiles:
-			vm.unpublished = false
 		}
 	}
 }

@@ -49,6 +49,7 @@ func (c *compiler) launch(l *ir.Launch) step {
 
 func (vm *machine) runGrid(body step, blockIndex, threadIndex []variable) {
 	vm.threads = int(vm.shape[0] * vm.shape[1] * vm.shape[2])
+	vm.publications = make([]uint32, vm.threads)
 	all := upTo(int64(vm.threads))
 	for _, t := range all {
 		for axis, index := range place(t, vm.shape) {

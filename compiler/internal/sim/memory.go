@@ -26,6 +26,7 @@ type memory struct {
 	owners     []uint32 // the generation that last wrote each cell; nil if all are initialised
 	generation uint32
 	users      map[int64]int // of sums, by their first position: the products not yet awaited
+	writers    []writer      // of each element of a swizzled buffer
 	history    []history     // made when a kernel that writes the buffer first touches it
 }
 

@@ -57,11 +57,32 @@ func placeInGroup(i, each int) (row, col int) {
 }
 
 func (vm *machine) checkGroups(active []int64) {
-	switch {
-	case len(active) != vm.threads || len(active)%groupSize != 0:
+	if len(active) != vm.threads || len(active)%groupSize != 0 {
 		fail(BadShuffle, "%s starts products without whole groups of four warps", vm.who(active[0]))
-	case vm.unpublished:
-		fail(Race, "%s starts products of tiles that have not been published", vm.who(active[0]))
+	}
+}
+
+// writer is the thread that wrote an element of a tile, and the number of the publication by which the tensor cores will see it.
+type writer struct{ thread, publication uint32 }
+
+func (s *site) noteWriters(active, positions []int64) {
+	if s.writers == nil {
+		s.writers = make([]writer, s.length)
+	}
+	for i, p := range positions {
+		if t := active[i/s.lanes]; p != masked {
+			s.writers[p] = writer{uint32(t), s.vm.publications[t] + 1}
+		}
+	}
+}
+
+func (s *site) isPublished(position int64) bool {
+	return s.writers == nil || s.writers[position].publication <= s.vm.publications[s.writers[position].thread]
+}
+
+func (vm *machine) publish(active []int64) {
+	for _, t := range active {
+		vm.publications[t]++
 	}
 }
 
@@ -112,6 +133,9 @@ func (t tiles) locate(threads []int64) []int64 {
 	for i := range positions {
 		if positions[i] = starts[0] + t.offset(i); positions[i] >= t.first.length {
 			t.first.outside(threads, 0)
+		}
+		if !t.first.isPublished(positions[i]) {
+			fail(Race, "%s starts products of tiles that have not been published", t.first.vm.who(threads[0]))
 		}
 	}
 	t.shares.record(threads, positions)

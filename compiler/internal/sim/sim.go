@@ -96,7 +96,7 @@ type machine struct {
 	generation       uint32 // counts executed allocations
 	order            ordering
 	copies, products queue
-	unpublished      bool // a swizzled buffer has been written since the last PublishTiles
+	publications     []uint32 // counts each thread's PublishTiles
 }
 
 // hostThread is the list of active threads outside a launch.

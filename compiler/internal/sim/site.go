@@ -91,7 +91,7 @@ func (s *site) touch(active []int64) []int64 {
 // record checks the access against what came before, and adds it to that.
 func (s *site) record(active, positions []int64) {
 	if s.buffer.Swizzled && s.action == writes {
-		s.vm.unpublished = true
+		s.noteWriters(active, positions)
 	}
 	if s.mayRace {
 		s.checkRaces(active, positions)

@@ -72,7 +72,7 @@ struct { unsigned x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
 #define BINARY(name) \
   inline float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
   inline double name(double x, double y) { return __builtin_##name(x, y); }
-UNARY(fabs) UNARY(floor) UNARY(exp) UNARY(log) UNARY(sqrt) UNARY(tanh) UNARY(erf) UNARY(sin) UNARY(cos)
+UNARY(fabs) UNARY(floor) UNARY(exp) UNARY(exp2) UNARY(log) UNARY(sqrt) UNARY(tanh) UNARY(erf) UNARY(sin) UNARY(cos)
 BINARY(pow) BINARY(fmod) BINARY(copysign)
 #undef UNARY
 #undef BINARY

@@ -88,6 +88,17 @@ INLINE $T $self($T x) { return rsqrtf(x); }
 //: rsqrt f64 cuda
 INLINE $T $self($T x) { return rsqrt(x); }
 
+//: weight f32 cuda
+INLINE $T $self($T x) {
+  x *= 1.44269504f;
+#ifdef __CUDACC__
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return x < -126 ? 0 : exp2f(x);
+#endif
+}
+
 //: min,max f32 cuda
 INLINE $T $self($T a, $T b) {
 #if __CUDA_ARCH__ >= 800

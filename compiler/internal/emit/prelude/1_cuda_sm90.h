@@ -1,10 +1,10 @@
 // Products by groups of four warps, straight from shared memory. These need sm_90a.
 
 //: swizzle cuda
-INLINE u32 $self(u32 index) { return index ^ (index >> 3 & 56); }
+INLINE int $self(u32 index) { return index ^ (index >> 3 & 56); }
 
 //: swizzlewords cuda
-INLINE u32 $self(u32 index) { return index ^ (index >> 3 & 28); }
+INLINE int $self(u32 index) { return index ^ (index >> 3 & 28); }
 
 //: descriptor cuda
 // Tiles of 8192 bytes, with 1024 bytes to eight rows and the 128-byte swizzle.

@@ -1,0 +1,36 @@
+package schedule
+
+import "slices"
+
+// Fetches reports whether c takes an operand from global memory to registers, and from there to the tiles of halves.
+func (c Config) Fetches(operand Operand) bool { return c[Stagger] != 0 && operand.AlongX }
+
+// FetchedLen is the number of a run's elements that each of so many threads holds meanwhile, in pieces of half a fragment.
+func (p *Plan) FetchedLen(c Config, threads int64) int64 {
+	return roundUp(ceilDiv(p.TilingX(c).Step()*p.Depth(c), threads), Fragment/2)
+}
+
+func (p *Plan) fetchedValues(c Config) int64 {
+	if c[Stagger] == 0 {
+		return 0
+	}
+	values := p.FetchedLen(c, threads(c))
+	if p.Scores != nil {
+		values += p.Scores.FetchedLen(p.FragmentConfig(Operand{AlongX: true}, c), threads(c))
+	}
+	return values
+}
+
+// Staggered is c with its groups taking turns, or c itself if they cannot.
+func (p *Plan) Staggered(c Config) Config {
+	if !p.GroupsSplit(c) || threads(c) == c.Team() {
+		return c
+	}
+	staggered := c
+	staggered[Stagger] = 1
+	staggered = p.fitted(staggered, false)
+	if slices.ContainsFunc(p.Rules(), func(r Rule) bool { return !r.Holds(staggered) }) {
+		return c
+	}
+	return staggered
+}
