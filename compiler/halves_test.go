@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/space"
 )
@@ -182,5 +183,25 @@ func TestStaggeredGroupsAreAnAlternativeAndMeetOnceInATrip(t *testing.T) {
 		if many, _ := barriers("256"); many-few != 128/run {
 			t.Errorf("%s has %d more barriers for %d more runs", name, many-few, 128/run)
 		}
+	}
+}
+
+func TestSimulatorCatchesAFenceAfterItsBarrier(t *testing.T) {
+	g := parse(t, shaped(productShapes[0], "f32", 64, 64, 64))
+	c := compilerFor(t, g, "cuda:sm_90")
+	m := must(c.lowerChecked(parseSchedule("tf32x3=on,warp_groups=on")))
+	late := ir.Rewrite(m.Body, func(s ir.Stmt) []ir.Stmt {
+		i, ok := s.(*ir.Intrinsic)
+		switch {
+		case ok && i.Instruction == ir.PublishTiles:
+			return nil
+		case ok && i.Instruction == ir.StartHalves:
+			return []ir.Stmt{&ir.Intrinsic{Instruction: ir.PublishTiles}, s}
+		}
+		return []ir.Stmt{s}
+	})
+	err := moduleAgrees(c, &ir.Module{Params: m.Params, Body: late}, g, probes(t, g, verify.Options{})[:1])
+	if err == nil || !strings.Contains(err.Error(), "not been published") {
+		t.Errorf("got the error %v", err)
 	}
 }

@@ -49,7 +49,7 @@ func (c *compiler) launch(l *ir.Launch) step {
 
 func (vm *machine) runGrid(body step, blockIndex, threadIndex []variable) {
 	vm.threads = int(vm.shape[0] * vm.shape[1] * vm.shape[2])
-	vm.publications = make([]uint32, vm.threads)
+	vm.fences, vm.published = make([]uint32, vm.threads), make([]uint32, vm.threads)
 	all := upTo(int64(vm.threads))
 	for _, t := range all {
 		for axis, index := range place(t, vm.shape) {
@@ -90,6 +90,7 @@ func (vm *machine) barrier(active []int64) {
 			vm.who(active[0]), formatPlace(firstAbsent(active, 0), vm.shape))
 	}
 	vm.stats.Barriers++
+	copy(vm.published, vm.fences)
 	vm.order.barrier()
 }
 

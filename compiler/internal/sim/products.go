@@ -71,18 +71,18 @@ func (s *site) noteWriters(active, positions []int64) {
 	}
 	for i, p := range positions {
 		if t := active[i/s.lanes]; p != masked {
-			s.writers[p] = writer{uint32(t), s.vm.publications[t] + 1}
+			s.writers[p] = writer{uint32(t), s.vm.fences[t] + 1}
 		}
 	}
 }
 
 func (s *site) isPublished(position int64) bool {
-	return s.writers == nil || s.writers[position].publication <= s.vm.publications[s.writers[position].thread]
+	return s.writers == nil || s.writers[position].publication <= s.vm.published[s.writers[position].thread]
 }
 
 func (vm *machine) publish(active []int64) {
 	for _, t := range active {
-		vm.publications[t]++
+		vm.fences[t]++
 	}
 }
 

@@ -93,10 +93,10 @@ type machine struct {
 	block       int64
 	threads     int
 
-	generation       uint32 // counts executed allocations
-	order            ordering
-	copies, products queue
-	publications     []uint32 // counts each thread's PublishTiles
+	generation        uint32 // counts executed allocations
+	order             ordering
+	copies, products  queue
+	fences, published []uint32 // each thread's count of PublishTiles, now and at the last barrier
 }
 
 // hostThread is the list of active threads outside a launch.
