@@ -35,7 +35,12 @@ func (t *tile) stagger(r relay) stmts {
 		if r.begin != nil {
 			body = r.begin(trip)
 		}
-		if body = slices.Concat(body, inTurn(1, trip), r.multiply(trip), inTurn(0, trip)); r.copy != nil {
+		before, products := inTurn(1, trip), r.multiply(trip)
+		late := len(products)
+		if t.running == nil { // the last wait comes after the split, which gains a product 2% and costs attention as much
+			late--
+		}
+		if body = slices.Concat(body, before, products[:late], inTurn(0, trip), products[late:]); r.copy != nil {
 			body = append(body, &ir.Intrinsic{Instruction: ir.CommitCopies})
 		}
 		return body
