@@ -205,3 +205,10 @@ func TestSimulatorCatchesAFenceAfterItsBarrier(t *testing.T) {
 		t.Errorf("got the error %v", err)
 	}
 }
+
+func TestAConvolutionIsNotStaggeredEarly(t *testing.T) {
+	others := compilerFor(t, builtin(t, "conv2d", map[string]string{"n": "8", "filters": "128"}), "cuda:sm_90").Alternatives()
+	if last := others[len(others)-1]; last["block_y"].Int() != 128 || last["stagger"].Bool() {
+		t.Errorf("the last alternative is %s, want two groups in step", last)
+	}
+}

@@ -21,9 +21,9 @@ func (p *Plan) fetchedValues(c Config) int64 {
 	return values
 }
 
-// Staggered is c with its groups taking turns, or c itself if they cannot.
+// Staggered is c with its groups taking turns, or c itself if they cannot. A convolution's masked loads made it a third slower on an H100.
 func (p *Plan) Staggered(c Config) Config {
-	if !p.GroupsSplit(c) || threads(c) == c.Team() {
+	if !p.GroupsSplit(c) || threads(c) == c.Team() || len(p.Sweeps[0].Trail) > 0 {
 		return c
 	}
 	staggered := c
