@@ -100,13 +100,16 @@ func TestTensorCoresThatSplitAreTheAlternativeAndNeverTheDefault(t *testing.T) {
 			for _, target := range []string{"cuda:sm_80", "cuda:sm_86", "cuda:sm_90"} {
 				c := compilerFor(t, parse(t, shaped(shape, "f32", sizes[0], sizes[1], sizes[2])), target)
 				label, others := fmt.Sprintf("%s at %v:\n%s", target, sizes, shape), c.Alternatives()
+				if len(others) == 3 && others[2]["stagger"].Bool() {
+					others = others[:2]
+				}
 				on, offered := c.Default()["tf32x3"]
 				switch {
 				case !offered && sizes[1] >= 16:
 					t.Errorf("no tf32x3 for %s", label)
 				case offered && (on.Bool() || len(others) == 0 || !others[0]["tf32x3"].Bool() || others[0]["warp_groups"].Bool()):
 					t.Errorf("the default is %s, and the alternatives %v for %s", c.Default(), others, label)
-				case target == "cuda:sm_90" && min(sizes[0], sizes[1], sizes[2]) >= 64 && (len(others) < 2 || !others[1]["warp_groups"].Bool()):
+				case target == "cuda:sm_90" && min(sizes[0], sizes[1], sizes[2]) >= 64 && (len(others) != 2 || !others[1]["warp_groups"].Bool()):
 					t.Errorf("the alternatives are %v, with none for groups, for %s", others, label)
 				}
 			}
