@@ -28,11 +28,7 @@ func gpuBatch(g *graph.Graph) int64 {
 
 func inputElements(g *graph.Graph) (total int64) {
 	for _, input := range g.Inputs() {
-		elements := int64(1)
-		for _, extent := range input.Shape() {
-			elements *= g.Eval(extent)
-		}
-		total += elements
+		total += elementsOf(g, input)
 	}
 	return total
 }

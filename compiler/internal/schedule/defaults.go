@@ -25,7 +25,7 @@ func (p *Plan) Default() Config {
 	retreats := []Config{
 		{},
 		{Keep: 1, Combine: 1, Pipeline: 1},
-		{Unroll: 1, TileY: 1, TileX: 1, TensorCores: 1, WarpGroups: 1, Stagger: 1, MatrixScores: 1, WarpX: 1},
+		{Unroll: 1, TileY: 1, TileX: 1, TensorCores: 1, WarpGroups: 1, MatrixScores: 1, WarpX: 1},
 		{StageX: 1, StageY: 1, Pad: 1, SplitK: 1, LaneK: 1},
 		{Vector: 1, ThreadK: 1, ThreadY: 1},
 	}
@@ -39,7 +39,7 @@ func (p *Plan) Default() Config {
 				preferred[knob] = values[0]
 			}
 		}
-		if c = p.fitted(preferred, retreat[Vector] != 0); !slices.ContainsFunc(rules, func(r Rule) bool { return !r.Holds(c) }) {
+		if c = p.fitted(preferred, retreat[Vector] != 0); c.obeys(rules) {
 			break
 		}
 	}

@@ -68,7 +68,7 @@ func (p *Plan) tileOfGroups(c *Config, cols, rows int64) (_, _, warps int64) {
 }
 
 func (p *Plan) splitGroupRules(tile []Knob) []Rule {
-	const mostValues, mostInBlock, widest, deepest = 192, 48 << 10, 256, 256 // of 255 registers, and of 64 Ki
+	const mostValues, mostWithFetched, mostInBlock, widest, deepest = 192, 200, 48 << 10, 256, 256 // of 255 registers, and of 64 Ki
 	if !p.groupsCanSplit() {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (p *Plan) splitGroupRules(tile []Knob) []Rule {
 			if p.Scores != nil {
 				values += p.Chunk(c) / 2
 			}
-			return c[WarpGroups] == 0 || values <= mostValues && values*threads(c) <= mostInBlock && values+p.fetchedValues(c) <= mostValues+8
+			return c[WarpGroups] == 0 || values <= mostValues && values*threads(c) <= mostInBlock && values+p.fetchedValues(c) <= mostWithFetched
 		}),
 	}
 }

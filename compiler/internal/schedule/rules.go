@@ -48,6 +48,10 @@ func (p *Plan) sharedKnobs() []Knob {
 	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, OneSweep, Realign, Combine, MatrixScores, TensorCores, WarpGroups, Stagger, Pipeline})
 }
 
+func (c Config) obeys(rules []Rule) bool {
+	return !slices.ContainsFunc(rules, func(r Rule) bool { return !r.Holds(c) })
+}
+
 // Rules lists the kernel's limits, and then its advice.
 func (p *Plan) Rules() []Rule {
 	rules := []Rule{

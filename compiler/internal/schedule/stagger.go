@@ -1,7 +1,5 @@
 package schedule
 
-import "slices"
-
 // Fetches reports whether c takes an operand from global memory to registers, and from there to the tiles of halves.
 func (c Config) Fetches(operand Operand) bool { return c[Stagger] != 0 && operand.AlongX }
 
@@ -29,7 +27,7 @@ func (p *Plan) Staggered(c Config) Config {
 	staggered := c
 	staggered[Stagger] = 1
 	staggered = p.fitted(staggered, false)
-	if slices.ContainsFunc(p.Rules(), func(r Rule) bool { return !r.Holds(staggered) }) {
+	if !staggered.obeys(p.Rules()) {
 		return c
 	}
 	return staggered
