@@ -75,10 +75,10 @@ func (c *Compiler) chooseOwn(partial space.Schedule) (choice, error) {
 	maps.Copy(chosen.schedule, resolved)
 	chosen.registerize = chosen.schedule[registerizeKnob].Bool()
 	for _, k := range c.kernels {
-		if err := k.settleCut(chosen.schedule, resolved); err != nil {
+		if err := k.settleToggle(chosen.schedule, resolved); err != nil {
 			return choice{}, err
 		}
-		if k.isCut(chosen.schedule) {
+		if k.inPieces(chosen.schedule) {
 			chosen.carried = append(chosen.carried, k.carried...)
 		}
 	}

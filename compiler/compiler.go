@@ -68,9 +68,7 @@ func plan(g *graph.Graph, options Options, tier fuse.Tier) (*Compiler, error) {
 	}
 	for i, k := range c.fused.Kernels {
 		knobs := newKernelKnobs(kernelPrefix(i), schedule.Analyse(c.fused, k, machine))
-		if knobs.plan.GainsByCut() || options.OfferCuts && knobs.plan.Normalises() {
-			knobs.offerCut()
-		}
+		knobs.offerPieces(options.OfferCuts)
 		c.kernels = append(c.kernels, knobs)
 	}
 	var err error

@@ -23,7 +23,7 @@ func cutAnyway(c *Compiler, rng *rand.Rand) space.Schedule {
 	s, cuts := oddSchedule(c, rng), false
 	for _, k := range c.kernels {
 		if k.pieces != nil {
-			s[k.cutName()], cuts = space.Bool(true), true
+			s[k.toggleName()], cuts = space.Bool(true), true
 		}
 	}
 	if !cuts {

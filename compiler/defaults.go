@@ -9,20 +9,21 @@ import (
 )
 
 // Default is the schedule that the rules pick with no measurement.
-func (c *Compiler) Default() space.Schedule { return c.advised(false, usualConfig) }
+func (c *Compiler) Default() space.Schedule { return c.advised(toggle{}, usualConfig) }
 
 func usualConfig(k *kernelKnobs) schedule.Config     { return k.fallback }
 func otherConfig(k *kernelKnobs) schedule.Config     { return k.alternative }
 func staggeredConfig(k *kernelKnobs) schedule.Config { return k.staggered }
 func variantConfig(k *kernelKnobs) schedule.Config   { return k.variant }
 
-// Alternatives are what the rules would pick with long kernels cut into their sweeps, for other kinds of core with the target's
+// Alternatives are what the rules would pick with long kernels cut into their sweeps and short rows written out, for other kinds of core with the target's
 // instructions, and for tensor cores, packed bf16 and realigned rows, which Default leaves out.
 // A search does well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
 func (c *Compiler) Alternatives() (others []space.Schedule) {
 	seen := []space.Schedule{c.Default()}
 	for _, s := range []space.Schedule{
-		c.advised(true, usualConfig), c.advised(false, otherConfig), c.advised(false, variantConfig), c.advised(false, staggeredConfig), c.advised(true, otherConfig),
+		c.advised(cutToggle, usualConfig), c.advised(rowsToggle, usualConfig), c.advised(toggle{}, otherConfig),
+		c.advised(toggle{}, variantConfig), c.advised(toggle{}, staggeredConfig), c.advised(cutToggle, otherConfig),
 	} {
 		if !slices.ContainsFunc(seen, func(t space.Schedule) bool { return maps.Equal(s, t) }) && c.space.Check(s) == nil {
 			seen, others = append(seen, s), append(others, s)
@@ -31,11 +32,11 @@ func (c *Compiler) Alternatives() (others []space.Schedule) {
 	return others
 }
 
-func (c *Compiler) advised(cut bool, config func(*kernelKnobs) schedule.Config) space.Schedule {
+func (c *Compiler) advised(on toggle, config func(*kernelKnobs) schedule.Config) space.Schedule {
 	s := space.Schedule{registerizeKnob: space.Bool(true)}
 	for _, k := range c.kernels {
 		if k.pieces != nil {
-			s[k.cutName()] = space.Bool(cut)
+			s[k.toggleName()] = space.Bool(k.toggle == on)
 		}
 		running, _ := k.sides(s)
 		for _, part := range k.withPieces() {

@@ -3,6 +3,7 @@ package compiler
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -141,7 +142,8 @@ func TestAFewRowsAreTransposedInStripsOrInAPanel(t *testing.T) {
 		g := parse(t, shaped(`x = input("x", t, [m, k, n])
 output("y", compute([m, n, k], lambda b, j, i: x[b, i, j]))`, "f32", 2, 300, rows))
 		c := compilerFor(t, g, "cpu:avx512")
-		for s, strips := range map[*space.Schedule]bool{new(c.Default()): true, &c.Alternatives()[0]: false} {
+		others := slices.DeleteFunc(c.Alternatives(), func(s space.Schedule) bool { return s["whole_rows"].Bool() })
+		for s, strips := range map[*space.Schedule]bool{new(c.Default()): true, &others[0]: false} {
 			if k := c.kernels[0]; k.plan.Strip(must(k.configure(*s))) > 0 != strips {
 				t.Errorf("%d rows, %s: want strips to be %v", rows, *s, strips)
 			}

@@ -27,5 +27,7 @@ var (
 	ShortRowCase    = shortRowCase
 	PermutationCase = permutationCase
 	TurnedCase      = turnedCase
+	WholeRowCase    = wholeRowCase
+	InWholeRows     = inWholeRows
 	WrapCase        = wrapCase
 )

@@ -24,7 +24,8 @@ type kernelKnobs struct {
 	variant     schedule.Config
 	staggered   schedule.Config
 
-	pieces  []*kernelKnobs // what runs in its place if it is cut
+	toggle  toggle         // if it has pieces
+	pieces  []*kernelKnobs // what runs in its place if that is on
 	carried []*ir.Buffer   // the temporaries between those
 }
 
@@ -82,8 +83,8 @@ func (c *Compiler) newSpace() (*space.Space, error) {
 			own, rules := part.space()
 			knobs, constraints = append(knobs, own...), append(constraints, rules...)
 			if part == k && k.pieces != nil {
-				cut, ties := k.cutSpace()
-				knobs, constraints = append(knobs, cut), append(constraints, ties...)
+				toggle, ties := k.toggleSpace()
+				knobs, constraints = append(knobs, toggle), append(constraints, ties...)
 			}
 		}
 	}

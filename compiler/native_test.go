@@ -94,6 +94,19 @@ func sampledCases(t *testing.T, target compiler.Target, family func(*rand.Rand) 
 	return cases
 }
 
+// wholeRowCases have each lane or thread take a row.
+func wholeRowCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
+	for seed := range compiler.Setting("AUTOTUNE_NATIVE_CASES", 12) / 4 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 37))
+		source := compiler.WholeRowCase(rng)
+		g := check(workloads.Parse(t.Context(), "test.star", []byte(source), nil))
+		c := compiler.CompilerFor(t, g, target.String())
+		s := compiler.InWholeRows(c, rng)
+		cases = append(cases, nativeCase{fmt.Sprintf("--schedule %s\n%s", s, source), g, check(c.Lower(s)), check(verify.Cases(t.Context(), g, verify.Options{}))})
+	}
+	return cases
+}
+
 // streamedCases store rows past the cache whose ends lie anywhere in a line.
 func streamedCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 	for _, elem := range []string{"f32", "bf16", "f64"} {
@@ -149,7 +162,8 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	}
 	defer device.Close()
 	target := device.Info().Target
-	cases := slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target))
+	cases := slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target),
+		wholeRowCases(t, target))
 	for _, family := range []func(*rand.Rand) string{
 		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase, compiler.InteriorCase,
 		compiler.ScanCase, compiler.ByteCase, compiler.TurnedCase, compiler.WrapCase,
@@ -224,7 +238,7 @@ func cudaCases(t *testing.T) []nativeCase {
 	for i := range scans {
 		scans[i].probes = check(verify.Cases(t.Context(), scans[i].graph, verify.Options{}))
 	}
-	return append(nativeCases(t, cudaTarget(t)), scans...)
+	return slices.Concat(nativeCases(t, cudaTarget(t)), scans, wholeRowCases(t, cudaTarget(t)))
 }
 
 func TestRandomGraphsCompileWithNVRTC(t *testing.T) {

@@ -41,6 +41,7 @@ var passTable = []pass{
 	{"simplify", true, true, onBody(passes.Simplify)},
 	{"join", false, true, onBody(passes.Join)},
 	{"interleave", true, false, onBody(passes.Interleave)},
+	{"squares", true, false, onBody(passes.Squares)},
 	{"lockstep", true, false, onBody(passes.Lockstep)},
 	{registerizeKnob, true, true, onModule(registerize.Run)},
 	{"dead code", true, true, onBody(passes.RemoveDead)},

@@ -18,10 +18,12 @@ func randomCase(t testing.TB, seed uint64) (source string, g *graph.Graph, cases
 	return source, g, probes(t, g, verify.Options{Seed: int64(seed), Special: seed%4 == 0}), rng
 }
 
-// oddSchedule samples the space, and then moves some extents to legal values that
-// it does not list, so that small tensors still get several blocks, steps and chunks.
 func oddSchedule(c *Compiler, rng *rand.Rand) space.Schedule {
-	s := c.Space().Sample(rng)
+	return withOddExtents(c, c.Space().Sample(rng), rng)
+}
+
+// withOddExtents moves some extents to legal values that the space does not list, so that small tensors still get several blocks, steps and chunks.
+func withOddExtents(c *Compiler, s space.Schedule, rng *rand.Rand) space.Schedule {
 	for _, knob := range c.Space().Knobs() {
 		if old := s[knob.Name]; old == space.Int(old.Int()) && rng.IntN(4) == 0 {
 			s[knob.Name] = space.Int([]int64{1, 2, 3, 4, 5, 8, 12, 16, 33}[rng.IntN(9)])

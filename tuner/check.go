@@ -61,16 +61,20 @@ type checker struct {
 	CheckOptions
 	tallies []Tally
 	full    *Workload
-	// cuts says that the workload has a cut knob, which its reduced sizes must then have too.
-	cuts bool
+	// These say that the workload has a cut or a whole_rows knob, which its reduced sizes must then have too.
+	cuts, rows bool
 }
 
 func newChecker(w *Workload, options CheckOptions) *checker {
 	c := &checker{CheckOptions: options, full: w}
 	if full, err := w.generator(compiler.Options{Target: c.Target}); err == nil {
-		c.cuts = slices.ContainsFunc(full.Space().Knobs(), func(k space.Knob) bool { return strings.HasSuffix(k.Name, cutKnob) })
+		c.cuts, c.rows = anyKernelHas(full.Space(), cutKnob), anyKernelHas(full.Space(), rowsKnob)
 	}
 	return c
+}
+
+func anyKernelHas(s *space.Space, knob string) bool {
+	return slices.ContainsFunc(s.Knobs(), func(k space.Knob) bool { return unprefixed(k.Name) == knob })
 }
 
 // sample is some schedules of a workload, lowered for one target.
@@ -134,6 +138,9 @@ func (c *checker) shortcuts(w *Workload) []string {
 	lowering, err := compiler.New(w.Graph, compiler.Options{Target: c.Target, Symbolic: c.Symbolic})
 	if err != nil {
 		return nil
+	}
+	if c.rows && anyKernelHas(lowering.Space(), rowsKnob) {
+		return append(lowering.Shortcuts(), rowsKnob)
 	}
 	return lowering.Shortcuts()
 }

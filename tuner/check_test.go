@@ -128,6 +128,17 @@ output("y", compute([m, cols], lambda i, c: `+element+"))")}, Settings{})
 	}
 }
 
+func TestReducedSizesKeepWholeRows(t *testing.T) {
+	target, err := compiler.ParseTarget("cuda:sm_90")
+	must(t, err)
+	loaded, err := Load(t.Context(), []string{workloadFile(t, `output("y", input("x", f32, [size("n", 100000), 10]).sum(axis=1))`)}, Settings{})
+	must(t, err)
+	small := newChecker(loaded[0], CheckOptions{Target: target}).reduce(t.Context(), loaded[0], 100)
+	if n := small.Problem().Sizes["n"]; n != 67 {
+		t.Errorf("%d rows are checked, want the least awkward number that has the knob", n)
+	}
+}
+
 func TestTheSchedulesThatTuningTriesFirstAreAmongThoseChecked(t *testing.T) {
 	target, err := compiler.ParseTarget("cuda:sm_90")
 	must(t, err)

@@ -93,6 +93,21 @@ func TestAChosenKnobKeepsItsKernelWhole(t *testing.T) {
 	}
 }
 
+func TestAChosenKnobRulesOutWholeRows(t *testing.T) {
+	loaded, err := Load(t.Context(), []string{workloadFile(t, `output("y", input("x", f32, [4096, 10]).sum(axis=1))`)}, Settings{})
+	must(t, err)
+	target, err := compiler.ParseTarget("cpu:avx2")
+	must(t, err)
+	for knob, want := range map[string]string{"unroll=1": "[off]", "rows.prefetch=0,4096": "[off on]", "registerize=on": "[off on]"} {
+		problems, err := NewProblems(loaded, target, Limits{Knobs: []string{knob}})
+		must(t, err)
+		all := problems[0].Space.Knobs()
+		if got := fmt.Sprint(all[slices.IndexFunc(all, func(k space.Knob) bool { return k.Name == rowsKnob })].Values); got != want {
+			t.Errorf("with %s, %s is %s, want %s", knob, rowsKnob, got, want)
+		}
+	}
+}
+
 func TestAKnobOfTheGraphAsWrittenSearchesThoseKernels(t *testing.T) {
 	loaded, err := Load(t.Context(), []string{workloadFile(t, `q, k, v = [input(name, f32, [2, 64, 16]) for name in ["q", "k", "v"]]
 s = einsum("hid,hjd->hij", q, k)

@@ -12,8 +12,8 @@ import (
 	"github.com/autotune/autotune/store"
 )
 
-// cutKnob ends the name of the knob that runs a generated kernel as several.
-const cutKnob = "cut"
+// These end the names of the knobs that run pieces in place of a generated kernel.
+const cutKnob, rowsKnob = "cut", "whole_rows"
 
 const halvesKnob, wordsKnob = "tf32x3", "lane_k"
 
@@ -118,18 +118,19 @@ func allows(s *space.Space, choices map[string][]space.Value) bool {
 	return named == len(choices)
 }
 
-// evades reports whether a knob would cut a kernel whose own knobs were chosen. Its pieces have other knobs, and so would escape the choice.
+// evades reports whether a knob would replace a kernel whose own knobs were chosen. Its pieces have other knobs, and so would escape the choice.
 func (p *Problem) evades(knob string, choices map[string][]space.Value) bool {
-	kernel, cuts := strings.CutSuffix(knob, cutKnob)
-	if _, generated := p.Candidates.(*compiler.Compiler); !cuts || !generated {
+	toggle := unprefixed(knob)
+	if _, generated := p.Candidates.(*compiler.Compiler); !generated || toggle != cutKnob && toggle != rowsKnob {
 		return false
 	}
+	kernel := strings.TrimSuffix(knob, toggle)
 	var whole, piece bool
 	for name := range choices {
 		if own, within := strings.CutPrefix(name, kernel); within && own != "registerize" {
 			_, has := p.Default[name]
 			whole = whole || has && !strings.Contains(own, ".")
-			piece = piece || has && strings.Contains(own, ".") && strings.HasPrefix(own, "s")
+			piece = piece || has && strings.Contains(own, ".") && !strings.HasPrefix(own, "k")
 		}
 	}
 	return whole && !piece

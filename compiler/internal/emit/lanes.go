@@ -27,7 +27,9 @@ func (p *printer) lane(vector *ir.Expr, lane int64) code {
 }
 
 func (p *printer) permute(e *ir.Expr, args []code, t ir.Type) code {
-	if e.Args[0].Type.Lanes != t.Lanes {
+	if from := e.Args[0].Type; from.Lanes == 2*t.Lanes && takesLanes(e, int64(t.Lanes), 1) && p.target.tags["avx2"] {
+		return p.helper("high", from, args[0]) // gcc would move it within a register before it stores it
+	} else if from.Lanes != t.Lanes {
 		return p.helper("pick", t, args...)
 	}
 	if p.target.tags["avx2"] && t == (ir.Type{Elem: graph.F32, Lanes: 8}) && takesEveryOther(e) {
@@ -51,10 +53,11 @@ func inSmallSteps(permute *ir.Expr) *ir.Expr {
 	return permute
 }
 
-func takesEveryOther(permute *ir.Expr) bool {
-	lanes := permute.Args[2:]
-	for i, lane := range lanes {
-		if lane.Int != lanes[0].Int+2*int64(i) {
+func takesEveryOther(permute *ir.Expr) bool { return takesLanes(permute, permute.Args[2].Int, 2) }
+
+func takesLanes(permute *ir.Expr, first, step int64) bool {
+	for i, lane := range permute.Args[2:] {
+		if lane.Int != first+step*int64(i) {
 			return false
 		}
 	}

@@ -72,6 +72,8 @@ type Kernel struct {
 	Scan    *Scan
 	Folded  bool // an outer axis stands for two, and loads divide it
 	Image   Image
+	// WholeRows says that short axes are written out, so that each point has many loads or stores side by side.
+	WholeRows bool
 }
 
 // OnePass reports whether k is one sweep of reductions and then one element to store for each.

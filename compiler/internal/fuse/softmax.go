@@ -77,3 +77,6 @@ func (in *inliner) markDecays(k *Kernel) {
 		}
 	}
 }
+
+// Greater passes over a NaN in b. x86 does that in one instruction, and a true maximum in three.
+func Greater(a, b *ir.Expr) *ir.Expr { return ir.Apply(ir.Select, ir.Apply(ir.Lt, a, b), b, a) }

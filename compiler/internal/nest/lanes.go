@@ -56,11 +56,11 @@ func foldVectors(body stmts, fold func(a, b *ir.Expr) *ir.Expr, array *ir.Buffer
 
 // foldGreatest is foldLanes for one row of maxima that hold no NaN.
 func foldGreatest(array *ir.Buffer, row *ir.Expr, slots span, result ir.Access) stmts {
-	body, top := foldVectors(nil, greater, array, row, slots)
+	body, top := foldVectors(nil, fuse.Greater, array, row, slots)
 	for half := slots.Lanes / 2; half > 0; half /= 2 {
 		var swapped *ir.Expr
 		body, swapped = bind(body, "swapped", ir.Mix(top, top, func(lane int64) int64 { return lane ^ half }))
-		body, top = bind(body, "top", greater(top, swapped))
+		body, top = bind(body, "top", fuse.Greater(top, swapped))
 	}
 	return append(body, store(result, ir.LaneOf(top, 0)))
 }

@@ -21,19 +21,20 @@ import (
 // builder holds the nest of one kernel while it is made.
 type builder struct {
 	*schedule.Plan
-	config   schedule.Config
-	sweeps   []schedule.Sweep
-	x, y, k  cursor
-	lead     cursor
-	part     fuse.Axis // numbers the blocks that share a reduction
-	columns  []column
-	rowBlock fuse.Axis // numbers the blocks that share those
-	sharers  []*ir.Var // the variables of the parallel loops that a reduction spans
-	shared   stmts     // allocations at block level
-	copies   []staged
-	windows  []window
-	running  *running
-	maySkip  *ir.Expr // masked scores; nil if it never does
+	config     schedule.Config
+	sweeps     []schedule.Sweep
+	x, y, k    cursor
+	lead       cursor
+	part       fuse.Axis // numbers the blocks that share a reduction
+	columns    []column
+	rowBlock   fuse.Axis // numbers the blocks that share those
+	sharers    []*ir.Var // the variables of the parallel loops that a reduction spans
+	shared     stmts     // allocations at block level
+	copies     []staged
+	windows    []window
+	sharedRows []sharedRows
+	running    *running
+	maySkip    *ir.Expr // masked scores; nil if it never does
 
 	// What the loops that pack and multiply ask for meanwhile, or nil.
 	whilePacking, whileMultiplying pacer
@@ -177,6 +178,10 @@ func (b *builder) steps(at point) stmts {
 	}
 	if b.Overlaps(b.config) {
 		return b.overlapped(at)
+	}
+	if b.GPU && b.Kernel.WholeRows {
+		b.allocateRows()
+		return b.tiles(at, (*tile).throughSharedRows)
 	}
 	if b.GPU {
 		return b.tiles(at, (*tile).build)

@@ -46,7 +46,7 @@ func (t *tile) reduce(number int) stmts {
 func (t *tile) finishRows(number int, partials []*ir.Buffer, slots span) (body stmts) {
 	var folded []*ir.Buffer
 	for i, r := range t.sweeps[number].Reductions {
-		folding, array := t.foldLanes(r, partials[i], slots, t.skipsNaN(number))
+		folding, array := t.foldLanes(r, partials[i], slots, t.MaySkipNaN(number))
 		body, folded = append(body, folding...), append(folded, array)
 	}
 	return append(body, t.share(number, folded)...)
@@ -93,14 +93,14 @@ func (t *tile) reset(reductions []fuse.Reduction, arrays []*ir.Buffer, slots spa
 }
 
 func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
-	sweep, skipsNaN := t.sweeps[number], t.skipsNaN(number)
+	sweep, skipsNaN := t.sweeps[number], t.MaySkipNaN(number)
 	return func(c cell) stmts {
 		body, values := t.evaluate(number, c, t.everywhere, withPlaces(sweep))
 		for i, r := range sweep.Reductions {
 			into := arrays[i].At(c.row.slot, c.col.slot)
 			if skipsNaN {
 				body, values[i] = bind(body, "term", values[i])
-				body = append(body, store(into, greater(into.Load(), values[i])))
+				body = append(body, store(into, fuse.Greater(into.Load(), values[i])))
 			} else if t.skew != nil {
 				// This way round a mask covers the whole sum and not the term, so products are fused at a row's ends as in its middle.
 				body = append(body, store(into, ir.Apply(r.Fold, values[i], into.Load())))
@@ -146,13 +146,8 @@ func inOneVector(accumulate func(cell) stmts) func(cell) stmts {
 
 // yieldsRegisters reports whether a maximum is found while the row before has its exponentials summed. Their constants need the registers.
 func (t *tile) yieldsRegisters(number int) bool {
-	return t.behind != nil && number+1 == t.LastAlong() && t.skipsNaN(number)
+	return t.behind != nil && number+1 == t.LastAlong() && t.MaySkipNaN(number)
 }
-
-func (t *tile) skipsNaN(number int) bool { return !t.GPU && t.MaySkipNaN(number) }
-
-// greater passes over a NaN in b. x86 does that in one instruction, and a true maximum in three.
-func greater(a, b *ir.Expr) *ir.Expr { return ir.Apply(ir.Select, less(a, b), b, a) }
 
 func fold(op ir.Op, into ir.Access, value *ir.Expr) ir.Stmt {
 	return store(into, ir.Apply(op, into.Load(), value))

@@ -20,7 +20,7 @@ func (t *tile) acrossRows() span {
 func (t *tile) foldTile(r fuse.Reduction, array *ir.Buffer, slots span, skipsNaN bool, folded *ir.Buffer) (body stmts) {
 	fold := func(a, b *ir.Expr) *ir.Expr { return ir.Apply(r.Fold, a, b) }
 	if skipsNaN {
-		fold = greater
+		fold = fuse.Greater
 	}
 	vectors := make([]*ir.Expr, t.rows.Tile)
 	for i := range vectors {

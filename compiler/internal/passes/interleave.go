@@ -61,7 +61,9 @@ func interleave(body []ir.Stmt, read map[*ir.Buffer]bool) (out []ir.Stmt) {
 	return out
 }
 
-func isChannel(stride int64) bool { return stride >= 2 && stride <= 4 }
+const mostChannels = 4
+
+func isChannel(stride int64) bool { return stride >= 2 && stride <= mostChannels }
 
 // channels lists the stores that fill the gaps of the first statement, in order and with it first, or nil if some are missing.
 func channels(body []ir.Stmt) []*ir.Store {

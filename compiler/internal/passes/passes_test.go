@@ -10,7 +10,8 @@ import (
 func TestPasses(t *testing.T) {
 	for name, pass := range map[string]func([]ir.Stmt) []ir.Stmt{
 		"simplify": Simplify, "unroll": Unroll, "vectorize": Vectorize, "widen": Widen, "dead": RemoveDead, "narrow": Narrow,
-		"gates": Gates, "interleave": Interleave, "join": Join, "lockstep": Lockstep, "draws": func(body []ir.Stmt) []ir.Stmt { return Draws(body, 2) },
+		"gates": Gates, "interleave": Interleave, "join": Join, "lockstep": Lockstep, "squares": Squares,
+		"draws": func(body []ir.Stmt) []ir.Stmt { return Draws(body, 2) },
 	} {
 		irtest.Run(t, "testdata/"+name+".ir", func(m *ir.Module) (*ir.Module, error) {
 			return &ir.Module{Name: m.Name, Params: m.Params, Body: pass(m.Body)}, nil

@@ -40,7 +40,9 @@ func (v *vectorizer) loadWhole(e, mask *ir.Expr) *ir.Expr {
 	whole := b.At(base.Plus(1, prove.Linear(ir.Int(offsets[0]))).Expr())
 	whole.Lanes = v.lanes
 	quick := whole.Load()
-	if wide.Scattered() {
+	if wide.Scattered() && offsets[1]-offsets[0] > mostChannels && v.loads[b] >= offsets[1]-offsets[0] {
+		return wide.Load() // Squares does whole rows in fewer instructions
+	} else if wide.Scattered() {
 		quick = v.shuffled(b, base, offsets)
 	}
 	switch {

@@ -44,6 +44,10 @@ func (p *Plan) offers() offers {
 		p.offerScan(&o)
 		return o
 	}
+	if p.Kernel.WholeRows {
+		p.offerWholeRows(&o)
+		return o
+	}
 	o[BlockLead] = p.leadShares()
 	if p.GPU {
 		p.offerGPU(&o)

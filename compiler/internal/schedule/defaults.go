@@ -11,6 +11,8 @@ func (p *Plan) Default() Config {
 		p.preferScatter(&preferred)
 	case p.Scans():
 		p.preferScan(&preferred)
+	case p.Kernel.WholeRows:
+		p.preferWholeRows(&preferred)
 	case p.GPU:
 		p.preferGPU(&preferred)
 	default:

@@ -256,7 +256,7 @@ func (p *Plan) sharedBytes(c Config) (bytes int64) {
 	if p.Scores != nil {
 		bytes += p.softmaxBytes(c)
 	}
-	return bytes + p.columnBytes(c)
+	return bytes + p.columnBytes(c) + p.sharedRowBytes(x.Threads)
 }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

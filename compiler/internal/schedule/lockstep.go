@@ -50,12 +50,28 @@ func (p *Plan) Pins(sweep Sweep) map[*ir.Expr]bool {
 			length[e] = max(length[e], follow(arg, step, longest))
 		}
 	}, values...)
+	if p.Kernel.WholeRows {
+		pinBottlenecks(values, along, pins)
+	}
 	for _, s := range sweep.Stores {
 		if s.To.Buffer.Elem.IsFloat() && s.To.Buffer.Elem.Bytes() == 2 {
 			follow(s.Value, roundingChain, functionChain+roundingChain)
 		}
 	}
 	return pins
+}
+
+// pinBottlenecks adds what all of a written-out row waits for, such as its mean. Other rows then have work meanwhile.
+func pinBottlenecks(values []*ir.Expr, along, pins map[*ir.Expr]bool) {
+	const manyUses = 5
+	uses := map[*ir.Expr]int{}
+	ir.WalkShared(func(e *ir.Expr) {
+		for _, arg := range e.Args {
+			if uses[arg]++; uses[arg] == manyUses && along[arg] && arg.Op != ir.Load && arg.Type.Elem.IsFloat() {
+				pins[arg] = true
+			}
+		}
+	}, values...)
 }
 
 func chainOf(e *ir.Expr) int {

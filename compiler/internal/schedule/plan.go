@@ -41,6 +41,7 @@ type Plan struct {
 	Dots        bool // a contraction with so few rows that it runs along K instead
 	Operands    []Operand
 	Stencils    []Stencil
+	SharedRows  []SharedRows
 	Footers     []*fuse.Phase // taken from the Kernel
 	Filter      *fuse.Filter
 	Kept        []Kept
@@ -56,6 +57,8 @@ type Plan struct {
 	Totalling *Plan
 	Totals    *ir.Buffer
 	words     map[int64]*Plan // by the terms in each
+
+	unflat *Plan // what a Flat one stands for
 
 	turned    bool  // a contraction whose few rows take the lanes
 	lanes     int64 // elements of the widest type in a vector
@@ -111,7 +114,7 @@ func analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 			p.X = sweep.Main
 		}
 	}
-	if p.hasWorkers() {
+	if p.hasWorkers() || k.WholeRows {
 		return p
 	}
 	p.findOperands()

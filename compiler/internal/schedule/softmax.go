@@ -158,10 +158,10 @@ func (p *Plan) hasSoftmax() bool {
 	return false
 }
 
-// MaySkipNaN reports whether sweep number i is a maximum that need not notice a NaN, as its
+// MaySkipNaN reports whether a CPU's sweep number i is a maximum that need not notice a NaN, as its
 // sum of exponentials will, and that reaches every result of the kernel.
 func (p *Plan) MaySkipNaN(i int) bool {
-	if !p.startsSoftmax(i) || p.Footers != nil {
+	if p.GPU || !p.startsSoftmax(i) || p.Footers != nil {
 		return false
 	}
 	sum, poisoned := p.Sweeps[i+1].Reductions[0].Result, map[*ir.Expr]bool{}

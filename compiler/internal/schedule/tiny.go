@@ -13,7 +13,7 @@ func (p *Plan) planFlat(k *fuse.Kernel) *Plan {
 		return nil
 	}
 	plan := analyse(p.Program, flat, p.Machine)
-	plan.Flat = true
+	plan.Flat, plan.unflat = true, p
 	return plan
 }
 

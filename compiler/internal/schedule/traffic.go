@@ -223,9 +223,13 @@ func (p *Plan) Trails(run Run, runs []Run) bool {
 
 // Streams lists the loads that move at a short stride along axis and are never read again by another tile.
 func (p *Plan) Streams(axis fuse.Axis) (runs []Run) {
+	widest := int64(4)
+	if p.Kernel.WholeRows {
+		widest = mostRowElements
+	}
 	for _, a := range p.traffic {
 		run := Run{a.load, a.strides[axis.Var], a.strides[p.Y.Var]}
-		if !a.store && run.Stride >= 1 && run.Stride <= 4 && !p.sharedByRows(a) && !slices.Contains(runs, run) {
+		if !a.store && run.Stride >= 1 && run.Stride <= widest && !p.sharedByRows(a) && !slices.Contains(runs, run) {
 			runs = append(runs, run)
 		}
 	}

@@ -41,6 +41,9 @@ func (p *Plan) Transforms(c Config) string {
 			fmt.Fprintf(&out, "  stage %d elements of %q\n", p.CopyLen(operand, c), fuse.Loads(operand.Value)[0].Buffer.Name)
 		}
 	}
+	for _, r := range p.SharedRows {
+		fmt.Fprintf(&out, "  stage %d rows of %q\n", c[ThreadX], r.Buffer.Name)
+	}
 	if p.Pipelined(c) {
 		fmt.Fprintf(&out, "  copy asynchronously, through %d buffers\n", c[Pipeline])
 	}
@@ -113,6 +116,8 @@ func (p *Plan) structure() string {
 		return "reduction with the lanes along a kept axis"
 	case p.transposes():
 		return "transpose"
+	case p.Kernel.WholeRows:
+		return "pointwise, with whole rows written out"
 	}
 	return "pointwise"
 }
