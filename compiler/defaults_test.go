@@ -248,3 +248,27 @@ func TestEachRunOfAProductIsSummedByItself(t *testing.T) {
 		t.Errorf("the sum is %v, want %v", got, want)
 	}
 }
+
+func TestUnalignedRowsKeepAsManyBytesInFlightOnAGPU(t *testing.T) {
+	for _, test := range []struct{ name, dtype, want, second string }{
+		{"softmax", "f32", "thread_x=64,keep=on", "thread_x=256"},
+		{"layernorm", "bf16", "thread_x=32,keep=on", "thread_x=256"},
+		{"rowsum", "f32", "thread_x=64,unroll=8", "thread_x=256,unroll=4"},
+		{"colsum", "f32", "unroll=8", "unroll=4"},
+		{"bias_gelu", "f32", "tile_y=4", "tile_y=1"},
+		{"transpose", "bf16", "tile_y=8", "tile_y=4"},
+	} {
+		c := compilerFor(t, builtin(t, test.name, map[string]string{"rows": "4093", "cols": "1021", "dtype": test.dtype}), "cuda:sm_90")
+		for want, got := range map[string]space.Schedule{test.want: c.Default(), test.second: c.Alternatives()[0]} {
+			for knob, value := range parseSchedule(want) {
+				if got[knob] != value {
+					t.Errorf("%s gets %s, want %s", test.name, got, want)
+				}
+			}
+		}
+	}
+	c := compilerFor(t, builtin(t, "softmax", map[string]string{"cols": "1021"}), "cuda:sm_90")
+	if s, err := c.Complete(parseSchedule("thread_x=1024")); err != nil || s["thread_y"].Int() != 1 {
+		t.Errorf("a block of one row gives %s, error %v", s, err)
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
 )
 
 var fewColumns = []string{
@@ -12,10 +14,13 @@ var fewColumns = []string{
 output("top", x.max(axis=1)); output("least", x.min(axis=1))`,
 	`x = input("x", t, [n, m, 8, k])
 output("y", (x * input("w", t, [n, 1, 1, 1])).sum(axis=(0, 2)) + 1)`,
+	`gap = input("x", t, [m, n, k]) - input("centre", t, [m, 1, k])
+output("y", (gap * gap).sum(axis=1))`,
+	`output("y", input("x", t, [m, n, k]) * input("gain", t, [k]) + input("shift", t, [m, 1, 1]))`,
 }
 
 func abreastCase(rng *rand.Rand) string {
-	return shaped(fewColumns[rng.IntN(len(fewColumns))], []string{"f32", "bf16", "i32"}[rng.IntN(3)], 6, 520+24*rng.IntN(4), 6+rng.IntN(2))
+	return shaped(fewColumns[rng.IntN(len(fewColumns))], []string{"f32", "bf16", "i32"}[rng.IntN(3)], 6, 696+24*rng.IntN(4), 5+rng.IntN(3))
 }
 
 func TestFewColumnsTakenAbreastAgreeWithTheReference(t *testing.T) {
@@ -32,6 +37,30 @@ func TestFewColumnsFillWholeVectors(t *testing.T) {
 		abreast := c.lanes != int64(c.columns)
 		if got := compiler.kernels[0].plan.X.Size; got != c.lanes || slices.Contains(compiler.Shortcuts(), "steps") != abreast {
 			t.Errorf("%+v gives\n%s", c, must(compiler.Explain(nil, "transforms")))
+		}
+	}
+}
+
+func TestFewColumnsKeepTheirLanesBesideAValueForEach(t *testing.T) {
+	t.Parallel()
+	g := parse(t, shaped(fewColumns[3], "f32", 2, 4096, 3))
+	for target, lanes := range map[string]int64{"cpu:avx2": 48, "cuda:sm_90": 192} {
+		c := compilerFor(t, g, target)
+		if c.kernels[0].plan.X.Size != lanes {
+			t.Errorf("%s gives\n%s", target, must(c.Explain(nil, "transforms")))
+		}
+	}
+	checkSamples(t, g, 1, verify.Options{})
+}
+
+func TestFewColumnsTakeAGPUsWidestLoads(t *testing.T) {
+	t.Parallel()
+	for _, shape := range []int{0, 4} {
+		for _, columns := range []int{2, 3, 5, 10, 21} {
+			c := compilerFor(t, parse(t, shaped(fewColumns[shape], "f32", 1024/columns, 4096, columns)), "cuda:sm_90")
+			if got := must(c.Traffic(nil)); c.Default()["vector"].Int() != 4 || got.LoadCoalescing < 0.9 || got.StoreCoalescing < 0.9 {
+				t.Errorf("%d columns: %+v under %s\n%s", columns, got, c.Default(), fewColumns[shape])
+			}
 		}
 	}
 }

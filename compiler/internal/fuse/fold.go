@@ -23,7 +23,8 @@ func (in *inliner) foldOnce(k *Kernel) bool {
 				continue
 			}
 			stride := stored.Coeff(minor.Var.Ref())
-			if stride == 1 && in.foldsPairs(k.Phases[0].Values(), major, minor) || foldsRows(indices, stride, major, minor) {
+			if stride == 1 && in.foldsPairs(k.Phases[0].Values(), major, minor) ||
+				(fewRows(stride, minor) || stride == 1 && in.narrowsVectors(k, minor)) && onlyBroadcastsDiffer(indices, major, minor) {
 				in.fold(k, major, minor)
 				return true
 			}
@@ -98,10 +99,20 @@ func (in *inliner) foldsPairs(values []*ir.Expr, major, minor Axis) bool {
 	return shares && fits
 }
 
-// foldsRows reports whether rows of stride elements are too few along minor to fill a task, and only broadcasts keep the axes apart.
-func foldsRows(indices []prove.Sum, stride int64, major, minor Axis) bool {
+// fewRows reports whether rows of stride elements are too few along minor to fill a task.
+func fewRows(stride int64, minor Axis) bool {
 	const shortBlock = 1 << 13
-	return stride > 4 && stride*minor.Size <= shortBlock && !slices.ContainsFunc(indices, func(index prove.Sum) bool {
+	return stride > 4 && stride*minor.Size <= shortBlock
+}
+
+// narrowsVectors reports whether a row is short and keeps a GPU from 128-bit accesses. A long one's broadcasts would be gathers if it were joined.
+func (in *inliner) narrowsVectors(k *Kernel, row Axis) bool {
+	const shortRow = 64
+	return !in.forCPU && in.program.Tier >= Abreast && row.Size < shortRow && row.Size%4 != 0 && Points(k.Outer) >= leastTurned
+}
+
+func onlyBroadcastsDiffer(indices []prove.Sum, major, minor Axis) bool {
+	return !slices.ContainsFunc(indices, func(index prove.Sum) bool {
 		mixes := index.Expr().Uses(major.Var) && index.Expr().Uses(minor.Var)
 		transposed := len(index.Terms) > 1 && (index.Coeff(major.Var.Ref()) == 1 || index.Coeff(minor.Var.Ref()) == 1)
 		return !continues(index, major, minor) && (mixes || transposed)

@@ -49,7 +49,8 @@ func (in *inliner) rowOf(k *Kernel) Axis {
 
 func (in *inliner) inSteps(k *Kernel) (kernels []*Kernel, between []*ir.Buffer) {
 	first, second := in.chooseSteps(k)
-	if split, rows := in.abreast(k); split != nil {
+	split, rows := in.abreast(k)
+	if split != nil {
 		k, first, second = split, Without(split.Phases[0].Inner, rows), []Axis{rows}
 	}
 	if first == nil {
@@ -67,7 +68,11 @@ func (in *inliner) inSteps(k *Kernel) (kernels []*Kernel, between []*ir.Buffer) 
 		gather.Reductions = append(gather.Reductions, Reduction{r.Result, r.Fold, in.intern(to.Load())})
 	}
 	rest, more := in.inSteps(in.merged(&Kernel{Name: k.Name, Outer: k.Outer, Phases: []*Phase{gather, k.Phases[1]}}))
-	return append([]*Kernel{in.merged(&Kernel{Name: "steps", Outer: outer, Phases: []*Phase{&sweep, save}})}, rest...), append(between, more...)
+	steps := in.merged(&Kernel{Name: "steps", Outer: outer, Phases: []*Phase{&sweep, save}})
+	if columns := in.rowOf(k); in.program.Tier >= Abreast && slices.Contains(steps.Outer, rows) && slices.Contains(steps.Outer, columns) {
+		in.fold(steps, rows, columns) // a value for each column kept them apart
+	}
+	return append([]*Kernel{steps}, rest...), append(between, more...)
 }
 
 // chooseSteps divides the reduced axes of k, if it would leave a machine idle. Long rows are reduced first, and short ones last.

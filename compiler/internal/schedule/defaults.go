@@ -49,11 +49,12 @@ func (p *Plan) Default() Config {
 }
 
 // Alternative is the default of the other kind of CPU core. Instructions do not tell the kinds apart: a Zen 5 has a Xeon's, and
-// mostly likes a Zen 3's schedules. On a GPU it is that of the tensor cores, where Default leaves them out, or a scatter's other way to combine.
+// mostly likes a Zen 3's schedules. On a GPU it is that of the tensor cores, where Default leaves them out, a scatter's other way to combine,
+// or more threads for unaligned rows.
 func (p *Plan) Alternative() Config {
 	other := *p
 	other.otherCore = true
-	if c := other.Default(); !p.GPU || c[TensorCores] != 0 || p.Scatters() {
+	if c := other.Default(); !p.GPU || c[TensorCores] != 0 || !p.Contraction {
 		return c
 	}
 	return p.Default()

@@ -4,18 +4,14 @@ import "github.com/autotune/autotune/compiler/internal/fuse"
 
 func (p *Plan) preferGPU(c *Config) {
 	// A processor holds 32 blocks at most, so those of one warp would leave half of it empty.
-	const blockThreads, fullBlock = 256, 128
-	c[Vector] = p.lanes
+	const blockThreads, fullBlock, mostUnrolled = 256, 128, 8
+	widest := p.widestVector()
+	c[Vector] = widest
 	hasRows := p.Y.Size > 1 || p.reducesColumns() && p.Program.Tier >= fuse.Sweeps
 	for c[Vector] > 1 && (p.X.Size%c[Vector] != 0 && hasRows || len(p.Program.Sizes) > 0) {
 		c[Vector] /= 2
 	}
-	for _, a := range p.traffic {
-		stride := a.strides[p.X.Var]
-		if stride == 1 || p.Pointwise() && !p.sharedByRows(a) && (stride == 2 || stride == 4) { // a vector that takes two accesses leaves gaps in each
-			c[Vector] = min(c[Vector], max(p.VectorBytes/int64(a.load.Buffer.Elem.Bytes())/stride, 1))
-		}
-	}
+	extra := p.extraLoads(widest / c[Vector])
 	vectors := ceilDiv(p.X.Size, c[Vector])
 	switch {
 	case p.Contraction:
@@ -23,6 +19,7 @@ func (p *Plan) preferGPU(c *Config) {
 	case p.Along:
 		// A short row still needs enough threads to use up the sectors that they touch.
 		c[ThreadX] = min(max(ceilPower(vectors/4), min(ceilPower(vectors), 8)), blockThreads)
+		c[ThreadX] = max(min(c[ThreadX], WarpSize), min(ceilPower(vectors/4/extra), blockThreads))
 		c[ThreadY] = min(max(blockThreads/2/c[ThreadX], 1), ceilPower(p.Y.Size))
 		for p.hasTooFewThreads(p.outputs()*c[ThreadX]) && p.depth() >= 16*c[ThreadX]*c[Vector] && c[ThreadX] < min(vectors, blockThreads) {
 			c[ThreadX], c[ThreadY] = 2*c[ThreadX], max(c[ThreadY]/2, 1)
@@ -30,7 +27,7 @@ func (p *Plan) preferGPU(c *Config) {
 		if len(p.Kept) > 0 && vectors*c[Vector] <= 32*blockThreads {
 			c[Keep] = 1
 		} else {
-			c[Unroll], c[OneSweep] = 4, 1
+			c[Unroll], c[OneSweep] = min(4*extra, mostUnrolled), 1
 		}
 		if p.outputs() < 2*p.Processors {
 			c[BlockX], c[Combine] = max(ceilPower(p.X.Size*p.outputs()/(8*p.Processors)), 4096), CombineGrid
@@ -40,6 +37,9 @@ func (p *Plan) preferGPU(c *Config) {
 		c[ThreadX], c[TileY] = min(ceilPower(vectors), blockThreads), p.Y.Size // a thread's channels make whole vectors
 	case len(p.Operands) > 0:
 		c[ThreadX], c[ThreadY], c[TileY], c[StageX], c[Pad] = 32/c[Vector], 8*min(c[Vector], 2), 4/min(c[Vector], 2), 1, 1
+		if extra > 1 && widest > 4 && p.Y.Size >= 64 {
+			c[TileY] *= 2
+		}
 	case len(p.Stencils) > 0 && p.Y.Size >= 16:
 		// The cache serves the halo, and a thread's neighbouring rows share loads in registers.
 		c[ThreadX], c[TileY] = min(ceilPower(vectors), blockThreads/4), 4
@@ -49,8 +49,11 @@ func (p *Plan) preferGPU(c *Config) {
 	case p.Pointwise():
 		c[ThreadX] = min(ceilPower(vectors), blockThreads)
 		c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size))
+		if p.X.Size >= WarpSize && p.Y.Size >= c[ThreadY]*extra && !p.hasTooFewThreads(p.outputs()/widest) {
+			c[TileY] = extra
+		}
 	default:
-		c[ThreadX], c[Unroll] = min(ceilPower(vectors), 32), 4
+		c[ThreadX], c[Unroll] = min(ceilPower(vectors), 32), min(4*extra, mostUnrolled)
 		if c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size)); p.K().Size >= 256 {
 			if c[Vector] > 4 { // the partial results are 32 bits wide
 				c[Vector], c[Unroll] = 4, 8
@@ -66,6 +69,27 @@ func (p *Plan) preferGPU(c *Config) {
 		p.narrowStrips(c)
 	}
 	c[BlockX] = 1
+}
+
+// widestVector is the lanes of a default, if its rows are aligned.
+func (p *Plan) widestVector() int64 {
+	lanes := p.lanes
+	for _, a := range p.traffic {
+		stride := a.strides[p.X.Var]
+		repeats := p.Program.Tier >= fuse.Abreast && p.Kernel.Folded && a.bytes < float64(p.X.Size) // its stride is a wrap's
+		if stride == 1 || p.Pointwise() && !p.sharedByRows(a) && !repeats && (stride == 2 || stride == 4) { // a vector that takes two accesses leaves gaps in each
+			lanes = min(lanes, max(p.VectorBytes/int64(a.load.Buffer.Elem.Bytes())/stride, 1))
+		}
+	}
+	return lanes
+}
+
+// extraLoads is how many times the loads a thread should make where unaligned rows make them so much narrower. It then has as many bytes in flight.
+func (p *Plan) extraLoads(narrower int64) int64 {
+	if p.Program.Tier < fuse.Abreast || p.otherCore || p.Footers != nil || 4*narrower*p.nodes > maxStepNodes {
+		return 1
+	}
+	return narrower
 }
 
 // hasTooFewThreads reports whether so many threads, with a few vectors each, keep too few loads in flight for the memory.

@@ -70,7 +70,7 @@ type Plan struct {
 
 	matrixType graph.DType // of the operands, if tensor cores can do the contraction
 
-	otherCore bool // defaults are for the kind of CPU core that the vector width does not suggest, or for optional tensor cores
+	otherCore bool // defaults are for the kind of CPU core that the vector width does not suggest, or a GPU's second choice
 	inVariant bool // and are those of the Variant
 }
 
