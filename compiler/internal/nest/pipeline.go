@@ -43,10 +43,20 @@ func (t *tile) placeOfCopies(work stmts) int {
 	if len(t.sweeps[0].Trail) > 0 {
 		return 0
 	}
-	return 1 + slices.IndexFunc(work, func(s ir.Stmt) bool {
-		i, ok := s.(*ir.Intrinsic)
-		return ok && i.Instruction == ir.StartHalves
-	})
+	if starts := placesOf(ir.StartHalves, work); starts != nil {
+		return starts[0] + 1
+	}
+	return 0
+}
+
+// placesOf lists the statements of body that are an instruction.
+func placesOf(instruction ir.Instruction, body stmts) (places []int) {
+	for at, s := range body {
+		if i, ok := s.(*ir.Intrinsic); ok && i.Instruction == instruction {
+			places = append(places, at)
+		}
+	}
+	return places
 }
 
 // arrive waits for the copies of a trip, and makes their buffer the current one.

@@ -53,7 +53,9 @@ func (p *Plan) preferGPU(c *Config) {
 			c[TileY] = extra
 		}
 	default:
-		c[ThreadX], c[Unroll] = min(ceilPower(vectors), 32), min(4*extra, mostUnrolled)
+		if c[ThreadX], c[Unroll] = min(ceilPower(vectors), 32), 4; !p.windowed() && len(p.Sweeps[0].Trail) == 0 {
+			c[Unroll] = min(4*extra, mostUnrolled)
+		}
 		if c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size)); p.K().Size >= 256 {
 			if c[Vector] > 4 { // the partial results are 32 bits wide
 				c[Vector], c[Unroll] = 4, 8
