@@ -29,5 +29,6 @@ var (
 	TurnedCase      = turnedCase
 	WholeRowCase    = wholeRowCase
 	InWholeRows     = inWholeRows
+	PaddedImageCase = paddedImageCase
 	WrapCase        = wrapCase
 )

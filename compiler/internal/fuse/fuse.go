@@ -42,7 +42,8 @@ const (
 	// Turns has the lanes of every transpose along its stores, one copy for what it makes from several loads,
 	// normalisations cut for a transposed result, and few columns as dot products or abreast.
 	Turns
-	// Abreast has few columns abreast on a GPU too, and beside a value for each column; and a GPU's joined short rows and defaults for unaligned ones.
+	// Abreast has few columns abreast on a GPU too, and beside a value for each column; a GPU's joined short rows
+	// and defaults for unaligned ones; stored images, and a CPU's defaults for rows that need no packing.
 	Abreast
 	Highest = Abreast
 )

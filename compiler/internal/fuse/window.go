@@ -95,11 +95,12 @@ func (in *inliner) commonStride(loads []*ir.Expr, a, taps Axis) int64 {
 	return 0
 }
 
-// places is how many places, at every stride, the first so many taps of all results reach. If there are no results, none was validated.
-func (w sliding) places(taps int64) Axis {
-	results := w.of.kept[w.place].Extent
-	reach := affine(results, w.stride, ir.Int(taps-w.stride))
-	return w.axis("", ir.Apply(ir.Min, reach, ir.Apply(ir.Mul, results, ir.Int(max(taps, w.stride)))))
+func (w sliding) places(taps int64) Axis { return w.reach(w.of.kept[w.place], w.stride, taps) }
+
+// reach is how many places, at every stride, the first so many taps of all results reach. If there are no results, none was validated.
+func (p *pool) reach(results Axis, stride, taps int64) Axis {
+	reach := affine(results.Extent, stride, ir.Int(taps-stride))
+	return p.axis("", ir.Apply(ir.Min, reach, ir.Apply(ir.Mul, results.Extent, ir.Int(max(taps, stride)))))
 }
 
 // saves reports whether two passes of so many terms each take at most half the work.

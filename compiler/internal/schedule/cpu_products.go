@@ -42,6 +42,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	if len(p.Sweeps[0].Trail) > 1 && p.Y.Size <= c[TileY] && p.wideOperandLiesAlongX() {
 		c[StageX] = 0 // a single tile of filters would use each packed element once
 	}
+	if p.Program.Tier >= fuse.Abreast && p.Scores == nil && !p.computesRows() {
+		p.preferPlainRows(c)
+	}
 	if p.skinny() {
 		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Unroll] = 0, 0, 8, 4096, 4
 		if !p.wideCore() {
@@ -66,6 +69,32 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	}
 	p.spread(c, p.Processors, 64, BlockX, BlockY)
 	p.evenOut(c)
+}
+
+// preferPlainRows decides whether rows that could be read as they lie are packed, and how many make a tile.
+func (p *Plan) preferPlainRows(c *Config) {
+	switch {
+	case p.rowsNearlyCoincide():
+		c[StageY], c[BlockY] = 1, min(c[BlockY], 512)
+	case !p.readsRowsAlongK():
+	case p.X.Size <= p.lanes && c[Vector] == p.lanes && p.Y.Size >= 64: // six sums would wait for one another
+		c[TileY] = 2 * tileRows
+	case len(p.Sweeps[0].Lead) > 0: // an image would be packed for each row of taps
+		c[StageY] = 0
+	}
+}
+
+// rowsNearlyCoincide reports whether a row's terms are its neighbour's a few steps of a loop later. gcc then keeps them all, and spills the sums.
+func (p *Plan) rowsNearlyCoincide() bool {
+	const fewSteps, writtenOut = 8, 9
+	innermost := p.K()
+	if trail := p.Sweeps[0].Trail; len(trail) > 0 {
+		innermost = trail[len(trail)-1]
+	}
+	return innermost.Size > writtenOut && slices.ContainsFunc(p.traffic, func(a access) bool {
+		apart := a.strides[p.Y.Var]
+		return !a.store && a.strides[p.X.Var] == 0 && a.strides[innermost.Var] == 1 && apart > 0 && apart < fewSteps
+	})
 }
 
 // preferNarrowPanels leaves the cache room to prefetch the next. Rows that need packing are packed again for each, which pays only if they are very few and the matrix is far away.

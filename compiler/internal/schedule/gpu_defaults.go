@@ -78,7 +78,7 @@ func (p *Plan) widestVector() int64 {
 	lanes := p.lanes
 	for _, a := range p.traffic {
 		stride := a.strides[p.X.Var]
-		repeats := p.Program.Tier >= fuse.Abreast && p.Kernel.Folded && a.bytes < float64(p.X.Size) // its stride is a wrap's
+		repeats := p.Program.Tier >= fuse.Abreast && p.Kernel.Folded && a.bytes < float64(p.X.Size)         // its stride is a wrap's
 		if stride == 1 || p.Pointwise() && !p.sharedByRows(a) && !repeats && (stride == 2 || stride == 4) { // a vector that takes two accesses leaves gaps in each
 			lanes = min(lanes, max(p.VectorBytes/int64(a.load.Buffer.Elem.Bytes())/stride, 1))
 		}

@@ -104,6 +104,11 @@ func (p *Plan) resultsCollide(c Config) bool {
 
 // keepRunsApart has the results of c stream in turn or not at all, and gives up bands that collide.
 func (p *Plan) keepRunsApart(c *Config) {
+	const shallow = 256
+	if a, ok := p.streamedStore(*c); ok && p.Contraction && c[TileY] > 1 && p.depth() < shallow &&
+		gapInPage(a.strides[p.Y.Var]*int64(a.load.Buffer.Elem.Bytes())) == 0 {
+		c[Stream] = 0 // the rows of a tile would collide, and there is little work to hide that behind
+	}
 	if p.resultsCollide(*c) {
 		short := *c
 		short[BlockX] = longestTurn

@@ -1,0 +1,93 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// A CPU reads the rows of a channels-last image as they lie, unless they are padded or computed. Those it would pack once for each tap.
+// So such an image is stored first, with its padding.
+
+// line is an axis of an image, along which a window's tap at a place is place*stride + tap*dilation.
+type line struct {
+	place, taps      Axis
+	stride, dilation int64
+}
+
+func (in *inliner) storeImages(outputs []*stage) {
+	if !in.forCPU || in.program.Tier < Abreast {
+		return
+	}
+	for _, s := range in.ordered(outputs) {
+		if s.fold != ir.Add || s.value.Op != ir.Mul || !s.value.Type.Elem.IsFloat() || Points(s.axes()) < leastTabled || !in.isContraction(s) {
+			continue
+		}
+		factors := slices.Clone(s.value.Args)
+		for i, factor := range factors {
+			if lines := in.linesOf(s, factor); in.gainsByStoring(s, factor, lines) {
+				factors[i], in.program.Shortcuts["image"] = in.storedImage(s, factor, lines), true
+			}
+		}
+		s.value = in.intern(s.value.WithArgs(factors...))
+	}
+}
+
+// linesOf finds the windows along which factor repeats itself, and leaves no gaps.
+func (in *inliner) linesOf(s *stage, factor *ir.Expr) (lines []line) {
+	loads := Loads(factor)
+	for _, taps := range UsedBy(factor, s.reduced) {
+		for _, place := range UsedBy(factor, s.kept) {
+			l := line{place, taps, max(in.commonStride(loads, place, taps), 1), max(in.commonStride(loads, taps, place), 1)}
+			taken := slices.ContainsFunc(lines, func(other line) bool { return other.place == place || other.taps == taps })
+			if !taken && taps.Extent.Op == ir.Const && l.stride <= taps.Size && l.dilation <= place.Size &&
+				in.shifting(place, l.dilation)(factor) == in.shifting(taps, l.stride)(factor) {
+				lines = append(lines, l)
+			}
+		}
+	}
+	return lines
+}
+
+func (in *inliner) gainsByStoring(s *stage, factor *ir.Expr, lines []line) bool {
+	const leastRepeats, fewFilters = 2, 8
+	repeats, channels := 1.0, UsedBy(factor, s.reduced)
+	for _, l := range lines {
+		repeats, channels = repeats*float64(l.taps.Size)/float64(l.stride), Without(channels, l.taps)
+	}
+	if repeats < leastRepeats || Points(s.axes())/Points(UsedBy(factor, s.axes())) < fewFilters {
+		return false
+	}
+	loads := Loads(factor)
+	plain := factor.Op == ir.Load && factor.Mask == nil && factor.Buffer.Elem == factor.Type.Elem
+	inWords := in.lanes == 16 && len(Containing(func(e *ir.Expr) bool { return e.Op == ir.RoundBF16 || e.Op == ir.Load && e.Buffer.Elem == graph.BF16 }, factor)) > 0
+	return !plain && !inWords && !Draws(factor) && slices.Contains(channels, in.mostlyAlong(s.axes(), loads)) &&
+		!slices.ContainsFunc(loads, func(load *ir.Expr) bool { return load.Access().Offset().ReadsMemory() })
+}
+
+// storedImage is the load of factor from a stage that has each of its values once.
+func (in *inliner) storedImage(s *stage, factor *ir.Expr, lines []line) *ir.Expr {
+	own := UsedBy(factor, s.axes())
+	for _, l := range lines {
+		own = Without(own, l.taps)
+	}
+	own = in.asRead(own, []*ir.Expr{factor})
+	shape, index := slices.Clone(own), refsOf(own)
+	for _, l := range lines {
+		at := slices.Index(own, l.place)
+		shape[at] = in.reach(l.place, l.stride, (l.taps.Size-1)*l.dilation+1)
+		index[at] = affine(index[at], l.stride, affine(l.taps.Var.Ref(), l.dilation, ir.Int(0)))
+	}
+	kept := in.standIns(shape, slices.DeleteFunc(s.axes(), func(a Axis) bool { return factor.Uses(a.Var) }))
+	axes, places := slices.Clone(own), refsOf(kept)
+	for _, l := range lines {
+		at, tap := slices.Index(own, l.place), ir.Int(0)
+		if l.stride > 1 { // only the tap moves by single places
+			places[at], tap = tap, places[at]
+		}
+		axes, places = append(axes, l.taps), append(places, tap)
+	}
+	image := in.add(&stage{name: "image", kept: kept, value: in.substitute(factor, axes, places, kept)})
+	return in.substitute(image.result.At(index...).Load(), nil, nil, s.axes())
+}

@@ -1,0 +1,94 @@
+package compiler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
+)
+
+// pixelsConvolved is a convolution of m images with k channels to n filters. Prologue is a function of x.
+func pixelsConvolved(side, taps, stride, dilation, padding int, prologue string) string {
+	return fmt.Sprintf(`side, taps, stride, dilation, p = %d, %d, %d, %d, %d
+x, w = input("x", t, [m, side, side, k]), input("w", t, [n, taps, taps, k])
+x, out = pad(%s, [(0, 0), (p, p), (p, p), (0, 0)]), (side + 2 * p - dilation * (taps - 1) - 1) // stride + 1
+output("y", compute([m, out, out, n], lambda b, i, j, f:
+    reduce_sum([taps, taps, k], lambda r, s, c: x[b, stride * i + dilation * r, stride * j + dilation * s, c] * w[f, r, s, c])))`,
+		side, taps, stride, dilation, padding, prologue)
+}
+
+func paddedImageCase(rng *rand.Rand) string {
+	steps := [][2]int{{1, 1}, {2, 1}, {1, 2}, {2, 2}}[rng.IntN(4)]
+	prologue := []string{"x", "maximum(x, 0)", `x * input("gain", t, [k])`, "x - x.mean(axis=-1, keepdims=True)"}[rng.IntN(4)]
+	return shaped(pixelsConvolved(8*steps[0]+rng.IntN(2), 3, steps[0], steps[1], steps[1], prologue), []string{"f32", "f16"}[rng.IntN(2)], 2, 9+rng.IntN(3), 7+rng.IntN(3))
+}
+
+func TestStoredImagesAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 80) / 16 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 43))
+		source, o := paddedImageCase(rng), options(cpuTargets[seed%3])
+		o.Symbolic = seed%2 == 1
+		g := parse(t, source)
+		c := must(New(g, o))
+		if !slices.Contains(c.Shortcuts(), "image") {
+			t.Errorf("case %d stores no image:\n%s", seed, source)
+		}
+		if err := agrees(c, oddSchedule(c, rng), probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+		}
+	}
+}
+
+func TestOnlyAnImageThatWouldBePackedForEachTapIsStored(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		source, dtype, target string
+		filters               int
+		want                  bool
+	}{
+		"padded":       {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cpu:avx2", 128, true},
+		"widened":      {pixelsConvolved(28, 3, 1, 1, 0, "x"), "bf16", "cpu:avx2", 128, true},
+		"plain":        {pixelsConvolved(28, 3, 1, 1, 0, "x"), "f32", "cpu:avx2", 128, false},
+		"in words":     {pixelsConvolved(28, 3, 1, 1, 1, "x"), "bf16", "cpu:avx512", 128, false},
+		"few filters":  {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cpu:avx2", 7, false},
+		"patches":      {pixelsConvolved(28, 2, 2, 1, 1, "x"), "f32", "cpu:avx2", 128, false},
+		"copied async": {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cuda:sm_90", 128, false},
+	} {
+		c := compilerFor(t, parse(t, shaped(test.source, test.dtype, 2, test.filters, 128)), test.target)
+		transforms := must(c.Explain(nil, "transforms"))
+		if strings.Contains(transforms, `"image"`) != test.want || strings.Contains(transforms, `elements of "image"`) {
+			t.Errorf("%s gives\n%s", name, transforms)
+		}
+	}
+}
+
+func TestAScheduleForAPackedImageKeepsItsOneKernel(t *testing.T) {
+	c := compilerFor(t, parse(t, shaped(pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", 2, 128, 128)), "cpu:avx2")
+	const stored = "block_x=128,block_y=396,registerize=on,split_k=128,stage_x=on,stage_y=on,stream=off,thread_x=16,tile_y=6,unroll=2,vector=8,x_outer=off"
+	if transforms := must(c.Explain(parseSchedule(stored), "transforms")); strings.Contains(transforms, "kernel 2") {
+		t.Errorf("got\n%s", transforms)
+	}
+}
+
+func TestDefaultsOfNarrowAndShallowProducts(t *testing.T) {
+	const product = `output("y", matmul(input("a", t, [m, k]), input("b", t, [k, n])))`
+	const bank = `x, w = input("x", t, [m + k - 1]), input("w", t, [k, n])
+output("y", compute([m, n], lambda i, f: reduce_sum([k], lambda r: x[i + r] * w[r, f])))`
+	for want, source := range map[string]string{
+		"stage_y=on": shaped(bank, "f32", 100000, 32, 128),
+		"tile_y=12":  shaped(product, "f32", 8192, 8, 512),
+		"stream=off": shaped(product, "f32", 2048, 2048, 8),
+		"stream=on":  shaped(product, "f32", 2048, 2000, 8),
+	} {
+		got := compilerFor(t, parse(t, source), "cpu:avx2").Default()
+		for knob, value := range parseSchedule(want) {
+			if got[knob] != value {
+				t.Errorf("got %s, want %s for\n%s", got, want, source)
+			}
+		}
+	}
+}
