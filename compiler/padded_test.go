@@ -23,7 +23,11 @@ output("y", compute([m, out, out, n], lambda b, i, j, f:
 func paddedImageCase(rng *rand.Rand) string {
 	steps := [][2]int{{1, 1}, {2, 1}, {1, 2}, {2, 2}}[rng.IntN(4)]
 	prologue := []string{"x", "maximum(x, 0)", `x * input("gain", t, [k])`, "x - x.mean(axis=-1, keepdims=True)"}[rng.IntN(4)]
-	return shaped(pixelsConvolved(8*steps[0]+rng.IntN(2), 3, steps[0], steps[1], steps[1], prologue), []string{"f32", "f16"}[rng.IntN(2)], 2, 9+rng.IntN(3), 7+rng.IntN(3))
+	source := pixelsConvolved(8*steps[0]+rng.IntN(2), 3, steps[0], steps[1], steps[1], prologue)
+	if rng.IntN(2) == 0 {
+		source = strings.Replace(source, "dilation * r", "dilation * (taps - 1 - r)", 1)
+	}
+	return shaped(source, []string{"f32", "f16"}[rng.IntN(2)], 2, 9+rng.IntN(3), 7+rng.IntN(3))
 }
 
 func TestStoredImagesAgreeWithTheReference(t *testing.T) {
@@ -54,7 +58,7 @@ func TestOnlyAnImageThatWouldBePackedForEachTapIsStored(t *testing.T) {
 		"widened":      {pixelsConvolved(28, 3, 1, 1, 0, "x"), "bf16", "cpu:avx2", 128, true},
 		"plain":        {pixelsConvolved(28, 3, 1, 1, 0, "x"), "f32", "cpu:avx2", 128, false},
 		"in words":     {pixelsConvolved(28, 3, 1, 1, 1, "x"), "bf16", "cpu:avx512", 128, false},
-		"few filters":  {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cpu:avx2", 7, false},
+		"few filters":  {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cpu:avx2", 4, false},
 		"patches":      {pixelsConvolved(28, 2, 2, 1, 1, "x"), "f32", "cpu:avx2", 128, false},
 		"copied async": {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cuda:sm_90", 128, false},
 	} {

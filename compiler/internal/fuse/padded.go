@@ -14,6 +14,15 @@ import (
 type line struct {
 	place, taps      Axis
 	stride, dilation int64
+	flipped          bool // taps count from the last, as in a gradient
+}
+
+// inOrder turns a tap into its number from the window's start, and back.
+func (l line) inOrder(tap *ir.Expr) *ir.Expr {
+	if l.flipped {
+		return affine(tap, -1, ir.Int(l.taps.Size-1))
+	}
+	return tap
 }
 
 func (in *inliner) storeImages(outputs []*stage) {
@@ -39,10 +48,13 @@ func (in *inliner) linesOf(s *stage, factor *ir.Expr) (lines []line) {
 	loads := Loads(factor)
 	for _, taps := range UsedBy(factor, s.reduced) {
 		for _, place := range UsedBy(factor, s.kept) {
-			l := line{place, taps, max(in.commonStride(loads, place, taps), 1), max(in.commonStride(loads, taps, place), 1)}
+			l := line{place, taps, max(in.commonStride(loads, place, taps), 1), max(in.commonStride(loads, taps, place), 1), false}
 			taken := slices.ContainsFunc(lines, func(other line) bool { return other.place == place || other.taps == taps })
-			if !taken && taps.Extent.Op == ir.Const && l.stride <= taps.Size && l.dilation <= place.Size &&
-				in.shifting(place, l.dilation)(factor) == in.shifting(taps, l.stride)(factor) {
+			if taken || taps.Extent.Op != ir.Const || l.stride >= taps.Size || l.dilation > place.Size {
+				continue
+			}
+			moved := in.shifting(place, l.dilation)(factor)
+			if l.flipped = moved == in.shifting(taps, -l.stride)(factor); l.flipped || moved == in.shifting(taps, l.stride)(factor) {
 				lines = append(lines, l)
 			}
 		}
@@ -51,7 +63,7 @@ func (in *inliner) linesOf(s *stage, factor *ir.Expr) (lines []line) {
 }
 
 func (in *inliner) gainsByStoring(s *stage, factor *ir.Expr, lines []line) bool {
-	const leastRepeats, fewFilters = 2, 8
+	const leastRepeats, fewFilters = 2, MostChannels + 1
 	repeats, channels := 1.0, UsedBy(factor, s.reduced)
 	for _, l := range lines {
 		repeats, channels = repeats*float64(l.taps.Size)/float64(l.stride), Without(channels, l.taps)
@@ -77,7 +89,7 @@ func (in *inliner) storedImage(s *stage, factor *ir.Expr, lines []line) *ir.Expr
 	for _, l := range lines {
 		at := slices.Index(own, l.place)
 		shape[at] = in.reach(l.place, l.stride, (l.taps.Size-1)*l.dilation+1)
-		index[at] = affine(index[at], l.stride, affine(l.taps.Var.Ref(), l.dilation, ir.Int(0)))
+		index[at] = affine(index[at], l.stride, affine(l.inOrder(l.taps.Var.Ref()), l.dilation, ir.Int(0)))
 	}
 	kept := in.standIns(shape, slices.DeleteFunc(s.axes(), func(a Axis) bool { return factor.Uses(a.Var) }))
 	axes, places := slices.Clone(own), refsOf(kept)
@@ -86,7 +98,7 @@ func (in *inliner) storedImage(s *stage, factor *ir.Expr, lines []line) *ir.Expr
 		if l.stride > 1 { // only the tap moves by single places
 			places[at], tap = tap, places[at]
 		}
-		axes, places = append(axes, l.taps), append(places, tap)
+		axes, places = append(axes, l.taps), append(places, l.inOrder(tap))
 	}
 	image := in.add(&stage{name: "image", kept: kept, value: in.substitute(factor, axes, places, kept)})
 	return in.substitute(image.result.At(index...).Load(), nil, nil, s.axes())
