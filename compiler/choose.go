@@ -16,30 +16,36 @@ func (c *Compiler) Complete(partial space.Schedule) (space.Schedule, error) {
 	return chosen.schedule, err
 }
 
-// choose is chooseOwn, unless s is legal only for plainer kernels. Rearranging
+// choose is chooseOwn, unless s is whole or legal only for plainer kernels. Rearranging
 // a graph changes its knobs, and a stored schedule may be from a release that did less of it.
 func (c *Compiler) choose(s space.Schedule) (choice, error) {
 	chosen, refusal := c.chooseOwn(s)
-	if refusal == nil {
+	meant := c.isWhole(s) // for these kernels, so it deserves their refusal unless it names all of another's knobs too
+	if _, mayBeWhole := s[registerizeKnob]; refusal == nil && (meant || !mayBeWhole) {
 		return chosen, nil
 	}
-	meant := c.isWhole(s) // for these kernels, so it deserves their refusal unless it names all of another's knobs too
 	for plain := range c.Plainer() {
 		whole := plain.isWhole(s)
-		if meant = meant || whole; meant && !whole {
+		if meant = meant || whole; !whole && (meant || refusal == nil) {
 			continue
 		}
 		if chosen, err := plain.chooseOwn(s); err == nil {
 			return chosen, nil
 		}
 	}
-	return choice{}, refusal
+	return chosen, refusal
 }
 
-// isWhole reports whether s names all knobs, and no others.
+// isWhole reports whether s names all knobs, and no others. Those of whole rows may be missing, as they came without a tier.
 func (c *Compiler) isWhole(s space.Schedule) bool {
 	resolved, err := c.space.Resolve(s)
-	return err == nil && len(resolved) == len(c.space.Knobs())
+	wanted := len(c.space.Knobs())
+	for _, k := range c.kernels {
+		if _, named := resolved[k.toggleName()]; k.toggle == rowsToggle && !named {
+			wanted -= 1 + len(k.pieces[0].choices)
+		}
+	}
+	return err == nil && len(resolved) == wanted
 }
 
 // choice is a complete, legal schedule.

@@ -162,3 +162,15 @@ output("y", compute([4096], lambda i: x[i // 8]))`)
 		t.Error(source)
 	}
 }
+
+func TestStridedLoadsThatFillNoSquareStayPermutations(t *testing.T) {
+	for dtype, element := range map[string]string{
+		"u8":  "x[i, 0] * x[i, 1] + x[i, 2] * x[i, 3] + x[i, 4] * x[i, 5]",
+		"f32": "x[i, 0] * x[i, 1] + x[i + 1, 0] * x[i + 1, 1] + x[i + 2, 0] * x[i + 2, 1]",
+	} {
+		source := shaped(`x = input("x", t, [m + 2, 6])`+"\n"+`output("y", compute([m], lambda i: `+element+"))", dtype, 4096, 0, 0)
+		if code := must(compilerFor(t, parse(t, source), "cpu:avx2").Lower(nil)).Source; strings.Contains(code, "gather") {
+			t.Errorf("%s gathers:\n%s", dtype, code)
+		}
+	}
+}

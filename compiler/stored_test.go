@@ -7,6 +7,7 @@ import (
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
 )
 
 func TestAScheduleForTheGraphAsWrittenGetsThoseKernels(t *testing.T) {
@@ -86,6 +87,31 @@ output("y", compute([2, 64, 7, 7], lambda b, f, i, j: reduce_sum([16, 3, 3], lam
 					t.Errorf("%s: %v", s, err)
 				}
 			}
+		}
+	}
+}
+
+func TestAWholeScheduleOfAPlainerTierKeepsItsKernelsThoughItFitsTheNewOnes(t *testing.T) {
+	t.Parallel()
+	const scaled = `output("y", input("x", t, [m, n]) * input("gain", t, [n]))`
+	for _, test := range []struct{ source, target, schedule, want string }{
+		{shaped(scaled, "f16", 8192, 7, 0), "cuda:sm_90",
+			"block_x=8,block_y=32,grid_stride=off,registerize=on,thread_x=8,thread_y=32,tile_y=1,unroll=1,vector=1", "<7 -> thread 8"},
+		{shaped(fewColumns[0], "f32", 16, 4096, 3), "cuda:sm_90",
+			"block_k=1024,block_x=4,combine=launch,grid_stride=off,registerize=on,thread_k=32,thread_x=4,tile_x=1,unroll=4,vector=1", "<65536"},
+	} {
+		c, s := compilerFor(t, parse(t, test.source), test.target), parseSchedule(test.schedule)
+		if _, err := c.chooseOwn(s); err != nil {
+			t.Fatalf("%s does not fit the new kernels: %v", s, err)
+		}
+		complete := must(c.Complete(s))
+		for _, given := range []space.Schedule{s, complete} {
+			if got := must(c.Explain(given, "transforms")); !strings.Contains(got, test.want) {
+				t.Errorf("%s gives\n%s", given, got)
+			}
+		}
+		if got := must(c.Explain(parseSchedule("registerize=off,unroll=2"), "transforms")); strings.Contains(got, test.want) {
+			t.Errorf("a partial schedule gives\n%s", got)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package tuner
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 
 // These end the names of the knobs that run pieces in place of a generated kernel.
 const cutKnob, rowsKnob = "cut", "whole_rows"
+
+// pieceKnob matches the knobs of such pieces, without the name of their kernel.
+var pieceKnob = regexp.MustCompile(`^(s\d+|rows)\.`)
 
 const halvesKnob, wordsKnob = "tf32x3", "lane_k"
 
@@ -130,7 +134,7 @@ func (p *Problem) evades(knob string, choices map[string][]space.Value) bool {
 		if own, within := strings.CutPrefix(name, kernel); within && own != "registerize" {
 			_, has := p.Default[name]
 			whole = whole || has && !strings.Contains(own, ".")
-			piece = piece || has && strings.Contains(own, ".") && !strings.HasPrefix(own, "k")
+			piece = piece || has && pieceKnob.MatchString(own)
 		}
 	}
 	return whole && !piece

@@ -43,14 +43,14 @@ func (t *tile) placeOfCopies(work stmts) int {
 	if len(t.sweeps[0].Trail) > 0 {
 		return 0
 	}
-	if starts := placesOf(ir.StartHalves, work); starts != nil {
+	if starts := whereIs(ir.StartHalves, work); starts != nil {
 		return starts[0] + 1
 	}
 	return 0
 }
 
-// placesOf lists the statements of body that are an instruction.
-func placesOf(instruction ir.Instruction, body stmts) (places []int) {
+// whereIs lists the statements of body that are an instruction.
+func whereIs(instruction ir.Instruction, body stmts) (places []int) {
 	for at, s := range body {
 		if i, ok := s.(*ir.Intrinsic); ok && i.Instruction == instruction {
 			places = append(places, at)

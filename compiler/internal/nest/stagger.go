@@ -38,7 +38,7 @@ func (t *tile) stagger(r relay) stmts {
 		before, products := inTurn(1, trip), r.multiply(trip)
 		late := len(products)
 		if t.running == nil { // the last wait comes after the split, which gains a product 2% and costs attention as much
-			late = slices.Max(placesOf(ir.FinishHalves, products))
+			late = slices.Max(whereIs(ir.FinishHalves, products))
 		}
 		if body = slices.Concat(body, before, products[:late], inTurn(0, trip), products[late:]); r.copy != nil {
 			body = append(body, &ir.Intrinsic{Instruction: ir.CommitCopies})

@@ -40,8 +40,8 @@ func (v *vectorizer) loadWhole(e, mask *ir.Expr) *ir.Expr {
 	whole := b.At(base.Plus(1, prove.Linear(ir.Int(offsets[0]))).Expr())
 	whole.Lanes = v.lanes
 	quick := whole.Load()
-	if wide.Scattered() && offsets[1]-offsets[0] > mostChannels && v.loads[b] >= offsets[1]-offsets[0] {
-		return wide.Load() // Squares does whole rows in fewer instructions
+	if mask == nil && offsets[1]-offsets[0] > mostChannels && v.fillsSquare(e, side(wide)) {
+		return wide.Load() // Squares takes fewer instructions
 	} else if wide.Scattered() {
 		quick = v.shuffled(b, base, offsets)
 	}
@@ -54,6 +54,27 @@ func (v *vectorizer) loadWhole(e, mask *ir.Expr) *ir.Expr {
 	inside := ir.All(ir.Apply(ir.Le, ir.Int(-slices.Min(offsets)), base.Expr()),
 		ir.Apply(ir.Lt, base.Plus(1, prove.Linear(ir.Int(slices.Max(offsets)))).Expr(), b.Shape[0]))
 	return ir.Apply(ir.Select, inside, quick, wide.Load())
+}
+
+// fillsSquare reports whether a load is one of so many in the loop, or more, that lie side by side.
+func (v *vectorizer) fillsSquare(load *ir.Expr, side int64) bool {
+	own, present := prove.Linear(load.Args[0]), map[int64]bool{}
+	ir.WalkExprs(v.body, func(e *ir.Expr) bool {
+		if e.Op == ir.Load && e.Buffer == load.Buffer {
+			if gap := prove.Linear(e.Args[0]).Plus(-1, own); len(gap.Terms) == 0 {
+				present[gap.Const] = true
+			}
+		}
+		return e.Op != ir.Select // its loads may be masked
+	})
+	var low, high int64
+	for present[low-1] {
+		low--
+	}
+	for present[high+1] {
+		high++
+	}
+	return side > 1 && present[0] && high-low+1 >= side
 }
 
 // shuffled is a load whose lanes lie close together, as a few whole vectors and a permutation. So a

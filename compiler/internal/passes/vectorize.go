@@ -18,13 +18,7 @@ import (
 func Vectorize(body []ir.Stmt) []ir.Stmt {
 	written := ir.Written(body)
 	return replaceVectorLoops(nil, body, func(scope *prove.Scope, loop *ir.For) []ir.Stmt {
-		v := &vectorizer{laneLoop: newLaneLoop(scope, loop), vectors: map[*ir.Var]*ir.Var{}, written: written, loads: map[*ir.Buffer]int64{}}
-		ir.WalkExprs(loop.Body, func(e *ir.Expr) bool {
-			if e.Op == ir.Load {
-				v.loads[e.Buffer]++
-			}
-			return true
-		})
+		v := &vectorizer{laneLoop: newLaneLoop(scope, loop), vectors: map[*ir.Var]*ir.Var{}, written: written, body: loop.Body}
 		if straight(loop.Body) {
 			if out := v.statements(loop.Body, nil); !v.stuck {
 				return scoped(out)
@@ -36,8 +30,8 @@ func Vectorize(body []ir.Stmt) []ir.Stmt {
 
 type vectorizer struct {
 	laneLoop
-	written map[*ir.Buffer]bool  // what lies between the lanes of these may be unset, or another task's
-	loads   map[*ir.Buffer]int64 // in the loop
+	written map[*ir.Buffer]bool // what lies between the lanes of these may be unset, or another task's
+	body    []ir.Stmt
 	vectors map[*ir.Var]*ir.Var
 	stuck   bool // something has no vector form
 }

@@ -19,6 +19,9 @@ type Copy struct {
 	Buffers int64   // above 1 if the copy is asynchronous, and 0 if it stays in registers
 }
 
+// widestRun is the most elements of b that a thread moves at once. CUDA code has no vector of over 8.
+func widestRun(b *ir.Buffer) int64 { return min(int64(widestCopy/b.Elem.Bytes()), 8) }
+
 // alignedRun is the most elements along axes, taken as one, that load provably reads in one aligned access.
 func alignedRun(load *ir.Expr, axes []fuse.Axis) int64 {
 	rest, length := prove.Linear(load.Args[0]), int64(1)
@@ -32,7 +35,7 @@ func alignedRun(load *ir.Expr, axes []fuse.Axis) int64 {
 	if slices.ContainsFunc(axes, func(a fuse.Axis) bool { return start.Uses(a.Var) || load.Mask.Uses(a.Var) }) {
 		return 1
 	}
-	run := min(int64(widestCopy/load.Buffer.Elem.Bytes()), 8)
+	run := widestRun(load.Buffer)
 	for length%run != 0 || !(*prove.Scope)(nil).Divisible(start, run) {
 		run /= 2
 	}
