@@ -96,3 +96,14 @@ output("y", compute([m, n], lambda i, f: reduce_sum([k], lambda r: x[i + r] * w[
 		}
 	}
 }
+
+func TestChannelsAreReducedInnermostThoughTheWeightsLieAlongTheWindow(t *testing.T) {
+	t.Parallel()
+	g := parse(t, `x, w = input("x", f32, [9, 9, 16]), input("w", f32, [16, 16, 3, 3])
+output("y", compute([7, 7, 16], lambda i, j, f: reduce_sum([16, 3, 3], lambda c, r, s: x[i + r, j + s, c] * w[f, c, r, s])))`)
+	c := compilerFor(t, g, "cpu:avx2")
+	if sweep := c.kernels[0].plan.Sweeps[0]; sweep.Main.Size != 16 || len(sweep.Trail) > 0 {
+		t.Errorf("got\n%s", must(c.Explain(nil, "transforms")))
+	}
+	checkSamples(t, g, 1, verify.Options{})
+}

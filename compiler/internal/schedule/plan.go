@@ -246,7 +246,7 @@ func (p *Plan) sweep(phase *fuse.Phase) Sweep {
 func (p *Plan) channels(inner []fuse.Axis) int {
 	const fewChannels = 16
 	liesAlong := func(axis fuse.Axis) bool {
-		return slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[axis.Var] == 1 })
+		return slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[axis.Var] == 1 && !p.isFilterOfPixels(a, inner) })
 	}
 	at := slices.IndexFunc(inner, liesAlong)
 	if !p.Contraction || p.Program.AsWritten() || at < 0 || at == len(inner)-1 || inner[at].Size < fewChannels ||
@@ -254,6 +254,12 @@ func (p *Plan) channels(inner []fuse.Axis) int {
 		return -1
 	}
 	return at
+}
+
+// isFilterOfPixels reports whether a CPU packs an operand for rows that are pixels under a window. How it lies then matters little.
+func (p *Plan) isFilterOfPixels(a access, inner []fuse.Axis) bool {
+	return !p.GPU && p.Program.Tier >= fuse.Abreast && fuse.Points(inner[1:]) <= maxTrail && a.strides[p.Y.Var] == 0 &&
+		slices.ContainsFunc(p.traffic, func(rows access) bool { return rows.strides[p.X.Var] == 0 && rows.strides[inner[0].Var] == 1 })
 }
 
 func (p *Plan) onePass() bool { return p.Kernel.OnePass() }
