@@ -94,16 +94,26 @@ def grid_sample(x: Tensor, places: Tensor) -> Tensor:
     return F.grid_sample(x[None], (places * (2 / (len(places) - 1)) - 1)[None], align_corners=True)[0]
 
 
+def colour_means(x: Tensor) -> Tensor:
+    return x.view(-1, 3 * x.shape[2]).mean(0).view(-1, 3).mean(0)
+
+
+def conv_channels_last(x: Tensor, w: Tensor) -> Tensor:
+    return F.conv2d(x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2), padding=1).permute(0, 2, 3, 1).contiguous()
+
+
 GRAPHS = {
     "batch_norm": Workload(lambda x, gain, bias: F.batch_norm(x, None, None, gain, bias, training=True)),
     "causal_attention": Workload(lambda q, k, v: F.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)[0]),
-    "channel_means": Workload(
-        lambda x: x.mean((0, 1, 2)), {"rows first": lambda _, x: x.view(-1, 3 * x.shape[2]).mean(0).view(-1, 3).mean(0)}
+    "channel_means": Workload(lambda x: x.mean((0, 1, 2)), {"rows first": lambda _, x: colour_means(x)}),
+    "channel_variances": Workload(
+        lambda x: x.var((0, 1, 2), correction=0), {"rows first": lambda _, x: colour_means((x - colour_means(x)).square_())}
     ),
     "clamped_blur": Workload(
         lambda x: mean_of(square(with_edges(x))), {"separable": lambda out, x: separable_blur(out, with_edges(x))}
     ),
     "cluster_means": Workload(cluster_means),
+    "conv_channels_last": Workload(conv_channels_last),
     "conv_few_filters": Workload(F.conv2d),
     "conv_grouped": Workload(lambda x, w: F.conv2d(x, w, padding=1, groups=len(w) // 64)),
     "conv_strided": Workload(lambda x, w: F.conv2d(x, w, stride=2, padding=1)),
@@ -123,9 +133,7 @@ GRAPHS = {
     "experts": Workload(
         lambda x, w, chosen: torch.bmm(x.unflatten(0, (-1, 64)), w[chosen]).flatten(0, 1), {"in turn": experts_in_turn}
     ),
-    "flow_head": Workload(
-        lambda x, w: F.conv2d(x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2), padding=1).permute(0, 2, 3, 1).contiguous()
-    ),
+    "flow_head": Workload(conv_channels_last),
     "gelu_gradients": Workload(gelu_gradients),
     "grid_sample": Workload(grid_sample),
     "group_norm": Workload(group_norm),
@@ -152,6 +160,7 @@ GRAPHS = {
     ),
     "segment_sums": Workload(segment_sums),
     "spectral_mixing": Workload(lambda x, w: torch.einsum("bix,iox->box", x, w).contiguous(), {"bmm": spectral_mixing_by_bmm}),
+    "ten_classes": Workload(lambda x: x.softmax(-1), {"across": lambda out, x: out.copy_(x.T.contiguous().softmax(0).T)}),
     "tiny_products": Workload(lambda a, x: (a * x[:, None]).sum(-1), {"bmm": lambda _, a, x: torch.bmm(a, x[..., None])[..., 0]}),
     "transposed_cast": Workload(lambda a, b: (a + b).to(torch.bfloat16).T.contiguous()),
     "triangular_product": Workload(
