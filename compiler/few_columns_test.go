@@ -43,21 +43,21 @@ func TestFewColumnsFillWholeVectors(t *testing.T) {
 
 func TestFewColumnsKeepTheirLanesBesideAValueForEach(t *testing.T) {
 	t.Parallel()
-	g := parse(t, shaped(fewColumns[3], "f32", 2, 4096, 3))
+	g := parse(t, shaped(fewColumns[3], "f32", 512, 4096, 3))
 	for target, lanes := range map[string]int64{"cpu:avx2": 48, "cuda:sm_90": 192} {
 		c := compilerFor(t, g, target)
 		if c.kernels[0].plan.X.Size != lanes {
 			t.Errorf("%s gives\n%s", target, must(c.Explain(nil, "transforms")))
 		}
 	}
-	checkSamples(t, g, 1, verify.Options{})
+	checkSamples(t, parse(t, shaped(fewColumns[3], "f32", 2, 4096, 3)), 1, verify.Options{})
 }
 
 func TestFewColumnsTakeAGPUsWidestLoads(t *testing.T) {
 	t.Parallel()
 	for _, shape := range []int{0, 4} {
 		for _, columns := range []int{2, 3, 5, 10, 21} {
-			c := compilerFor(t, parse(t, shaped(fewColumns[shape], "f32", 1024/columns, 4096, columns)), "cuda:sm_90")
+			c := compilerFor(t, parse(t, shaped(fewColumns[shape], "f32", 1100/columns, 4096, columns)), "cuda:sm_90")
 			if got := must(c.Traffic(nil)); c.Default()["vector"].Int() != 4 || got.LoadCoalescing < 0.9 || got.StoreCoalescing < 0.9 {
 				t.Errorf("%d columns: %+v under %s\n%s", columns, got, c.Default(), fewColumns[shape])
 			}

@@ -97,8 +97,8 @@ func TestAWholeScheduleOfAPlainerTierKeepsItsKernelsThoughItFitsTheNewOnes(t *te
 	for _, test := range []struct{ source, target, schedule, want string }{
 		{shaped(scaled, "f16", 8192, 7, 0), "cuda:sm_90",
 			"block_x=8,block_y=32,grid_stride=off,registerize=on,thread_x=8,thread_y=32,tile_y=1,unroll=1,vector=1", "<7 -> thread 8"},
-		{shaped(fewColumns[0], "f32", 16, 4096, 3), "cuda:sm_90",
-			"block_k=1024,block_x=4,combine=launch,grid_stride=off,registerize=on,thread_k=32,thread_x=4,tile_x=1,unroll=4,vector=1", "<65536"},
+		{shaped(fewColumns[0], "f32", 512, 4096, 3), "cuda:sm_90",
+			"block_k=1024,block_x=4,combine=launch,grid_stride=off,registerize=on,thread_k=32,thread_x=4,tile_x=1,unroll=4,vector=1", "<2097152"},
 	} {
 		c, s := compilerFor(t, parse(t, test.source), test.target), parseSchedule(test.schedule)
 		if _, err := c.chooseOwn(s); err != nil {

@@ -12,16 +12,16 @@ import (
 
 // breadth says when a device takes rows abreast, and how many.
 type breadth struct {
-	tier                       Tier
-	fewColumns, manyTerms      int64
-	lanes, widest, fewestTerms int64 // that go together; of all rows abreast; for each lane
-	multiple                   int64 // of the columns abreast
+	tier                        Tier
+	fewColumns, manyTerms, work int64
+	lanes, widest, fewestTerms  int64 // that go together; of all rows abreast; for each lane
+	multiple                    int64 // of the columns abreast
 }
 
 var (
-	cpuBreadth = breadth{tier: Turns, fewColumns: 8, manyTerms: 512, lanes: 16, widest: 256, fewestTerms: 16, multiple: 1}
-	// Two steps of 64 lanes are a warp's 128-bit loads, which must be aligned.
-	gpuBreadth = breadth{tier: Abreast, fewColumns: 64, manyTerms: 4096, lanes: 64, widest: 4096, fewestTerms: 64, multiple: 8}
+	cpuBreadth = breadth{tier: Turns, fewColumns: 8, manyTerms: 512, work: leastTurned, lanes: 16, widest: 256, fewestTerms: 16, multiple: 1}
+	// Two steps of 64 lanes are a warp's 128-bit loads, which must be aligned. Less work would not repay the second launch.
+	gpuBreadth = breadth{tier: Abreast, fewColumns: 64, manyTerms: 4096, work: 1 << 22, lanes: 64, widest: 4096, fewestTerms: 64, multiple: 8}
 )
 
 // fillsSectors is the columns of f32 whose rows a GPU reads well as they are.
@@ -34,7 +34,7 @@ func (in *inliner) abreast(k *Kernel) (_ *Kernel, rows Axis) {
 		b = cpuBreadth
 	}
 	if in.program.Tier < b.tier || k.Scan != nil || Points(k.Phases[0].Inner) < b.manyTerms ||
-		Points(k.Outer)*Points(k.Phases[0].Inner) < leastTurned || !in.mayTakeSteps(k) {
+		Points(k.Outer)*Points(k.Phases[0].Inner) < b.work || !in.mayTakeSteps(k) {
 		return nil, rows
 	}
 	sweep, columns := k.Phases[0], in.rowOf(k)
