@@ -95,7 +95,7 @@ func TestRearrangedAxesAgreeWithTheReference(t *testing.T) {
 }
 
 func TestShortAxesDoNotLeaveTilesIdle(t *testing.T) {
-	for shape, want := range map[string]string{channelsLast: `y +\w+<98 (.|\n)*k +k<16 `, patches: `y +\w+<98 `, forces: `sum, sum, sum\n`} {
+	for shape, want := range map[string]string{channelsLast: `y +\w+<98 (.|\n)*k +uk<32 `, patches: `y +\w+<98 `, forces: `sum, sum, sum\n`} {
 		text := must(compilerFor(t, parse(t, shaped(shape, "f32", 7, 7, 64)), "cpu:avx2").Explain(nil, "transforms"))
 		if !regexp.MustCompile(want).MatchString(text) {
 			t.Errorf("no %s in\n%s", want, text)

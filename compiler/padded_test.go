@@ -60,6 +60,7 @@ func TestOnlyAnImageThatWouldBePackedForEachTapIsStored(t *testing.T) {
 		"in words":     {pixelsConvolved(28, 3, 1, 1, 1, "x"), "bf16", "cpu:avx512", 128, false},
 		"few filters":  {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cpu:avx2", 4, false},
 		"patches":      {pixelsConvolved(28, 2, 2, 1, 1, "x"), "f32", "cpu:avx2", 128, false},
+		"no window":    {`output("y", einsum("bik,bkj->ij", input("a", t, [7, 12, k]), input("b", t, [7, k, n])))`, "f16", "cpu:avx2", 128, false},
 		"copied async": {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cuda:sm_90", 128, false},
 	} {
 		c := compilerFor(t, parse(t, shaped(test.source, test.dtype, 2, test.filters, 128)), test.target)

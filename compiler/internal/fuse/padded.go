@@ -25,6 +25,8 @@ func (l line) inOrder(tap *ir.Expr) *ir.Expr {
 	return tap
 }
 
+func (p *pool) lengthOf(l line) Axis { return p.reach(l.place, l.stride, (l.taps.Size-1)*l.dilation+1) }
+
 func (in *inliner) storeImages(outputs []*stage) {
 	if !in.forCPU || in.program.Tier < Abreast {
 		return
@@ -50,7 +52,7 @@ func (in *inliner) linesOf(s *stage, factor *ir.Expr) (lines []line) {
 		for _, place := range UsedBy(factor, s.kept) {
 			l := line{place, taps, max(in.commonStride(loads, place, taps), 1), max(in.commonStride(loads, taps, place), 1), false}
 			taken := slices.ContainsFunc(lines, func(other line) bool { return other.place == place || other.taps == taps })
-			if taken || taps.Extent.Op != ir.Const || l.stride >= taps.Size || l.dilation > place.Size {
+			if taken || taps.Extent.Op != ir.Const || l.stride >= taps.Size || l.dilation >= place.Size {
 				continue
 			}
 			moved := in.shifting(place, l.dilation)(factor)
@@ -63,10 +65,10 @@ func (in *inliner) linesOf(s *stage, factor *ir.Expr) (lines []line) {
 }
 
 func (in *inliner) gainsByStoring(s *stage, factor *ir.Expr, lines []line) bool {
-	const leastRepeats, fewFilters = 2, MostChannels + 1
+	const leastRepeats, fewFilters = 1.9, MostChannels + 1
 	repeats, channels := 1.0, UsedBy(factor, s.reduced)
 	for _, l := range lines {
-		repeats, channels = repeats*float64(l.taps.Size)/float64(l.stride), Without(channels, l.taps)
+		repeats, channels = repeats*float64(l.place.Size*l.taps.Size)/float64(in.lengthOf(l).Size), Without(channels, l.taps)
 	}
 	if repeats < leastRepeats || Points(s.axes())/Points(UsedBy(factor, s.axes())) < fewFilters {
 		return false
@@ -88,7 +90,7 @@ func (in *inliner) storedImage(s *stage, factor *ir.Expr, lines []line) *ir.Expr
 	shape, index := slices.Clone(own), refsOf(own)
 	for _, l := range lines {
 		at := slices.Index(own, l.place)
-		shape[at] = in.reach(l.place, l.stride, (l.taps.Size-1)*l.dilation+1)
+		shape[at] = in.lengthOf(l)
 		index[at] = affine(index[at], l.stride, affine(l.inOrder(l.taps.Var.Ref()), l.dilation, ir.Int(0)))
 	}
 	kept := in.standIns(shape, slices.DeleteFunc(s.axes(), func(a Axis) bool { return factor.Uses(a.Var) }))
