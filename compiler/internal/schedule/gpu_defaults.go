@@ -18,8 +18,8 @@ func (p *Plan) preferGPU(c *Config) {
 		p.preferContraction(c)
 	case p.Along:
 		// A short row still needs enough threads to use up the sectors that they touch.
-		c[ThreadX] = min(max(ceilPower(vectors/4), min(ceilPower(vectors), 8)), blockThreads)
-		c[ThreadX] = max(min(c[ThreadX], WarpSize), min(ceilPower(vectors/4/extra), blockThreads))
+		c[ThreadX] = min(max(ceilPower(vectors/4), min(ceilPower(vectors), 8)), WarpSize)
+		c[ThreadX] = max(c[ThreadX], min(ceilPower(vectors/4/extra), blockThreads)) // past a warp, threads cost barriers
 		c[ThreadY] = min(max(blockThreads/2/c[ThreadX], 1), ceilPower(p.Y.Size))
 		for p.hasTooFewThreads(p.outputs()*c[ThreadX]) && p.depth() >= 16*c[ThreadX]*c[Vector] && c[ThreadX] < min(vectors, blockThreads) {
 			c[ThreadX], c[ThreadY] = 2*c[ThreadX], max(c[ThreadY]/2, 1)
@@ -78,8 +78,9 @@ func (p *Plan) widestVector() int64 {
 	lanes := p.lanes
 	for _, a := range p.traffic {
 		stride := a.strides[p.X.Var]
-		repeats := p.Program.Tier >= fuse.Abreast && p.Kernel.Folded && a.bytes < float64(p.X.Size)         // its stride is a wrap's
-		if stride == 1 || p.Pointwise() && !p.sharedByRows(a) && !repeats && (stride == 2 || stride == 4) { // a vector that takes two accesses leaves gaps in each
+		wraps := p.Program.Tier >= fuse.Abreast && p.Kernel.Folded && a.bytes < float64(p.X.Size)
+		// A vector that takes two accesses leaves gaps in each. The step back at the end of a repeated row is no such stride.
+		if stride == 1 || p.Pointwise() && !p.sharedByRows(a) && !wraps && (stride == 2 || stride == 4) {
 			lanes = min(lanes, max(p.VectorBytes/int64(a.load.Buffer.Elem.Bytes())/stride, 1))
 		}
 	}
