@@ -134,3 +134,13 @@ func TestWholeRowsAreCoalescedAndFreeOfBankConflicts(t *testing.T) {
 		}
 	}
 }
+
+func TestARowOfConstantsIsWrittenOut(t *testing.T) {
+	t.Parallel()
+	g := parse(t, `output("y", compute([100, 10], lambda i, j: j.astype(f32)))`)
+	for _, target := range bothTargets {
+		if err := agrees(compilerFor(t, g, target), parseSchedule("whole_rows=on"), probes(t, g, verify.Options{})); err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -89,7 +89,7 @@ func (p *Plan) preferWholeRows(c *Config) {
 		}
 		return
 	}
-	c[Vector], c[ThreadX], c[BlockX], c[Prefetch], c[Lockstep] = p.lanes, p.lanes, ceilPower(4*taskElements/p.nodes), prefetchBytes, 1
+	c[Vector], c[ThreadX], c[BlockX], c[Prefetch], c[Lockstep] = p.lanes, p.lanes, ceilPower(4*taskElements/max(p.nodes, 1)), prefetchBytes, 1
 	if p.hasLongChains() && p.nodes <= fewNodes {
 		c[ThreadX] = p.lanesOver(2) // one vector of rows would wait for its own totals
 	}
