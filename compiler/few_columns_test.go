@@ -102,3 +102,15 @@ func TestAFewFiltersOfAChannelsLastImageAreDotProducts(t *testing.T) {
 		}
 	}
 }
+
+func TestAGPUsRowsAbreastAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	g := parse(t, shaped(fewColumns[3], "f32", 1, 342*4096, 3)) // a GPU takes no smaller one abreast
+	c := compilerFor(t, g, "cuda:sm_90")
+	if !slices.Contains(c.Shortcuts(), "steps") {
+		t.Fatalf("got\n%s", must(c.Explain(nil, "transforms")))
+	}
+	if err := agrees(c, nil, probes(t, g, verify.Options{})); err != nil {
+		t.Error(err)
+	}
+}
