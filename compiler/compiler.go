@@ -112,7 +112,7 @@ func (c *Compiler) Plainer() iter.Seq[*Compiler] {
 func (c *Compiler) Shortcuts() []string {
 	used := maps.Clone(c.fused.Shortcuts)
 	for _, k := range c.kernels {
-		if k.plan.Flat {
+		if k.plan.Flat() {
 			used["flat"] = true
 		}
 		if k.plan.Mask != nil && k.plan.Scores == nil {

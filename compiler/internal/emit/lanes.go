@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -43,11 +42,7 @@ func (p *printer) permute(e *ir.Expr, args []code, t ir.Type) code {
 // inSmallSteps is a permutation whose result is at most twice as wide as its operands. gcc takes narrower ones through the stack, where the load then stalls.
 func inSmallSteps(permute *ir.Expr) *ir.Expr {
 	for permute.Args[0].Type.Lanes*2 < permute.Type.Lanes {
-		both := slices.Clone(permute.Args[:2])
-		for lane := range 2 * permute.Args[0].Type.Lanes {
-			both = append(both, ir.Int(int64(lane)))
-		}
-		joined := ir.Apply(ir.Permute, both...)
+		joined := ir.Slice(permute.Args[0], permute.Args[1], 0, 2*int64(permute.Args[0].Type.Lanes))
 		permute = permute.WithArgs(append([]*ir.Expr{joined, joined}, permute.Args[2:]...)...)
 	}
 	return permute

@@ -42,13 +42,10 @@ func (in *inliner) abreast(k *Kernel) (_ *Kernel, rows Axis) {
 	if !judged || !slices.Contains(k.Outer, columns) || columns.Extent.Op != ir.Const || columns.Size >= b.fewColumns || columns.Size%fillsSectors == 0 {
 		return nil, rows
 	}
-	down := slices.IndexFunc(sweep.Inner, func(a Axis) bool {
-		moving := indices
-		if in.program.Tier >= Abreast { // a value for each column, such as its mean, is picked once
-			moving = slices.DeleteFunc(slices.Clone(indices), func(index prove.Sum) bool { return len(UsedBy(index.Expr(), sweep.Inner)) == 0 })
-		}
-		return a.Extent.Op == ir.Const && allContinue(moving, a, columns)
-	})
+	if in.program.Tier >= Abreast { // a value for each column, such as its mean, is picked once
+		indices = slices.DeleteFunc(indices, func(index prove.Sum) bool { return len(UsedBy(index.Expr(), sweep.Inner)) == 0 })
+	}
+	down := slices.IndexFunc(sweep.Inner, func(a Axis) bool { return a.Extent.Op == ir.Const && allContinue(indices, a, columns) })
 	if down < 0 {
 		return nil, rows
 	}

@@ -97,7 +97,7 @@ func (c *cutter) addReductions(phase *Phase) {
 // fitsEpilogues reports whether each store can follow the last reduction that it awaits. After any other,
 // every block of a split would make it. A phase that stores in place must stay together.
 func (c *cutter) fitsEpilogues(phase *Phase) bool {
-	inPlace := slices.ContainsFunc(phase.Stores, func(s Store) bool { return s.InPlace })
+	inPlace := phase.StoresInPlace()
 	return len(phase.Inner) == 0 && !slices.ContainsFunc(phase.Stores, func(s Store) bool {
 		return c.awaits[s.Value] == 0 || inPlace && c.awaits[s.Value] != c.awaits[phase.Stores[0].Value]
 	})
@@ -115,7 +115,7 @@ func (c *cutter) addEpilogues(phase *Phase) {
 // addStores makes a piece for each axis that stores lie along. A phase that stores in place must stay together.
 func (c *cutter) addStores(phase *Phase) {
 	axes := slices.Concat(c.whole.Outer, phase.Inner)
-	together := c.program.Tier < Turns || slices.ContainsFunc(phase.Stores, func(s Store) bool { return s.InPlace })
+	together := c.program.Tier < Turns || phase.StoresInPlace()
 	for rest := slices.Clone(phase.Stores); len(rest) > 0; {
 		along := c.storedAlong(rest[0], axes)
 		alike := func(s Store) bool { return together || c.storedAlong(s, axes) == along }

@@ -144,6 +144,11 @@ func (p *Phase) Values() []*ir.Expr {
 	return values
 }
 
+// StoresInPlace reports whether any of the phase's stores does.
+func (p *Phase) StoresInPlace() bool {
+	return slices.ContainsFunc(p.Stores, func(s Store) bool { return s.InPlace })
+}
+
 // Reads reports whether the phase needs the result of any of reductions.
 func (p *Phase) Reads(reductions ...Reduction) bool {
 	return slices.ContainsFunc(Loads(p.Values()...), func(load *ir.Expr) bool {

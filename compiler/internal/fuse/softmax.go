@@ -80,3 +80,11 @@ func (in *inliner) markDecays(k *Kernel) {
 
 // Greater passes over a NaN in b. x86 does that in one instruction, and a true maximum in three.
 func Greater(a, b *ir.Expr) *ir.Expr { return ir.Apply(ir.Select, ir.Apply(ir.Lt, a, b), b, a) }
+
+// Folding is how two parts of r become one.
+func (r Reduction) Folding(skipsNaN bool) func(a, b *ir.Expr) *ir.Expr {
+	if skipsNaN {
+		return Greater
+	}
+	return func(a, b *ir.Expr) *ir.Expr { return ir.Apply(r.Fold, a, b) }
+}

@@ -23,11 +23,7 @@ func (p *Program) WholeRows(k *Kernel, short []Axis, skipsNaN func(phase int) bo
 				}
 			}
 			for i, r := range phase.Reductions {
-				fold := func(a, b *ir.Expr) *ir.Expr { return ir.Apply(r.Fold, a, b) }
-				if skipsNaN(number) {
-					fold = Greater
-				}
-				results[r.Result] = in.intern(foldInPairs(fold, terms[i]))
+				results[r.Result] = in.intern(foldInPairs(r.Folding(skipsNaN(number)), terms[i]))
 			}
 		}
 	}

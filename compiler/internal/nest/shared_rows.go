@@ -25,6 +25,7 @@ func (b *builder) allocateRows() {
 func (t *tile) throughSharedRows() stmts {
 	row, sweep := t.cols.at(zero, zero), t.sweeps[0]
 	at, registers := t.at.with(t.X, row.index), make([]*ir.Buffer, len(t.sharedRows))
+	loads := fuse.Loads(sweep.Values()...)
 	var arrive, fetch, put, leave stmts
 	for i, r := range t.sharedRows {
 		held := ir.NewBuffer(r.Buffer.Name+"_row", r.Buffer.Elem.Computed(), ir.Private, ir.Int(r.Length))
@@ -34,7 +35,7 @@ func (t *tile) throughSharedRows() stmts {
 		} else {
 			arrive, fetch = append(arrive, t.moveAll(r)...), append(fetch, r.moveOwn(row.offset, held)...)
 		}
-		for _, load := range fuse.Loads(sweep.Values()...) {
+		for _, load := range loads {
 			if place, ok := r.Places[load.Args[0]]; ok && load.Buffer == r.Buffer {
 				at = at.knowing(load, held.At(ir.Int(place)).Load())
 			}

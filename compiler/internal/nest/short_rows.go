@@ -18,10 +18,7 @@ func (t *tile) acrossRows() span {
 
 // foldTile is foldLanes for such a tile.
 func (t *tile) foldTile(r fuse.Reduction, array *ir.Buffer, slots span, skipsNaN bool, folded *ir.Buffer) (body stmts) {
-	fold := func(a, b *ir.Expr) *ir.Expr { return ir.Apply(r.Fold, a, b) }
-	if skipsNaN {
-		fold = fuse.Greater
-	}
+	fold := r.Folding(skipsNaN)
 	vectors := make([]*ir.Expr, t.rows.Tile)
 	for i := range vectors {
 		body, vectors[i] = foldVectors(body, fold, array, ir.Int(int64(i)), slots)

@@ -152,8 +152,8 @@ func (t *tile) alongRow(number int) cursor {
 // unrollsTrail reports whether so many points of a product's trailing axes are written out.
 // On a GPU, more of them let the loads of neighbouring weights join.
 func (t *tile) unrollsTrail(points int64) bool {
-	const fewPoints, mostProducts = 9, 2304
-	return t.Contraction && (points <= fewPoints || t.GPU && points*t.rows.Tile*t.cols.Tile*t.cols.Lanes <= mostProducts)
+	const mostProducts = 2304
+	return t.Contraction && (points <= schedule.UnrolledTrail || t.GPU && points*t.rows.Tile*t.cols.Tile*t.cols.Lanes <= mostProducts)
 }
 
 // run visits the tile at each position that the cursor has of the main inner axis, and of the trailing ones.

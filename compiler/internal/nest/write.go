@@ -1,9 +1,6 @@
 package nest
 
 import (
-	"slices"
-
-	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
 )
@@ -28,7 +25,7 @@ func (t *tile) writeTogether(number int) stmts {
 	if len(sweep.Inner) == 0 {
 		// The thread predicates will leave these stores to the threads that hold the results,
 		// but not the loads ahead of them, which must not race with a store in place.
-		if results = t.results; storesInPlace(sweep) {
+		if results = t.results; sweep.StoresInPlace() {
 			valid = equal(t.reduced().thread, zero)
 		}
 	}
@@ -40,10 +37,6 @@ func (t *tile) writeTogether(number int) stmts {
 		}
 		return when(ir.All(valid, c.valid, c.row.valid, c.col.valid), append(body, t.storeAll(sweep, c, values)...))
 	})
-}
-
-func storesInPlace(sweep schedule.Sweep) bool {
-	return slices.ContainsFunc(sweep.Stores, func(s fuse.Store) bool { return s.InPlace })
 }
 
 // withPlaces is the values of a sweep, and then the index of each store.
@@ -59,7 +52,7 @@ func withPlaces(sweep schedule.Sweep) []*ir.Expr {
 func (t *tile) storeAll(sweep schedule.Sweep, c cell, all []*ir.Expr) (body stmts) {
 	values := all[len(sweep.Reductions):]
 	places := values[len(sweep.Stores)+len(sweep.Columns):]
-	if len(sweep.Stores) > 1 && storesInPlace(sweep) {
+	if len(sweep.Stores) > 1 && sweep.StoresInPlace() {
 		for i := range sweep.Stores {
 			body, values[i] = bind(body, "next", values[i])
 		}

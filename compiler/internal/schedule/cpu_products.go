@@ -86,12 +86,12 @@ func (p *Plan) preferPlainRows(c *Config) {
 
 // rowsNearlyCoincide reports whether a row's terms are its neighbour's a few steps of a loop later. gcc then keeps them all, and spills the sums.
 func (p *Plan) rowsNearlyCoincide() bool {
-	const fewSteps, writtenOut = 8, 9
+	const fewSteps = 8
 	innermost := p.K()
 	if trail := p.Sweeps[0].Trail; len(trail) > 0 {
 		innermost = trail[len(trail)-1]
 	}
-	return innermost.Size > writtenOut && slices.ContainsFunc(p.traffic, func(a access) bool {
+	return innermost.Size > UnrolledTrail && slices.ContainsFunc(p.traffic, func(a access) bool {
 		apart := a.strides[p.Y.Var]
 		return !a.store && a.strides[p.X.Var] == 0 && a.strides[innermost.Var] == 1 && apart > 0 && apart < fewSteps
 	})

@@ -1,8 +1,6 @@
 package schedule
 
 import (
-	"slices"
-
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
@@ -87,7 +85,7 @@ func (p *Plan) StreamsInTurn(number int, c Config) bool {
 		return false
 	}
 	along := fuse.Users(axis.Var, sweep.Values()...)
-	return turn >= shortestTurn && !slices.ContainsFunc(sweep.Stores, func(s fuse.Store) bool { return s.InPlace }) &&
+	return turn >= shortestTurn && !sweep.StoresInPlace() &&
 		len(fuse.Containing(func(e *ir.Expr) bool { return along[e] && fuse.Costly(e) }, sweep.Values()...)) == 0
 }
 

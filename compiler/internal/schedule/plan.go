@@ -37,7 +37,6 @@ type Plan struct {
 	Batch       []fuse.Axis
 	Sweeps      []Sweep
 	Contraction bool
-	Flat        bool // many tiny matrices share a block
 	Dots        bool // a contraction with so few rows that it runs along K instead
 	Operands    []Operand
 	Stencils    []Stencil
@@ -58,7 +57,7 @@ type Plan struct {
 	Totals    *ir.Buffer
 	words     map[int64]*Plan // by the terms in each
 
-	unflat *Plan // what a Flat one stands for
+	unflat *Plan // what a flat one stands for
 
 	turned    bool  // a contraction whose few rows take the lanes
 	lanes     int64 // elements of the widest type in a vector
@@ -84,6 +83,9 @@ type Sweep struct {
 
 // maxTrail bounds the points of the inner axes that run inside the main one.
 const maxTrail = 64
+
+// UnrolledTrail is the most of those points that a product always writes out.
+const UnrolledTrail = 9
 
 // Analyse finds the structure of k.
 func Analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {

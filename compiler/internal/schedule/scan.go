@@ -138,7 +138,7 @@ func (p *Plan) preferScanOnGPU(c *Config) (workers, shortest int64) {
 
 func (p *Plan) preferScanOnCPU(c *Config) (workers, shortest int64) {
 	c[Vector], c[ThreadX], c[Prefetch] = p.lanes, p.lanesOver(2), prefetchBytes
-	if p.storedBytes() >= streamBytes && !slices.ContainsFunc(p.Sweeps[1].Stores, func(s fuse.Store) bool { return s.InPlace }) {
+	if p.storedBytes() >= streamBytes && !p.Sweeps[1].StoresInPlace() {
 		c[Stream] = 1
 	}
 	if p.ScansAlong() {

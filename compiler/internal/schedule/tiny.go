@@ -13,9 +13,12 @@ func (p *Plan) planFlat(k *fuse.Kernel) *Plan {
 		return nil
 	}
 	plan := analyse(p.Program, flat, p.Machine)
-	plan.Flat, plan.unflat = true, p
+	plan.unflat = p
 	return plan
 }
+
+// Flat reports whether many tiny matrices share a block.
+func (p *Plan) Flat() bool { return p.unflat != nil }
 
 func (p *Plan) hasTinyBlocks() bool {
 	const manyBlocks, tinyTile, fewTerms = 8192, 256, 16

@@ -12,7 +12,7 @@ import (
 const (
 	longestWholeRow, fewestWholeRows = 32, 64
 	// The elements that a lane may have of one tensor, and the operations on them. More take seconds to compile, and spill.
-	mostRowElements, mostRowNodes = 128, 4096
+	mostRowElements, mostRowNodes = 128, maxUnrolledNodes
 	// The shared memory that leaves a GPU's processor room for several blocks.
 	mostRowBytes = 32 << 10
 )
@@ -52,7 +52,7 @@ func (p *Plan) mayWriteAllOut(short []fuse.Axis) bool {
 	for _, phase := range p.Kernel.Phases {
 		axes := slices.Concat(short, phase.Inner)
 		if slices.ContainsFunc(axes, func(a fuse.Axis) bool { return !a.Extent.IsInt(a.Size) }) || fuse.Points(axes) > mostRowNodes || fuse.Draws(phase.Values()...) ||
-			slices.ContainsFunc(phase.Stores, func(s fuse.Store) bool { return s.InPlace }) {
+			phase.StoresInPlace() {
 			return false
 		}
 		nodes += fuse.Points(axes) * max(dataNodes(phase.Values()...), 1)
