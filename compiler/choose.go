@@ -65,16 +65,8 @@ func (c *Compiler) chooseOwn(partial space.Schedule) (choice, error) {
 	}
 	chosen := choice{by: c, schedule: c.Default()}
 	for _, k := range c.kernels {
-		// The defaults of plain arithmetic do not suit the tensor cores.
-		if resolved[k.name(schedule.TensorCores)] == space.Bool(true) {
-			advised := k.alternative
-			if resolved[k.name(schedule.WarpGroups)] == space.Bool(true) {
-				advised = k.variant
-			}
-			if resolved[k.name(schedule.Stagger)] == space.Bool(true) {
-				advised = k.staggered
-			}
-			k.spell(chosen.schedule, advised)
+		for _, part := range k.withPieces() {
+			part.followTensorCores(chosen.schedule, resolved)
 		}
 		k.clearTheWay(chosen.schedule, resolved)
 	}
@@ -105,6 +97,20 @@ func (c *Compiler) running(s space.Schedule) (kernels []*kernelKnobs) {
 		kernels = append(kernels, running...)
 	}
 	return kernels
+}
+
+// followTensorCores changes the defaults in s if given turns those on, as the defaults of plain arithmetic do not suit them.
+func (k *kernelKnobs) followTensorCores(s, given space.Schedule) {
+	on := func(knob schedule.Knob) bool { return given[k.name(knob)] == space.Bool(true) }
+	switch {
+	case !on(schedule.TensorCores):
+	case on(schedule.Stagger):
+		k.spell(s, k.staggered)
+	case on(schedule.WarpGroups):
+		k.spell(s, k.variant)
+	default:
+		k.spell(s, k.alternative)
+	}
 }
 
 // clearTheWay changes the defaults in s that would cancel a given switch.

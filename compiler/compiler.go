@@ -26,7 +26,8 @@ type Options struct {
 	Symbolic bool
 	// Deterministic rules out schedules whose result can differ between runs.
 	Deterministic bool
-	// OfferCuts gives the cut knob to every kernel of several sweeps, however short, so that it can be checked at small sizes.
+	// OfferCuts gives the cut knob to every kernel of several sweeps, however short, and repack to every product that can have it,
+	// so that they can be checked at small sizes.
 	OfferCuts bool
 }
 

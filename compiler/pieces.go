@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
 	"github.com/autotune/autotune/space"
 )
@@ -12,27 +14,29 @@ import (
 type toggle struct{ name, help string }
 
 var (
-	cutToggle  = toggle{"cut", "run each sweep as a kernel of its own, with the knobs that start with s1., s2. and so on"}
-	rowsToggle = toggle{"whole_rows", "each lane (CUDA: thread) takes a short row of its own, with the knobs that start with rows."}
+	cutToggle    = toggle{"cut", "run each sweep as a kernel of its own, with the knobs that start with s1., s2. and so on"}
+	rowsToggle   = toggle{"whole_rows", "each lane (CUDA: thread) takes a short row of its own, with the knobs that start with rows."}
+	repackToggle = toggle{"repack", "first copy operands so that they lie along the reduced axis, with the knobs that start with r1., r2. and so on"}
 )
 
 // offerPieces gives k its pieces, if it may gain by any.
 func (k *kernelKnobs) offerPieces(allCuts bool) {
 	if k.plan.GainsByCut() || allCuts && k.plan.Normalises() {
-		k.offerCut()
+		pieces, carried := k.plan.Program.Cut(k.plan.Kernel)
+		k.offerNumbered(cutToggle, "s", pieces, carried)
+	} else if repacked := k.plan.Kernel.Repacked; k.plan.GainsByRepacking() || allCuts && repacked != nil {
+		k.offerNumbered(repackToggle, "r", repacked.Kernels, repacked.Copies)
 	} else if plan := k.plan.WholeRows(); plan != nil {
 		k.toggle, k.pieces = rowsToggle, []*kernelKnobs{newKernelKnobs(k.prefix+"rows.", plan)}
 	}
 }
 
-// offerCut names the knobs of the pieces as in s2.block_x.
-func (k *kernelKnobs) offerCut() {
-	program := k.plan.Program
-	pieces, carried := program.Cut(k.plan.Kernel)
+// offerNumbered names the knobs of the pieces by a letter and a number, as in s2.block_x.
+func (k *kernelKnobs) offerNumbered(by toggle, letter string, pieces []*fuse.Kernel, carried []*ir.Buffer) {
 	for i, piece := range pieces {
-		k.pieces = append(k.pieces, newKernelKnobs(fmt.Sprintf("%ss%d.", k.prefix, i+1), schedule.Analyse(program, piece, k.plan.Machine)))
+		k.pieces = append(k.pieces, newKernelKnobs(fmt.Sprintf("%s%s%d.", k.prefix, letter, i+1), schedule.Analyse(k.plan.Program, piece, k.plan.Machine)))
 	}
-	k.toggle, k.carried = cutToggle, carried
+	k.toggle, k.carried = by, carried
 }
 
 func (k *kernelKnobs) toggleName() string { return k.prefix + k.toggle.name }

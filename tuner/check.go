@@ -61,20 +61,28 @@ type checker struct {
 	CheckOptions
 	tallies []Tally
 	full    *Workload
-	// These say that the workload has a cut or a whole_rows knob, which its reduced sizes must then have too.
-	cuts, rows bool
+	// The workload's knobs that run pieces, which its reduced sizes must then have too.
+	toggles []string
 }
 
 func newChecker(w *Workload, options CheckOptions) *checker {
 	c := &checker{CheckOptions: options, full: w}
 	if full, err := w.generator(compiler.Options{Target: c.Target}); err == nil {
-		c.cuts, c.rows = anyKernelHas(full.Space(), cutKnob), anyKernelHas(full.Space(), rowsKnob)
+		c.toggles = knobsAmong(full.Space(), cutKnob, rowsKnob, repackKnob)
 	}
 	return c
 }
 
-func anyKernelHas(s *space.Space, knob string) bool {
-	return slices.ContainsFunc(s.Knobs(), func(k space.Knob) bool { return unprefixed(k.Name) == knob })
+// knobsAmong keeps those of names that any kernel has.
+func knobsAmong(s *space.Space, names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !slices.ContainsFunc(s.Knobs(), func(k space.Knob) bool { return unprefixed(k.Name) == name })
+	})
+}
+
+// offersCuts reports whether w is reduced, and would lose such a knob for its size alone.
+func (c *checker) offersCuts(w *Workload) bool {
+	return w != c.full && (slices.Contains(c.toggles, cutKnob) || slices.Contains(c.toggles, repackKnob))
 }
 
 // sample is some schedules of a workload, lowered for one target.
@@ -135,14 +143,13 @@ func (c *checker) reduce(ctx context.Context, w *Workload, work float64) *Worklo
 }
 
 func (c *checker) shortcuts(w *Workload) []string {
-	lowering, err := compiler.New(w.Graph, compiler.Options{Target: c.Target, Symbolic: c.Symbolic})
+	lowering, err := compiler.New(w.Graph, compiler.Options{Target: c.Target, Symbolic: c.Symbolic, OfferCuts: c.offersCuts(w)})
 	if err != nil {
 		return nil
 	}
-	if c.rows && anyKernelHas(lowering.Space(), rowsKnob) {
-		return append(lowering.Shortcuts(), rowsKnob)
-	}
-	return lowering.Shortcuts()
+	// A cut is there at any size.
+	byStructure := slices.DeleteFunc(slices.Clone(c.toggles), func(name string) bool { return name == cutKnob })
+	return append(lowering.Shortcuts(), knobsAmong(lowering.Space(), byStructure...)...)
 }
 
 func (c *checker) isHost() bool {
@@ -248,7 +255,7 @@ func (c *checker) buildForGenerations(ctx context.Context, w *Workload) error {
 }
 
 func (c *checker) schedules(w *Workload, target compiler.Target) (generator, []space.Schedule, error) {
-	lowering, err := w.generator(compiler.Options{Target: target, Deterministic: c.Deterministic, Symbolic: c.Symbolic, OfferCuts: c.cuts && w != c.full})
+	lowering, err := w.generator(compiler.Options{Target: target, Deterministic: c.Deterministic, Symbolic: c.Symbolic, OfferCuts: c.offersCuts(w)})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -14,10 +14,10 @@ import (
 )
 
 // These end the names of the knobs that run pieces in place of a generated kernel.
-const cutKnob, rowsKnob = "cut", "whole_rows"
+const cutKnob, rowsKnob, repackKnob = "cut", "whole_rows", "repack"
 
 // pieceKnob matches the knobs of such pieces, without the name of their kernel.
-var pieceKnob = regexp.MustCompile(`^(s\d+|rows)\.`)
+var pieceKnob = regexp.MustCompile(`^([sr]\d+|rows)\.`)
 
 const halvesKnob, wordsKnob = "tf32x3", "lane_k"
 
@@ -125,7 +125,7 @@ func allows(s *space.Space, choices map[string][]space.Value) bool {
 // evades reports whether a knob would replace a kernel whose own knobs were chosen. Its pieces have other knobs, and so would escape the choice.
 func (p *Problem) evades(knob string, choices map[string][]space.Value) bool {
 	toggle := unprefixed(knob)
-	if _, generated := p.Candidates.(*compiler.Compiler); !generated || toggle != cutKnob && toggle != rowsKnob {
+	if _, generated := p.Candidates.(*compiler.Compiler); !generated || !slices.Contains([]string{cutKnob, rowsKnob, repackKnob}, toggle) {
 		return false
 	}
 	kernel := strings.TrimSuffix(knob, toggle)

@@ -29,11 +29,15 @@ func (p *printer) intrinsic(s *ir.Intrinsic) {
 	case ir.StartProducts:
 		name := fmt.Sprintf("%s_%s_f32x%d<%t, %t>", op, s.Operands[1].Buffer.Elem, s.Operands[0].Lanes, s.Transposed[0], s.Transposed[1])
 		p.line("%s;", call(name, args...))
+	case ir.StartWeighing:
+		p.line("%s;", call(fmt.Sprintf("%s_%s_f32x%d<%t>", op, s.Operands[1].Buffer.Elem, s.Operands[0].Lanes, s.Transposed[1]), args...))
+	case ir.SplitWeights:
+		p.line("%s;", p.helper(op, stored(s.Operands[0].Buffer, 1), args...))
 	case ir.StartHalves:
 		p.line("%s;", call(fmt.Sprintf("%s_f32x%d<%d>", op, s.Operands[0].Lanes, s.Operands[1].Lanes/4), args...))
 	case ir.SwapLanes:
 		p.line("%s;", p.helper(op, stored(s.Operands[0].Buffer, 1), append(args, atom(fmt.Sprint(s.Xor)))...))
-	case ir.FinishHalves:
+	case ir.FinishHalves, ir.FinishProducts:
 		p.line("%s;", call(fmt.Sprintf("%s_f32<%d>", op, s.Operands[0].Lanes), args...))
 	case ir.MultiplyMatrices:
 		left, right := s.Operands[1], s.Operands[2]

@@ -44,7 +44,7 @@ var (
 	// word leaves out what follows a digit or a dot, as in 1e5f or cvt.f32.
 	word       = regexp.MustCompile(`[.\w]+`)
 	helperName = regexp.MustCompile(`^(?:([a-z]+)_)?(?:(` + typePattern + `)_)?(` + typePattern + `)$`)
-	variable   = regexp.MustCompile(`\$(libm\(\w+\)|self|least|most|bits|op|[A-Zx]|\+[1-4])`)
+	variable   = regexp.MustCompile(`\$(libm\(\w+\)|self|least|most|bits|op|[A-Zx]|\+[1-5])`)
 	eachLane   = regexp.MustCompile(`\$<([^>]*)>`)
 )
 

@@ -45,7 +45,10 @@ const (
 	// Abreast has few columns abreast on a GPU too, and beside a value for each column; a GPU's joined short rows
 	// and defaults for unaligned ones; stored images, and a CPU's defaults for rows that need no packing.
 	Abreast
-	Highest = Abreast
+	// Layouts has a GPU's operands copied to where its tensor cores can fetch them, more types and attention on those,
+	// its defaults for long rows and short columns, and means and variances in one reading.
+	Layouts
+	Highest = Layouts
 )
 
 // Program is a graph as kernels that run in order.
@@ -77,6 +80,8 @@ type Kernel struct {
 	Image   Image
 	// WholeRows says that short axes are written out, so that each point has many loads or stores side by side.
 	WholeRows bool
+	// Repacked is another way for a GPU to do a contraction, or nil.
+	Repacked *Repacked
 }
 
 // OnePass reports whether k is one sweep of reductions and then one element to store for each.
@@ -203,6 +208,7 @@ func Segment(g *graph.Graph, o Options) *Program {
 	in := newInliner(g, o)
 	groups := in.shareSweeps(in.groupStages(in.stageOutputs()))
 	p := in.program
+	p.inliner = in
 	temporaries := in.temporaries(groups)
 	for _, group := range groups {
 		k, arrange := in.kernel(group, temporaries), in.merged
@@ -215,6 +221,7 @@ func Segment(g *graph.Graph, o Options) *Program {
 		case group.contraction:
 			in.unmerge(k, true)
 			before, after = in.turnProduct(k)
+			k.Repacked = in.repack(k)
 		case k.Softmax == nil:
 			in.unmerge(k, false)
 			before = append(in.repeatGroups(k), in.turnOperands(k)...)
@@ -223,7 +230,6 @@ func Segment(g *graph.Graph, o Options) *Program {
 		p.Kernels, p.Temporaries = append(p.Kernels, slices.Concat(before, steps, after)...), append(p.Temporaries, between...)
 	}
 	in.placeAliases()
-	p.inliner = in
 	return p
 }
 

@@ -80,16 +80,24 @@ func (in *inliner) jumpingRows(k *Kernel) (major, minor Axis, ok bool) {
 	if minor.Extent.Op != ir.Const || minor.Size < shortestRow || minor.Size >= longRow || !slices.ContainsFunc(k.Outer, repays) {
 		return major, minor, false
 	}
+	if major, ok = in.nextAlike(k, minor); !ok {
+		return major, minor, false
+	}
+	return major, minor, continues(prove.Linear(stored), major, minor) || repaysJoining(minor.Size, Points(inner), scattering)
+}
+
+// nextAlike is the innermost other axis of a contraction's result that reuses the same operand as minor.
+func (in *inliner) nextAlike(k *Kernel, minor Axis) (major Axis, ok bool) {
+	value := k.Phases[0].Reductions[0].Value
 	alongMinor := Users(minor.Var, value)
 	alike := slices.DeleteFunc(slices.Clone(k.Outer), func(a Axis) bool {
 		along := Users(a.Var, value)
 		return a == minor || slices.ContainsFunc(Loads(value), func(load *ir.Expr) bool { return along[load] != alongMinor[load] })
 	})
 	if len(alike) == 0 {
-		return major, minor, false
+		return major, false
 	}
-	major = in.inMemoryOrder(alike, stored)[len(alike)-1]
-	return major, minor, continues(prove.Linear(stored), major, minor) || repaysJoining(minor.Size, Points(inner), scattering)
+	return in.inMemoryOrder(alike, k.Phases[1].Stores[0].To.Index[0])[len(alike)-1], true
 }
 
 // repaysJoining reports whether the lanes that a row leaves idle, in so many products for each element, outweigh a cost for each.

@@ -38,6 +38,13 @@ const (
 	FinishHalves
 	// SwapLanes (1 private, 1 private) gives lane l of a whole warp the value of lane l^Xor.
 	SwapLanes
+	// SplitWeights (16 private 16-bit, 8 private f32) gives the high halves of a square of A, and then the low ones.
+	// Both have the sign of their number and are 0 only if it is, so they pass on an infinity as it would. In f16, it must not be negative.
+	SplitWeights
+	// StartWeighing (N/2 f32 sums, 64 private, B) is StartProducts with four such squares for A. They are in use until it is awaited.
+	StartWeighing
+	// FinishProducts (f32 sums) waits for all that the thread has started, so that arithmetic may use the sums.
+	FinishProducts
 )
 
 const (
@@ -61,6 +68,7 @@ var Instructions = map[Instruction]string{
 	LoadMatrices: "load_matrices", LoadTransposed: "load_transposed", MultiplyMatrices: "multiply_matrices",
 	StartProducts: "start_products", AwaitProducts: "await_products", PublishTiles: "publish_tiles", ShareInRow: "share_in_row",
 	SplitHalves: "split_halves", StartHalves: "start_halves", FinishHalves: "finish_halves", SwapLanes: "swap_lanes",
+	SplitWeights: "split_weights", StartWeighing: "start_weighing", FinishProducts: "finish_products",
 }
 
 // Intrinsic is an instruction of a GPU that works on memory, and not on values.
@@ -69,7 +77,7 @@ type Intrinsic struct {
 	Instruction  Instruction
 	Operands     []Access
 	Pending, Xor int
-	// Transposed says, for A and B of StartProducts, that the tile's rows run across the reduced axis.
+	// Transposed says, for A and B of StartProducts and B of StartWeighing, that the tile's rows run across the reduced axis.
 	Transposed [2]bool
 }
 

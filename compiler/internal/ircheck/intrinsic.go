@@ -30,8 +30,11 @@ func operandsFit(s *ir.Intrinsic) bool {
 	is := func(i int, memory ir.Memory, elem graph.DType, lanes int) bool {
 		return operands[i].Buffer.Memory == memory && operands[i].Buffer.Elem == elem && operands[i].Lanes == lanes
 	}
-	if len(operands) < 2 {
-		return len(operands) == 0 && s.Pending >= 0 && (s.Instruction.Awaits() || s.Instruction == ir.CommitCopies || s.Instruction == ir.PublishTiles)
+	if len(operands) == 1 {
+		return s.Instruction == ir.FinishProducts && is(0, ir.Private, graph.F32, operands[0].Lanes)
+	}
+	if len(operands) == 0 {
+		return s.Pending >= 0 && (s.Instruction.Awaits() || s.Instruction == ir.CommitCopies || s.Instruction == ir.PublishTiles)
 	}
 	elem, lanes := operands[1].Buffer.Elem, operands[1].Lanes
 	half, bytes := elem != elem.Computed(), lanes*elem.Bytes()
@@ -59,10 +62,14 @@ func operandsFit(s *ir.Intrinsic) bool {
 			is(1, ir.Private, graph.F32, lanes) && lanes%4 == 0 && is(2, ir.Shared, graph.F32, ir.HalvesDepth) && operands[2].Buffer.Swizzled
 	case ir.FinishHalves:
 		return len(operands) == 2 && is(0, ir.Private, graph.F32, lanes) && is(1, ir.Private, graph.F32, lanes)
-	case ir.StartProducts:
+	case ir.SplitWeights:
+		halves := operands[0].Buffer.Elem
+		return len(operands) == 2 && halves != halves.Computed() && is(0, ir.Private, halves, 16) && is(1, ir.Private, graph.F32, 8)
+	case ir.StartProducts, ir.StartWeighing:
 		sums := operands[0].Lanes
 		tiles := func(i int) bool { return is(i, ir.Shared, elem, ir.TileSide) && operands[i].Buffer.Swizzled }
-		return len(operands) == 3 && half && is(0, ir.Private, graph.F32, sums) && sums%32 == 0 && sums <= 128 && tiles(1) && tiles(2)
+		left := s.Instruction == ir.StartProducts && tiles(1) || s.Instruction == ir.StartWeighing && is(1, ir.Private, elem, ir.TileSide)
+		return len(operands) == 3 && half && is(0, ir.Private, graph.F32, sums) && sums%32 == 0 && sums <= 128 && left && tiles(2)
 	}
 	return false
 }

@@ -32,7 +32,7 @@ func (w warpTile) attend(at point) stmts {
 	totals, a.totals = filled("totals", 2*w.down, ir.Number(graph.F32, 0))
 	queries, depth := a.scoresTile(w.chunk(zero), a.queries)
 	return slices.Concat(stmts{&ir.Alloc{Buffer: a.queries.buffer}, &ir.Alloc{Buffer: a.keys.buffer}},
-		tops, totals, queries.fillShared(at, depth), a.runs(at), a.publish())
+		tops, totals, a.runs(at, queries.fillShared(at, depth)), a.publish())
 }
 
 // scoresTile is the block's tile of the scores for a run of keys, with some of its copies, and the one run of its own reduced axis.
@@ -45,15 +45,18 @@ func (a attention) scoresTile(run cursor, copies ...staged) (*tile, *cursor) {
 	return t, &depth
 }
 
-// runs stages and absorbs the runs of keys and values that are not masked.
-func (a attention) runs(at point) (body stmts) {
+// runs copies the queries, and then stages and absorbs the runs of keys and values that are not masked.
+func (a attention) runs(at point, queries stmts) (body stmts) {
 	first, count := zero, a.chunkCount()
 	if a.skipsRuns() {
 		var from, to *ir.Expr
 		body, from, to = a.unmaskedRuns(at, a.rows.origin, a.rows.Step(), func(body func(span) stmts) stmts { return body(a.cols) })
 		first, count = minus(from, a.chunk(zero).block), plus(minus(to, from), ir.Int(1))
 	}
-	if a.config[schedule.Stagger] != 0 {
+	if a.CopiesToTiles(a.config) {
+		return append(body, a.runsInGroups(at, first, count, queries)...)
+	}
+	if body = append(queries, body...); a.config[schedule.Stagger] != 0 {
 		return append(body, a.staggeredRuns(at, first, count)...)
 	}
 	start := func(trip *ir.Expr) stmts {

@@ -15,15 +15,20 @@ func (b *builder) overLead(axes []fuse.Axis, at point, body func(at point, first
 		if len(axes) == 0 {
 			return body(at, first, last)
 		}
-		origin, count := zero, axes[0].Extent
-		if axes[0] == b.lead.axis {
-			origin, count = b.lead.blockOrigin(), b.lead.share(count)
-		}
+		origin, count := b.leadShare(axes[0])
 		return loop(axes[0].Var.Name, ir.Serial, count, func(i *ir.Expr) stmts {
 			return visit(axes[1:], at.with(axes[0], plus(origin, i)), ir.All(first, equal(i, zero)), ir.All(last, equal(plus(i, ir.Int(1)), count)))
 		})
 	}
 	return visit(axes, at, ir.True, ir.True)
+}
+
+// leadShare is the block's part of a leading axis.
+func (b *builder) leadShare(axis fuse.Axis) (origin, count *ir.Expr) {
+	if axis == b.lead.axis {
+		return b.lead.blockOrigin(), b.lead.share(axis.Extent)
+	}
+	return zero, axis.Extent
 }
 
 // chunks visits the block's runs of K, saying which is the first and the last.

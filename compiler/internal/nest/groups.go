@@ -11,7 +11,7 @@ const tileSide = ir.TileSide
 
 // groupChunks is stagedChunks for groups of warps, whose products run while the threads start further copies.
 // A ring of four buffers or more spares one, so that the products of a run overlap the next run's barrier too.
-func (w warpTile) groupChunks(at point) stmts {
+func (w warpTile) groupChunks(all trips) stmts {
 	buffers, lag := int64(1), int64(0)
 	if w.Pipelined(w.config) {
 		buffers = w.config[schedule.Pipeline]
@@ -21,12 +21,11 @@ func (w warpTile) groupChunks(at point) stmts {
 		lag = 1
 	}
 	ahead, barrier := buffers-1-lag, stmts{&ir.Barrier{}}
-	start := func(chunk *ir.Expr) stmts { return w.startCopies(at, chunk) }
-	trips := loop(w.K().Var.Name+"_chunk", ir.Serial, w.chunkCount(), func(chunk *ir.Expr) stmts {
-		run := w.chunk(chunk)
+	start := func(chunk *ir.Expr) stmts { return w.startCopies(all, chunk) }
+	runs := loop(w.K().Var.Name+"_chunk", ir.Serial, all.count, func(chunk *ir.Expr) stmts {
 		var before, after stmts
 		if byStores {
-			before = slices.Concat(barrier, w.fillShared(at, &run))
+			before = slices.Concat(barrier, w.fillTrip(all, chunk))
 		}
 		if buffers > 1 {
 			before, w.slot = bind(append(before, await(ir.AwaitCopies, ahead-1)), "slot", by(ir.Mod, chunk, buffers))
@@ -35,7 +34,7 @@ func (w warpTile) groupChunks(at point) stmts {
 		before = append(before, published()...)
 		return slices.Concat(before, w.startProducts(), after, stmts{await(ir.AwaitProducts, lag*w.down*w.Depth(w.config)/tileSide)})
 	})
-	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(ahead), start), trips, stmts{await(ir.AwaitProducts, 0)}, barrier)
+	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(ahead), start), runs, stmts{await(ir.AwaitProducts, 0)}, barrier)
 }
 
 func await(what ir.Instruction, pending int64) ir.Stmt {
@@ -66,9 +65,9 @@ func (t *tile) transposed(s staged) bool { return s.Along != t.K().Var }
 
 func (t *tile) width(s staged) int64 {
 	if s.AlongX {
-		return t.x.Step()
+		return t.cols.Step()
 	}
-	return t.y.Step()
+	return t.rows.Step()
 }
 
 // inTiles is the position of a row and column of the source in a copy made of tiles. Those of one depth are neighbours.

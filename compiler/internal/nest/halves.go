@@ -31,15 +31,15 @@ func (w warpTile) operand(alongX bool) staged {
 }
 
 // halvesChunks is stagedChunks for such a product. With two sets of tiles, a run is split while the one before is multiplied.
-func (w warpTile) halvesChunks(at point) stmts {
+func (w warpTile) halvesChunks(all trips) stmts {
 	buffers := w.HalvesBuffers(w.config)
 	h := w.inHalves(buffers)
 	body, products := h.newProducts()
-	body = append(append(body, &ir.Alloc{Buffer: h.tiles}), w.stagedChunks(at, func(run cursor) (body stmts) {
+	body = append(append(body, &ir.Alloc{Buffer: h.tiles}), w.stagedChunks(all, func(_ point, _ cursor, trip *ir.Expr) (body stmts) {
 		if !w.Pipelined(w.config) { // or the ring's own barrier has freed the tiles
 			body = stmts{&ir.Barrier{}}
 		}
-		h := h.inSet(run.block)
+		h := h.inSet(trip)
 		return slices.Concat(body, h.split(), h.multiply(products, h.stagedLeft, published(), buffers > 1))
 	})...)
 	if buffers > 1 {

@@ -43,18 +43,18 @@ func (t *tile) multiply(sums *ir.Buffer) stmts {
 	for _, s := range t.copies {
 		operands = append(operands, &ir.Alloc{Buffer: s.buffer})
 	}
-	operands = append(operands, t.overLead(t.sweeps[0].Lead, t.at, func(at point, _, _ *ir.Expr) stmts {
+	operands = append(operands, t.overTrips(t.at, func(all trips) stmts {
 		switch {
 		case t.running != nil:
-			return w.attend(at)
+			return w.attend(t.at)
 		case t.config[schedule.Stagger] != 0:
-			return w.staggeredChunks(at)
+			return w.staggeredChunks(all)
 		case t.GroupsSplit(t.config):
-			return w.halvesChunks(at)
+			return w.halvesChunks(all)
 		case t.CopiesToTiles(t.config):
-			return w.groupChunks(at)
+			return w.groupChunks(all)
 		}
-		return t.stagedChunks(at, func(cursor) stmts { return w.accumulateChunk() })
+		return t.stagedChunks(all, func(point, cursor, *ir.Expr) stmts { return w.accumulateChunk() })
 	})...)
 	return append(body, &ir.Block{Body: operands}, &ir.Block{Body: w.handOver(sums)})
 }

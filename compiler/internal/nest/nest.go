@@ -67,7 +67,7 @@ func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 	if p.Footers != nil {
 		before, after = b.finishColumns()
 	}
-	if p.Totalling != nil {
+	if p.Totalling != nil && (p.Scores == nil || b.skipsRuns()) {
 		before = slices.Concat(stmts{&ir.Alloc{Buffer: p.Totals}}, untuned(p.Totalling), before)
 	}
 	return slices.Concat(before, stmts{&ir.Block{Producer: p.Kernel.Name, Body: b.blocks()}}, after)

@@ -8,20 +8,17 @@ import (
 )
 
 // stagedChunks runs compute on each run of K, with the operands of that run in shared memory.
-func (t *tile) stagedChunks(at point, compute func(run cursor) stmts) stmts {
+func (t *tile) stagedChunks(all trips, compute func(at point, run cursor, trip *ir.Expr) stmts) stmts {
 	if t.Pipelined(t.config) {
-		return t.pipeline(at, compute)
+		return t.ring(all.count, func(trip *ir.Expr) stmts { return t.startCopies(all, trip) }, func(trip *ir.Expr) stmts {
+			at, run := all.locate(trip)
+			return append(t.fillShared(at, &run), compute(at, run, trip)...)
+		})
 	}
+	at, _ := all.locate(zero)
 	columns := func(body func(span) stmts) stmts { return body(t.cols) }
 	return t.unmaskedChunks(at, t.rows.origin, t.rows.Step(), columns, func(run cursor, first, _ *ir.Expr) stmts {
-		return slices.Concat(t.weigh(at, &t.rows, run, first), t.fillShared(at, &run), t.shrink(t.sums), compute(run))
-	})
-}
-
-func (t *tile) pipeline(at point, compute func(run cursor) stmts) stmts {
-	return t.ring(t.chunkCount(), func(chunk *ir.Expr) stmts { return t.startCopies(at, chunk) }, func(chunk *ir.Expr) stmts {
-		run := t.chunk(chunk)
-		return append(t.fillShared(at, &run), compute(run)...)
+		return slices.Concat(t.weigh(at, &t.rows, run, first), t.fillShared(at, &run), t.shrink(t.sums), compute(at, run, run.block))
 	})
 }
 
@@ -29,12 +26,12 @@ func (t *tile) pipeline(at point, compute func(run cursor) stmts) stmts {
 // barrier, which both publishes the run that has arrived and frees the buffer of the last one.
 func (t *tile) ring(count *ir.Expr, start, compute func(trip *ir.Expr) stmts) stmts {
 	buffers, barrier := t.config[schedule.Pipeline], stmts{&ir.Barrier{}}
-	trips := loop(t.K().Var.Name+"_chunk", ir.Serial, count, func(trip *ir.Expr) stmts {
+	runs := loop(t.K().Var.Name+"_chunk", ir.Serial, count, func(trip *ir.Expr) stmts {
 		arrive, copies, work := t.arrive(trip), start(plus(trip, ir.Int(buffers-1))), compute(trip)
 		return append(arrive, slices.Insert(work, t.placeOfCopies(work), copies...)...)
 	})
 	// The barriers at both ends keep the ring apart from whatever else has its bytes.
-	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(buffers-1), start), trips, barrier)
+	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(buffers-1), start), runs, barrier)
 }
 
 // placeOfCopies is where a trip starts them: first, or once groups have started their products of halves. On an H100
@@ -67,9 +64,8 @@ func (t *tile) arrive(trip *ir.Expr) stmts {
 	return body
 }
 
-func (t *tile) startCopies(at point, chunk *ir.Expr) stmts {
-	run := t.chunk(chunk)
-	return committed(chunk, t.chunkCount(), t.fillAsync(at, &run, chunk))
+func (t *tile) startCopies(all trips, trip *ir.Expr) stmts {
+	return committed(trip, all.count, t.startTrip(all, trip))
 }
 
 // fillAsync starts the copies of a run into the buffers of a trip.

@@ -28,7 +28,7 @@ func (t *tile) stagger(r relay) stmts {
 		if r.copy != nil {
 			body = append(body, ifAny(r.copy, plus(trip, ir.Int(t.config[schedule.Pipeline]-1)))...)
 		}
-		return when(tidy(equal(by(ir.Mod, by(ir.FloorDiv, t.thread(), t.config.Team()), 2), ir.Int(parity))), body)
+		return t.inEveryOtherGroup(parity, body)
 	}
 	return slices.Concat(ifAny(r.fetch, zero), prepare(zero), loop(t.K().Var.Name+"_chunk", ir.Serial, r.count, func(trip *ir.Expr) stmts {
 		body := stmts{&ir.Barrier{}}
@@ -47,27 +47,27 @@ func (t *tile) stagger(r relay) stmts {
 	}), stmts{&ir.Barrier{}})
 }
 
+func (t *tile) inEveryOtherGroup(parity int64, body stmts) stmts {
+	return when(tidy(equal(by(ir.Mod, by(ir.FloorDiv, t.thread(), t.config.Team()), 2), ir.Int(parity))), body)
+}
+
 // staggeredChunks is halvesChunks for groups that take turns.
-func (w warpTile) staggeredChunks(at point) stmts {
+func (w warpTile) staggeredChunks(all trips) stmts {
 	h, buffers := w.inHalves(2), w.operand(false).Buffers
 	body, products := h.newProducts()
 	body = append(body, &ir.Alloc{Buffer: h.tiles}, &ir.Barrier{})
 	r := relay{
-		count:    w.chunkCount(),
-		fetch:    func(trip *ir.Expr) stmts { return h.fetch(at, w.chunk(trip)) },
+		count:    all.count,
+		fetch:    func(trip *ir.Expr) stmts { return h.fetch(all.locate(trip)) },
 		split:    func(trip *ir.Expr) stmts { return h.inSet(trip).splitFetched() },
 		multiply: func(trip *ir.Expr) stmts { return h.inSet(trip).multiply(products, h.stagedLeft, nil, false) },
 		begin: func(trip *ir.Expr) stmts {
-			run := w.chunk(trip)
-			return slices.Concat(stmts{&ir.Barrier{}}, w.fillShared(at, &run), stmts{&ir.Barrier{}})
+			return slices.Concat(stmts{&ir.Barrier{}}, w.fillTrip(all, trip), stmts{&ir.Barrier{}})
 		},
 	}
 	if buffers > 1 {
-		body = append(body, loop("ahead", ir.Serial, ir.Int(buffers-1), func(trip *ir.Expr) stmts { return w.startCopies(at, trip) })...)
-		r.begin, r.copy = w.arrive, func(trip *ir.Expr) stmts {
-			run := w.chunk(trip)
-			return w.fillAsync(at, &run, trip)
-		}
+		body = append(body, loop("ahead", ir.Serial, ir.Int(buffers-1), func(trip *ir.Expr) stmts { return w.startCopies(all, trip) })...)
+		r.begin, r.copy = w.arrive, func(trip *ir.Expr) stmts { return w.startTrip(all, trip) }
 	}
 	return append(body, w.stagger(r)...)
 }

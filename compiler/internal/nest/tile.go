@@ -112,10 +112,12 @@ func (t *tile) visit(number int, body func(cell) stmts) stmts {
 	if t.Along {
 		return t.alongRows(number, func(at point, cols span) stmts { return t.cells(number, at, cols, zero, ir.True, body) })
 	}
+	if t.Chunk(t.config) > 0 {
+		return t.overTrips(t.at, func(all trips) stmts {
+			return t.stagedChunks(all, func(at point, run cursor, _ *ir.Expr) stmts { return t.run(number, at, run, body) })
+		})
+	}
 	return t.overLead(sweep.Lead, t.at, func(at point, _, _ *ir.Expr) stmts {
-		if t.Chunk(t.config) > 0 {
-			return t.stagedChunks(at, func(run cursor) stmts { return t.run(number, at, run, body) })
-		}
 		run := t.k
 		run.axis = sweep.Main
 		return t.run(number, at, run, body)

@@ -41,6 +41,12 @@ func (p *Plan) GainsByCut() bool {
 	return longest >= tallColumn
 }
 
+// GainsByRepacking reports whether the kernel has so many products, and so many for each element that is copied, that its Repacked may be faster.
+func (p *Plan) GainsByRepacking() bool {
+	const manyProducts, leastReuse = 1 << 27, 64
+	return p.Kernel.Repacked != nil && p.Kernel.Repacked.Reuse >= leastReuse && p.outputs()*p.depth() >= manyProducts
+}
+
 // storesAcrossLoads reports whether a result is the transpose of a tensor that is read. On its own, its sweep can go by squares.
 func (p *Plan) storesAcrossLoads() bool {
 	const longRun = 16

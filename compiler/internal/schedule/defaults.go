@@ -65,7 +65,7 @@ func (p *Plan) Alternative() Config {
 func (p *Plan) Variant(usual, alternative Config) Config {
 	switch {
 	case p.Scans():
-	case p.groupsCanSplit():
+	case p.groupsCanSplit(), p.groupsCanAttend():
 		other := *p
 		other.otherCore, other.inVariant = true, true
 		if c := other.Default(); c[WarpGroups] != 0 {

@@ -68,7 +68,7 @@ func (p *Plan) tileOfGroups(c *Config, cols, rows int64) (_, _, warps int64) {
 }
 
 func (p *Plan) splitGroupRules(tile []Knob) []Rule {
-	const mostValues, mostWithFetched, mostInBlock, widest, deepest = 192, 200, 48 << 10, 256, 256 // of 255 registers, and of 64 Ki
+	const mostValues, mostWithFetched, mostInBlock, deepest = 192, 200, 48 << 10, 256 // of 255 registers, and of 64 Ki
 	if !p.groupsCanSplit() {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (p *Plan) splitGroupRules(tile []Knob) []Rule {
 		{Name: "stagger needs warp_groups", Knobs: []Knob{WarpGroups, Stagger}, Holds: func(c Config) bool { return c[Stagger] <= c[WarpGroups] }},
 		{Name: "with tf32x3, each of the warp_groups has 64 rows and at most 256 columns, and a chunk at most 256 products", Knobs: chunked,
 			Holds: func(c Config) bool {
-				return c[WarpGroups]*c[TensorCores] == 0 || p.TeamRows(c) == ir.TileSide && p.TeamColumns(c) <= widest && p.Depth(c) <= deepest
+				return c[WarpGroups]*c[TensorCores] == 0 || p.TeamRows(c) == ir.TileSide && p.TeamColumns(c) <= widestGroup && p.Depth(c) <= deepest
 			}},
 		advise("a group's sums, products and halves fit in registers", chunked, func(c Config) bool {
 			values := p.TeamColumns(c) + HalvesStretch(p.Depth(c))

@@ -34,6 +34,9 @@ func (p *Plan) offerOptionalMatrices(o *offers) {
 			o[WarpX] = append(o[WarpX], 128)
 		}
 	}
+	if p.groupsCanAttend() {
+		o[WarpGroups], o[SplitK] = both, append(o[SplitK], 128)
+	}
 }
 
 func (p *Plan) preferOptionalMatrices(c *Config) {
@@ -41,6 +44,8 @@ func (p *Plan) preferOptionalMatrices(c *Config) {
 	side := func(axis fuse.Axis) int64 { return min(max(ceilPower(axis.Size), Fragment), 128) }
 	cols, rows, warps := side(p.X), side(p.Y), int64(0)
 	switch {
+	case p.inVariant && p.groupsCanAttend():
+		cols, rows, warps = p.tileOfAttendingGroups(c)
 	case p.inVariant:
 		cols, rows, warps = p.tileOfGroups(c, cols, rows)
 	case p.Scores == nil:
@@ -58,6 +63,9 @@ func (p *Plan) preferOptionalMatrices(c *Config) {
 	blocks, least := int64(2), int64(Fragment) // two blocks hide each other's waits, as two groups do
 	if p.inVariant {
 		blocks, least = max(2*c.Team()/threads(*c), 1), ir.HalvesDepth
+	}
+	if p.CopiesToTiles(*c) {
+		least = ir.TileSide
 	}
 	for c[SplitK]/2*fuse.Points(p.Sweeps[0].Trail) >= least && blocks*p.sharedBytes(*c) > p.MaxSharedBytes {
 		c[SplitK] /= 2

@@ -44,6 +44,15 @@ func (p *Plan) findMask() *Mask {
 	return m
 }
 
+// probeAhead has a kernel ahead look through the values of each key, as a GPU's many blocks of queries would each read all that they skip.
+func (p *Plan) probeAhead() {
+	const manyQueries = 256
+	if values := p.Mask.Values; p.Y.Size >= manyQueries && len(p.Sweeps[0].Inner) == 1 {
+		keys := append(fuse.UsedBy(values, p.Batch), p.K())
+		p.Mask.Values = p.totalAhead(ir.Apply(ir.Mul, values, ir.Number(values.Type.Elem, 0)), keys, []fuse.Axis{p.X}, 1)
+	}
+}
+
 // staysZero notes what must hold for a product or quotient of 0 not to be NaN. It is false if that may differ between a block's weights.
 func (m *Mask) staysZero(zero *ir.Expr) bool {
 	if zero.Op == ir.Mul && slices.ContainsFunc(zero.Args, func(e *ir.Expr) bool { return e.Op == ir.Cast && !e.Args[0].Type.Elem.IsFloat() }) {

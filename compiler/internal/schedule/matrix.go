@@ -43,7 +43,7 @@ func (p *Plan) takes(t graph.DType, o Operand) bool {
 	case o.Switch == Always:
 		return p.splitsWeights(t)
 	}
-	return exactIn(t, o.Value)
+	return p.Program.ExactIn(t, o.Value)
 }
 
 // matrices reports whether the kernel is a product of 16-bit operands, for which only tensor cores can compete.
@@ -52,27 +52,6 @@ func (p *Plan) matrices() bool { return p.matrixType.Bytes() == 2 && p.Scores ==
 // optionalMatrices reports whether tensor cores can do the contraction, but must split an f32 operand for it.
 // They are then off unless asked for, as results differ from those of plain arithmetic in their last bits.
 func (p *Plan) optionalMatrices() bool { return p.matrixType.IsFloat() && !p.matrices() }
-
-// exactIn reports whether the 16-bit type t holds every value of e.
-func exactIn(t graph.DType, e *ir.Expr) bool {
-	switch e.Op {
-	case ir.Load:
-		return e.Buffer.Elem == t
-	case ir.RoundF16:
-		return t == graph.F16
-	case ir.RoundBF16:
-		return t == graph.BF16
-	case ir.Const:
-		return e.Float >= -256 && e.Float <= 256 && e.Float == float64(int(e.Float))
-	case ir.Select:
-		return exactIn(t, e.Args[1]) && exactIn(t, e.Args[2])
-	case ir.Min, ir.Max:
-		return exactIn(t, e.Args[0]) && exactIn(t, e.Args[1])
-	case ir.Neg, ir.Abs:
-		return exactIn(t, e.Args[0])
-	}
-	return false
-}
 
 // CopyType is the element type of the staged copy of an operand.
 func (p *Plan) CopyType(operand Operand, c Config) graph.DType {
@@ -198,7 +177,7 @@ func (p *Plan) matrixRules() []Rule {
 	}
 	tile := slices.Concat(stepKnobs, []Knob{ThreadY, TileY, WarpX, TensorCores, WarpGroups})
 	name := p.Describe(TensorCores).Name
-	rules := append(p.splitGroupRules(tile), Rule{Name: "warp_groups needs " + name, Knobs: []Knob{TensorCores, WarpGroups},
+	rules := append(append(p.splitGroupRules(tile), p.attendingGroupRules(tile)...), Rule{Name: "warp_groups needs " + name, Knobs: []Knob{TensorCores, WarpGroups},
 		Holds: func(c Config) bool { return c[WarpGroups] <= c[TensorCores] }})
 	if p.Scores != nil {
 		return append(p.fragmentSoftmaxRules(name, tile), rules...)

@@ -52,7 +52,7 @@ type Plan struct {
 	Margins []fuse.Margin
 	edge    *fuse.Phase
 
-	// A product of words may need a kernel ahead of it, which fills Totals.
+	// A product of words or masked attention may need a kernel ahead of it, which fills Totals.
 	Totalling *Plan
 	Totals    *ir.Buffer
 	words     map[int64]*Plan // by the terms in each
@@ -262,6 +262,18 @@ func (p *Plan) channels(inner []fuse.Axis) int {
 func (p *Plan) isFilterOfPixels(a access, inner []fuse.Axis) bool {
 	return !p.GPU && p.Program.Tier >= fuse.Abreast && fuse.Points(inner[1:]) <= maxTrail && a.strides[p.Y.Var] == 0 &&
 		slices.ContainsFunc(p.traffic, func(rows access) bool { return rows.strides[p.X.Var] == 0 && rows.strides[inner[0].Var] == 1 })
+}
+
+// totalAhead has a kernel ahead of this one sum value over inner, and gives the load of so many times the result at a point of outer.
+func (p *Plan) totalAhead(value *ir.Expr, outer, inner []fuse.Axis, times int64) *ir.Expr {
+	position, length := fuse.Flatten(outer)
+	elem := value.Type.Elem
+	total, totals := ir.NewBuffer("total", elem, ir.Private), ir.NewBuffer("totals", elem, ir.Global, length)
+	p.Totalling, p.Totals = Analyse(p.Program, &fuse.Kernel{Name: "totals_" + p.Kernel.Name, Outer: outer, Phases: []*fuse.Phase{
+		{Inner: inner, Reductions: []fuse.Reduction{{Result: total, Fold: ir.Add, Value: value}}},
+		{Stores: []fuse.Store{{To: totals.At(position), Value: ir.Apply(ir.Mul, total.At().Load(), ir.Number(elem, times))}}},
+	}}, p.Machine), totals
+	return totals.At(position).Load()
 }
 
 func (p *Plan) onePass() bool { return p.Kernel.OnePass() }

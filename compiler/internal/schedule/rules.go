@@ -36,7 +36,7 @@ func (p *Plan) partKnobs() []Knob {
 		return xKnobs
 	}
 	if p.Scores != nil { // a run is whole steps along X
-		return append([]Knob{BlockK, SplitK, TensorCores}, stepKnobs...)
+		return append([]Knob{BlockK, SplitK, TensorCores, WarpGroups}, stepKnobs...)
 	}
 	return append([]Knob{BlockK, BlockLead, ThreadK}, chunkKnobs...)
 }

@@ -21,7 +21,9 @@ func (p *Plan) planScores() {
 		s.findWords()
 	}
 	p.Scores, p.nodes = s, max(p.nodes, s.nodes, dataNodes(p.Kernel.Softmax.Thinned))
-	p.Mask = p.findMask()
+	if p.Mask = p.findMask(); p.Mask != nil && p.GPU {
+		p.probeAhead()
+	}
 	p.Operands = slices.DeleteFunc(p.Operands, func(o Operand) bool { return o.Value == p.Kernel.Weight() })
 	p.Operands = append(p.Operands, Operand{Value: p.Kernel.Weight(), AlongY: true, Switch: Always})
 }
@@ -35,6 +37,9 @@ func (p *Plan) softmaxChunk(c Config) int64 {
 	step := p.TilingX(c).Step()
 	if c[TensorCores] != 0 {
 		step = Fragment
+	}
+	if p.CopiesToTiles(c) {
+		step = ir.TileSide
 	}
 	return roundUp(min(c[SplitK], p.K().Size, longest), step)
 }

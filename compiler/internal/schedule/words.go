@@ -27,7 +27,7 @@ func (p *Plan) findWords() {
 		a, b = b, a // a has the fewer elements, so it is the one to total
 	}
 	p.words = map[int64]*Plan{}
-	if exactIn(graph.BF16, a) && exactIn(graph.BF16, b) && a.Type.Elem == graph.F32 && p.vectorFillsLine() {
+	if p.Program.ExactIn(graph.BF16, a) && p.Program.ExactIn(graph.BF16, b) && a.Type.Elem == graph.F32 && p.vectorFillsLine() {
 		p.words[2] = p.inWords(ir.DotBF16, a, b, 0)
 	}
 	if a.Type.Elem != graph.I32 {
@@ -115,15 +115,8 @@ func flipped(word *ir.Expr) *ir.Expr {
 
 // takeOff corrects the results for a shift of one factor, which added that many times the sums of the other. A kernel ahead finds those.
 func (p *Plan) takeOff(other *ir.Expr, shift int64) {
-	outer := fuse.UsedBy(other, p.Kernel.Outer)
-	position, length := fuse.Flatten(outer)
-	total, totals := ir.NewBuffer("total", graph.I32, ir.Private), ir.NewBuffer("totals", graph.I32, ir.Global, length)
-	p.Totalling, p.Totals = Analyse(p.Program, &fuse.Kernel{Name: "totals_" + p.Kernel.Name, Outer: outer, Phases: []*fuse.Phase{
-		{Inner: p.Kernel.Phases[0].Inner, Reductions: []fuse.Reduction{{Result: total, Fold: ir.Add, Value: other}}},
-		{Stores: []fuse.Store{{To: totals.At(position), Value: ir.Apply(ir.Mul, total.At().Load(), ir.Number(graph.I32, shift))}}},
-	}}, p.Machine), totals
-	sum := p.Sweeps[0].Reductions[0].Result
-	p.Sweeps[1].Phase = p.Sweeps[1].Map(fuse.Replacing(sum, ir.Apply(ir.Sub, sum.At().Load(), totals.At(position).Load())))
+	totals, sum := p.totalAhead(other, fuse.UsedBy(other, p.Kernel.Outer), p.Kernel.Phases[0].Inner, shift), p.Sweeps[0].Reductions[0].Result
+	p.Sweeps[1].Phase = p.Sweeps[1].Map(fuse.Replacing(sum, ir.Apply(ir.Sub, sum.At().Load(), totals)))
 }
 
 // Packed is the plan that c runs: p itself, or its product of words.

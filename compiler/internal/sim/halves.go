@@ -1,9 +1,12 @@
 package sim
 
 import (
+	"math"
 	"slices"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/internal/tensor"
 )
 
 // splitHalves leaves all of a number in its high half, as the simulator multiplies whole numbers.
@@ -13,6 +16,25 @@ func (c *compiler) splitHalves(s *ir.Intrinsic) step {
 		clear(halves)
 		for i, value := range whole.eval(active) {
 			halves[i/4*8+i%4] = value
+		}
+	})
+}
+
+// splitWeights cuts the high halves off. Both are rounded as they are stored.
+func (c *compiler) splitWeights(s *ir.Intrinsic) step {
+	whole, elem := c.fragments(s.Operands[1]), s.Operands[0].Buffer.Elem
+	return c.perLane(s.Operands[0], func(active []int64, halves []word) {
+		for i, value := range whole.eval(active) {
+			weight, dropped := toFloat(value), 45
+			if elem == graph.F16 {
+				dropped = 42
+			}
+			high := tensor.Round(elem, math.Float64frombits(math.Float64bits(weight)>>dropped<<dropped))
+			low := weight - high
+			if elem == graph.F16 && weight > 0 {
+				low += 0x1p-24
+			}
+			halves[i/8*16+i%8], halves[i/8*16+8+i%8] = toWord(high), toWord(low)
 		}
 	})
 }

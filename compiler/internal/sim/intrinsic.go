@@ -42,10 +42,12 @@ func (c *compiler) intrinsic(s *ir.Intrinsic) step {
 		return c.shareInRow(s)
 	case ir.SwapLanes:
 		return c.swapLanes(s)
-	case ir.StartProducts:
+	case ir.StartProducts, ir.StartWeighing:
 		return c.startProducts(s)
 	case ir.SplitHalves:
 		return c.splitHalves(s)
+	case ir.SplitWeights:
+		return c.splitWeights(s)
 	case ir.StartHalves:
 		return c.startHalves(s)
 	case ir.FinishHalves:
@@ -62,7 +64,7 @@ func (c *compiler) intrinsic(s *ir.Intrinsic) step {
 			vm.copies.commit()
 		case ir.AwaitCopies:
 			vm.copies.await(s.Pending)
-		case ir.AwaitProducts:
+		case ir.AwaitProducts, ir.FinishProducts:
 			vm.products.await(s.Pending)
 		}
 	}

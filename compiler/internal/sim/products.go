@@ -16,12 +16,12 @@ const (
 func (c *compiler) startProducts(s *ir.Intrinsic) step {
 	vm, sums := c.vm, c.site(firstOf(s.Operands[0]), writes)
 	count := s.Operands[0].Lanes
-	left, right := c.squareTiles(s.Operands[1], 1, s.Transposed[0]), c.squareTiles(s.Operands[2], 2*count/ir.TileSide, s.Transposed[1])
+	left, right := c.leftOfProducts(s), c.squareTiles(s.Operands[2], 2*count/ir.TileSide, s.Transposed[1])
 	if sums.users == nil {
 		sums.users = map[int64]int{}
 	}
-	finish := func(threads, own, a, b []int64) {
-		rows, cols := left.read(threads, a), right.read(threads, b)
+	finish := func(threads, own []int64, a func() []float64, b []int64) {
+		rows, cols := a(), right.read(threads, b)
 		values := make([]word, len(own))
 		sums.read(values, own)
 		for i, value := range values {
@@ -42,11 +42,33 @@ func (c *compiler) startProducts(s *ir.Intrinsic) step {
 	return func(active []int64) {
 		vm.checkGroups(active)
 		for threads := range slices.Chunk(slices.Clone(active), groupSize) {
-			a, b, own := left.locate(threads), right.locate(threads), sums.occupy(threads, count)
+			a, b, own := left(threads), right.locate(threads), sums.occupy(threads, count)
 			sums.users[own[0]]++
 			vm.products.open = append(vm.products.open, func() { finish(threads, own, a, b) })
 		}
 		vm.products.commit()
+	}
+}
+
+// leftOfProducts starts a group's reading of A, and gives the function that finishes it.
+func (c *compiler) leftOfProducts(s *ir.Intrinsic) func(threads []int64) func() []float64 {
+	if s.Instruction == ir.StartProducts {
+		tile := c.squareTiles(s.Operands[1], 1, s.Transposed[0])
+		return func(threads []int64) func() []float64 {
+			positions := tile.locate(threads)
+			return func() []float64 { return tile.read(threads, positions) }
+		}
+	}
+	halves := c.fragments(s.Operands[1])
+	return func(threads []int64) func() []float64 {
+		return func() []float64 {
+			rows := make([]float64, tileLen)
+			for i, half := range halves.eval(threads) {
+				row, k := placeInGroup(i/16*8+i%8, halves.lanes/2)
+				rows[row*ir.TileSide+k] += toFloat(half)
+			}
+			return rows
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ unsigned sharedAddress(const void *p);
 void startProducts(float *sums, int columns, unsigned long long left, unsigned long long right, bool leftTransposed, bool rightTransposed,
                    float (*widen)(unsigned short));
 void startTF32(float *sums, int columns, const float *left, unsigned long long right, bool first);
+void startWeighing(float *sums, int columns, const unsigned short *left, unsigned long long right, bool transposed, float (*widen)(unsigned short));
 void commitProducts();
 void awaitProducts(int pending);
 
@@ -73,6 +74,8 @@ struct { unsigned x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
   inline float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
   inline double name(double x, double y) { return __builtin_##name(x, y); }
 UNARY(fabs) UNARY(floor) UNARY(exp) UNARY(exp2) UNARY(log) UNARY(sqrt) UNARY(tanh) UNARY(erf) UNARY(sin) UNARY(cos)
+inline float fmaf(float a, float b, float c) { return (double)a * b + c; }
+inline float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
 BINARY(pow) BINARY(fmod) BINARY(copysign)
 #undef UNARY
 #undef BINARY

@@ -79,13 +79,18 @@ void multiplyTF32(float *sums, const unsigned *left, const unsigned *right) {
   meetWarp();
 }
 
-void multiplyMatrices(float *sums, const unsigned short *left, const unsigned short *right, float (*widen)(unsigned short)) {
-  static float a[16][16], b[16][8];
-  const int lane = (running - threads) % warpThreads, group = lane >> 2, member = lane % 4;
+void placeLeft(float (&a)[16][16], int lane, const unsigned short *left, float (*widen)(unsigned short)) {
+  const int group = lane >> 2, member = lane % 4;
   for (int i = 0; i < 8; i++) {
     const bool upper = i < 2 || (4 <= i && i < 6);
     a[upper ? group : group + 8][member * 2 + (i & 1) + (i < 4 ? 0 : 8)] = widen(left[i]);
   }
+}
+
+void multiplyMatrices(float *sums, const unsigned short *left, const unsigned short *right, float (*widen)(unsigned short)) {
+  static float a[16][16], b[16][8];
+  const int lane = (running - threads) % warpThreads, group = lane >> 2, member = lane % 4;
+  placeLeft(a, lane, left, widen);
   for (int i = 0; i < 4; i++) b[member * 2 + (i & 1) + (i < 2 ? 0 : 8)][group] = widen(right[i]);
   meetWarp();
   for (int i = 0; i < 4; i++) {

@@ -22,9 +22,9 @@ struct Product {
   float *sums;
   int columns, group;
   Operand left, right;
-  float (*widen)(unsigned short);  // null for TF32, whose left operand comes from registers
+  float (*widen)(unsigned short);  // null for TF32
   bool first;
-  float rows[2][8];
+  float rows[2][16];  // of a left operand that comes from registers, and so has no descriptor
 };
 
 Product *productsOf[blockLimit];
@@ -52,6 +52,17 @@ void startTF32(float *sums, int columns, const float *left, unsigned long long r
   meetWarp();
 }
 
+void startWeighing(float *sums, int columns, const unsigned short *left, unsigned long long right, bool transposed, float (*widen)(unsigned short)) {
+  static float a[16][16];
+  const int lane = (running - threads) % warpThreads;
+  placeLeft(a, lane, left, widen);
+  meetWarp();
+  Product product = {sums, columns, running->productGroups, {}, {right, transposed}, widen, false, {}};
+  for (int i = 0; i < 2; i++) __builtin_memcpy(product.rows[i], a[(lane >> 2) + 8 * i], sizeof a[0]);
+  start(product);
+  meetWarp();
+}
+
 void commitProducts() { running->productGroups++; }
 
 void awaitProducts(int pending) {
@@ -67,7 +78,10 @@ void awaitProducts(int pending) {
     for (int i = 0; i < product.columns / 2; i++) {
       const int row = 16 * warp + (lane >> 2) + (i & 2 ? 8 : 0), column = 8 * (i >> 2) + 2 * (lane & 3) + (i & 1);
       if (product.widen) {
-        for (int k = 0; k < 16; k++) product.sums[i] += product.widen(product.left.at(row, k)) * product.widen(product.right.at(column, k));
+        for (int k = 0; k < 16; k++) {
+          const float a = product.left.descriptor ? product.widen(product.left.at(row, k)) : product.rows[i >> 1 & 1][k];
+          product.sums[i] += a * product.widen(product.right.at(column, k));
+        }
         continue;
       }
       double sum = product.first ? 0 : product.sums[i];

@@ -99,6 +99,18 @@ INLINE $T $self($T x) {
 #endif
 }
 
+//: sigmoid,gate f32 cuda
+// A full division has a branch, and loads are not moved ahead of one. The reciprocal errs by a unit at most.
+INLINE $T $self($T x) {
+  $T divisor = 1 + expf(-x);
+#ifdef __CUDACC__
+  asm("rcp.approx.f32 %0, %0;" : "+f"(divisor));
+  return divisor;
+#else
+  return 1 / divisor;
+#endif
+}
+
 //: min,max f32 cuda
 INLINE $T $self($T a, $T b) {
 #if __CUDA_ARCH__ >= 800

@@ -106,14 +106,80 @@ template <int steps> INLINE void $self($T *products, const $T *left, const $T *r
 #endif
 }
 
+//: finishproducts f32 cuda
+template <int count> INLINE void $self($T *products) {
+  awaitproducts_u32<0>();
+#ifdef __CUDACC__
+#pragma unroll
+  for (int i = 0; i < count; i++) asm volatile("" : "+f"(products[i]));  // keeps arithmetic after the wait
+#endif
+}
+
 //: finishhalves f32 cuda
 template <int count> INLINE void $self($T *sums, $T *products) {
-  awaitproducts_u32<0>();
+  finishproducts_f32<count>(products);
 #pragma unroll
-  for (int i = 0; i < count; i++) {
+  for (int i = 0; i < count; i++) sums[i] += products[i];
+}
+
+//: cutpair cuda
+INLINE u32 $self(f32 first, f32 second) {
 #ifdef __CUDACC__
-    asm volatile("" : "+f"(products[i]));  // keeps the addition after the wait
+  u32 pair;
+  asm("cvt.rz.$Tx2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+  return pair;
+#else
+  const u32 pair = narrowpair_$T(first, second);
+  return pair - (fabsf(widen_$T(pair)) > fabsf(first)) - ((u32)(fabsf(widen_$T(pair >> 16)) > fabsf(second)) << 16);
 #endif
-    sums[i] += products[i];
+}
+
+//: splitweights bf16 cuda
+// The factor leaves something for the low half, even of a weight that the high one holds.
+INLINE void $self($T *halves, const f32 *w) {
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    const u32 high = cutpair_$T(w[2 * i], w[2 * i + 1]);
+    ((u32 *)halves)[i] = high;
+    ((u32 *)halves)[4 + i] = narrowpair_$T(fmaf(w[2 * i], 1.0000001f, -frombits_f32(high << 16)), fmaf(w[2 * i + 1], 1.0000001f, -frombits_f32(high & 0xffff0000)));
   }
+}
+
+//: splitweights f16 cuda
+// Each half of a weight above 0 gets the least number that f16 has.
+INLINE void $self($T *halves, const f32 *w) {
+  const f32 least = 5.9604645e-8f;
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    f32 any[2], raised[2];
+    for (int j = 0; j < 2; j++) any[j] = __saturatef(w[2 * i + j] * 1e35f), raised[j] = fmaf(any[j], least, w[2 * i + j]);
+    const u32 high = cutpair_$T(raised[0], raised[1]);
+    ((u32 *)halves)[i] = high;
+    ((u32 *)halves)[4 + i] = narrowpair_$T(fmaf(any[0], least, raised[0] - widen_$T(high)), fmaf(any[1], least, raised[1] - widen_$T(high >> 16)));
+  }
+}
+
+//: startweighing cuda
+template <bool rightTransposed> INLINE void $self(f32 *sums, const $A *halves, const $A *right) {
+  const u64 first = descriptor_u64(right);
+#ifdef __CUDACC__
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#endif
+#pragma unroll
+  for (int half = 0; half < 8; half++) {
+    const u64 b = first + half / 2 * (rightTransposed ? 128 : 2);
+#ifdef __CUDACC__
+    const u32 *a = (const u32 *)halves + 4 * half;
+    asm volatile("wgmma.mma_async.sync.aligned.m64n$Dk16.f32.$A.$A {$<%#>}, {%$N, %$+1, %$+2, %$+3}, %$+4, 1, 1, 1, %$+5;"
+                 : $<"+f"(sums[#])>
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"((int)rightTransposed) : "memory");
+#else
+    shim::startWeighing(sums, $D, halves + 8 * half, b, rightTransposed, widen_$A);
+#endif
+  }
+#ifdef __CUDACC__
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+#else
+  shim::commitProducts();
+#endif
 }

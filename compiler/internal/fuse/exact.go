@@ -1,0 +1,30 @@
+package fuse
+
+import (
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// ExactIn reports whether the 16-bit type t holds every value of e.
+func (p *Program) ExactIn(t graph.DType, e *ir.Expr) bool {
+	switch e.Op {
+	case ir.Load:
+		return e.Buffer.Elem == t
+	case ir.RoundF16:
+		return t == graph.F16
+	case ir.RoundBF16:
+		return t == graph.BF16
+	case ir.Const:
+		return e.Float >= -256 && e.Float <= 256 && e.Float == float64(int(e.Float))
+	case ir.Cast:
+		bytes := e.Args[0]
+		return p.Tier >= Layouts && !p.inliner.forCPU && bytes.Op == ir.Load && bytes.Buffer.Elem.Bytes() == 1
+	case ir.Select:
+		return p.ExactIn(t, e.Args[1]) && p.ExactIn(t, e.Args[2])
+	case ir.Min, ir.Max:
+		return p.ExactIn(t, e.Args[0]) && p.ExactIn(t, e.Args[1])
+	case ir.Neg, ir.Abs:
+		return p.ExactIn(t, e.Args[0])
+	}
+	return false
+}
