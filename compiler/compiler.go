@@ -62,7 +62,7 @@ func New(g *graph.Graph, options Options) (*Compiler, error) {
 func plan(g *graph.Graph, options Options, tier fuse.Tier) (*Compiler, error) {
 	machine := options.Target.machine()
 	machine.Deterministic = options.Deterministic
-	fused := fuse.Segment(g, fuse.Options{Symbolic: options.Symbolic, Tier: tier, CPU: !machine.GPU, Lanes: machine.VectorBytes / 4})
+	fused := fuse.Segment(g, fuse.Options{Symbolic: options.Symbolic, Tier: tier, CPU: !machine.GPU, FastF64: machine.FastF64(), Lanes: machine.VectorBytes / 4})
 	c := &Compiler{graph: g, target: options.Target, fused: fused}
 	if tier > fuse.AsWritten {
 		c.plainer = sync.OnceValues(func() (*Compiler, error) { return plan(g, options, tier-1) })

@@ -199,6 +199,7 @@ func (p *Program) Params() []ir.Param {
 // Options say what a graph is cut for. Unless Symbolic, sizes become constants.
 type Options struct {
 	Symbolic, CPU bool
+	FastF64       bool // a GPU's f64 arithmetic keeps up with its memory
 	Tier          Tier
 	Lanes         int64 // of 32 bits, in a CPU's vector
 }

@@ -13,7 +13,7 @@ func newInliner(g *graph.Graph, o Options) *inliner {
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
 		picks:     map[*ir.Expr]pick{},
 		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, testsRemainders: o.Tier >= Algebra && testsRemainders(g),
-		forCPU: o.CPU, lanes: o.Lanes, ofGroups: map[*ir.Buffer]bool{},
+		forCPU: o.CPU, fastF64: o.FastF64, lanes: o.Lanes, ofGroups: map[*ir.Buffer]bool{},
 	}
 	for _, size := range g.Sizes() {
 		in.sizes[size.Name] = ir.Int(size.Value)

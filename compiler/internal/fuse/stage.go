@@ -63,7 +63,7 @@ type inliner struct {
 	stored map[*graph.Value]bool
 	// testsRemainders says that a window may have a shortcut, so it is worth trying as a stage.
 	testsRemainders bool
-	forCPU          bool
+	forCPU, fastF64 bool
 	lanes           int64
 	ofGroups        map[*ir.Buffer]bool // the temporaries of the stages that fold groups
 

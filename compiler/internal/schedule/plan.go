@@ -26,6 +26,11 @@ type Machine struct {
 	Deterministic                bool  // atomics are ruled out
 }
 
+// FastF64 reports whether the machine is a GPU for data centres. The others have a 32nd of their f64 units, or fewer.
+func (m Machine) FastF64() bool {
+	return m.GPU && slices.Contains([]int{70, ampere, hopper, 100}, m.Capability)
+}
+
 // Plan is the structure of one kernel. An axis that it lacks has size 1.
 type Plan struct {
 	Machine
