@@ -19,6 +19,8 @@ s = compute([32, 32], lambda i, j: p[i, j] - 1.5 * abs(i - j))
 e = exp(s - s.max(axis=-1, keepdims=True))
 output("y", matmul(e / e.sum(axis=-1, keepdims=True), input("v", f32, [32, 16], range=(0, 66500)).astype(t)))`
 
+const mixedBytes = `output("y", matmul(input("a", t, [m, 144], range=(0, 256)).astype(i32), input("b", i8, [n, 144], range=(-128, 128)).astype(i32).T))`
+
 func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 	testenv.Sanitizer(t, "address,undefined")
 	const wait, pipelined = `awaitcopies_u32<1>\(\);`, "pipeline=3,split_k=16"
@@ -45,6 +47,10 @@ func TestShimRunsMatrixInstructionsAndCatchesABrokenPipeline(t *testing.T) {
 		{shape: compiler.ProductShapes[0], dtype: "f32", schedule: groups + "tf32x3=on,stagger=on,thread_x=8,thread_y=32,tile_y=4"},
 		{shape: compiler.AttentionShapes[0], dtype: "f32", schedule: groups + "tf32x3=on,stagger=on,thread_x=8,thread_y=32,tile_x=2,tile_y=4,split_k=16,pipeline=1"},
 		{compiler.ProductShapes[0], "f32", groups + "tf32x3=on", `b\[i\] \+ low`, "b[i]"},
+		{shape: compiler.ProductShapes[0], dtype: "f64", schedule: "tensor_cores=on,split_k=24"},
+		{shape: mixedBytes, dtype: "u8", schedule: "tensor_cores=on,warp_groups=off,warp_x=32,split_k=32"},
+		{shape: mixedBytes, dtype: "u8", schedule: groups + "warp_x=64,thread_x=16,thread_y=8,tile_x=1,tile_y=8,vector=4,split_k=128"},
+		{mixedBytes, "u8", groups + "warp_x=64,thread_x=16,thread_y=8,tile_x=1,tile_y=8,vector=4,split_k=128", `<false, true>\(&`, "<true, true>(&"},
 		{shape: compiler.StencilShapes[1], dtype: "f32", schedule: "halo=on,unroll=1"},
 		{shape: compiler.ProductShapes[0], dtype: "bf16", schedule: groups + "warp_x=64,pipeline=4,split_k=16"},
 		{shape: compiler.ProductShapes[1], dtype: "f16", schedule: groups + "pipeline=1,thread_x=32,thread_y=4,tile_y=16,warp_x=128"},

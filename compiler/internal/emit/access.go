@@ -27,10 +27,7 @@ func (p *printer) swizzled(a ir.Access) code {
 			within.Terms = append(within.Terms, term)
 		}
 	}
-	swizzle := "swizzle_u32"
-	if !isHalf(a.Buffer.Elem) {
-		swizzle = "swizzlewords_u32"
-	}
+	swizzle := map[int]string{1: "swizzlebytes_u32", 2: "swizzle_u32", 4: "swizzlewords_u32"}[a.Buffer.Elem.Bytes()]
 	return infix(p.expr(offset.Plus(-1, within).Expr()), "+", call(swizzle, p.expr(within.Expr())))
 }
 

@@ -27,6 +27,10 @@ func (p *printer) intrinsic(s *ir.Intrinsic) {
 		}
 		p.line("%s;", p.helper(op, stored(from.Buffer, from.Lanes), append(args, p.expr(present))...))
 	case ir.StartProducts:
+		if s.Operands[0].Buffer.Elem == graph.I32 {
+			p.line("%s;", call(fmt.Sprintf("startbytes_i32x%d%s", s.Operands[0].Lanes, signs(s)), args...))
+			return
+		}
 		name := fmt.Sprintf("%s_%s_f32x%d<%t, %t>", op, s.Operands[1].Buffer.Elem, s.Operands[0].Lanes, s.Transposed[0], s.Transposed[1])
 		p.line("%s;", call(name, args...))
 	case ir.StartWeighing:
@@ -41,12 +45,22 @@ func (p *printer) intrinsic(s *ir.Intrinsic) {
 		p.line("%s;", call(fmt.Sprintf("%s_f32<%d>", op, s.Operands[0].Lanes), args...))
 	case ir.MultiplyMatrices:
 		left, right := s.Operands[1], s.Operands[2]
-		if left.Buffer.Elem == graph.F32 {
+		switch left.Buffer.Elem {
+		case graph.I8, graph.U8:
+			p.line("%s;", call("multiplybytes_i32"+signs(s), args...))
+		case graph.F32:
 			p.line("%s;", p.helper("multiplyhalves", stored(right.Buffer, right.Lanes), args...))
-			return
+		case graph.F64:
+			p.line("%s;", p.helper("multiplydoubles", stored(right.Buffer, right.Lanes), args...))
+		default:
+			p.line("%s;", p.helper(op, stored(left.Buffer, 1), args...))
 		}
-		fallthrough
 	default:
 		p.line("%s;", p.helper(op, stored(s.Operands[1].Buffer, 1), args...))
 	}
+}
+
+// signs tells a product's template which of its factors are signed bytes.
+func signs(s *ir.Intrinsic) string {
+	return fmt.Sprintf("<%t, %t>", s.Operands[1].Buffer.Elem == graph.I8, s.Operands[2].Buffer.Elem == graph.I8)
 }

@@ -17,8 +17,7 @@ func (p *Program) ExactIn(t graph.DType, e *ir.Expr) bool {
 	case ir.Const:
 		return e.Float >= -256 && e.Float <= 256 && e.Float == float64(int(e.Float))
 	case ir.Cast:
-		bytes := e.Args[0]
-		return p.Tier >= Layouts && !p.inliner.forCPU && bytes.Op == ir.Load && bytes.Buffer.Elem.Bytes() == 1
+		return p.Tier >= Layouts && !p.inliner.forCPU && AsByte(e) != nil
 	case ir.Select:
 		return p.ExactIn(t, e.Args[1]) && p.ExactIn(t, e.Args[2])
 	case ir.Min, ir.Max:
@@ -27,4 +26,12 @@ func (p *Program) ExactIn(t graph.DType, e *ir.Expr) bool {
 		return p.ExactIn(t, e.Args[0])
 	}
 	return false
+}
+
+// AsByte is the i8 or u8 that e widens, or nil.
+func AsByte(e *ir.Expr) *ir.Expr {
+	if e.Op == ir.Cast && (e.Args[0].Type.Elem == graph.I8 || e.Args[0].Type.Elem == graph.U8) {
+		return e.Args[0]
+	}
+	return nil
 }

@@ -63,8 +63,13 @@ func (r *repacker) copyFactors(term *ir.Expr, axes []Axis) {
 	within := slices.Concat(r.product.Outer, []Axis{padded})
 	deepen := r.substituting([]Axis{depth}, []*ir.Expr{padded.Var.Ref()}, within)
 	inside := r.substituting([]Axis{depth}, []*ir.Expr{ir.Apply(ir.Min, padded.Var.Ref(), ir.Int(depth.Size-1))}, within)
-	copies := func(factor *ir.Expr) bool { return !r.isFetched(factor, elem, axes) }
 	factors, pads := slices.Clone(term.Args), padded.Size > depth.Size
+	typeOf, along := func(*ir.Expr) graph.DType { return elem }, axes
+	if elem != term.Type.Elem && elem == graph.I8 { // tensor cores transpose no bytes
+		factors, along = []*ir.Expr{AsByte(factors[0]), AsByte(factors[1])}, sweep.Inner
+		typeOf = func(factor *ir.Expr) graph.DType { return factor.Type.Elem }
+	}
+	copies := func(factor *ir.Expr) bool { return !isFetched(factor, typeOf(factor), along) }
 	if !slices.ContainsFunc(factors, copies) || slices.ContainsFunc(factors, func(factor *ir.Expr) bool {
 		return !factor.Uses(depth.Var) || len(UsedBy(factor, axes)) == len(axes)
 	}) {
@@ -75,15 +80,19 @@ func (r *repacker) copyFactors(term *ir.Expr, axes []Axis) {
 			value := r.tidy(scopeOf(within), ir.Apply(ir.Select, ir.Apply(ir.Lt, padded.Var.Ref(), depth.Extent), inside(factor), ir.Number(factor.Type.Elem, 0)))
 			own := append(r.asRead(UsedBy(factor, r.product.Outer), []*ir.Expr{factor}), padded)
 			position, _ := Flatten(own)
-			factors[i] = r.intern(ir.Convert(factor.Type.Elem, r.intern(r.store(value, elem, own).At(r.tidy(nil, position)).Load())))
+			factors[i] = r.intern(r.store(value, typeOf(factor), own).At(r.tidy(nil, position)).Load())
 		}
+		factors[i] = r.intern(ir.Convert(term.Type.Elem, factors[i]))
 	}
 	sweep.Inner, sweep.Reductions = []Axis{padded}, []Reduction{{sweep.Reductions[0].Result, ir.Add, r.intern(term.WithArgs(factors...))}}
 	r.product.Phases[0] = &sweep
 }
 
-// narrowest is the type that holds both factors.
+// narrowest is the type that holds both factors. I8 stands for both kinds of byte.
 func (r *repacker) narrowest(term *ir.Expr) graph.DType {
+	if term.Type.Elem == graph.I32 && AsByte(term.Args[0]) != nil && AsByte(term.Args[1]) != nil {
+		return graph.I8
+	}
 	for _, t := range []graph.DType{graph.BF16, graph.F16} {
 		if term.Type.Elem == graph.F32 && r.program.ExactIn(t, term.Args[0]) && r.program.ExactIn(t, term.Args[1]) {
 			return t
@@ -93,7 +102,7 @@ func (r *repacker) narrowest(term *ir.Expr) graph.DType {
 }
 
 // isFetched reports whether a factor is a tensor of elem as it lies, in whole aligned runs along an axis.
-func (r *repacker) isFetched(factor *ir.Expr, elem graph.DType, axes []Axis) bool {
+func isFetched(factor *ir.Expr, elem graph.DType, axes []Axis) bool {
 	run := int64(fetchedBytes / elem.Bytes())
 	return factor.Op == ir.Load && factor.Buffer.Elem == elem && slices.ContainsFunc(axes, func(a Axis) bool {
 		start := prove.Linear(factor.Args[0]).Plus(-1, prove.Linear(a.Var.Ref())).Expr()

@@ -14,11 +14,12 @@ const (
 	// AwaitCopies waits for all of the thread's groups but the latest Pending.
 	AwaitCopies
 	// LoadMatrices (8 private, 8 shared) is ldmatrix.x4: lane l names row l%8 of matrix l/8, of 16-bit floats.
+	// Here and in the products, two bytes that are neighbours along the reduced axis may stand for each such float. Their sums are i32.
 	LoadMatrices
 	// LoadTransposed is LoadMatrices with each matrix transposed.
 	LoadTransposed
 	// MultiplyMatrices (4 f32 sums, 8 of A, 4 of B) is mma.m16n8k16: it adds A times B to the sums.
-	// An f32 operand is split in halves that the tensor cores can take. If both are f32, they may be half as deep.
+	// An f32 operand is split in halves that the tensor cores can take. If both are f32, or all three f64, they may be half as deep.
 	MultiplyMatrices
 	// StartProducts (N/2 f32 sums, A, B) is wgmma on sm_90: four neighbouring warps start adding A times B to their sums.
 	// A names the first row of one tile and B that of N/TileSide tiles. Until it is awaited, all three are in use.

@@ -38,18 +38,24 @@ func operandsFit(s *ir.Intrinsic) bool {
 	}
 	elem, lanes := operands[1].Buffer.Elem, operands[1].Lanes
 	half, bytes := elem != elem.Computed(), lanes*elem.Bytes()
+	isByte := func(i int) bool { return operands[i].Buffer.Elem == graph.I8 || operands[i].Buffer.Elem == graph.U8 }
 	switch s.Instruction {
 	case ir.CopyAsync:
 		return len(operands) == 2 && is(0, ir.Shared, elem, lanes) && is(1, ir.Global, elem, lanes) && (bytes == 4 || bytes == 8 || bytes == 16)
 	case ir.LoadMatrices, ir.LoadTransposed:
-		return len(operands) == 2 && half && is(0, ir.Private, elem, 8) && is(1, ir.Shared, elem, 8)
+		return len(operands) == 2 && (half || isByte(1) && s.Instruction == ir.LoadMatrices) && bytes == 16 && is(0, ir.Private, elem, lanes) && is(1, ir.Shared, elem, lanes)
 	case ir.MultiplyMatrices:
 		if len(operands) != 3 {
 			return false
 		}
 		right := operands[2].Buffer.Elem
-		return is(0, ir.Private, graph.F32, 4) && is(1, ir.Private, elem, lanes) && is(2, ir.Private, right, lanes/2) &&
-			right.Computed() == graph.F32 && (elem == right || elem == graph.F32) && (lanes == 8 || lanes == 4 && right == graph.F32)
+		if !is(1, ir.Private, elem, lanes) || !is(2, ir.Private, right, lanes/2) {
+			return false
+		}
+		if isByte(1) {
+			return is(0, ir.Private, graph.I32, 4) && isByte(2) && lanes == 16
+		}
+		return is(0, ir.Private, right.Computed(), 4) && right.IsFloat() && (elem == right || elem == right.Computed()) && (lanes == 8 || lanes == 4 && right == right.Computed())
 	case ir.ShareInRow:
 		return len(operands) == 2 && is(0, ir.Private, graph.F32, 4) && is(1, ir.Private, graph.F32, 1)
 	case ir.SwapLanes:
@@ -67,6 +73,12 @@ func operandsFit(s *ir.Intrinsic) bool {
 		return len(operands) == 2 && halves != halves.Computed() && is(0, ir.Private, halves, 16) && is(1, ir.Private, graph.F32, 8)
 	case ir.StartProducts, ir.StartWeighing:
 		sums := operands[0].Lanes
+		if len(operands) == 3 && isByte(1) && isByte(2) {
+			rows := func(i int) bool {
+				return operands[i].Buffer.Swizzled && operands[i].Lanes == 2*ir.TileSide && !s.Transposed[i-1]
+			}
+			return s.Instruction == ir.StartProducts && is(0, ir.Private, graph.I32, sums) && sums%32 == 0 && sums <= 128 && rows(1) && rows(2)
+		}
 		tiles := func(i int) bool { return is(i, ir.Shared, elem, ir.TileSide) && operands[i].Buffer.Swizzled }
 		left := s.Instruction == ir.StartProducts && tiles(1) || s.Instruction == ir.StartWeighing && is(1, ir.Private, elem, ir.TileSide)
 		return len(operands) == 3 && half && is(0, ir.Private, graph.F32, sums) && sums%32 == 0 && sums <= 128 && left && tiles(2)

@@ -32,7 +32,7 @@ func (w warpTile) groupChunks(all trips) stmts {
 			after = start(plus(chunk, ir.Int(ahead)))
 		}
 		before = append(before, published()...)
-		return slices.Concat(before, w.startProducts(), after, stmts{await(ir.AwaitProducts, lag*w.down*w.Depth(w.config)/tileSide)})
+		return slices.Concat(before, w.startProducts(), after, stmts{await(ir.AwaitProducts, lag*w.down*w.Depth(w.config)/w.tileDepth())})
 	})
 	return slices.Concat(barrier, loop("ahead", ir.Serial, ir.Int(ahead), start), runs, stmts{await(ir.AwaitProducts, 0)}, barrier)
 }
@@ -44,7 +44,7 @@ func await(what ir.Instruction, pending int64) ir.Stmt {
 // startProducts multiplies the group's tiles of the run under way.
 func (w warpTile) startProducts() stmts {
 	sums := w.across * perLane
-	return loop("depth", ir.Unrolled, ir.Int(w.Depth(w.config)/tileSide), func(depth *ir.Expr) stmts {
+	return loop("depth", ir.Unrolled, ir.Int(w.Depth(w.config)/w.tileDepth()), func(depth *ir.Expr) stmts {
 		return loop("square", ir.Unrolled, ir.Int(w.down), func(row *ir.Expr) stmts {
 			products := &ir.Intrinsic{Instruction: ir.StartProducts, Operands: make([]ir.Access, 3)}
 			products.Operands[0] = lanesAt(w.products, horner(row, sums, zero), int(sums))
@@ -53,13 +53,15 @@ func (w warpTile) startProducts() stmts {
 				if s.AlongX {
 					side, outer = 1, w.left
 				}
-				first := horner(horner(depth, w.width(s), outer), tileSide, w.current(s))
-				products.Operands[1+side], products.Transposed[side] = lanesAt(s.buffer, first, tileSide), w.transposed(s)
+				first := horner(horner(depth, w.width(s), outer), w.tileDepth(), w.current(s))
+				products.Operands[1+side], products.Transposed[side] = lanesAt(s.buffer, first, int(w.tileDepth())), w.transposed(s)
 			}
 			return stmts{products}
 		})
 	})
 }
+
+func (t *tile) tileDepth() int64 { return tileSide * t.Packing() }
 
 func (t *tile) transposed(s staged) bool { return s.Along != t.K().Var }
 
@@ -72,9 +74,9 @@ func (t *tile) width(s staged) int64 {
 
 // inTiles is the position of a row and column of the source in a copy made of tiles. Those of one depth are neighbours.
 func (t *tile) inTiles(s staged, row, column *ir.Expr) *ir.Expr {
-	tile, within := by(ir.FloorDiv, column, tileSide), by(ir.Mod, column, tileSide)
+	tile, within := by(ir.FloorDiv, column, t.tileDepth()), by(ir.Mod, column, t.tileDepth())
 	if !t.transposed(s) {
-		return horner(horner(tile, t.width(s), row), tileSide, within)
+		return horner(horner(tile, t.width(s), row), t.tileDepth(), within)
 	}
 	tile = horner(by(ir.FloorDiv, row, tileSide), t.width(s)/tileSide, tile)
 	return horner(horner(tile, tileSide, by(ir.Mod, row, tileSide)), tileSide, within)

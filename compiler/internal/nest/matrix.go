@@ -3,7 +3,6 @@ package nest
 import (
 	"slices"
 
-	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
@@ -35,7 +34,7 @@ func (t *tile) multiply(sums *ir.Buffer) stmts {
 	body, w.lane = bind(body, "lane", by(ir.Mod, t.thread(), schedule.WarpSize))
 	body, w.top = bind(body, "warp_top", horner(by(ir.FloorDiv, team, teamsAcross), height, zero))
 	body, w.left = bind(body, "warp_left", horner(by(ir.Mod, team, teamsAcross), width, zero))
-	cleared, products := filled("products", w.down*w.across*perLane, ir.Number(graph.F32, 0))
+	cleared, products := filled("products", w.down*w.across*perLane, ir.Number(t.SumType(), 0))
 	body, w.products = append(body, cleared...), products
 
 	// The operands live in a scope of their own, so that the sums can have their bytes.
@@ -74,8 +73,8 @@ func filled(name string, count int64, value *ir.Expr) (stmts, *ir.Buffer) {
 
 // accumulateChunk adds the products of the staged run, whose zeros past every end need no guard.
 func (w warpTile) accumulateChunk() stmts {
-	depth, kind := w.Depth(w.config), ir.Unrolled
-	if depth/fragment > maxUnrolledFragments {
+	depth, deep, kind := w.Depth(w.config), fragment*w.Packing(), ir.Unrolled
+	if depth/deep > maxUnrolledFragments {
 		kind = ir.Serial
 	}
 	accumulate := func(from *ir.Expr, lanes int64) (body stmts) {
@@ -90,7 +89,7 @@ func (w warpTile) accumulateChunk() stmts {
 		}
 		return append(body, w.accumulate(func(row *ir.Expr) ir.Access { return lanesAt(left, horner(row, lanes, zero), int(lanes)) }, right)...)
 	}
-	body := loop("depth", kind, ir.Int(depth/fragment), func(step *ir.Expr) stmts { return accumulate(horner(step, fragment, zero), perLane) })
+	body := loop("depth", kind, ir.Int(depth/deep), func(step *ir.Expr) stmts { return accumulate(horner(step, deep, zero), deep/2) })
 	if depth%fragment != 0 {
 		body = append(body, &ir.Block{Body: accumulate(ir.Int(depth-quarter), perLane/2)})
 	}
@@ -125,13 +124,13 @@ func (w warpTile) load(s staged, depth *ir.Expr, lanes int64) (stmts, *ir.Buffer
 	quarterAt := func(square, number *ir.Expr) *ir.Expr {
 		outer, inner := by(ir.Mod, number, 2), by(ir.FloorDiv, number, 2)
 		if s.AlongX {
-			outer, inner = by(ir.FloorDiv, number, lanes/4), by(ir.Mod, number, lanes/4)
+			outer, inner = by(ir.FloorDiv, number, lanes/4/w.Packing()), by(ir.Mod, number, lanes/4/w.Packing())
 		}
-		return horner(horner(outer, quarter, horner(square, fragment, corner)), stride, horner(horner(inner, quarter, depth), strideK, w.current(s)))
+		return horner(horner(outer, quarter, horner(square, fragment, corner)), stride, horner(horner(inner, quarter*w.Packing(), depth), strideK, w.current(s)))
 	}
 	fragments := ir.NewBuffer(s.buffer.Name+"_fragments", s.buffer.Elem, ir.Private, ir.Int(squares*lanes))
 	return append(stmts{&ir.Alloc{Buffer: fragments}}, loop("square", ir.Unrolled, ir.Int(squares), func(square *ir.Expr) stmts {
-		if s.buffer.Elem == graph.F32 { // no instruction loads these, so each lane reads its own
+		if s.buffer.Elem.Bytes() > 2 { // no instruction loads these, so each lane reads its own
 			own := horner(by(ir.FloorDiv, w.lane, 4), stride, horner(by(ir.Mod, w.lane, 4), 2*strideK, zero))
 			return loop("quarter", ir.Unrolled, ir.Int(lanes/2), func(number *ir.Expr) stmts {
 				return loop("pair", ir.Vector, ir.Int(2), func(i *ir.Expr) stmts {
@@ -144,7 +143,7 @@ func (w warpTile) load(s staged, depth *ir.Expr, lanes int64) (stmts, *ir.Buffer
 			instruction, pitch = ir.LoadTransposed, strideK
 		}
 		row := horner(by(ir.Mod, w.lane, quarter), pitch, quarterAt(square, by(ir.FloorDiv, w.lane, quarter)))
-		operands := []ir.Access{lanesAt(fragments, horner(square, perLane, zero), perLane), lanesAt(s.buffer, row, quarter)}
+		operands := []ir.Access{lanesAt(fragments, horner(square, lanes, zero), int(lanes)), lanesAt(s.buffer, row, int(lanes))}
 		return stmts{&ir.Intrinsic{Instruction: instruction, Operands: operands}}
 	})...), fragments
 }
@@ -152,7 +151,7 @@ func (w warpTile) load(s staged, depth *ir.Expr, lanes int64) (stmts, *ir.Buffer
 // handOver moves the products to sums. A lane has two neighbours in each of two rows, eight apart, of every piece.
 func (w warpTile) handOver(sums *ir.Buffer) stmts {
 	pitch := w.SumsPitch(w.config)
-	shared := ir.NewBuffer("sums", graph.F32, ir.Shared, ir.Int(w.y.Step()*pitch))
+	shared := ir.NewBuffer("sums", w.SumType(), ir.Shared, ir.Int(w.y.Step()*pitch))
 	corner := horner(plus(w.ownTop(), by(ir.FloorDiv, w.lane, 4)), pitch, horner(by(ir.Mod, w.lane, 4), 2, w.left))
 	put := w.halves(func(row, half, first *ir.Expr) stmts {
 		return loop("lower", ir.Unrolled, ir.Int(2), func(lower *ir.Expr) stmts {

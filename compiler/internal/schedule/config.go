@@ -89,7 +89,7 @@ var descriptions = [knobCount]Description{
 	Prefetch: {Name: "prefetch", Max: 1 << 20, Help: "bytes to prefetch ahead of the loads, or 0; from 8192, only into the second-level cache. With a panel or a run of keys, any but 0 asks for the next"},
 	Combine: {Name: "combine", Max: 2, Labels: []string{"launch", "grid", "atomic"},
 		Help: "how a split reduction ends: in a second launch, in the last block to finish, or by atomic adds"},
-	TensorCores:  {Name: "tensor_cores", Max: 1, Switch: true, Help: "multiply 16-bit operands with mma.sync, into f32 sums"},
+	TensorCores:  {Name: "tensor_cores", Max: 1, Switch: true, Help: "multiply with mma.sync: 16-bit operands into f32 sums, bytes into i32, or f64"},
 	WarpGroups:   {Name: "warp_groups", Max: 1, Switch: true, Help: "four warps multiply together with wgmma, which reads shared memory by itself"},
 	Stagger:      {Name: "stagger", Max: 1, Switch: true, Help: "groups take turns: one multiplies while the other splits the next run, which comes through registers"},
 	MatrixScores: {Name: "matrix_scores", Max: 1, Switch: true, Help: "work out the scores of a running softmax on the tensor cores"},

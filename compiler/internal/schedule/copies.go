@@ -19,8 +19,11 @@ type Copy struct {
 	Buffers int64   // above 1 if the copy is asynchronous, and 0 if it stays in registers
 }
 
-// widestRun is the most elements of b that a thread moves at once. CUDA code has no vector of over 8.
-func widestRun(b *ir.Buffer) int64 { return min(int64(widestCopy/b.Elem.Bytes()), 8) }
+// widestVector is the most lanes that CUDA code has in registers.
+const widestVector = 8
+
+// widestRun is the most elements of b that a thread moves at once.
+func widestRun(b *ir.Buffer) int64 { return int64(widestCopy / b.Elem.Bytes()) }
 
 // alignedRun is the most elements along axes, taken as one, that load provably reads in one aligned access.
 func alignedRun(load *ir.Expr, axes []fuse.Axis) int64 {
@@ -103,10 +106,10 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 	if c.Fetches(operand) {
 		plan.Buffers = 0
 	}
-	if c[Pipeline] == 1 || !p.asynchronous(operand, c) {
+	lanes := plan.Lanes
+	if plan.Lanes = min(lanes, widestVector); c[Pipeline] == 1 || !p.asynchronous(operand, c) {
 		return plan
 	}
-	lanes := plan.Lanes
 	for lanes > 1 && (stride != 1 || pitch%lanes != 0) {
 		lanes /= 2
 	}

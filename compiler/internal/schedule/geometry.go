@@ -225,7 +225,7 @@ func (p *Plan) sharedBytes(c Config) (bytes int64) {
 			bytes += p.copyBytes(operand, c)
 		}
 	}
-	bytes = max(bytes+p.halvesBytes(c)+c[WarpGroups]*ir.SwizzleAlignment, c[TensorCores]*4*y.Step()*p.SumsPitch(c))
+	bytes = max(bytes+p.halvesBytes(c)+c[WarpGroups]*ir.SwizzleAlignment, c[TensorCores]*max(int64(p.matrixType.Bytes()), 4)*y.Step()*p.SumsPitch(c))
 	for _, s := range p.Stencils {
 		rows, cols := p.Window(s, c)
 		bytes += c[Halo] * (rows*cols*int64(s.Buffer.Elem.Computed().Bytes()) + cacheLine)

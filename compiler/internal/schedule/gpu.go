@@ -85,7 +85,7 @@ func threads(c Config) int64 { return c[ThreadX] * c[ThreadY] * c[ThreadK] }
 // stagingAll has the switches that give operands their best chance of asynchronous copies.
 func (p *Plan) stagingAll() Config {
 	c := Config{StageX: 1, StageY: 1}
-	if p.matrixType.IsFloat() {
+	if p.matrixType != 0 {
 		c[TensorCores] = 1
 	}
 	return c

@@ -168,6 +168,9 @@ func (p *Plan) preferContraction(c *Config) {
 			c[ThreadX], c[ThreadY], c[TileX], c[SplitK], c[Unroll], c[Pad] = 8, 8, 4, 8, 1, 0
 		}
 	}
+	for p.Program.Tier >= fuse.Layouts && c[Unroll] > 1 && !p.codeFits(*c) {
+		c[Unroll] /= 2
+	}
 	untrimmed := threads(*c)
 	if p.Scores == nil && c[TensorCores] == 0 && !p.Program.AsWritten() {
 		p.trimTile(c)

@@ -24,7 +24,11 @@ const (
 
 // findMatrices notes the type in which tensor cores take the two factors of a sum of products: a 16-bit one if both are exact in it.
 func (p *Plan) findMatrices() {
-	if p.Capability < ampere || !p.sumsProducts() || !p.roundsSums() || p.Y.Size <= 1 || p.Scores != nil && !p.scoresFitFragments() {
+	if p.Capability < ampere || !p.sumsProducts() || p.Y.Size <= 1 || p.Scores != nil && !p.scoresFitFragments() {
+		return
+	}
+	if !p.roundsSums() {
+		p.findExactMatrices()
 		return
 	}
 	a, b := p.Operands[0], p.Operands[1]
@@ -34,6 +38,27 @@ func (p *Plan) findMatrices() {
 		}
 	}
 }
+
+// findExactMatrices is findMatrices for sums of f64, and for i32 sums of bytes, where I8 stands for both kinds of byte.
+func (p *Plan) findExactMatrices() {
+	const fewColumns = 8
+	if p.Program.Tier < fuse.Layouts || p.Scores != nil || p.ofScores || min(p.X.Size, p.Y.Size) < fewColumns || p.depth() < Fragment {
+		return
+	}
+	switch {
+	case p.SumType() == graph.F64 && p.Capability >= hopper && p.FastF64():
+		p.matrixType = graph.F64
+	case p.SumType() == graph.I32 && fuse.AsByte(p.Operands[0].Value) != nil && fuse.AsByte(p.Operands[1].Value) != nil:
+		for i, o := range p.Operands {
+			p.Operands[i].Value = fuse.AsByte(o.Value)
+		}
+		p.matrixType = graph.I8
+		p.measureCopies()
+	}
+}
+
+// SumType is that of a contraction's sums.
+func (p *Plan) SumType() graph.DType { return p.Sweeps[0].Reductions[0].Result.Elem }
 
 // takes reports whether tensor cores that multiply type t lose nothing of an operand that would show in the results.
 func (p *Plan) takes(t graph.DType, o Operand) bool {
@@ -46,8 +71,10 @@ func (p *Plan) takes(t graph.DType, o Operand) bool {
 	return p.Program.ExactIn(t, o.Value)
 }
 
-// matrices reports whether the kernel is a product of 16-bit operands, for which only tensor cores can compete.
-func (p *Plan) matrices() bool { return p.matrixType.Bytes() == 2 && p.Scores == nil }
+// matrices reports whether the kernel is a product of operands that tensor cores take whole, so that nothing else can compete.
+func (p *Plan) matrices() bool {
+	return p.matrixType != 0 && p.matrixType != graph.F32 && p.Scores == nil
+}
 
 // optionalMatrices reports whether tensor cores can do the contraction, but must split an f32 operand for it.
 // They are then off unless asked for, as results differ from those of plain arithmetic in their last bits.
@@ -55,22 +82,30 @@ func (p *Plan) optionalMatrices() bool { return p.matrixType.IsFloat() && !p.mat
 
 // CopyType is the element type of the staged copy of an operand.
 func (p *Plan) CopyType(operand Operand, c Config) graph.DType {
-	if c[TensorCores] != 0 {
+	if c[TensorCores] != 0 && p.matrixType != graph.I8 {
 		return p.matrixType
 	}
 	return operand.Value.Type.Elem
 }
 
-// Depth is the number of products in a chunk. Tensor cores take whole fragments, or halves in f32, filled up with zeros.
+// Depth is the number of products in a chunk. Tensor cores take whole fragments, or halves in f32 and f64, filled up with zeros.
 func (p *Plan) Depth(c Config) int64 {
 	depth := p.Chunk(c) * fuse.Points(p.Sweeps[0].Trail)
 	switch {
 	case c[TensorCores] == 0:
 		return depth
-	case p.matrixType == graph.F32:
+	case p.matrixType.Bytes() > 2:
 		return roundUp(depth, Fragment/2)
 	}
-	return roundUp(depth, c.MatrixSide())
+	return roundUp(depth, c.MatrixSide()*p.Packing())
+}
+
+// Packing is the elements along K that stand where the matrix instructions have one 16-bit float.
+func (p *Plan) Packing() int64 {
+	if p.matrixType == graph.I8 {
+		return 2
+	}
+	return 1
 }
 
 // MatrixSide is the side of the squares that the tensor cores take.
@@ -108,16 +143,16 @@ func (p *Plan) TeamRows(c Config) int64 {
 	return rows / down
 }
 
-// matrixLayout keeps the order of the source, since the tensor cores can transpose. For groups, the strides are those within a tile.
+// matrixLayout keeps the order of the source, since the tensor cores can transpose all but bytes. For groups, the strides are those within a tile.
 func (p *Plan) matrixLayout(operand Operand, c Config) Layout {
 	axis, width := p.Y, p.TilingY(c).Step()
 	if operand.AlongX {
 		axis, width = p.X, p.TilingX(c).Step()
 	}
 	points, depth := fuse.Points(p.Sweeps[0].Trail), p.Depth(c)
-	across, along := width+MatrixPad, depth+MatrixPad
-	if p.matrixType == graph.F32 { // a warp reads every other row, or eight words of each
-		across, along = width+MatrixPad/2, depth|MatrixPad
+	across, along := width+MatrixPad, depth+MatrixPad*p.Packing()
+	if size := int64(p.matrixType.Bytes()); size > 2 { // a warp reads every other row, or eight numbers of each
+		across, along = width+widestCopy/size, depth|MatrixPad
 	}
 	if p.GroupsSplit(c) && operand.AlongX { // or four words of each
 		along = depth + MatrixPad/2
@@ -126,8 +161,8 @@ func (p *Plan) matrixLayout(operand Operand, c Config) Layout {
 	case p.CopiesToTiles(c) && operand.along == axis.Var:
 		return Layout{X: 1, Y: 1, K: points * ir.TileSide, Len: depth * width}
 	case p.CopiesToTiles(c):
-		return Layout{X: ir.TileSide, Y: ir.TileSide, K: points, Len: depth * width}
-	case operand.Contiguous == axis.Var:
+		return Layout{X: ir.TileSide * p.Packing(), Y: ir.TileSide * p.Packing(), K: points, Len: depth * width}
+	case operand.Contiguous == axis.Var && p.Packing() == 1:
 		return Layout{X: 1, Y: 1, K: points * across, Len: depth * across}
 	}
 	return Layout{X: along, Y: along, K: points, Len: width * along}
@@ -136,43 +171,8 @@ func (p *Plan) matrixLayout(operand Operand, c Config) Layout {
 // SumsPitch is the length of a row of the shared tile through which warps hand their sums to the threads that store them.
 func (p *Plan) SumsPitch(c Config) int64 { return p.TilingX(c).Step() + MatrixPad }
 
-// offerMatrices lists no plain product, which cannot compete, though one is legal. The vector only shapes the last stores.
-func (p *Plan) offerMatrices(o *offers) {
-	o[TensorCores], o[WarpX], o[Pad], o[Unroll], o[Vector] = []int64{1}, []int64{16, 32, 64}, []int64{0}, []int64{1}, []int64{2, 4, 8}
-	o[ThreadX], o[ThreadY], o[TileY] = []int64{8, 16, 32}, []int64{4, 8, 16}, []int64{2, 4, 8, 16}
-	o[SplitK] = clipped(min(p.K().Size, max(256/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 16, 32, 64, 128)
-	if p.Capability == hopper {
-		o[WarpGroups], o[WarpX] = both, append(o[WarpX], 128, 256)
-	}
-}
-
-// preferMatrices gives the tile of a plain product to four warps, two by two.
-func (p *Plan) preferMatrices(c *Config) {
-	c[TensorCores], c[Pad], c[Unroll] = 1, 0, 1
-	c[ThreadY], c[TileY], c[WarpX] = c[ThreadY]/2, 2*c[TileY], p.TilingX(*c).Step()/2
-	if p.Y.Size <= 32 {
-		c[TileY] = 4
-	}
-	c[SplitK] = 64
-	if points := fuse.Points(p.Sweeps[0].Trail); points > 1 {
-		c[SplitK] = max(256/ceilPower(points), 1)
-	}
-	if c[TileY] == 16 && p.Capability == hopper && p.allAsynchronous(*c) {
-		p.preferGroups(c)
-	}
-}
-
-// preferGroups gives two groups 64 rows each, of a tile twice as wide if enough of those remain.
-func (p *Plan) preferGroups(c *Config) {
-	c[WarpGroups], c[ThreadX], c[ThreadY], c[TileX], c[TileY] = 1, 16, 16, 8/c[Vector], 8
-	if p.X.Size > 128 && p.outputs() >= p.Processors<<16 {
-		c[ThreadX], c[ThreadY], c[TileY], c[Pipeline] = 32, 8, 16, 4
-	}
-	c[WarpX] = p.TilingX(*c).Step()
-}
-
 func (p *Plan) matrixRules() []Rule {
-	if !p.matrixType.IsFloat() {
+	if p.matrixType == 0 {
 		return nil
 	}
 	tile := slices.Concat(stepKnobs, []Knob{ThreadY, TileY, WarpX, TensorCores, WarpGroups})
@@ -189,7 +189,7 @@ func (p *Plan) matrixRules() []Rule {
 			Holds: func(c Config) bool { return c[TensorCores] == 0 || p.TeamRows(c) > 0 }},
 		advise("one warp has at most 64 columns", []Knob{WarpGroups, WarpX}, func(c Config) bool { return c[WarpGroups] != 0 || c[WarpX] <= 64 }),
 		advise("a chunk fills a fragment", []Knob{TensorCores, WarpGroups, SplitK}, func(c Config) bool {
-			least := c.MatrixSide()
+			least := c.MatrixSide() * p.Packing()
 			if p.GroupsSplit(c) {
 				least = ir.HalvesDepth
 			}

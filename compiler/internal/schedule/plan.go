@@ -64,6 +64,7 @@ type Plan struct {
 
 	unflat *Plan // what a flat one stands for
 
+	ofScores  bool  // it is another plan's Scores
 	turned    bool  // a contraction whose few rows take the lanes
 	lanes     int64 // elements of the widest type in a vector
 	nodes     int64

@@ -9,7 +9,7 @@ import (
 
 // planScores tiles the scores of a running softmax so that they land in the copy that the contraction reads.
 func (p *Plan) planScores() {
-	s := &Plan{Machine: p.Machine, Program: p.Program, Kernel: p.Kernel.Softmax.Scores, X: p.K(), Y: p.Y, Contraction: true}
+	s := &Plan{Machine: p.Machine, Program: p.Program, Kernel: p.Kernel.Softmax.Scores, X: p.K(), Y: p.Y, Contraction: true, ofScores: true}
 	s.measure()
 	s.countLanes()
 	for _, phase := range s.Kernel.Phases {

@@ -55,7 +55,7 @@ func (c *compiler) startHalves(s *ir.Intrinsic) step {
 			row, col := placeInGroup(i, count)
 			sum := 0.0
 			for k := range depth {
-				sum += rows[row*depth+k] * (halves[col*depth+k] + halves[(columns+col)*depth+k])
+				sum += rows[row*depth+k] * (toFloat(halves[col*depth+k]) + toFloat(halves[(columns+col)*depth+k]))
 			}
 			values[i], products.owners[own[i]] = toWord(sum), products.generation
 		}

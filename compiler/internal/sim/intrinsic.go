@@ -107,7 +107,7 @@ func (c *compiler) warpWide(s *ir.Intrinsic, sources []ir.Access, compute func(r
 	for _, a := range sources {
 		loads = append(loads, c.fragments(a))
 	}
-	vm, out, target := c.vm, c.reserve(), c.site(s.Operands[0], writes)
+	vm, out, target := c.vm, c.reserve(), c.fragmentSite(s.Operands[0])
 	values, operands := make([][]word, len(loads)), make([][]word, len(loads))
 	return func(active []int64) {
 		for i, load := range loads {
@@ -129,6 +129,7 @@ func (c *compiler) warpWide(s *ir.Intrinsic, sources []ir.Access, compute func(r
 
 // loadMatrices gives each group of four lanes one row of every matrix, two neighbours to a lane.
 func (c *compiler) loadMatrices(s *ir.Intrinsic) step {
+	packed := s.Operands[0].Lanes / 8
 	return c.warpWide(s, s.Operands[1:], func(fragments []word, operands [][]word) {
 		for lane := range warpSize {
 			for i := range 8 {
@@ -136,7 +137,7 @@ func (c *compiler) loadMatrices(s *ir.Intrinsic) step {
 				if s.Instruction == ir.LoadTransposed {
 					row, col = col, row
 				}
-				fragments[lane*8+i] = operands[0][(matrix*8+row)*8+col]
+				copy(fragments[(lane*8+i)*packed:][:packed], operands[0][((matrix*8+row)*8+col)*packed:])
 			}
 		}
 	})
@@ -144,29 +145,45 @@ func (c *compiler) loadMatrices(s *ir.Intrinsic) step {
 
 // multiplyMatrices follows "Matrix Fragments for mma.m16n8k16 with floating point type" in the PTX manual. It splits no operand.
 func (c *compiler) multiplyMatrices(s *ir.Intrinsic) step {
-	left, right := s.Operands[1].Lanes, s.Operands[2].Lanes
+	left, right, dot := s.Operands[1].Lanes, s.Operands[2].Lanes, dotProduct(s)
+	packed := max(left/8, 1)
 	return c.warpWide(s, s.Operands, func(sums []word, operands [][]word) {
-		var a [16][16]float64
-		var b [16][8]float64
+		var a [16][32]word
+		var b [8][32]word
 		for lane := range warpSize {
 			group, pair := lane/4, lane%4*2
-			for i := range left {
-				a[group+i/2%2*8][pair+i%2+i/4*8] = toFloat(operands[1][lane*left+i])
+			for i := range left / packed {
+				copy(a[group+i/2%2*8][(pair+i%2+i/4*8)*packed:][:packed], operands[1][lane*left+i*packed:])
 			}
-			for i := range right {
-				b[pair+i%2+i/2*8][group] = toFloat(operands[2][lane*right+i])
+			for i := range right / packed {
+				copy(b[group][(pair+i%2+i/2*8)*packed:][:packed], operands[2][lane*right+i*packed:])
 			}
 		}
 		for lane := range warpSize {
 			for i := range 4 {
-				row, col, sum := lane/4+i/2*8, lane%4*2+i%2, toFloat(operands[0][lane*4+i])
-				for k := range 16 {
-					sum += a[row][k] * b[k][col]
-				}
-				sums[lane*4+i] = toWord(sum)
+				sums[lane*4+i] = dot(operands[0][lane*4+i], a[lane/4+i/2*8][:2*left], b[lane%4*2+i%2][:])
 			}
 		}
 	})
+}
+
+// dotProduct is how a matrix instruction adds the products of a row and a column to a sum.
+func dotProduct(s *ir.Intrinsic) func(sum word, row, column []word) word {
+	if !s.Operands[0].Buffer.Elem.IsFloat() {
+		return func(sum word, row, column []word) word {
+			for k, a := range row {
+				sum += a * column[k]
+			}
+			return word(int32(sum))
+		}
+	}
+	return func(sum word, row, column []word) word {
+		total := toFloat(sum)
+		for k, a := range row {
+			total += toFloat(a) * toFloat(column[k])
+		}
+		return toWord(total)
+	}
 }
 
 func (c *compiler) shareInRow(s *ir.Intrinsic) step {

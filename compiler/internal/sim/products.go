@@ -15,22 +15,18 @@ const (
 // The fragments are those of "Matrix Fragments for wgmma.mma_async.m64nNk16" in the PTX manual.
 func (c *compiler) startProducts(s *ir.Intrinsic) step {
 	vm, sums := c.vm, c.site(firstOf(s.Operands[0]), writes)
-	count := s.Operands[0].Lanes
+	count, depth, dot := s.Operands[0].Lanes, s.Operands[2].Lanes, dotProduct(s)
 	left, right := c.leftOfProducts(s), c.squareTiles(s.Operands[2], 2*count/ir.TileSide, s.Transposed[1])
 	if sums.users == nil {
 		sums.users = map[int64]int{}
 	}
-	finish := func(threads, own []int64, a func() []float64, b []int64) {
+	finish := func(threads, own []int64, a func() []word, b []int64) {
 		rows, cols := a(), right.read(threads, b)
 		values := make([]word, len(own))
 		sums.read(values, own)
 		for i, value := range values {
 			row, col := placeInGroup(i, count)
-			sum := toFloat(value)
-			for k := range ir.TileSide {
-				sum += rows[row*ir.TileSide+k] * cols[col*ir.TileSide+k]
-			}
-			values[i] = toWord(sum)
+			values[i] = dot(value, rows[row*depth:][:depth], cols[col*depth:])
 		}
 		if sums.users[own[0]]--; sums.users[own[0]] == 0 {
 			for _, p := range own {
@@ -51,21 +47,21 @@ func (c *compiler) startProducts(s *ir.Intrinsic) step {
 }
 
 // leftOfProducts starts a group's reading of A, and gives the function that finishes it.
-func (c *compiler) leftOfProducts(s *ir.Intrinsic) func(threads []int64) func() []float64 {
+func (c *compiler) leftOfProducts(s *ir.Intrinsic) func(threads []int64) func() []word {
 	if s.Instruction == ir.StartProducts {
 		tile := c.squareTiles(s.Operands[1], 1, s.Transposed[0])
-		return func(threads []int64) func() []float64 {
+		return func(threads []int64) func() []word {
 			positions := tile.locate(threads)
-			return func() []float64 { return tile.read(threads, positions) }
+			return func() []word { return tile.read(threads, positions) }
 		}
 	}
 	halves := c.fragments(s.Operands[1])
-	return func(threads []int64) func() []float64 {
-		return func() []float64 {
-			rows := make([]float64, tileLen)
+	return func(threads []int64) func() []word {
+		return func() []word {
+			rows := make([]word, tileLen)
 			for i, half := range halves.eval(threads) {
 				row, k := placeInGroup(i/16*8+i%8, halves.lanes/2)
-				rows[row*ir.TileSide+k] += toFloat(half)
+				rows[row*ir.TileSide+k] = toWord(toFloat(rows[row*ir.TileSide+k]) + toFloat(half))
 			}
 			return rows
 		}
@@ -139,7 +135,7 @@ func (c *compiler) tiles(a ir.Access, elements int, offset func(i int) int64) ti
 }
 
 func (c *compiler) squareTiles(a ir.Access, count int, transposed bool) tiles {
-	return c.tiles(a, count*tileLen, func(i int) int64 {
+	return c.tiles(a, count*ir.TileSide*a.Lanes, func(i int) int64 {
 		if transposed {
 			i = i/tileLen*tileLen + i%ir.TileSide*ir.TileSide + i%tileLen/ir.TileSide
 		}
@@ -164,14 +160,11 @@ func (t tiles) locate(threads []int64) []int64 {
 	return positions
 }
 
-func (t tiles) read(threads, positions []int64) []float64 {
+func (t tiles) read(threads, positions []int64) []word {
 	t.shares.record(threads, positions)
-	words, values := make([]word, len(positions)), make([]float64, len(positions))
+	words := make([]word, len(positions))
 	t.shares.read(words, positions)
-	for i, w := range words {
-		values[i] = toFloat(w)
-	}
-	return values
+	return words
 }
 
 func firstOf(a ir.Access) ir.Access { return a.Buffer.At(a.Index...) }

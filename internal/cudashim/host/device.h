@@ -20,12 +20,15 @@ void awaitCopies(int pending);
 void loadMatrices(unsigned short *fragment, const unsigned short *row, bool transposed);
 void multiplyTF32(float *sums, const unsigned *left, const unsigned *right);
 void multiplyMatrices(float *sums, const unsigned short *left, const unsigned short *right, float (*widen)(unsigned short));
+void multiplyBytes(int *sums, const void *left, const void *right, bool leftSigned, bool rightSigned);
+void multiplyDoubles(double *sums, const double *left, const double *right);
 
 unsigned sharedAddress(const void *p);
 void startProducts(float *sums, int columns, unsigned long long left, unsigned long long right, bool leftTransposed, bool rightTransposed,
                    float (*widen)(unsigned short));
 void startTF32(float *sums, int columns, const float *left, unsigned long long right, bool first);
 void startWeighing(float *sums, int columns, const unsigned short *left, unsigned long long right, bool transposed, float (*widen)(unsigned short));
+void startBytes(int *sums, int columns, unsigned long long left, unsigned long long right, bool leftSigned, bool rightSigned);
 void commitProducts();
 void awaitProducts(int pending);
 

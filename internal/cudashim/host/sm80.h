@@ -98,3 +98,34 @@ void multiplyMatrices(float *sums, const unsigned short *left, const unsigned sh
   }
   meetWarp();
 }
+
+int byteValue(unsigned char bits, bool isSigned) { return isSigned ? (signed char)bits : bits; }
+
+// mma.m16n8k32, whose sums wrap.
+void multiplyBytes(int *sums, const void *left, const void *right, bool leftSigned, bool rightSigned) {
+  static int a[16][32], b[32][8];
+  const int lane = (running - threads) % warpThreads, group = lane >> 2, member = lane % 4;
+  for (int i = 0; i < 16; i++) {
+    const bool upper = i < 4 || (8 <= i && i < 12);
+    a[upper ? group : group + 8][member * 4 + (i & 3) + (i < 8 ? 0 : 16)] = byteValue(((const unsigned char *)left)[i], leftSigned);
+  }
+  for (int i = 0; i < 8; i++) b[member * 4 + (i & 3) + (i < 4 ? 0 : 16)][group] = byteValue(((const unsigned char *)right)[i], rightSigned);
+  meetWarp();
+  for (int i = 0; i < 4; i++) {
+    for (int k = 0; k < 32; k++) sums[i] += (unsigned)(a[i < 2 ? group : group + 8][k] * b[k][member * 2 + (i & 1)]);
+  }
+  meetWarp();
+}
+
+// mma.m16n8k8 in f64.
+void multiplyDoubles(double *sums, const double *left, const double *right) {
+  static double a[16][8], b[8][8];
+  const int lane = (running - threads) % warpThreads, group = lane >> 2, member = lane % 4;
+  for (int i = 0; i < 4; i++) a[i & 1 ? group + 8 : group][i < 2 ? member : member + 4] = left[i];
+  for (int i = 0; i < 2; i++) b[i ? member + 4 : member][group] = right[i];
+  meetWarp();
+  for (int i = 0; i < 4; i++) {
+    for (int k = 0; k < 8; k++) sums[i] += a[i < 2 ? group : group + 8][k] * b[k][member * 2 + (i & 1)];
+  }
+  meetWarp();
+}

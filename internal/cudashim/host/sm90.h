@@ -25,6 +25,8 @@ struct Product {
   float (*widen)(unsigned short);  // null for TF32
   bool first;
   float rows[2][16];  // of a left operand that comes from registers, and so has no descriptor
+  int *wholeSums;  // in place of sums, for bytes
+  bool isSigned[2];
 };
 
 Product *productsOf[blockLimit];
@@ -63,6 +65,10 @@ void startWeighing(float *sums, int columns, const unsigned short *left, unsigne
   meetWarp();
 }
 
+void startBytes(int *sums, int columns, unsigned long long left, unsigned long long right, bool leftSigned, bool rightSigned) {
+  start({nullptr, columns, running->productGroups, {left, false}, {right, false}, nullptr, false, {}, sums, {leftSigned, rightSigned}});
+}
+
 void commitProducts() { running->productGroups++; }
 
 void awaitProducts(int pending) {
@@ -77,6 +83,13 @@ void awaitProducts(int pending) {
     }
     for (int i = 0; i < product.columns / 2; i++) {
       const int row = 16 * warp + (lane >> 2) + (i & 2 ? 8 : 0), column = 8 * (i >> 2) + 2 * (lane & 3) + (i & 1);
+      if (product.wholeSums) {
+        for (int k = 0; k < 32; k++) {
+          const int a = byteValue(product.left.at<unsigned char>(row, k), product.isSigned[0]);
+          product.wholeSums[i] += (unsigned)(a * byteValue(product.right.at<unsigned char>(column, k), product.isSigned[1]));
+        }
+        continue;
+      }
       if (product.widen) {
         for (int k = 0; k < 16; k++) {
           const float a = product.left.descriptor ? product.widen(product.left.at(row, k)) : product.rows[i >> 1 & 1][k];

@@ -46,7 +46,7 @@ INLINE void $self($T *fragment, const $T *row) {
                : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"((u32)__cvta_generic_to_shared(row)) : "memory");
   for (int i = 0; i < 4; i++) ((u32 *)fragment)[i] = r[i];
 #else
-  shim::loadMatrices(fragment, row, false);
+  shim::loadMatrices((unsigned short *)fragment, (const unsigned short *)row, false);
 #endif
 }
 
@@ -71,5 +71,22 @@ INLINE void $self(f32 *sums, const $T *left, const $T *right) {
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 #else
   shim::multiplyMatrices(sums, left, right, widen_$T);
+#endif
+}
+
+//: multiplybytes i32 cuda
+template <bool leftSigned, bool rightSigned> INLINE void $self($T *sums, const void *left, const void *right) {
+#ifdef __CUDACC__
+  const u32 *a = (const u32 *)left, *b = (const u32 *)right;
+#define MULTIPLY(types)                                                                                                           \
+  asm volatile("mma.sync.aligned.m16n8k32.row.col.s32" types ".s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+  if (leftSigned && rightSigned) MULTIPLY(".s8.s8");
+  else if (leftSigned) MULTIPLY(".s8.u8");
+  else if (rightSigned) MULTIPLY(".u8.s8");
+  else MULTIPLY(".u8.u8");
+#undef MULTIPLY
+#else
+  shim::multiplyBytes(sums, left, right, leftSigned, rightSigned);
 #endif
 }

@@ -3,6 +3,9 @@
 //: swizzle cuda
 INLINE int $self(u32 index) { return index ^ (index >> 3 & 56); }
 
+//: swizzlebytes cuda
+INLINE int $self(u32 index) { return index ^ (index >> 3 & 112); }
+
 //: swizzlewords cuda
 INLINE int $self(u32 index) { return index ^ (index >> 3 & 28); }
 
@@ -40,6 +43,46 @@ template <bool leftTransposed, bool rightTransposed> INLINE void $self(f32 *sums
 #else
   shim::commitProducts();
 #endif
+}
+
+//: startbytes i32 cuda
+template <bool leftSigned, bool rightSigned> INLINE void $self($T *sums, const void *left, const void *right) {
+  const u64 a = descriptor_u64(left), b = descriptor_u64(right);
+#ifdef __CUDACC__
+#define STEP(types)                                                                               \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n$Dk32.s32" types " {$<%#>}, %$N, %$+1, 1;" \
+               : $<"+r"(sums[#])> \
+               : "l"(a + step), "l"(b + step) : "memory")
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+  for (int step = 0; step < 8; step += 2) {
+    if (leftSigned && rightSigned) STEP(".s8.s8");
+    else if (leftSigned) STEP(".s8.u8");
+    else if (rightSigned) STEP(".u8.s8");
+    else STEP(".u8.u8");
+  }
+#undef STEP
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+#else
+  for (int step = 0; step < 8; step += 2) shim::startBytes(sums, $D, a + step, b + step, leftSigned, rightSigned);
+  shim::commitProducts();
+#endif
+}
+
+//: multiplydoubles f64 cuda
+// The pairs of a lane stand for the instruction's columns c and c + 4. A single warp runs it, on any sm_90 or later.
+INLINE void $self($T *sums, const $T *left, const $T *right) {
+#pragma unroll
+  for (int i = 0; i < $N; i += 2) {
+    const $T a[] = {left[2 * i], left[2 * i + 2], left[2 * i + 1], left[2 * i + 3]};
+#ifdef __CUDACC__
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+                 : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(right[i]), "d"(right[i + 1]));
+#else
+    shim::multiplyDoubles(sums, a, right + i);
+#endif
+  }
 }
 
 //: awaitproducts cuda
