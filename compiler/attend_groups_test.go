@@ -37,14 +37,14 @@ func TestGroupsThatAttendAgreeWithTheReference(t *testing.T) {
 
 func TestManyMaskedQueriesHaveTheirValuesProbedOnce(t *testing.T) {
 	t.Parallel()
-	g := parse(t, shaped(attentionEnding(causal, runningEndings[0]), "f32", 256, 70, 4))
+	g := parse(t, shaped(attentionEnding(causal, runningEndings[0]), "f32", 2048, 26, 2))
 	c := compilerFor(t, g, "cuda:sm_90")
 	for skip, launches := range map[string]int{"on": 2, "off": 1} {
 		if got := len(must(c.Lower(parseSchedule("skip_masked=" + skip))).Kernels); got != launches {
 			t.Errorf("skip_masked=%s has %d kernels, want %d", skip, got, launches)
 		}
 	}
-	if err := agrees(c, parseSchedule("split_k=16,thread_x=4,vector=4,tile_x=1,thread_y=8,tile_y=2"), probes(t, g, verify.Options{Special: true})); err != nil {
+	if err := agrees(c, parseSchedule("split_k=16,thread_x=4,vector=4,tile_x=1,thread_y=16,tile_y=1"), probes(t, g, verify.Options{Special: true})); err != nil {
 		t.Error(err)
 	}
 }

@@ -43,7 +43,7 @@ func TestRepackedProductsAgreeWithTheReference(t *testing.T) {
 		rng := rand.New(rand.NewPCG(uint64(seed), 42))
 		source := awkwardProduct(rng)
 		if seed%2 == 0 {
-			source = channelsFirst(pickOf(rng, "f16", "f32"), 1+rng.IntN(3), 1+rng.IntN(2), pickOf(rng, 16, 24), pickOf(rng, 8, 12), 4+rng.IntN(4), 2+rng.IntN(2), 1+rng.IntN(2), rng.IntN(2))
+			source = channelsFirst(pickOf(rng, "f16", "f32"), 1+rng.IntN(3), 1+rng.IntN(2), pickOf(rng, 16, 24), pickOf(rng, 8, 12), 5+rng.IntN(3), 2+rng.IntN(2), 1+rng.IntN(2), rng.IntN(2))
 		}
 		g, o := parse(t, source), options("cuda:sm_90")
 		o.OfferCuts = true

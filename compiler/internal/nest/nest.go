@@ -104,7 +104,18 @@ func (b *builder) blocks() stmts {
 		}
 	}
 	byGrid := b.part.Size > 1 && b.config[schedule.Combine] == schedule.CombineGrid
-	digits = append(digits, digit{b.Y.Var.Name + "_block", b.y.blocks(), func(i *ir.Expr) { b.y.block = i }})
+	together := b.LongestFirst(b.config)
+	digits = append(digits, digit{b.Y.Var.Name + "_block", b.y.blocks(), func(i *ir.Expr) {
+		if b.y.block = i; together > 0 {
+			b.y.block = tidy(minus(b.y.blocks(), plus(i, ir.Int(1))))
+		}
+	}})
+	if together > 1 { // the digits are set from the last to the first
+		last := len(b.Batch) - 1
+		axis := b.Batch[last]
+		digits = append(digits, digit{axis.Var.Name, ir.Int(together), digits[last].set})
+		digits[last] = digit{axis.Var.Name + "_set", ir.Int(axis.Size / together), func(i *ir.Expr) { at[axis.Var.Ref()] = horner(i, together, at[axis.Var.Ref()]) }}
+	}
 	if !byGrid {
 		digits = append(digits, digit{"part", b.part.Extent, setPart})
 	}

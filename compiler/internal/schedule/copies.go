@@ -122,6 +122,9 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 // asynchronous reports whether c stages the operand's bytes as they are, and enough of them at a time for cp.async.
 func (p *Plan) asynchronous(operand Operand, c Config) bool {
 	elem := p.CopyType(operand, c)
+	if p.Packing() > 1 && c[TensorCores] != 0 && operand.along != p.K().Var {
+		return false
+	}
 	return p.Capability >= ampere && p.Contraction && (p.Scores == nil || c[TensorCores] != 0) && c[operand.Switch] != 0 && !c.Fetches(operand) &&
 		operand.Source != nil && operand.Source.Buffer.Elem == elem && operand.run*int64(elem.Bytes()) >= narrowestCopy
 }

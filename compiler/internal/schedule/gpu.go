@@ -123,9 +123,9 @@ func (p *Plan) gpuLimits() []Rule {
 func (p *Plan) gpuAdvice() []Rule {
 	rules := []Rule{
 		advise("a block has a warp of threads", []Knob{ThreadX, ThreadY, ThreadK}, func(c Config) bool { return threads(c) >= WarpSize }),
-		advise("the tile fits in registers", slices.Concat(stepKnobs, []Knob{ThreadY, ThreadK, TileY, Keep}), func(c Config) bool {
+		advise("the tile fits in registers", slices.Concat(stepKnobs, []Knob{ThreadY, ThreadK, TileY, Keep, WarpGroups}), func(c Config) bool {
 			values := c[TileX]*c[Vector]*c[TileY] + c[Keep]*p.KeptLen(c)*min(int64(len(p.Kept)), 2) + p.columnValues(c)
-			return values <= maxThreadValues && values*threads(c) <= maxBlockValues
+			return values <= maxThreadValues && values*threads(c) <= maxBlockValues+c[WarpGroups]*maxBlockValues/8 // groups hold no operands
 		}),
 		advise("only a split reduction is combined", append([]Knob{Combine}, p.partKnobs()...), func(c Config) bool {
 			return c[Combine] == CombineLaunch || p.Parts(c) > 1

@@ -28,6 +28,7 @@ func (p *Plan) preferGPU(c *Config) {
 			c[Keep] = 1
 		} else {
 			c[Unroll], c[OneSweep] = min(4*extra, mostUnrolled), 1
+			p.keepRowsCached(c)
 		}
 		if p.outputs() < 2*p.Processors {
 			c[BlockX], c[Combine] = max(ceilPower(p.X.Size*p.outputs()/(8*p.Processors)), 4096), CombineGrid
@@ -46,6 +47,7 @@ func (p *Plan) preferGPU(c *Config) {
 		if c[ThreadY] = 4; p.Program.Tier >= fuse.Images {
 			c[ThreadY] = max(min(fullBlock/c[ThreadX], ceilPower(p.Y.Size/c[TileY])), 4)
 		}
+		p.lightenStencil(c)
 	case p.Pointwise():
 		c[ThreadX] = min(ceilPower(vectors), blockThreads)
 		c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size))
@@ -55,6 +57,8 @@ func (p *Plan) preferGPU(c *Config) {
 	default:
 		if c[ThreadX], c[Unroll] = min(ceilPower(vectors), 32), 4; !p.windowed() && len(p.Sweeps[0].Trail) == 0 {
 			c[Unroll] = min(4*extra, mostUnrolled)
+		} else if p.Program.Tier >= fuse.Layouts && p.windowed() && mostUnrolled*c[Vector]*p.nodes <= maxStepNodes && c[Vector] <= 4 {
+			c[Unroll] = mostUnrolled
 		}
 		if c[ThreadY] = min(blockThreads/c[ThreadX], ceilPower(p.Y.Size)); p.K().Size >= 256 {
 			if c[Vector] > 4 { // the partial results are 32 bits wide
@@ -68,9 +72,23 @@ func (p *Plan) preferGPU(c *Config) {
 		}
 		c[BlockX] = 1
 		p.shareTrailed(c)
+		p.keepColumnsCached(c)
 		p.narrowStrips(c)
 	}
 	c[BlockX] = 1
+}
+
+// lightenStencil gives a thread fewer registers where its lanes are 16-bit channels, and a block no threads beyond those.
+func (p *Plan) lightenStencil(c *Config) {
+	const manyNodes, fewestAcross = 32, 8
+	if p.Program.Tier < fuse.Layouts || c[Vector] <= 4 || p.nodes < manyNodes || p.X.Size%c[Vector] != 0 || p.X.Size > 1024 {
+		return
+	}
+	c[Vector], c[TileY] = 4, 2
+	for c[ThreadX] > fewestAcross && 8*roundUp(p.X.Size, c[ThreadX]*c[Vector]) > 9*p.X.Size {
+		c[ThreadX] /= 2
+	}
+	c[ThreadY] = max(c[ThreadY], 64/c[ThreadX])
 }
 
 // widestVector is the lanes of a default, if its rows are aligned.
@@ -177,7 +195,20 @@ func (p *Plan) preferContraction(c *Config) {
 	}
 	// Too few tiles for the device share a long reduction.
 	c[BlockX] = 1
-	if parts := p.Processors * untrimmed / threads(*c) / p.blocks(*c); parts > 1 {
+	wanted := p.Processors * untrimmed / threads(*c)
+	if p.Program.Tier >= fuse.Layouts && c[TensorCores] != 0 && p.Scores == nil {
+		if c[WarpGroups] != 0 && len(p.Sweeps[0].Trail) == 0 {
+			return
+		}
+		// Warps hide their waits only behind one another, the more so if loads are not started ahead.
+		if wanted = p.Processors * 512 / threads(*c); !p.allAsynchronous(*c) {
+			wanted *= 2
+		}
+		if p.Y.Size > 2*Fragment && p.blocks(*c) >= p.Processors/2 { // the parts' sums would outweigh the operands
+			return
+		}
+	}
+	if parts := wanted / p.blocks(*c); parts > 1 {
 		c[BlockK] = max(ceilPower(p.K().Size/parts), 4*c[SplitK])
 	}
 }

@@ -49,8 +49,16 @@ func (p *Plan) halvesBytes(c Config) int64 {
 // tileOfGroups takes the largest tile, up to two groups of 128 columns, of which there is about one for each processor.
 func (p *Plan) tileOfGroups(c *Config, cols, rows int64) (_, _, warps int64) {
 	points := fuse.Points(p.Sweeps[0].Trail)
+	if p.Program.Tier >= fuse.Layouts && p.Scores == nil && points == 1 {
+		t, parts := p.quickestTile(tilesOfHalves, ir.HalvesDepth, 1.6)
+		if c[WarpGroups], c[SplitK], c[WarpX] = 1, ir.HalvesDepth, t.cols; t.rows > ir.TileSide {
+			c[Pipeline] = 4
+		}
+		p.shareAmong(c, parts)
+		return t.cols, t.rows, t.rows / Fragment
+	}
 	cols, rows = max(cols, ir.TileSide), max(rows, ir.TileSide)
-	if rows > ir.TileSide && 4*fuse.Points(p.Batch)*ceilDiv(p.X.Size, cols)*ceilDiv(p.Y.Size, rows) < 3*p.Processors {
+	if rows > ir.TileSide && 4*p.tilesOf(rows, cols) < 3*p.Processors {
 		rows = ir.TileSide
 	}
 	switch c[WarpGroups], c[SplitK] = 1, ir.HalvesDepth; {

@@ -77,8 +77,7 @@ func (p *Plan) preferOptionalMatrices(c *Config) {
 func (p *Plan) tileOfHalves(c *Config, cols, rows int64) (_, _, warps int64) {
 	const mostInWarp = 64 * 32
 	points := fuse.Points(p.Sweeps[0].Trail)
-	tiles := func() int64 { return fuse.Points(p.Batch) * ceilDiv(p.X.Size, cols) * ceilDiv(p.Y.Size, rows) }
-	for max(cols, rows) > 64 && (tiles() < 4*p.Processors || points > 1) { // a window's copy takes registers too
+	for max(cols, rows) > 64 && (p.tilesOf(rows, cols) < 4*p.Processors || points > 1) { // a window's copy takes registers too
 		if rows > 64 {
 			rows /= 2
 		} else {
@@ -92,6 +91,8 @@ func (p *Plan) tileOfHalves(c *Config, cols, rows int64) (_, _, warps int64) {
 	switch {
 	case points > 1:
 		c[SplitK] = max(128/ceilPower(points), 1)
+	case rows == Fragment && p.Program.Tier >= fuse.Layouts: // it waits for memory
+		c[SplitK] = 64
 	case warps > 4: // deeper runs take more registers than two such blocks have
 		c[SplitK], c[Pipeline] = 16, 3
 	}

@@ -30,6 +30,9 @@ func (p *Plan) leadShares() []int64 {
 // shareLead splits the Lead among the processors that c leaves idle, as far as each part has terms enough.
 func (p *Plan) shareLead(c *Config) {
 	const fewTerms = 512
+	if c[BlockLead] != maxBlock {
+		return
+	}
 	parts, wanted := p.Parts(*c), p.Processors
 	if p.GPU && !p.Contraction && p.Program.Tier >= fuse.Sweeps {
 		wanted *= 4 // one block does not keep a processor's memory busy

@@ -46,11 +46,30 @@ func (p *Plan) findMask() *Mask {
 
 // probeAhead has a kernel ahead look through the values of each key, as a GPU's many blocks of queries would each read all that they skip.
 func (p *Plan) probeAhead() {
-	const manyQueries = 256
+	const manyQueries = 2048 // with half as many, an H100 lost more to the launch than it gained
 	if values := p.Mask.Values; p.Y.Size >= manyQueries && len(p.Sweeps[0].Inner) == 1 {
 		keys := append(fuse.UsedBy(values, p.Batch), p.K())
 		p.Mask.Values = p.totalAhead(ir.Apply(ir.Mul, values, ir.Number(values.Type.Elem, 0)), keys, []fuse.Axis{p.X}, 1)
 	}
+}
+
+// LongestFirst is how many neighbours in the batch start their blocks together, from the last rows back, as those have the most keys and would otherwise
+// run on alone. Their keys and values share the second-level cache. It is 0 if rows need no such order.
+func (p *Plan) LongestFirst(c Config) int64 {
+	const cachedBytes = 32 << 20
+	if !p.GPU || p.Scores == nil || p.Mask == nil || c[SkipMasked] == 0 || len(p.Mask.From) > 0 || len(p.Program.Sizes) > 0 ||
+		!slices.ContainsFunc(p.Mask.To, func(bound *ir.Expr) bool { return bound.Uses(p.Mask.LastRow) }) {
+		return 0
+	}
+	if len(p.Batch) == 0 {
+		return 1
+	}
+	size := p.Batch[len(p.Batch)-1].Size
+	together := min(max(cachedBytes/(p.K().Size*(p.X.Size+p.Scores.depth())*p.VectorBytes/p.lanes), 1), size)
+	for size%together != 0 {
+		together--
+	}
+	return together
 }
 
 // staysZero notes what must hold for a product or quotient of 0 not to be NaN. It is false if that may differ between a block's weights.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
 // offerMatrices lists no plain product, which cannot compete, though one is legal. The vector only shapes the last stores.
@@ -31,9 +32,43 @@ func (p *Plan) preferMatrices(c *Config) {
 	if points := fuse.Points(p.Sweeps[0].Trail); points > 1 {
 		c[SplitK] = max(4*c[SplitK]/ceilPower(points), 1)
 	}
-	if c[TileY] == 16 && p.groupsCanMultiply() && p.allAsynchronous(*c) {
+	fetched, timed := p.allAsynchronous(*c), p.Program.Tier >= fuse.Layouts
+	switch {
+	case timed && p.matrixType == graph.F64:
+		p.giveToWarps(c, 64, 64)
+	case timed && !fetched && len(p.Sweeps[0].Trail) > 0: // a window's copy takes many registers
+		p.giveToWarps(c, 128, 64)
+	case timed && !fetched:
+		p.giveToWarps(c, p.TilingY(*c).Step(), p.TilingX(*c).Step())
+		c[SplitK], c[Pipeline] = 128, 2
+	case !fetched || !p.groupsCanMultiply():
+	case timed && len(p.Sweeps[0].Trail) == 0 && max(p.X.Size, p.Y.Size) >= ir.TileSide && p.K().Size*2 > ir.TileSide*p.Packing():
+		p.preferQuickestGroups(c)
+	case c[TileY] == 16:
 		p.preferGroups(c)
 	}
+}
+
+// giveToWarps has a warp for every 32 × 32 of a tile, so that there are many to wait for loads, and at least four.
+func (p *Plan) giveToWarps(c *Config, rows, cols int64) {
+	const side, fewestWarps = 32, 4
+	rows, cols = min(rows, max(ceilPower(p.Y.Size), Fragment)), min(cols, max(ceilPower(p.X.Size), Fragment))
+	warps := max(rows*cols/(side*side), min(fewestWarps, rows*cols/(Fragment*Fragment)))
+	c[WarpX] = max(min(side, cols, rows*cols/warps/Fragment), Fragment)
+	c.giveTile(rows, cols, warps*WarpSize)
+}
+
+// preferQuickestGroups has a deep pipeline where a block has its processor to itself.
+func (p *Plan) preferQuickestGroups(c *Config) {
+	const deepest, manyValues = 6, 128 * 128
+	t, parts := p.quickestTile(tilesOfWholes, c[SplitK], 1)
+	c[WarpGroups], c[WarpX] = 1, t.cols
+	c.giveTile(t.rows, t.cols, t.rows/ir.TileSide*c.Team())
+	if t.rows*t.cols > manyValues || p.tilesOf(t.rows, t.cols)*parts <= p.Processors {
+		c[Pipeline] = deepest
+	}
+	c[Pipeline] = min(c[Pipeline], ceilDiv(p.depth(), c[SplitK])+1)
+	p.shareAmong(c, parts)
 }
 
 // preferGroups gives two groups 64 rows each, of a tile twice as wide if enough of those remain.

@@ -1,5 +1,7 @@
 package schedule
 
+import "github.com/autotune/autotune/compiler/internal/fuse"
+
 // Fetches reports whether c takes an operand from global memory to registers, and from there to the tiles of halves.
 func (c Config) Fetches(operand Operand) bool { return c[Stagger] != 0 && operand.AlongX }
 
@@ -20,12 +22,16 @@ func (p *Plan) fetchedValues(c Config) int64 {
 }
 
 // Staggered is c with its groups taking turns, or c itself if they cannot. A convolution's masked loads made it a third slower on an H100.
+// A single group gains too, as the operand that it fetches needs no shared tile before it is split.
 func (p *Plan) Staggered(c Config) Config {
-	if !p.GroupsSplit(c) || threads(c) == c.Team() || len(p.Sweeps[0].Trail) > 0 {
+	alone := threads(c) == c.Team()
+	if !p.GroupsSplit(c) || alone && (p.Scores != nil || p.Program.Tier < fuse.Layouts) || len(p.Sweeps[0].Trail) > 0 {
 		return c
 	}
 	staggered := c
-	staggered[Stagger] = 1
+	if staggered[Stagger] = 1; alone {
+		staggered[Pipeline] = 3
+	}
 	staggered = p.fitted(staggered, false)
 	if !staggered.obeys(p.Rules()) {
 		return c
