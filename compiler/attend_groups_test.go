@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/autotune/autotune/internal/verify"
@@ -45,6 +46,18 @@ func TestManyMaskedQueriesHaveTheirValuesProbedOnce(t *testing.T) {
 		}
 	}
 	if err := agrees(c, parseSchedule("split_k=16,thread_x=4,vector=4,tile_x=1,thread_y=16,tile_y=1"), probes(t, g, verify.Options{Special: true})); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestCausalBlocksStartWithTheLastRowsOfEachHead(t *testing.T) {
+	t.Parallel()
+	g := parse(t, shaped(attentionEnding(causal, runningEndings[0]), "f32", 70, 70, 4))
+	c, s := compilerFor(t, g, "cuda:sm_90"), parseSchedule("thread_y=16,tile_y=1,block_y=16")
+	if text := must(c.Lower(s)).Source; !strings.Contains(text, "= bx & 1;") || !strings.Contains(text, "_block = bx >> 1;") {
+		t.Errorf("the heads are not innermost:\n%.3000s", text[strings.Index(text, "__global__"):])
+	}
+	if err := agrees(c, s, probes(t, g, verify.Options{})[:1]); err != nil {
 		t.Error(err)
 	}
 }

@@ -58,8 +58,11 @@ func TestDefaultCubinsHaveNoSpillsAndTheirWidestInstructions(t *testing.T) {
 	builds := []build{
 		{"matmul", "m=4096,n=4096,k=4096", wideCopy + " LDS.128 FFMA STG.E.128"},
 		{"matmul", "m=4096,n=4096,k=4096,dtype=bf16", wideCopy + " HGMMA.64x256x16.F32.BF16"},
-		{"matmul", "dtype=bf16", wideCopy + " LDSM.16.M88.4 LDSM.16.MT88.4 HMMA.16816.F32.BF16"},
-		{"linear_relu", "m=1000,n=1000,k=1000,dtype=f16", wideCopy + " LDSM HMMA.16816.F32"},
+		{"matmul", "dtype=bf16", wideCopy + " HGMMA.64x128x16.F32.BF16"},
+		{"matmul", "m=48,n=48,dtype=bf16", wideCopy + " LDSM.16.M88.4 LDSM.16.MT88.4 HMMA.16816.F32.BF16"},
+		{"matmul", "dtype=f64", wideCopy + " DMMA"},
+		{"linear_relu", "m=1000,n=1000,k=1000,dtype=f16", wideCopy + " HGMMA"},
+		{"linear_relu", "m=1000,n=1000,k=32,dtype=f16", wideCopy + " LDSM HMMA.16816.F32"},
 		{"conv2d", "dtype=bf16", wideCopy + " LDSM HMMA"},
 		{"softmax", "dtype=bf16", wideLoad + " STG.E.128"},
 	}

@@ -97,7 +97,7 @@ func TestACutFillsAGPUThatTheWholeKernelLeavesIdle(t *testing.T) {
 	longRows := `x = input("x", t, [k, m, n])
 output("y", x * rsqrt((x * x).mean(axis=(1, 2), keepdims=True)))`
 	for _, source := range []string{shaped(batchNorm, "f32", 64, 1024, 64), shaped(longRows, "f32", 2048, 64, 64)} {
-		c := compilerFor(t, parse(t, source), "cuda:sm_90")
+		c := compilerFor(t, parse(t, source), "cuda:sm_89") // with fast f64, the batch norm would come from moments
 		blocks := func(s space.Schedule) (filling, all int) {
 			for _, launch := range must(must(c.Lower(s)).Plan(nil)) {
 				if all++; launch.Grid[0]*launch.Grid[1] >= int64(c.target.Processors) {

@@ -99,7 +99,7 @@ func TestTensorCoresThatSplitAreTheAlternativeAndNeverTheDefault(t *testing.T) {
 		for _, sizes := range [][3]int{{2, 3, 16}, {5, 4096, 64}, {4096, 20, 128}, {33, 65, 100}, {1000, 1021, 77}, {4096, 4096, 256}} {
 			for _, target := range []string{"cuda:sm_80", "cuda:sm_86", "cuda:sm_90"} {
 				c := compilerFor(t, parse(t, shaped(shape, "f32", sizes[0], sizes[1], sizes[2])), target)
-				label, others := fmt.Sprintf("%s at %v:\n%s", target, sizes, shape), c.Alternatives()
+				label, others := fmt.Sprintf("%s at %v:\n%s", target, sizes, shape), unrepacked(c)
 				if len(others) == 3 && others[2]["stagger"].Bool() {
 					others = others[:2]
 				}
@@ -210,7 +210,7 @@ func TestSimulatorCatchesAFenceAfterItsBarrier(t *testing.T) {
 }
 
 func TestAConvolutionIsNotStaggeredEarly(t *testing.T) {
-	others := compilerFor(t, builtin(t, "conv2d", map[string]string{"n": "8", "filters": "128"}), "cuda:sm_90").Alternatives()
+	others := unrepacked(compilerFor(t, builtin(t, "conv2d", map[string]string{"n": "8", "filters": "128"}), "cuda:sm_90"))
 	if last := others[len(others)-1]; last["block_y"].Int() != 128 || last["stagger"].Bool() {
 		t.Errorf("the last alternative is %s, want two groups in step", last)
 	}

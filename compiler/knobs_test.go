@@ -198,7 +198,7 @@ func TestSimulatorCatchesBrokenWarpGroups(t *testing.T) {
 func TestSimulatorCatchesABrokenPipeline(t *testing.T) {
 	g := parse(t, shaped(productShapes[0], "bf16", 64, 64, 256))
 	c, cases := compilerFor(t, g, "cuda:sm_90"), probes(t, g, verify.Options{})[:1]
-	m := must(c.lowerChecked(parseSchedule("pipeline=3,block_k=256")))
+	m := must(c.lowerChecked(parseSchedule("pipeline=3,block_k=256,warp_groups=off")))
 	if err := moduleAgrees(c, m, g, cases); err != nil {
 		t.Fatal(err)
 	}

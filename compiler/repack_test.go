@@ -37,6 +37,11 @@ output("y", matmul(compute([m, k], lambda i, c: a[at[i], c]), input("b", t, [k, 
 	return shaped(shape, pickOf(rng, "f16", "bf16", "f32", "f64"), size(), size(), size())
 }
 
+// unrepacked is the alternatives that run the kernels themselves.
+func unrepacked(c *Compiler) []space.Schedule {
+	return slices.DeleteFunc(c.Alternatives(), func(s space.Schedule) bool { return s["repack"].Bool() })
+}
+
 func TestRepackedProductsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	for seed := range setting("AUTOTUNE_CASES", 96) / 4 {

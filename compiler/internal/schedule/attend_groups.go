@@ -16,10 +16,11 @@ func (p *Plan) groupsCanAttend() bool {
 }
 
 // tileOfAttendingGroups has two groups, which take turns at the tensor cores, unless that would leave processors idle.
+// With 64 columns, three blocks of one group fit where the registers would often allow only one of two.
 func (p *Plan) tileOfAttendingGroups(c *Config) (cols, rows, warps int64) {
 	const manyKeys = 512
 	cols, rows = min(max(ceilPower(p.X.Size), ir.TileSide), widestGroup/2), 2*ir.TileSide
-	if p.Y.Size <= ir.TileSide || fuse.Points(p.Batch)*ceilDiv(p.Y.Size, rows) < p.Processors {
+	if min(cols, p.Y.Size) <= ir.TileSide || fuse.Points(p.Batch)*ceilDiv(p.Y.Size, rows) < p.Processors {
 		rows = ir.TileSide
 	}
 	if c[WarpGroups], c[SplitK], c[Pipeline] = 1, ir.TileSide, 3; min(cols, rows) > ir.TileSide && p.K().Size >= manyKeys {

@@ -2,6 +2,9 @@ package schedule
 
 import "github.com/autotune/autotune/compiler/internal/fuse"
 
+// A strip of columns fills a sector, and at most a warp's worth of threads share each.
+const sectorElements, mostSharers = 8, 32
+
 func (p *Plan) preferGPU(c *Config) {
 	// A processor holds 32 blocks at most, so those of one warp would leave half of it empty.
 	const blockThreads, fullBlock, mostUnrolled = 256, 128, 8
@@ -132,7 +135,6 @@ func (p *Plan) shareTrailed(c *Config) {
 
 // narrowStrips gives the threads of too few blocks to the reduced axis, while each has several terms and a strip fills a sector.
 func (p *Plan) narrowStrips(c *Config) {
-	const sectorElements, mostSharers = 8, 32
 	if !p.onePass() {
 		c[BlockK] = maxBlock
 	}

@@ -11,7 +11,7 @@ type groupTile struct{ rows, cols, run, stores int64 }
 var (
 	// A run of 128 bytes costs what its loads do. Small tiles hide half of their stores behind other blocks.
 	tilesOfWholes = []groupTile{
-		{128, 256, 672, 5000}, {128, 128, 448, 1300}, {192, 192, 720, 5600}, {128, 192, 560, 3800}, {64, 128, 336, 650}, {128, 64, 336, 650}, {64, 64, 224, 330},
+		{128, 256, 672, 5000}, {128, 128, 448, 1500}, {192, 192, 720, 5600}, {128, 192, 560, 3800}, {64, 128, 336, 560}, {128, 64, 336, 650}, {64, 64, 224, 330},
 	}
 	tilesOfHalves = []groupTile{{128, 128, 1300, 2500}, {128, 64, 730, 1300}, {64, 128, 760, 650}, {64, 64, 430, 330}}
 )
