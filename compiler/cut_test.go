@@ -96,8 +96,9 @@ func TestACutFillsAGPUThatTheWholeKernelLeavesIdle(t *testing.T) {
 	t.Parallel()
 	longRows := `x = input("x", t, [k, m, n])
 output("y", x * rsqrt((x * x).mean(axis=(1, 2), keepdims=True)))`
-	for _, source := range []string{shaped(batchNorm, "f32", 64, 1024, 64), shaped(longRows, "f32", 2048, 64, 64)} {
-		c := compilerFor(t, parse(t, source), "cuda:sm_89") // with fast f64, the batch norm would come from moments
+	// In f32, the batch norm would come from moments.
+	for _, source := range []string{shaped(batchNorm, "f64", 64, 1024, 64), shaped(longRows, "f32", 2048, 64, 64)} {
+		c := compilerFor(t, parse(t, source), "cuda:sm_90")
 		blocks := func(s space.Schedule) (filling, all int) {
 			for _, launch := range must(must(c.Lower(s)).Plan(nil)) {
 				if all++; launch.Grid[0]*launch.Grid[1] >= int64(c.target.Processors) {

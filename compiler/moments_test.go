@@ -33,7 +33,7 @@ func TestALargeVarianceIsTakenInOneReading(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = 0.1 * 0.1 / 12
-	for i := range 2048 {
+	for i := range int64(2048) {
 		if got := results[0].Float(i); got < 0.85*want || got > 1.15*want {
 			t.Fatalf("column %d has a variance of %g, want about %g", i, got, want)
 		}

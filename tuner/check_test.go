@@ -112,9 +112,9 @@ func TestReducedSizesKeepTheShortcutsOfTheFullOnes(t *testing.T) {
 	target, err := compiler.ParseTarget("cuda:sm_90")
 	must(t, err)
 	for want, element := range map[string]string{
-		"scan":    "reduce_sum([n], lambda j: where(j <= i, x[j, c], 0))",
-		"scatter": "reduce_sum([n, k], lambda j, h: where(ids[j, h] == i, x[j, c], 0))",
-		"parts":   "reduce_sum([n, k], lambda j, h: x[j, c] * ids[j, h] * w[h, i])",
+		"scan":         "reduce_sum([n], lambda j: where(j <= i, x[j, c], 0))",
+		"scatter":      "reduce_sum([n, k], lambda j, h: where(ids[j, h] == i, x[j, c], 0))",
+		"parts repack": "reduce_sum([n, k], lambda j, h: x[j, c] * ids[j, h] * w[h, i])",
 	} {
 		loaded, err := Load(t.Context(), []string{workloadFile(t, `n, m, k, cols = size("n", 4096), size("m", 2048), size("k", 512), size("cols", 256)
 x, w, ids = input("x", f32, [n, cols]), input("w", f32, [k, m]), input("ids", i32, [n, k], range=(0, m))
@@ -122,7 +122,7 @@ output("y", compute([m, cols], lambda i, c: `+element+"))")}, Settings{})
 		must(t, err)
 		c := newChecker(loaded[0], CheckOptions{Target: target})
 		small := c.reduce(t.Context(), loaded[0], smallWork)
-		if got := c.shortcuts(small); !slices.Equal(got, []string{want}) || steps(small.Graph) > smallWork {
+		if got := c.shortcuts(small); !slices.Equal(got, strings.Fields(want)) || steps(small.Graph) > smallWork {
 			t.Errorf("a %s is checked at %v, where the shortcuts are %v", want, small.Problem().Sizes, got)
 		}
 	}
