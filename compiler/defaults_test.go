@@ -117,6 +117,17 @@ output("y", e / e.sum(axis=%[3]d, keepdims=True))`
 	}
 }
 
+func TestAGPUKeepsLongRowsInTheRegistersOfManyThreads(t *testing.T) {
+	for _, name := range []string{"softmax", "layernorm", "rmsnorm"} {
+		for cols, threads := range map[string]int64{"16384": 512, "20000": 1024, "32768": 1024} {
+			s := compilerFor(t, builtin(t, name, map[string]string{"rows": "1024", "cols": cols}), "cuda:sm_90").Default()
+			if !s["keep"].Bool() || s["thread_x"].Int() != threads {
+				t.Errorf("%s over %s has the default %s", name, cols, s)
+			}
+		}
+	}
+}
+
 func TestDefaultsShrinkToFitWhatAScheduleNames(t *testing.T) {
 	c := compilerFor(t, builtin(t, "matmul", map[string]string{"n": "4096"}), "cpu:avx512")
 	if s, err := c.Complete(parseSchedule("block_x=2048")); err != nil || s["block_x"].Int() != 2048 || s["block_y"].Int() != 256 || s["split_k"].Int() != 512 {

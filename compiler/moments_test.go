@@ -43,6 +43,18 @@ func TestALargeVarianceIsTakenInOneReading(t *testing.T) {
 	}
 }
 
+func TestTheDeviationsOfNoTermsSumTo0(t *testing.T) {
+	g, o := parse(t, `x = input("x", f32, [size("n", 65536), 64])
+c = x - x.mean(axis=0, keepdims=True)
+output("y", (c * c).sum(axis=0))`), options("cuda:sm_90")
+	o.Symbolic = true
+	c, empty := must(New(g, o)), map[string]int64{"n": 0}
+	probe := probes(t, must(g.Resize(empty)), verify.Options{})[0]
+	if got := must(c.SimulateAt(empty, nil, probe.Inputs, 0, 0))[0].Float(0); got != 0 || !slices.Contains(c.Shortcuts(), "moments") {
+		t.Errorf("got %g, with the shortcuts %v", got, c.Shortcuts())
+	}
+}
+
 func TestMomentsAreOnlyForLargeVariancesOnGPUsWithFastF64(t *testing.T) {
 	const mean = "x.mean(axis=0, keepdims=True)"
 	for _, c := range []struct {

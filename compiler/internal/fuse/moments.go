@@ -31,6 +31,7 @@ func (in *inliner) fromMoments(s *stage) reading {
 	_, count := Flatten(s.reduced)
 	gap := ir.Apply(ir.Sub, ir.Apply(ir.Mul, centre, ir.Convert(graph.F64, count)), ir.Apply(ir.Add, terms, terms))
 	total := ir.Apply(ir.Max, ir.Apply(ir.Add, squares, ir.Apply(ir.Mul, centre, gap)), ir.Number(graph.F64, 0))
+	total = ir.Apply(ir.Select, ir.Apply(ir.Lt, ir.Int(0), count), total, ir.Number(graph.F64, 0)) // the mean of no terms is NaN
 	_, _, ofGroups := in.findGroups(s)
 	deviations := in.add(&stage{name: s.name, kept: s.kept, ofGroups: ofGroups, value: in.substitute(ir.Convert(graph.F32, total), nil, nil, s.kept)})
 	return func(at *site, index []*ir.Expr, guarded bool) *ir.Expr {

@@ -23,6 +23,7 @@ func (b *builder) overTrips(at point, body func(trips) stmts) stmts {
 			return body(trips{runs, func(trip *ir.Expr) (point, cursor) { return at, b.chunk(trip) }})
 		})
 	}
+	// A kernel that takes runs has leading axes of constant extent.
 	origin, places := b.leadShare(lead[0])
 	_, inner := fuse.Flatten(lead[1:])
 	return body(trips{tidy(ir.Apply(ir.Mul, places, horner(inner, runs.Int, zero))), func(trip *ir.Expr) (point, cursor) {

@@ -19,8 +19,8 @@ type Copy struct {
 	Buffers int64   // above 1 if the copy is asynchronous, and 0 if it stays in registers
 }
 
-// widestVector is the most lanes that CUDA code has in registers.
-const widestVector = 8
+// mostLanes is the most lanes that CUDA code has in registers.
+const mostLanes = 8
 
 // widestRun is the most elements of b that a thread moves at once.
 func widestRun(b *ir.Buffer) int64 { return int64(widestCopy / b.Elem.Bytes()) }
@@ -107,7 +107,7 @@ func (p *Plan) Copy(operand Operand, c Config) Copy {
 		plan.Buffers = 0
 	}
 	lanes := plan.Lanes
-	if plan.Lanes = min(lanes, widestVector); c[Pipeline] == 1 || !p.asynchronous(operand, c) {
+	if plan.Lanes = min(lanes, mostLanes); c[Pipeline] == 1 || !p.asynchronous(operand, c) {
 		return plan
 	}
 	for lanes > 1 && (stride != 1 || pitch%lanes != 0) {

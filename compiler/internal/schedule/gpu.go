@@ -125,6 +125,9 @@ func (p *Plan) gpuAdvice() []Rule {
 		advise("a block has a warp of threads", []Knob{ThreadX, ThreadY, ThreadK}, func(c Config) bool { return threads(c) >= WarpSize }),
 		advise("the tile fits in registers", slices.Concat(stepKnobs, []Knob{ThreadY, ThreadK, TileY, Keep, WarpGroups}), func(c Config) bool {
 			values := c[TileX]*c[Vector]*c[TileY] + c[Keep]*p.KeptLen(c)*min(int64(len(p.Kept)), 2) + p.columnValues(c)
+			if c[Keep] != 0 && p.Along && c[ThreadX] >= longRowThreads && p.Footers == nil { // a later kept value takes the registers of the one before
+				values = p.KeptLen(c) * c[TileY]
+			}
 			return values <= maxThreadValues && values*threads(c) <= maxBlockValues+c[WarpGroups]*maxBlockValues/8 // groups hold no operands
 		}),
 		advise("only a split reduction is combined", append([]Knob{Combine}, p.partKnobs()...), func(c Config) bool {

@@ -5,6 +5,8 @@ import "github.com/autotune/autotune/compiler/internal/fuse"
 // A later sweep finds its terms in the second-level cache only if all blocks together have read little since.
 // More threads for each result make for fewer results under way.
 
+const longRowThreads = 512
+
 // keepRowsCached is for rows too long for the registers of a usual block.
 func (p *Plan) keepRowsCached(c *Config) {
 	const longRow, longestCached, mostKept = 32 << 10, 128 << 10, 32
@@ -12,14 +14,14 @@ func (p *Plan) keepRowsCached(c *Config) {
 	if p.Program.Tier < fuse.Layouts || !p.Normalises() || bytes < longRow || p.X.Size < 8*c[ThreadX]*c[Vector] {
 		return
 	}
-	if c[ThreadX], c[ThreadY] = 512, 1; bytes > 2*longRow {
-		c[ThreadX] = 1024
+	if c[ThreadX], c[ThreadY] = longRowThreads, 1; bytes > 2*longRow {
+		c[ThreadX] *= 2
 	}
 	switch storesRows := len(p.Sweeps[len(p.Sweeps)-1].Inner) > 0; {
 	case !storesRows || bytes > longestCached:
-	case len(p.Kept) > 0 && p.X.Size <= mostKept*c[ThreadX] && c[Vector] == 4:
+	case len(p.Kept) > 0 && p.X.Size <= mostKept*c[ThreadX] && c[Vector] == 4 && mostKept*p.nodes <= maxUnrolledNodes:
 		c[Keep], c[OneSweep], c[Unroll] = 1, 0, 1
-	case c[ThreadX] == 1024: // a second reading is then cheaper than twice the exponentials
+	case c[ThreadX] > longRowThreads: // a second reading is then cheaper than twice the exponentials
 		c[OneSweep], c[Unroll] = 0, 2
 	}
 }
