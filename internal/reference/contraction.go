@@ -11,7 +11,6 @@ import (
 
 const (
 	minReuse      = 4       // how often each factor must be used for packing to pay
-	maxPacked     = 1 << 26 // elements in a packed factor or the result
 	linesPerBlock = 32
 )
 
@@ -62,11 +61,14 @@ func (c contraction) arranged() (contraction, bool) {
 		}
 	}
 	batch, m, k, columns := volume(c.batch), volume(c.rows), volume(n.over), volume(c.columns)
-	return c, min(m, k, columns) >= minReuse && batch > 0 && batch*max(m*k, k*columns, m*columns) <= maxPacked
+	return c, min(m, k, columns) >= minReuse && batch > 0 && k <= maxPacked && batch*m*columns <= maxTabulated
 }
 
 // contract gives no table if the terms must be taken one by one after all.
 func (e *evaluation) contract(c contraction) (*table, []*axis, error) {
+	if along := c.overflowing(); along != nil {
+		return e.contractInSlabs(c, along)
+	}
 	var factors [2]*factor
 	for i, own := range [2][]*axis{c.rows, c.columns} {
 		var err error

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"testing"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/reference"
 	"github.com/autotune/autotune/internal/tensor"
 )
 
@@ -35,6 +37,29 @@ func TestAMaskedProductPassesOnOnlyTheTermsThatCount(t *testing.T) {
 					t.Fatalf("with %v, element %d, %d of %s is %v, want %v", odd, i, j, term, got, want)
 				}
 			}
+		}
+	}
+}
+
+func TestAProductInSlabsHasTheSameValuesAndBounds(t *testing.T) {
+	x, rng := tensor.New(graph.F32, 3, 9, 11), rand.New(rand.NewPCG(1, 4))
+	for i := range x.Len() {
+		x.SetFloat(i, rng.NormFloat64())
+	}
+	for _, body := range []string{
+		`einsum("bik,bjk->bij", x, exp(x))`,
+		`einsum("ijk,lk->lji", x, x.sum(axis=0))`,
+		`compute([3, 5, 18], lambda b, f, i: reduce_sum([9, 2], lambda c, r: where((i + r) % 2 == 0, x[b, c, (i + r) // 2], 0) * x[r, c, f]))`,
+		`compute([9, 11], lambda i, j: reduce_sum([9], lambda k: where(k <= i, x[0, i, k] * x[1, k, j], 0)))`,
+	} {
+		want := evaluate(t, x, body)
+		for _, most := range []float64{20, 70, 250} {
+			t.Run(fmt.Sprint(most), func(t *testing.T) {
+				reference.PackAtMost(t, most)
+				if got := evaluate(t, x, body); !reflect.DeepEqual(got, want) {
+					t.Errorf("%s differs in slabs", body)
+				}
+			})
 		}
 	}
 }

@@ -1,0 +1,85 @@
+package reference
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/tensor"
+)
+
+// maxPacked is the most elements in a packed factor. The windows of a large convolution have more, and taken term by term they would need minutes.
+var maxPacked = float64(1 << 26)
+
+// overflowing is the axis to cut a contraction along, if a factor is too large to pack at once.
+func (c contraction) overflowing() *axis {
+	lines := c.larger()
+	if volume(lines)*volume(c.sum.over) <= maxPacked {
+		return nil
+	}
+	return lines[slices.IndexFunc(lines, func(a *axis) bool { return a.extent > 1 })]
+}
+
+// larger is the axes of the lines of the larger factor.
+func (c contraction) larger() []*axis {
+	if volume(c.rows) > volume(c.columns) {
+		return slices.Concat(c.batch, c.rows)
+	}
+	return slices.Concat(c.batch, c.columns)
+}
+
+func (e *evaluation) contractInSlabs(c contraction, along *axis) (*table, []*axis, error) {
+	for _, factor := range c.factors { // a scan would not be known again with its axis shifted
+		if err := e.extractTables(factor); err != nil {
+			return nil, nil, err
+		}
+	}
+	axes := slices.Concat(c.batch, c.rows, c.columns)
+	result, inner := newTable(c.sum.elem, extents(axes)), int64(volume(axes[slices.Index(axes, along)+1:]))
+	result.prepare(false)
+	thickness := max(int64(maxPacked/volume(c.larger())/volume(c.sum.over)*float64(along.extent)), 1)
+	for first := int64(0); first < along.extent; first += thickness {
+		part := &axis{min(thickness, along.extent-first)}
+		slab, _, err := e.contract(c.within(along, part, first))
+		if slab == nil || err != nil {
+			return nil, nil, err
+		}
+		run := part.extent * inner
+		for outer := range slab.Len() / run {
+			to := (outer*along.extent + first) * inner
+			copy(tensor.View[float64](result.Data)[to:][:run], tensor.View[float64](slab.Data)[outer*run:])
+			copy(result.bounds[to:][:run], slab.bounds[outer*run:])
+		}
+	}
+	return result, axes, nil
+}
+
+// within is c with part in place of an axis, from its place first on.
+func (c contraction) within(along, part *axis, first int64) contraction {
+	place := &node{kind: graph.Add, elem: graph.Index, args: append(axisRefs([]*axis{part}), &node{kind: graph.Const, elem: graph.Index, int: first})}
+	moved := map[*node]*node{}
+	var move func(*node) *node
+	move = func(n *node) *node {
+		switch {
+		case !n.dependsOn(along):
+			return n
+		case n.axis == along:
+			return place
+		case moved[n] == nil:
+			twin := *n
+			twin.args, twin.free, twin.resolved = make([]*node, len(n.args)), nil, false
+			for i, arg := range n.args {
+				twin.args[i] = move(arg)
+			}
+			moved[n] = &twin
+		}
+		return moved[n]
+	}
+	c.factors = [2]*node{move(c.factors[0]).resolve(), move(c.factors[1]).resolve()}
+	for _, axes := range []*[]*axis{&c.batch, &c.rows, &c.columns} {
+		if at := slices.Index(*axes, along); at >= 0 {
+			*axes = slices.Clone(*axes)
+			(*axes)[at] = part
+		}
+	}
+	return c
+}
