@@ -150,7 +150,10 @@ GRAPHS = {
     "patches": Workload(
         lambda x: x.unflatten(2, (-1, 14)).unflatten(4, (-1, 14)).permute(0, 2, 4, 1, 3, 5).reshape(len(x), 256, -1)
     ),
-    "quantised_linear": Workload(lambda x, w, scale: torch._int_mm(x, w.T) * scale),
+    "quantised_linear": Workload(
+        lambda x, w, scale: torch._int_mm(x, w.T) * scale,
+        cpu_ways={"in f32": lambda _, x, w, scale: onednn_linear(x.float(), w.float().T, None, "none").mul_(scale)},
+    ),
     "reflected_padding": Workload(lambda x: F.pad(x, (3, 3, 3, 3), mode="reflect")),
     "reversed_axes": Workload(lambda x: x.permute(2, 1, 0).contiguous()),
     "rmsnorm_and_peak": Workload(rmsnorm_and_peak),
