@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	minReuse      = 4       // how often each factor must be used for packing to pay
+	minReuse      = 4 // how often each factor must be used for packing to pay
 	linesPerBlock = 32
 )
 
