@@ -195,8 +195,12 @@ func (p *Plan) preferContraction(c *Config) {
 	if p.Scores == nil && c[TensorCores] == 0 && !p.Program.AsWritten() {
 		p.trimTile(c)
 	}
-	// Too few tiles for the device share a long reduction.
 	c[BlockX] = 1
+	p.shareSums(c, untrimmed)
+}
+
+// shareSums has too few tiles for the device share a long reduction. Groups have chosen their parts with their tile.
+func (p *Plan) shareSums(c *Config, untrimmed int64) {
 	wanted := p.Processors * untrimmed / threads(*c)
 	if p.Program.Tier >= fuse.Layouts && c[TensorCores] != 0 && p.Scores == nil {
 		if c[WarpGroups] != 0 && len(p.Sweeps[0].Trail) == 0 {
