@@ -144,3 +144,11 @@ func TestARowOfConstantsIsWrittenOut(t *testing.T) {
 		}
 	}
 }
+
+func TestWholeRowsOfBytesMoveInVectorsOf8(t *testing.T) {
+	c := compilerFor(t, parse(t, `x = input("x", u8, [4096, 16])
+output("y", x - x.min(axis=1, keepdims=True))`), "cuda:sm_90")
+	if text := must(c.Lower(parseSchedule("whole_rows=on"))).Source; !strings.Contains(text, "u8x8") || strings.Contains(text, "u8x16") {
+		t.Errorf("got\n%s", text)
+	}
+}

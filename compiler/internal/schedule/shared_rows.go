@@ -22,7 +22,7 @@ const BankPieces = 8
 
 // Lanes is the elements in the widest access that divides a run of so many.
 func (r SharedRows) Lanes(run int64) int64 {
-	return min(run&-run, widestRun(r.Buffer))
+	return min(run&-run, widestRun(r.Buffer), mostLanes)
 }
 
 // Len is the elements that hold so many rows.

@@ -107,7 +107,13 @@ func (c *compiler) warpWide(s *ir.Intrinsic, sources []ir.Access, compute func(r
 	for _, a := range sources {
 		loads = append(loads, c.fragments(a))
 	}
-	vm, out, target := c.vm, c.reserve(), c.fragmentSite(s.Operands[0])
+	vm, out, to := c.vm, c.reserve(), s.Operands[0]
+	var target *site
+	if to.Lanes*to.Buffer.Elem.Bytes() <= maxCUDAVectorBytes {
+		target = c.site(to, writes)
+	} else { // no vector is that wide, so none need be aligned
+		target = c.fragmentSite(to)
+	}
 	values, operands := make([][]word, len(loads)), make([][]word, len(loads))
 	return func(active []int64) {
 		for i, load := range loads {
