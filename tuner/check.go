@@ -68,7 +68,7 @@ type checker struct {
 func newChecker(w *Workload, options CheckOptions) *checker {
 	c := &checker{CheckOptions: options, full: w}
 	if full, err := w.generator(compiler.Options{Target: c.Target}); err == nil {
-		c.toggles = knobsAmong(full.Space(), cutKnob, rowsKnob, repackKnob)
+		c.toggles = knobsAmong(full.Space(), toggleKnobs...)
 	}
 	return c
 }

@@ -16,6 +16,8 @@ import (
 // These end the names of the knobs that run pieces in place of a generated kernel.
 const cutKnob, rowsKnob, repackKnob = "cut", "whole_rows", "repack"
 
+var toggleKnobs = []string{cutKnob, rowsKnob, repackKnob}
+
 // pieceKnob matches the knobs of such pieces, without the name of their kernel.
 var pieceKnob = regexp.MustCompile(`^([sr]\d+|rows)\.`)
 
@@ -125,7 +127,7 @@ func allows(s *space.Space, choices map[string][]space.Value) bool {
 // evades reports whether a knob would replace a kernel whose own knobs were chosen. Its pieces have other knobs, and so would escape the choice.
 func (p *Problem) evades(knob string, choices map[string][]space.Value) bool {
 	toggle := unprefixed(knob)
-	if _, generated := p.Candidates.(*compiler.Compiler); !generated || !slices.Contains([]string{cutKnob, rowsKnob, repackKnob}, toggle) {
+	if _, generated := p.Candidates.(*compiler.Compiler); !generated || !slices.Contains(toggleKnobs, toggle) {
 		return false
 	}
 	kernel := strings.TrimSuffix(knob, toggle)

@@ -26,9 +26,7 @@ func (in *inliner) byColumns(s *stage) reading {
 	members := in.domain(true, []*ir.Expr{column.Extent})
 	groups := in.add(&stage{name: s.name, kept: s.kept, reduced: members, fold: s.fold, ofGroups: true,
 		value: in.intern(columns.result.At(refsOf(slices.Concat(others, []Axis{group}, members))...).Load())})
-	return func(at *site, index []*ir.Expr, guarded bool) *ir.Expr {
-		return at.load(groups.result.At(index...), index, groups.result.Shape, guarded)
-	}
+	return groups.read
 }
 
 // findGroups finds the short reduced axis that the terms of s lie along, and the kept one that goes on from it.

@@ -34,9 +34,7 @@ func (in *inliner) fromMoments(s *stage) reading {
 	total = ir.Apply(ir.Select, ir.Apply(ir.Lt, ir.Int(0), count), total, ir.Number(graph.F64, 0)) // the mean of no terms is NaN
 	_, _, ofGroups := in.findGroups(s)
 	deviations := in.add(&stage{name: s.name, kept: s.kept, ofGroups: ofGroups, value: in.substitute(ir.Convert(graph.F32, total), nil, nil, s.kept)})
-	return func(at *site, index []*ir.Expr, guarded bool) *ir.Expr {
-		return at.load(deviations.result.At(index...), index, deviations.result.Shape, guarded)
-	}
+	return deviations.read
 }
 
 // leavesCache reports whether a block would find the terms of one result gone from the cache by its next sweep.

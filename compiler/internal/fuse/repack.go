@@ -79,8 +79,7 @@ func (r *repacker) copyFactors(term *ir.Expr, axes []Axis) {
 		if factors[i] = deepen(factor); pads || copies(factor) {
 			value := r.tidy(scopeOf(within), ir.Apply(ir.Select, ir.Apply(ir.Lt, padded.Var.Ref(), depth.Extent), inside(factor), ir.Number(factor.Type.Elem, 0)))
 			own := append(r.asRead(UsedBy(factor, r.product.Outer), []*ir.Expr{factor}), padded)
-			position, _ := Flatten(own)
-			factors[i] = r.intern(r.store(value, typeOf(factor), own).At(r.tidy(nil, position)).Load())
+			factors[i] = r.intern(r.store(value, typeOf(factor), own).Load())
 		}
 		factors[i] = r.intern(ir.Convert(term.Type.Elem, factors[i]))
 	}
@@ -110,12 +109,12 @@ func isFetched(factor *ir.Expr, elem graph.DType, axes []Axis) bool {
 	})
 }
 
-// store adds a kernel that makes a copy, row-major along axes.
-func (r *repacker) store(value *ir.Expr, elem graph.DType, axes []Axis) *ir.Buffer {
+// store adds a kernel that makes a copy, row-major along axes, and gives its element.
+func (r *repacker) store(value *ir.Expr, elem graph.DType, axes []Axis) ir.Access {
 	position, length := Flatten(axes)
-	to := ir.NewBuffer("repacked", elem, ir.Global, length)
-	to.Dense, r.Copies = true, append(r.Copies, to)
-	stores := []Store{{To: to.At(r.tidy(nil, position)), Value: r.asElement(value, to)}}
+	to := ir.NewBuffer("repacked", elem, ir.Global, length).At(r.tidy(nil, position))
+	to.Buffer.Dense, r.Copies = true, append(r.Copies, to.Buffer)
+	stores := []Store{{To: to, Value: r.asElement(value, to.Buffer)}}
 	r.Kernels = append(r.Kernels, r.merged(&Kernel{Name: "repacked", Outer: axes, Phases: []*Phase{{Stores: stores}}}))
 	return to
 }
@@ -126,13 +125,16 @@ func (r *repacker) turnChannels(term *ir.Expr, axes []Axis) {
 	loads, scope := Loads(term), scopeOf(axes)
 	longestFirst := slices.SortedStableFunc(slices.Values(r.product.Phases[0].Inner), func(a, b Axis) int { return cmp.Compare(b.Size, a.Size) })
 	for _, channels := range longestFirst {
+		if channels.Size < fewChannels || channels.Size%channelRun != 0 {
+			continue
+		}
 		planes := map[*ir.Expr]planeIndex{}
 		blocked := slices.ContainsFunc(loads, func(load *ir.Expr) bool {
 			index, ok := splitAtChannels(load, channels, scope)
 			planes[load] = index
 			return !ok && load.Uses(channels.Var)
 		})
-		if channels.Size < fewChannels || channels.Size%channelRun != 0 || blocked {
+		if blocked {
 			continue
 		}
 		turned := map[*ir.Expr]*ir.Expr{}
@@ -200,7 +202,7 @@ func (r *repacker) channelsLast(load *ir.Expr, channels Axis, at planeIndex) *ir
 	axes := []Axis{images, pixels, r.axis("channel", channels.Extent)}
 	source := affine(affine(images.Var.Ref(), channels.Size, axes[2].Var.Ref()), at.length, pixels.Var.Ref())
 	value := r.substitute(load.Buffer.At(source).Load(), nil, nil, axes)
-	from := r.store(value, load.Buffer.Elem, withoutUnitAxes(axes)).At(r.tidy(nil, affine(affine(at.image, at.length, at.pixel), channels.Size, channels.Var.Ref())))
+	from := r.store(value, load.Buffer.Elem, withoutUnitAxes(axes)).Buffer.At(r.tidy(nil, affine(affine(at.image, at.length, at.pixel), channels.Size, channels.Var.Ref())))
 	from.Mask = load.Mask
 	return r.intern(from.Load())
 }

@@ -31,7 +31,12 @@ func (s *site) result(of *stage, index []*ir.Expr, guarded bool) *ir.Expr {
 	if read := s.shortcut(of); read != nil {
 		return read(s, index, guarded)
 	}
-	return s.load(of.result.At(index...), index, of.result.Shape, guarded)
+	return of.read(s, index, guarded)
+}
+
+// read is the reading that takes no shortcut.
+func (s *stage) read(at *site, index []*ir.Expr, guarded bool) *ir.Expr {
+	return at.load(s.result.At(index...), index, s.result.Shape, guarded)
 }
 
 // assuming is the term of s where a node of it has a constant value.

@@ -108,15 +108,6 @@ func (g groupAttention) scale(array *ir.Buffer, factor float64) stmts {
 	return eachOf(array, func(entry ir.Access) ir.Stmt { return fold(ir.Mul, entry, ir.Float(graph.F32, factor)) })
 }
 
-func eachOf(array *ir.Buffer, do func(ir.Access) ir.Stmt) stmts {
-	return loop("entry", ir.Unrolled, ir.Int(int64(allOf(array).Lanes)), func(i *ir.Expr) stmts { return stmts{do(array.At(i))} })
-}
-
-func allOf(array *ir.Buffer) ir.Access {
-	length, _ := array.ConstLen()
-	return lanesAt(array, zero, int(length))
-}
-
 func finished(sums *ir.Buffer) ir.Stmt {
 	return &ir.Intrinsic{Instruction: ir.FinishProducts, Operands: []ir.Access{allOf(sums)}}
 }

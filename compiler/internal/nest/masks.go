@@ -83,7 +83,9 @@ func (b *builder) probeValues(at point, columns func(func(span) stmts) stmts, wa
 	}
 	var sweep stmts
 	if b.Scores != nil && b.Totalling != nil {
-		sweep = b.alongKeys(at, func(at point) stmts { return stmts{fold(ir.Add, total.At(), at.spell(b.Mask.Values))} })
+		sweep = b.amongThreads(b.K().Extent, maxUnrolledCopies, func(k *ir.Expr) stmts {
+			return stmts{fold(ir.Add, total.At(), at.with(b.K(), k).spell(b.Mask.Values))}
+		})
 	} else if b.Mask.Values != nil {
 		sweep = b.chunks(func(run cursor, _, _ *ir.Expr) stmts {
 			return when(wanted(run), loop("turn", ir.Serial, ceilDiv(ir.Int(run.Steps), b.y.Threads), func(turn *ir.Expr) stmts {
@@ -116,15 +118,6 @@ func (b *builder) probeValues(at point, columns func(func(span) stmts) stmts, wa
 		return body, ir.Apply(ir.Eq, told.At(zero).Load(), nothing)
 	}
 	return body, ir.Apply(ir.Eq, total.At().Load(), nothing)
-}
-
-// alongKeys shares all of K among a block's threads.
-func (b *builder) alongKeys(at point, body func(point) stmts) stmts {
-	threads := b.x.Threads * b.y.Threads
-	return unrolled("turn", ceilDiv(b.K().Extent, threads), maxUnrolledCopies, func(turn *ir.Expr) stmts {
-		k := horner(turn, threads, b.thread())
-		return when(less(k, b.K().Extent), body(at.with(b.K(), k)))
-	})
 }
 
 // alongOwnRows visits all of K, in vectors, for each row of a CPU's task.

@@ -66,9 +66,16 @@ func (w warpTile) ownTop() *ir.Expr {
 // filled makes a private array with one value in all its entries.
 func filled(name string, count int64, value *ir.Expr) (stmts, *ir.Buffer) {
 	array := ir.NewBuffer(name, value.Type.Elem, ir.Private, ir.Int(count))
-	return append(stmts{&ir.Alloc{Buffer: array}}, loop("entry", ir.Unrolled, ir.Int(count), func(i *ir.Expr) stmts {
-		return stmts{store(array.At(i), value)}
-	})...), array
+	return append(stmts{&ir.Alloc{Buffer: array}}, eachOf(array, func(entry ir.Access) ir.Stmt { return store(entry, value) })...), array
+}
+
+func eachOf(array *ir.Buffer, do func(ir.Access) ir.Stmt) stmts {
+	return loop("entry", ir.Unrolled, ir.Int(int64(allOf(array).Lanes)), func(i *ir.Expr) stmts { return stmts{do(array.At(i))} })
+}
+
+func allOf(array *ir.Buffer) ir.Access {
+	length, _ := array.ConstLen()
+	return lanesAt(array, zero, int(length))
 }
 
 // accumulateChunk adds the products of the staged run, whose zeros past every end need no guard.

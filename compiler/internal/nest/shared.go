@@ -175,14 +175,17 @@ const maxUnrolledCopies, maxWindowCopies = 8, 36
 // together shares count pieces of work among the threads of the tile, neighbours to neighbours.
 // A few turns are all written out, and many in batches.
 func (t *tile) together(count, batch int64, body func(piece *ir.Expr) stmts) stmts {
-	threads := t.x.Threads * t.y.Threads
-	turns := ceilDiv(ir.Int(count), threads)
-	if turns.Int <= maxUnrolledCopies {
+	if count <= maxUnrolledCopies*t.x.Threads*t.y.Threads {
 		batch = maxUnrolledCopies
 	}
-	return unrolled("turn", turns, batch, func(turn *ir.Expr) stmts {
-		piece := horner(turn, threads, t.thread())
-		return when(less(piece, ir.Int(count)), body(piece))
+	return t.amongThreads(ir.Int(count), batch, body)
+}
+
+func (b *builder) amongThreads(count *ir.Expr, batch int64, body func(piece *ir.Expr) stmts) stmts {
+	threads := b.x.Threads * b.y.Threads
+	return unrolled("turn", ceilDiv(count, threads), batch, func(turn *ir.Expr) stmts {
+		piece := horner(turn, threads, b.thread())
+		return when(less(piece, count), body(piece))
 	})
 }
 

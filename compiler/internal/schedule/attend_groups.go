@@ -7,9 +7,6 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-// widestGroup is the most columns of one wgmma.
-const widestGroup = 256
-
 // groupsCanAttend reports whether groups of warps can do both products of 16-bit attention.
 func (p *Plan) groupsCanAttend() bool {
 	return p.Capability == hopper && p.Scores != nil && p.matrixType.Bytes() == 2 && p.optionalMatrices() && p.Program.Tier >= fuse.Layouts
@@ -30,17 +27,16 @@ func (p *Plan) tileOfAttendingGroups(c *Config) (cols, rows, warps int64) {
 }
 
 func (p *Plan) attendingGroupRules(tile []Knob) []Rule {
-	const mostValues, mostInBlock = 192, 48 << 10 // of 255 registers, and of 64 Ki
 	if !p.groupsCanAttend() {
 		return nil
 	}
 	return []Rule{
 		{Name: "in attention, each of the warp_groups has 64 rows and at most 256 columns", Knobs: tile, Holds: func(c Config) bool {
-			return c[WarpGroups]*c[TensorCores] == 0 || p.TeamRows(c) == ir.TileSide && p.TeamColumns(c) <= widestGroup
+			return c[WarpGroups]*c[TensorCores] == 0 || p.groupHasOneTile(c)
 		}},
 		advise("a group's sums, scores and weights fit in registers", append(slices.Clip(tile), SplitK), func(c Config) bool {
 			values := p.TeamColumns(c)/2 + p.Chunk(c)
-			return c[WarpGroups] == 0 || values <= mostValues && values*threads(c) <= mostInBlock && c[SplitK] >= min(ir.TileSide, p.K().Size)
+			return c[WarpGroups] == 0 || groupsHold(values, c) && c[SplitK] >= min(ir.TileSide, p.K().Size)
 		}),
 	}
 }

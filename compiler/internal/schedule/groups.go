@@ -75,8 +75,18 @@ func (p *Plan) tileOfGroups(c *Config, cols, rows int64) (_, _, warps int64) {
 	return cols, rows, rows / Fragment
 }
 
+// widestGroup is the most columns of one wgmma.
+const widestGroup = 256
+
+func (p *Plan) groupHasOneTile(c Config) bool {
+	return p.TeamRows(c) == ir.TileSide && p.TeamColumns(c) <= widestGroup
+}
+
+// groupsHold reports whether each thread has room for so many values, of its 255 registers and of the block's 64 Ki.
+func groupsHold(values int64, c Config) bool { return values <= 192 && values*threads(c) <= 48<<10 }
+
 func (p *Plan) splitGroupRules(tile []Knob) []Rule {
-	const mostValues, mostWithFetched, mostInBlock, deepest = 192, 200, 48 << 10, 256 // of 255 registers, and of 64 Ki
+	const mostWithFetched, deepest = 200, 256
 	if !p.groupsCanSplit() {
 		return nil
 	}
@@ -85,14 +95,14 @@ func (p *Plan) splitGroupRules(tile []Knob) []Rule {
 		{Name: "stagger needs warp_groups", Knobs: []Knob{WarpGroups, Stagger}, Holds: func(c Config) bool { return c[Stagger] <= c[WarpGroups] }},
 		{Name: "with tf32x3, each of the warp_groups has 64 rows and at most 256 columns, and a chunk at most 256 products", Knobs: chunked,
 			Holds: func(c Config) bool {
-				return c[WarpGroups]*c[TensorCores] == 0 || p.TeamRows(c) == ir.TileSide && p.TeamColumns(c) <= widestGroup && p.Depth(c) <= deepest
+				return c[WarpGroups]*c[TensorCores] == 0 || p.groupHasOneTile(c) && p.Depth(c) <= deepest
 			}},
 		advise("a group's sums, products and halves fit in registers", chunked, func(c Config) bool {
 			values := p.TeamColumns(c) + HalvesStretch(p.Depth(c))
 			if p.Scores != nil {
 				values += p.Chunk(c) / 2
 			}
-			return c[WarpGroups] == 0 || values <= mostValues && values*threads(c) <= mostInBlock && values+p.fetchedValues(c) <= mostWithFetched
+			return c[WarpGroups] == 0 || groupsHold(values, c) && values+p.fetchedValues(c) <= mostWithFetched
 		}),
 	}
 }
