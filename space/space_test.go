@@ -219,6 +219,24 @@ func TestAnEmptySpaceBlamesOnlyTheConstraintsThatClash(t *testing.T) {
 	wantError(t, err, `together: "below", "above";`, "k0 (now 0, 1")
 }
 
+func TestClashingPinsAreBlamedWithoutASearchForEachOtherConstraint(t *testing.T) {
+	knobs, names := digits(40)
+	judged := 0
+	constraints := []space.Constraint{
+		pair("first needs on", "first", "side", func(_, side int64) bool { return side == 1 }),
+		pair("last needs off", "last", "side", func(_, side int64) bool { return side == 0 }),
+	}
+	for i := range names[1:] {
+		constraints = append(constraints, space.Constraint{Name: names[i], Knobs: []string{"side", names[i], names[i+1]},
+			Holds: func(v []space.Value) bool { judged++; return v[1] != v[2] }})
+	}
+	_, err := space.New(append(knobs, ints("side", 0, 1), ints("first", 1), ints("last", 1)), constraints)
+	wantError(t, err, `together: "first needs on", "last needs off";`)
+	if judged > 3e6 { // the search that finds no point takes half of that
+		t.Errorf("the other constraints were judged %d times", judged)
+	}
+}
+
 func TestMalformedSpacesAreRefused(t *testing.T) {
 	_, err := space.New([]space.Knob{ints("a")}, nil)
 	wantError(t, err, "a has no values")

@@ -37,6 +37,9 @@ func blame(g *group, proven bool) *EmptyError {
 		}
 	}
 	rules := g.rules
+	if near := nearPins(g); near != nil {
+		rules, proven = near, true
+	}
 	for i := len(rules) - 1; i >= 0 && slowSearches > 0; i-- {
 		others := slices.Delete(slices.Clone(rules), i, i+1)
 		empty, sure := leavesNothing(g.sizes, others)
@@ -48,6 +51,24 @@ func blame(g *group, proven bool) *EmptyError {
 		}
 	}
 	return &EmptyError{Rules: rules, Proven: proven}
+}
+
+// nearPins is the rules that meet an axis of one position, if those leave nothing, as they mostly do: a search of all takes far longer.
+// The rules with the fewest points to judge are tried first.
+func nearPins(g *group) []Rule {
+	for most := 16.0; most <= 1<<16; most *= 16 {
+		rules := slices.DeleteFunc(slices.Clone(g.rules), func(r Rule) bool {
+			points, pinned := 1.0, false
+			for _, axis := range r.Axes {
+				points, pinned = points*float64(g.sizes[axis]), pinned || g.sizes[axis] == 1
+			}
+			return !pinned || points > most
+		})
+		if empty, sure := leavesNothing(g.sizes, rules); empty && sure {
+			return rules
+		}
+	}
+	return nil
 }
 
 func leavesNothing(sizes []int, rules []Rule) (empty, proven bool) {
