@@ -109,12 +109,8 @@ func (t *Toolchain) Build(ctx context.Context, p *compiler.Program) (*Binary, er
 	}
 	if p.Target.IsCUDA() {
 		usage := build.ParseUsage(output.Log)
-		r.Registers, r.SpillBytes, r.StackBytes, r.SharedBytes = usage.Registers, usage.SpillBytes, usage.StackBytes, usage.SharedBytes
-		if p.Handwritten {
-			r.SharedBytes += shared
-		} else if shared > compiler.StaticSharedLimit {
-			r.SharedBytes = shared
-		}
+		r.Registers, r.SpillBytes, r.StackBytes = usage.Registers, usage.SpillBytes, usage.StackBytes
+		r.SharedBytes = sharedBytes(p, usage.SharedBytes, shared)
 	} else {
 		r.ScratchBytes = shared * int64(p.Target.Processors)
 	}

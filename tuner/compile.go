@@ -29,6 +29,8 @@ type Compiled struct {
 	// On CUDA: the least occupancy of a launch, and the requests of each launch's first block.
 	Occupancy float64           `json:"occupancy,omitempty"`
 	Traffic   *compiler.Traffic `json:"traffic,omitempty"`
+	// Occupancies has that of each launch.
+	Occupancies []float64 `json:"occupancies,omitempty"`
 }
 
 // Compile takes a workload as far as stage. The schedule is a text such as
@@ -100,7 +102,7 @@ func (r *Compiled) generate(ctx context.Context, c generator) error {
 	default:
 		r.Resources = &binary.Resources
 		if r.Launches, err = launchesOf(program, r.Sizes); err == nil && program.Target.IsCUDA() {
-			err = r.profile(c, program.Target)
+			err = r.profile(c, binary)
 		}
 	}
 	return err

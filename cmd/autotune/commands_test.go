@@ -238,6 +238,13 @@ func TestCompileGivesRealCUDACodeWithoutAGPU(t *testing.T) {
 	}
 }
 
+func TestEachLaunchHasTheOccupancyOfItsOwnKernel(t *testing.T) {
+	testenv.NVRTC(t)
+	// The copies would have 12% and 3% with the product's registers and shared memory.
+	newUser(t).run("compile matmul --set m=4093,n=1000,k=1021,dtype=bf16 --target cuda:sm_90 --emit resources --schedule repack=on",
+		"occupancy       12%", "block [128 2 1], occupancy 100%", "block [4 16 1], occupancy 100%", "block [16 16 1], occupancy 12%")
+}
+
 func TestCheck(t *testing.T) {
 	for target, want := range map[string]string{
 		"cpu":        "cpu run, cpu run",

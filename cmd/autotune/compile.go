@@ -94,9 +94,9 @@ func contentOf(c *tuner.Compiled, target compiler.Target) []byte {
 			100*t.LoadCoalescing, 100*t.StoreCoalescing, t.BankConflicts, t.SharedRequests)
 	}
 	text = fmt.Appendf(text, "scratch memory  %d bytes\ncode size       %d bytes\n", c.ScratchBytes, c.CodeBytes)
-	for _, l := range c.Launches {
+	for i, l := range c.Launches {
 		if target.IsCUDA() {
-			text = fmt.Appendf(text, "launch          %s: grid %v, block %v\n", l.Kernel, l.Grid, l.Block)
+			text = fmt.Appendf(text, "launch          %s: grid %v, block %v, occupancy %.0f%%\n", l.Kernel, l.Grid, l.Block, 100*c.Occupancies[i])
 		} else {
 			text = fmt.Appendf(text, "launch          %s: %d tasks\n", l.Kernel, l.Grid[0])
 		}

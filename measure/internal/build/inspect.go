@@ -95,6 +95,14 @@ type Usage struct{ Registers, SpillBytes, StackBytes, SharedBytes int64 }
 
 var usagePattern = regexp.MustCompile(`(\d+) (registers|bytes spill stores|bytes stack frame|bytes smem)`)
 
+// ReportOf is the part of NVRTC's log that is about one kernel.
+func ReportOf(log, kernel string) string {
+	const heading = "Compiling entry function '"
+	_, report, _ := strings.Cut(log, heading+kernel+"'")
+	report, _, _ = strings.Cut(report, heading)
+	return report
+}
+
 // ParseUsage reads the report that ptxas leaves in NVRTC's log.
 func ParseUsage(log string) Usage {
 	most := map[string]int64{}
