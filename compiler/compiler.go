@@ -29,6 +29,8 @@ type Options struct {
 	// OfferCuts gives the cut knob to every kernel of several sweeps, however short, and repack to every product that can have it,
 	// so that they can be checked at small sizes.
 	OfferCuts bool
+	// AlwaysProbe likewise gives a GPU's masked attention the "probe" shortcut, however few its queries.
+	AlwaysProbe bool
 }
 
 // Compiler lowers the schedules of one graph. It is immutable, so goroutines may share it.
@@ -61,7 +63,7 @@ func New(g *graph.Graph, options Options) (*Compiler, error) {
 
 func plan(g *graph.Graph, options Options, tier fuse.Tier) (*Compiler, error) {
 	machine := options.Target.machine()
-	machine.Deterministic = options.Deterministic
+	machine.Deterministic, machine.AlwaysProbe = options.Deterministic, options.AlwaysProbe
 	fused := fuse.Segment(g, fuse.Options{Symbolic: options.Symbolic, Tier: tier, CPU: !machine.GPU, FastF64: machine.FastF64(), Lanes: machine.VectorBytes / 4})
 	c := &Compiler{graph: g, target: options.Target, fused: fused}
 	if tier > fuse.AsWritten {
@@ -107,8 +109,8 @@ func (c *Compiler) Plainer() iter.Seq[*Compiler] {
 	}
 }
 
-// Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "demand", "flat", "image", "interior", "moments", "parts", "planes", "scan",
-// "scatter", "shared columns", "shared outputs", "shared totals", "steps", "table", "transpose", "triangle", "unmerged" and "window".
+// Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "demand", "flat", "image", "interior", "moments", "parts", "planes", "probe",
+// "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps", "table", "transpose", "triangle", "unmerged" and "window".
 // A check at other sizes says little of these kernels unless it has them too.
 func (c *Compiler) Shortcuts() []string {
 	used := maps.Clone(c.fused.Shortcuts)
@@ -118,6 +120,9 @@ func (c *Compiler) Shortcuts() []string {
 		}
 		if k.plan.Mask != nil && k.plan.Scores == nil {
 			used["triangle"] = true
+		}
+		if k.plan.Scores != nil && k.plan.Totalling != nil {
+			used["probe"] = true
 		}
 		if k.plan.Margins != nil {
 			used["interior"] = true

@@ -63,12 +63,15 @@ type checker struct {
 	full    *Workload
 	// The workload's knobs that run pieces, which its reduced sizes must then have too.
 	toggles []string
+	probes  bool // its attention has a kernel ahead, which they must have as well
 }
 
 func newChecker(w *Workload, options CheckOptions) *checker {
 	c := &checker{CheckOptions: options, full: w}
 	if full, err := w.generator(compiler.Options{Target: c.Target}); err == nil {
 		c.toggles = knobsAmong(full.Space(), toggleKnobs...)
+		lowering, generated := full.(*compiler.Compiler)
+		c.probes = generated && slices.Contains(lowering.Shortcuts(), "probe")
 	}
 	return c
 }
@@ -80,9 +83,10 @@ func knobsAmong(s *space.Space, names ...string) []string {
 	})
 }
 
-// offersCuts reports whether w is reduced, and would lose such a knob for its size alone.
-func (c *checker) offersCuts(w *Workload) bool {
-	return w != c.full && (slices.Contains(c.toggles, cutKnob) || slices.Contains(c.toggles, repackKnob))
+// optionsFor gives a reduced w what it would lose for its size alone.
+func (c *checker) optionsFor(w *Workload, target compiler.Target) compiler.Options {
+	cuts := w != c.full && (slices.Contains(c.toggles, cutKnob) || slices.Contains(c.toggles, repackKnob))
+	return compiler.Options{Target: target, Deterministic: c.Deterministic, Symbolic: c.Symbolic, OfferCuts: cuts, AlwaysProbe: c.probes}
 }
 
 // sample is some schedules of a workload, lowered for one target.
@@ -143,7 +147,7 @@ func (c *checker) reduce(ctx context.Context, w *Workload, work float64) *Worklo
 }
 
 func (c *checker) shortcuts(w *Workload) []string {
-	lowering, err := compiler.New(w.Graph, compiler.Options{Target: c.Target, Symbolic: c.Symbolic, OfferCuts: c.offersCuts(w)})
+	lowering, err := compiler.New(w.Graph, c.optionsFor(w, c.Target))
 	if err != nil {
 		return nil
 	}
@@ -255,7 +259,7 @@ func (c *checker) buildForGenerations(ctx context.Context, w *Workload) error {
 }
 
 func (c *checker) schedules(w *Workload, target compiler.Target) (generator, []space.Schedule, error) {
-	lowering, err := w.generator(compiler.Options{Target: target, Deterministic: c.Deterministic, Symbolic: c.Symbolic, OfferCuts: c.offersCuts(w)})
+	lowering, err := w.generator(c.optionsFor(w, target))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -128,6 +128,24 @@ output("y", compute([m, cols], lambda i, c: `+element+"))")}, Settings{})
 	}
 }
 
+func TestReducedSizesKeepTheKernelThatProbesAttention(t *testing.T) {
+	target, err := compiler.ParseTarget("cuda:sm_90")
+	must(t, err)
+	for queries, want := range map[string]int{"1024": 1, "2048": 2} {
+		loaded, err := Load(t.Context(), []string{"../bench/graphs/causal_attention.star"}, Settings{Set: map[string]string{"n": queries}})
+		must(t, err)
+		c := newChecker(loaded[0], CheckOptions{Target: target, Samples: 1})
+		small := c.reduce(t.Context(), loaded[0], smallWork)
+		lowering, schedules, err := c.schedules(small, target)
+		must(t, err)
+		program, err := lowering.Lower(schedules[0])
+		must(t, err)
+		if len(program.Kernels) != want || steps(small.Graph) > mostImitatedWork {
+			t.Errorf("%s queries are checked at %v, in %d kernels; want %d", queries, small.Problem().Sizes, len(program.Kernels), want)
+		}
+	}
+}
+
 func TestReducedSizesKeepWholeRows(t *testing.T) {
 	target, err := compiler.ParseTarget("cuda:sm_90")
 	must(t, err)

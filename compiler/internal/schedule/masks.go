@@ -47,7 +47,7 @@ func (p *Plan) findMask() *Mask {
 // probeAhead has a kernel ahead look through the values of each key, as a GPU's many blocks of queries would each read all that they skip.
 func (p *Plan) probeAhead() {
 	const manyQueries = 2048 // with half as many, an H100 lost more to the launch than it gained
-	if values := p.Mask.Values; p.Y.Size >= manyQueries && len(p.Sweeps[0].Inner) == 1 {
+	if values := p.Mask.Values; (p.Y.Size >= manyQueries || p.AlwaysProbe) && len(p.Sweeps[0].Inner) == 1 {
 		keys := append(fuse.UsedBy(values, p.Batch), p.K())
 		p.Mask.Values = p.totalAhead(ir.Apply(ir.Mul, values, ir.Number(values.Type.Elem, 0)), keys, []fuse.Axis{p.X}, 1)
 	}
