@@ -25,23 +25,29 @@ type contraction struct {
 }
 
 func asContraction(n *node) (contraction, bool) {
-	if !n.isFloatSum() {
+	if n.kind != graph.Reduce || n.fold != graph.Add {
 		return contraction{}, false
 	}
 	term := n.args[0]
-	if term.kind == graph.Mul {
-		return contraction{sum: n, factors: [2]*node(term.args)}.arranged()
+	if !n.elem.IsFloat() {
+		return asIntegerContraction(n)
 	}
 	arm := countedArm(n, term)
-	if arm == 0 || term.args[arm].kind != graph.Mul {
+	if arm == 0 {
+		for _, factors := range factorings(n, term) {
+			if c, ok := (contraction{sum: n, factors: factors}).arranged(); ok {
+				return c, true
+			}
+		}
 		return contraction{}, false
 	}
-	factors := term.args[arm].args
-	for i, first := range factors {
-		masked := &node{kind: graph.Select, elem: term.elem, args: slices.Clone(term.args)}
-		masked.args[arm] = first
-		if c, ok := (contraction{sum: n, factors: [2]*node{masked.resolve(), factors[1-i]}, masked: true}).arranged(); ok {
-			return c, true
+	for _, factors := range factorings(n, term.args[arm]) {
+		for i, first := range factors {
+			masked := &node{kind: graph.Select, elem: term.elem, args: slices.Clone(term.args)}
+			masked.args[arm] = first
+			if c, ok := (contraction{sum: n, factors: [2]*node{masked.resolve(), factors[1-i]}, masked: true}).arranged(); ok {
+				return c, true
+			}
 		}
 	}
 	return contraction{}, false
@@ -79,9 +85,14 @@ func (e *evaluation) contract(c contraction) (*table, []*axis, error) {
 	if c.masked && slices.ContainsFunc(factors[1].summaries, func(s summary) bool { return !finite(s.values.total + s.bounds.total) }) {
 		return nil, nil, nil
 	}
+	integers := !c.sum.elem.IsFloat()
+	if integers && !c.fitsFloats(factors) {
+		return nil, nil, nil
+	}
 	axes := slices.Concat(c.batch, c.rows, c.columns)
 	result := newTable(c.sum.elem, extents(axes))
-	result.prepare(false)
+	result.prepare(integers)
+	whole := tensor.View[int64](result.Data)
 	a, b, rule, values := factors[0], factors[1], e.summation(c.sum), tensor.View[float64](result.Data)
 	m, n := int64(volume(c.rows)), int64(volume(c.columns))
 	down, across := (m+linesPerBlock-1)/linesPerBlock, (n+linesPerBlock-1)/linesPerBlock
@@ -95,7 +106,11 @@ func (e *evaluation) contract(c contraction) (*table, []*axis, error) {
 				columns := [2]int64{batch*n + j, batch*n + min(j+1, right-1)}
 				for k, sum := range dots(a.line(rows[0]), a.line(rows[1]), a.line(rows[2]), b.line(columns[0]), b.line(columns[1])) {
 					x, y, at := &a.summaries[rows[k/2]], &b.summaries[columns[k%2]], rows[k/2]*n+columns[k%2]-batch*n
-					values[at], result.bounds[at] = boundDot(&rule, sum, x, y)
+					if integers {
+						whole[at] = tensor.Wrap(c.sum.elem, int64(sum))
+					} else {
+						values[at], result.bounds[at] = boundDot(&rule, sum, x, y)
+					}
 				}
 			}
 		}
@@ -118,7 +133,8 @@ func dots(a0, a1, a2, b0, b1 []float64) [6]float64 {
 
 // boundDot takes the sizes of the terms from the norms of the lines, which spares a second pass.
 func boundDot(rule *summation, sum float64, x, y *summary) (float64, float64) {
-	if !finite(x.bounds.largest + y.bounds.largest) {
+	// A kernel may apply an infinite scale after the sum, and so give an infinity for NaN.
+	if !finite(x.bounds.largest+y.bounds.largest) || math.IsNaN(sum) && (x.infinite || y.infinite) {
 		return sum, unbounded
 	}
 	if !finite(sum) {
@@ -143,6 +159,7 @@ func (f *factor) line(i int64) []float64 { return f.values[i*f.length : (i+1)*f.
 type summary struct {
 	values, bounds norms
 	grain          float64
+	infinite       bool // as a line is whose scale is infinite: it has an infinity, and nothing finite
 }
 
 func (e *evaluation) pack(n *node, lines, over []*axis) (*factor, error) {
@@ -152,9 +169,14 @@ func (e *evaluation) pack(n *node, lines, over []*axis) (*factor, error) {
 	}
 	f := &factor{tensor.View[float64](packed.Data), int64(volume(over)), make([]summary, int64(volume(lines)))}
 	return f, parallel.Each(e.ctx, int64(len(f.summaries)), func(i int64) {
+		line := f.line(i)
+		for k := 0; !n.elem.IsFloat() && k < len(line); k++ {
+			line[k] = float64(int64(math.Float64bits(line[k])))
+		}
 		var g grid
-		g.add(f.line(i))
-		f.summaries[i] = summary{values: normsOf(f.line(i)), grain: g.grain()}
+		g.add(line)
+		infinite := !slices.ContainsFunc(line, finite) && slices.ContainsFunc(line, func(x float64) bool { return math.IsInf(x, 0) })
+		f.summaries[i] = summary{values: normsOf(line), grain: g.grain(), infinite: infinite}
 		if packed.bounds != nil {
 			f.summaries[i].bounds = normsOf(packed.bounds[i*f.length : (i+1)*f.length])
 		}

@@ -41,6 +41,7 @@ type node struct {
 	inexact   bool      // a sum that a kernel may compute as a running mean
 	divisible bool      // a sum that a kernel may take in parts, and so give an infinity for NaN
 	parts     []float64 // the lengths of those that the compiler takes at these sizes
+	sharing   int       // a kernel may add up to 2^sharing such sums as one
 
 	inlined  *node   // the producer's expression, which takes the place of a Read
 	free     []*axis // the axes that the node depends on, once resolved

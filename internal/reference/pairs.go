@@ -6,9 +6,6 @@ import (
 	"github.com/autotune/autotune/internal/tensor"
 )
 
-// minChain is the number of terms up to which a sum is taken as written, so that small checks do not rest on the compiler's own pairing.
-const minChain = 1 << 22
-
 // A chain is a sum of products that is taken in parts. Its bound rests on the total size of the terms, and so suits any order of those parts.
 type chain struct {
 	sum     *node
@@ -18,7 +15,7 @@ type chain struct {
 }
 
 func asChain(n *node) (c chain, ok bool) {
-	if !n.isFloatSum() || volume(n.free)*volume(n.over) <= minChain {
+	if !n.isFloatSum() || !n.isLarge() {
 		return c, false
 	}
 	c = chain{sum: n, factors: pairing.Factors(n.args[0], func(f *node) []*node {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/reference"
 	"github.com/autotune/autotune/internal/tensor"
 )
 
@@ -23,7 +24,10 @@ func TestAChainGivesWhatItsDefinitionDoes(t *testing.T) {
 			summed := func(term string) string {
 				return fmt.Sprintf("compute([%d, %[1]d], lambda i, l: reduce_sum([%[1]d, %[1]d], lambda j, k: %s))", n, term)
 			}
-			got, want := evaluate(t, x, summed(term)), evaluate(t, x, summed("where(i >= 0, "+term+", 0)"))
+			reference.RearrangeFrom(t, 0)
+			got := evaluate(t, x, summed(term))
+			reference.RearrangeFrom(t, math.Inf(1))
+			want := evaluate(t, x, summed("where(i >= 0, "+term+", 0)"))
 			for i := range want.Want.Len() {
 				a, b := got.Want.Float(i), want.Want.Float(i)
 				if math.Abs(a-b) > 1e-6*math.Abs(b) || got.Tolerance(i) > 1.3*want.Tolerance(i) || got.Tolerance(i) < want.Tolerance(i)/20 {

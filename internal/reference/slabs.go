@@ -35,7 +35,7 @@ func (e *evaluation) contractInSlabs(c contraction, along *axis) (*table, []*axi
 	}
 	axes := slices.Concat(c.batch, c.rows, c.columns)
 	result, inner := newTable(c.sum.elem, extents(axes)), int64(volume(axes[slices.Index(axes, along)+1:]))
-	result.prepare(false)
+	result.prepare(!c.sum.elem.IsFloat())
 	thickness := max(int64(maxPacked/volume(c.larger())/volume(c.sum.over)*float64(along.extent)), 1)
 	for first := int64(0); first < along.extent; first += thickness {
 		part := &axis{min(thickness, along.extent-first)}
@@ -46,8 +46,10 @@ func (e *evaluation) contractInSlabs(c contraction, along *axis) (*table, []*axi
 		run := part.extent * inner
 		for outer := range slab.Len() / run {
 			to := (outer*along.extent + first) * inner
-			copy(tensor.View[float64](result.Data)[to:][:run], tensor.View[float64](slab.Data)[outer*run:])
-			copy(result.bounds[to:][:run], slab.bounds[outer*run:])
+			copy(tensor.View[int64](result.Data)[to:][:run], tensor.View[int64](slab.Data)[outer*run:])
+			if result.bounds != nil {
+				copy(result.bounds[to:][:run], slab.bounds[outer*run:])
+			}
 		}
 	}
 	return result, axes, nil

@@ -74,12 +74,14 @@ func (e *evaluation) extractTables(root *node) (err error) {
 			return false
 		} else if c, ok := asChain(n); ok {
 			result, axes, err = e.chain(c)
-		} else if c, ok := asContraction(n); ok {
-			result, axes, err = e.contract(c)
 		} else if s, ok := asScan(n); ok {
 			result, axes, err = e.scan(s)
 		} else if s, ok := asScatter(n); ok {
 			result, axes, err = e.scatter(s)
+		} else if c, ok := asContraction(n); ok { // a scan or a scatter with weights is one too, but of far more terms
+			result, axes, err = e.contract(c)
+		} else if parts := distributed(n); parts != nil {
+			*n = *parts
 		}
 		if result != nil {
 			*n = *readOf(result, n.elem, axes)

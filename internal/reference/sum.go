@@ -20,7 +20,7 @@ type summation struct {
 
 func (e *evaluation) summation(n *node) summation {
 	s := summation{evaluation: e, precision: precisionOf(n.elem), length: volume(n.over), mayBeExact: !n.inexact, divisible: n.divisible}
-	s.worst = s.worstOf(s.length)
+	s.worst, s.integers = s.worstOf(s.length), math.Ldexp(s.integers, -n.sharing)
 	// The roundings of a long sum cancel like a random walk, unless one term is added over and over.
 	s.likely = s.worst
 	if !slices.ContainsFunc(n.over, func(a *axis) bool { return a.extent > 1 && !n.args[0].dependsOn(a) }) {
