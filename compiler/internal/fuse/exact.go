@@ -28,6 +28,16 @@ func (p *Program) ExactIn(t graph.DType, e *ir.Expr) bool {
 	return false
 }
 
+// halfType is a 16-bit type that holds both of two f32 factors, or 0.
+func (p *Program) halfType(a, b *ir.Expr) graph.DType {
+	for _, t := range []graph.DType{graph.BF16, graph.F16} {
+		if a.Type.Elem == graph.F32 && p.ExactIn(t, a) && p.ExactIn(t, b) {
+			return t
+		}
+	}
+	return 0
+}
+
 // AsByte is the i8 or u8 that e widens, or nil.
 func AsByte(e *ir.Expr) *ir.Expr {
 	if e.Op == ir.Cast && (e.Args[0].Type.Elem == graph.I8 || e.Args[0].Type.Elem == graph.U8) {

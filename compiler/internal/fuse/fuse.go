@@ -48,7 +48,9 @@ const (
 	// Layouts has a GPU's operands copied to where its tensor cores can fetch them, more types and attention on those,
 	// its defaults for long rows and short columns, and means and variances in one reading.
 	Layouts
-	Highest = Layouts
+	// Terms has the terms of contractions regrouped as products of two operands.
+	Terms
+	Highest = Terms
 )
 
 // Program is a graph as kernels that run in order.
@@ -207,9 +209,9 @@ type Options struct {
 // Segment cuts the valid graph g into kernels.
 func Segment(g *graph.Graph, o Options) *Program {
 	in := newInliner(g, o)
-	groups := in.shareSweeps(in.groupStages(in.stageOutputs()))
 	p := in.program
 	p.inliner = in
+	groups := in.shareSweeps(in.groupStages(in.stageOutputs()))
 	temporaries := in.temporaries(groups)
 	for _, group := range groups {
 		k, arrange := in.kernel(group, temporaries), in.merged

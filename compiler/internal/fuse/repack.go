@@ -92,12 +92,7 @@ func (r *repacker) narrowest(term *ir.Expr) graph.DType {
 	if term.Type.Elem == graph.I32 && AsByte(term.Args[0]) != nil && AsByte(term.Args[1]) != nil {
 		return graph.I8
 	}
-	for _, t := range []graph.DType{graph.BF16, graph.F16} {
-		if term.Type.Elem == graph.F32 && r.program.ExactIn(t, term.Args[0]) && r.program.ExactIn(t, term.Args[1]) {
-			return t
-		}
-	}
-	return Storable(term.Type.Elem)
+	return cmp.Or(r.program.halfType(term.Args[0], term.Args[1]), Storable(term.Type.Elem))
 }
 
 // isFetched reports whether a factor is a tensor of elem as it lies, in whole aligned runs along an axis.

@@ -54,17 +54,21 @@ func (in *inliner) assuming(s *stage, node, value *ir.Expr) *ir.Expr {
 
 // keptWithin masks the loads of value along an axis that is to be rounded up.
 func keptWithin(a Axis, value *ir.Expr) *ir.Expr {
-	along := Users(a.Var, value)
+	return maskedBy(ir.Apply(ir.Lt, a.Var.Ref(), a.Extent), value, Users(a.Var, value))
+}
+
+// maskedBy adds a condition to the masks of the loads of value that are among some of its nodes.
+func maskedBy(condition, value *ir.Expr, among map[*ir.Expr]bool) *ir.Expr {
 	done := map[*ir.Expr]*ir.Expr{}
 	var mask func(*ir.Expr) *ir.Expr
 	mask = func(e *ir.Expr) *ir.Expr {
-		if !along[e] {
+		if !among[e] {
 			return e
 		}
 		if done[e] == nil {
 			if done[e] = e.MapArgs(mask); e.Op == ir.Load {
 				from := done[e].Access()
-				within := ir.Apply(ir.Lt, a.Var.Ref(), a.Extent)
+				within := condition
 				if from.Mask != nil {
 					within = ir.All(from.Mask, within)
 				}

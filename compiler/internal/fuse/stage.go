@@ -87,6 +87,7 @@ func (in *inliner) stageOutputs() []*stage {
 	in.computeOnDemand(outputs)
 	in.turnPlanes(outputs)
 	in.factorAxes(outputs)
+	in.regroupTerms(outputs)
 	in.storeImages(outputs)
 	return in.tabulate(in.runSoftmaxes(outputs))
 }

@@ -56,6 +56,7 @@ func (p *Plan) preferWithinMask(c *Config) {
 // nonzero notes what must hold for neither factor of a term to be 0.
 func (m *Mask) nonzero(term *ir.Expr) {
 	const leastReuse = 16 // of a factor, to repay looking through it first
+	term = m.unlessBoth(term)
 	for i, other := range term.Args {
 		alongX, alongY := fuse.Users(m.x.Var, other)[other], fuse.Users(m.y.Var, other)[other]
 		values := &m.Values
@@ -70,6 +71,16 @@ func (m *Mask) nonzero(term *ir.Expr) {
 			*values = other
 		}
 	}
+}
+
+// unlessBoth notes the tests that make both factors of a term 0, as those leave no NaN to look for. It gives the term without them.
+func (m *Mask) unlessBoth(term *ir.Expr) *ir.Expr {
+	a, b, zero := term.Args[0], term.Args[1], ir.Number(term.Type.Elem, 0)
+	for arm := fuse.ArmBeside(a, zero); arm > 0 && arm == fuse.ArmBeside(b, zero) && ir.Equal(a.Args[0], b.Args[0]); arm = fuse.ArmBeside(a, zero) {
+		m.require(a.Args[0], arm == 1)
+		a, b = a.Args[arm], b.Args[arm]
+	}
+	return term.WithArgs(a, b)
 }
 
 // unless notes what must hold for e not to be the constant nothing, and gives what it then is.

@@ -1,0 +1,133 @@
+package compiler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/internal/verify"
+)
+
+const termInputs = `a, c, b, d = input("a", t, [m, k]), input("c", t, [m, k]), input("b", t, [k, n]), input("d", t, [k, n])
+s, u, v, count = input("s", t, [k]), input("u", t, [m]), input("v", t, [n]), input("count", i32, [1], range=(0, k + 1))
+`
+
+func summing(term string) string {
+	return termInputs + fmt.Sprintf(`y = compute([m, n], lambda i, j: reduce_sum([k], lambda r: %s))`, term)
+}
+
+// regrouped has terms, and whether 16-bit inputs still make 16-bit operands.
+var regrouped = map[string]bool{
+	"a[i, r] * b[r, j] * s[r]":                                         false,
+	"a[i, r] * b[r, j] * c[i, r] * d[r // 2, j]":                       false,
+	"a[i, r] * b[r, j] / (3 + abs(s[r]))":                              false,
+	"a[i, r] / b[r, j]":                                                false,
+	"where(s[r] > 0, a[i, r] * b[r, j], 0) * s[r]":                     false,
+	"-(a[i, r] * b[r, j])":                                             true,
+	"a[i, r] * b[r, j] / 3":                                            true,
+	"a[i, r] * u[i] * (b[r, j] / v[j])":                                true,
+	"where(s[r] > 0, a[i, r] * b[r, j], 0)":                            true,
+	"where(r >= count[0], 0, a[i, r] * b[r, j])":                       true,
+	"a[i, r] * b[r, j] - c[i, r] * d[r, j]":                            true,
+	"a[i, r] * b[r, j] + c[i, r] * d[r, j] * s[r] - a[i, r] * d[r, j]": false,
+}
+
+const complexMatmul = `a, b = input("a", t, [m, k, 2]), input("b", t, [k, n, 2])
+y = compute([m, n, 2], lambda i, j, p: reduce_sum([k], lambda r:
+    where(p == 0, a[i, r, 0] * b[r, j, 0] - a[i, r, 1] * b[r, j, 1], a[i, r, 1] * b[r, j, 0] + a[i, r, 0] * b[r, j, 1])))`
+
+func TestRegroupedTermsAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	sources := []string{complexMatmul}
+	for term := range regrouped {
+		sources = append(sources, summing(term))
+	}
+	slices.Sort(sources)
+	for seed := range len(sources) * setting("AUTOTUNE_CASES", 100) / 100 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 47))
+		source, side := sources[seed%len(sources)], 5+rng.IntN(12)
+		if strings.Contains(source, "] - ") { // a sum of products
+			side = 41
+		}
+		result := []string{"y", "pad(y, [(1, 2)] * y.ndim)", "y - y.max(axis=1, keepdims=True)"}[rng.IntN(3)]
+		source = shaped(source+"\noutput(\"y\", "+result+")", []string{"f32", "bf16", "f16"}[rng.IntN(3)], side, side+rng.IntN(3), side+rng.IntN(3))
+		g, o := parse(t, source), options([]string{cpuTargets[rng.IntN(3)], "cuda:sm_90"}[rng.IntN(2)])
+		o.Symbolic = rng.IntN(3) == 0
+		c := must(New(g, o))
+		if err := agrees(c, oddSchedule(c, rng), probes(t, g, verify.Options{Seed: int64(seed), Special: side < 41})); err != nil {
+			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+		}
+	}
+}
+
+func TestRegroupedTermsReachTheTensorCores(t *testing.T) {
+	t.Parallel()
+	sources := map[string]bool{complexMatmul: true, termInputs + "y = matmul(a * 0.3, b.astype(i8).astype(t) * v)": true}
+	for term, narrow := range regrouped {
+		sources[summing(term)] = narrow
+	}
+	for source, narrow := range sources {
+		for dtype, want := range map[string]string{"f32": "tf32x3=", "bf16": map[bool]string{false: "tf32x3=", true: "tensor_cores=on"}[narrow]} {
+			c := compilerFor(t, parse(t, shaped(source+"\noutput(\"y\", y)", dtype, 256, 256, 256)), "cuda:sm_90")
+			if got := c.Default().String(); !strings.Contains(got, want) {
+				t.Errorf("%s lacks %s in %s:\n%s", got, want, dtype, source)
+			}
+		}
+	}
+}
+
+func TestOtherTermsStayAsWritten(t *testing.T) {
+	for _, term := range []string{
+		"a[i, r] * s[r] * b[r, j]",
+		"a[i, r] * 0.3 * b[r, j]",
+		"where(c[i, r] > 0, a[i, r] * b[r, j], 0)", // the test would have to hide a NaN in b
+		"abs(a[i, r] * b[r, j]) * s[r]",
+		"a[i, r] * b[r, j] + v[j]",
+		"s[r] / (a[i, r] * b[r, j])",
+	} {
+		c := compilerFor(t, parse(t, shaped(summing(term)+"\noutput(\"y\", y)", "f32", 256, 256, 256)), "cpu:avx2")
+		if got := c.Shortcuts(); len(got) > 0 {
+			t.Errorf("%s has %v", term, got)
+		}
+	}
+}
+
+func TestATestOfWholeTermsStillBoundsThemAndProbesNothing(t *testing.T) {
+	c := compilerFor(t, parse(t, shaped(summing("where(r < count[0], a[i, r] * b[r, j], 0)")+"\noutput(\"y\", y)", "f32", 256, 256, 256)), "cpu:avx2")
+	if mask := c.kernels[0].plan.Mask; mask == nil || len(mask.To) != 1 || mask.Values != nil || mask.RowValues != nil {
+		t.Errorf("the mask is %+v", mask)
+	}
+}
+
+func TestAttentionWithScaledQueriesOrSummedScoresIsOneKernelOnTensorCores(t *testing.T) {
+	t.Parallel()
+	for scores, kernels := range map[string]int{
+		`matmul(a * scalar("scale", f32, 0.3), b)`:                                                       1,
+		"compute([m, n], lambda i, j: reduce_sum([k], lambda r: a[i, r] * b[r, j] + c[i, r] * d[r, j]))": 3,
+	} {
+		g := parse(t, shaped(termInputs+"scores = "+scores+`
+e = exp(scores - scores.max(axis=-1, keepdims=True))
+output("y", matmul(e / e.sum(axis=-1, keepdims=True), d.T))`, "bf16", 64, 64, 16))
+		c := compilerFor(t, g, "cuda:sm_90")
+		if _, onCores := c.Default()[kernelPrefix(kernels-1)+"matrix_scores"]; !onCores || len(c.kernels) != kernels {
+			t.Errorf("%s gives %s", scores, c.Default())
+		}
+		if err := agrees(c, nil, probes(t, g, verify.Options{})[:1]); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAScheduleForATermAsWrittenKeepsItsKernel(t *testing.T) {
+	for _, source := range []string{complexMatmul, summing("a[i, r] * b[r, j] * u[i]")} {
+		c := compilerFor(t, parse(t, shaped(source+"\noutput(\"y\", y)", "bf16", 256, 256, 256)), "cuda:sm_90")
+		for plain := range c.Plainer() {
+			if plain.fused.Tier == fuse.Layouts && must(c.Lower(plain.Default())).Source != must(plain.Lower(nil)).Source {
+				t.Errorf("%s gives other code than it did for\n%s", plain.Default(), source)
+			}
+		}
+	}
+}
