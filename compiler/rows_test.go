@@ -97,7 +97,7 @@ output("y", compute([m, n], lambda i, j: where(i > 0, a[i, j] * b[i, j] + a[i, j
 
 func TestConstantPowersAreThoseOfTheReference(t *testing.T) {
 	g := parse(t, `x = input("x", f32, [40])
-for i, p in enumerate([1, 2, 3, 4, -1, -2, 0.5, -0.5]):
+for i, p in enumerate([1, 2, 3, 4, -1, -2, 0.5, -0.5, 0.25, -0.25, 0.75, -0.75, 1.5, -1.5]):
     output("y%d" % i, power(x, p))
     output("ends%d" % i, 1 / power(where(x < 0, -inf, -0.0), p) < 0)`)
 	for _, target := range []string{"cpu:avx2", "cuda:sm_90"} {

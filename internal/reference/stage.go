@@ -72,7 +72,9 @@ func (e *evaluation) extractTables(root *node) (err error) {
 		var axes []*axis
 		if err != nil {
 			return false
-		} else if c, ok := asChain(n); ok {
+		}
+		joinSums(n)
+		if c, ok := asChain(n); ok {
 			result, axes, err = e.chain(c)
 		} else if s, ok := asScan(n); ok {
 			result, axes, err = e.scan(s)

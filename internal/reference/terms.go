@@ -66,6 +66,18 @@ func stepsOf(term *node) []step {
 	return steps
 }
 
+// joinSums makes a large sum of sums one contraction, if it can be, as a table of its parts would be many times the size of its own.
+func joinSums(sum *node) {
+	joined := *sum
+	for joined.isFloatSum() && joined.args[0].isFloatSum() {
+		inner := joined.args[0]
+		joined.over, joined.args, joined.divisible = slices.Concat(joined.over, inner.over), inner.args, joined.divisible || inner.divisible
+		if _, ok := asContraction(&joined); ok && joined.isLarge() && inner.parts == nil {
+			*sum = joined
+		}
+	}
+}
+
 // distributed is a large sum of terms such as a*c - b*d as arithmetic on contractions, or nil.
 func distributed(sum *node) *node {
 	const deepest = 4

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"testing"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -52,6 +53,18 @@ func TestARearrangedSumGivesWhatItsDefinitionDoes(t *testing.T) {
 				t.Errorf("%s has %v of tolerance in all, and %v by its definition", term, allowed, needed)
 			}
 		}
+	}
+}
+
+func TestALargeSumOfSumsIsHeldAsOneSum(t *testing.T) {
+	x := counting(3, 8, 8)
+	for i := range x.Len() {
+		x.SetFloat(i, math.Sin(x.Float(i)))
+	}
+	reference.RearrangeFrom(t, 0)
+	got := evaluate(t, x, productOf("reduce_sum([3], lambda r: x[r, i, k] * x[2 - r, k, j])", 8))
+	if want := evaluate(t, x, "compute([8, 8], lambda i, j: reduce_sum([8, 3], lambda k, r: x[r, i, k] * x[2 - r, k, j]))"); !reflect.DeepEqual(got, want) {
+		t.Errorf("the first element is %v ± %v, want %v ± %v", got.Want.Float(0), got.Tolerance(0), want.Want.Float(0), want.Tolerance(0))
 	}
 }
 

@@ -18,7 +18,7 @@ var ops = map[graph.Kind]ir.Op{
 }
 
 // arithmetic converts a node that needs nothing but its operands.
-func arithmetic(e *graph.Expr, args []*ir.Expr) *ir.Expr {
+func arithmetic(e *graph.Expr, args []*ir.Expr, tier Tier) *ir.Expr {
 	switch {
 	case e.Kind == graph.Const && e.Type.IsFloat():
 		return ir.Float(e.Type, e.Float)
@@ -32,6 +32,8 @@ func arithmetic(e *graph.Expr, args []*ir.Expr) *ir.Expr {
 		return ir.Convert(e.Type, args[0])
 	case e.Kind == graph.Pow && args[1].Op == ir.Const:
 		if cheap := power(args[0], args[1].Float+float64(args[1].Int)); cheap != nil {
+			return cheap
+		} else if cheap = rootPower(args[0], args[1].Float); cheap != nil && tier >= Terms {
 			return cheap
 		}
 	case (e.Kind == graph.Lt || e.Kind == graph.Le) && args[0].Type == ir.IndexType:
@@ -86,15 +88,35 @@ func power(base *ir.Expr, exponent float64) *ir.Expr {
 	case exponent == -1 || exponent == -2:
 		return power(ir.Apply(ir.Div, ir.Float(elem, 1), base), -exponent)
 	case exponent == 0.5 || exponent == -0.5:
-		// Unlike a root, a power takes -0 and -infinity for positive.
-		negative := ir.All(ir.Apply(ir.Lt, base, ir.Float(elem, 0)), ir.Apply(ir.Lt, ir.Float(elem, math.Inf(-1)), base))
 		root := ir.Sqrt
 		if exponent < 0 {
 			root = ir.Rsqrt
 		}
-		return ir.Apply(root, ir.Apply(ir.Select, negative, base, ir.Apply(ir.Abs, base)))
+		return ir.Apply(root, underRoot(base))
 	}
 	return nil
+}
+
+// rootPower is power for the exponents that take two roots, or a root and a product.
+func rootPower(base *ir.Expr, exponent float64) *ir.Expr {
+	switch exponent {
+	case 0.25:
+		return ir.Apply(ir.Sqrt, power(base, 0.5))
+	case 0.75:
+		return ir.Apply(ir.Mul, power(base, 0.5), rootPower(base, 0.25))
+	case 1.5:
+		return ir.Apply(ir.Mul, power(base, 0.5), underRoot(base))
+	case -0.25, -0.75, -1.5:
+		return power(rootPower(base, -exponent), -1)
+	}
+	return nil
+}
+
+// underRoot is base as a fractional power sees it, which unlike a root takes -0 and -infinity for positive.
+func underRoot(base *ir.Expr) *ir.Expr {
+	elem := base.Type.Elem
+	negative := ir.All(ir.Apply(ir.Lt, base, ir.Float(elem, 0)), ir.Apply(ir.Lt, ir.Float(elem, math.Inf(-1)), base))
+	return ir.Apply(ir.Select, negative, base, ir.Apply(ir.Abs, base))
 }
 
 func (p *Program) random(stream int64, position *ir.Expr) *ir.Expr {

@@ -126,7 +126,7 @@ func (f *frame) convert(e *graph.Expr, selected bool) *ir.Expr {
 	case graph.Random:
 		return f.program.random(e.Int, args[0])
 	}
-	return arithmetic(e, args)
+	return arithmetic(e, args, f.program.Tier)
 }
 
 func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
@@ -152,6 +152,11 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 		}
 	}
 	shape, stage := f.axisExtents(free), f.reductionStage(f.op, e, free, unproven)
+	if joined := f.withInnerWindow(e); joined != nil && !isEmpty(f.axisExtents(joined.Axes)) {
+		if whole := f.reductionStage(f.op, joined, free, unproven); f.isContraction(whole) {
+			stage, f.program.Shortcuts["nested"] = whole, true
+		}
+	}
 	if read := f.shortcut(stage); read != nil {
 		return read(f.site, withoutUnits(index, shape), f.guarded)
 	}

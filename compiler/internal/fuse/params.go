@@ -12,7 +12,7 @@ func newInliner(g *graph.Graph, o Options) *inliner {
 		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
 		picks:     map[*ir.Expr]pick{},
-		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, testsRemainders: o.Tier >= Algebra && testsRemainders(g),
+		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, joinedSums: map[*graph.Expr]*graph.Expr{}, testsRemainders: o.Tier >= Algebra && testsRemainders(g),
 		forCPU: o.CPU, fastF64: o.FastF64, lanes: o.Lanes, ofGroups: map[*ir.Buffer]bool{},
 	}
 	for _, size := range g.Sizes() {

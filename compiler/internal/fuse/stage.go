@@ -67,12 +67,12 @@ type inliner struct {
 	lanes           int64
 	ofGroups        map[*ir.Buffer]bool // the temporaries of the stages that fold groups
 
-	byResult  map[*ir.Buffer]*stage
-	bySource  map[stageSource]*stage
-	byContent map[stageContent]*stage
-	shortcuts map[*stage]reading
-	picks     map[*ir.Expr]pick
-	parts     map[*graph.Expr]*graph.Expr
+	byResult          map[*ir.Buffer]*stage
+	bySource          map[stageSource]*stage
+	byContent         map[stageContent]*stage
+	shortcuts         map[*stage]reading
+	picks             map[*ir.Expr]pick
+	parts, joinedSums map[*graph.Expr]*graph.Expr
 }
 
 // stageOutputs returns the stages that the outputs need, producers first.
@@ -84,6 +84,7 @@ func (in *inliner) stageOutputs() []*stage {
 		to := in.program.Outputs[i].At(in.tidy(site.scope, in.offset(in.layout(i, v), index)))
 		outputs = append(outputs, &stage{name: in.graph.OutputName(i), kept: kept, value: site.element(v, index, false), output: &to})
 	}
+	in.joinSums(outputs)
 	in.computeOnDemand(outputs)
 	in.turnPlanes(outputs)
 	in.factorAxes(outputs)
