@@ -38,8 +38,8 @@ func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
 			body = append(body, b.packImage(s, at, sides)...)
 		case s.AlongX:
 			body = append(body, b.packAlongX(s, at, sides)...)
-		case across == 0 && len(sides) == 2 && b.x.Lanes > 1:
-			body = append(body, b.packRowsTransposed(s, at, sides[0], sides[1])...)
+		case across == 0 && b.x.Lanes > 1 && (len(sides) == 2 || len(sides) > 2 && b.lastRun(s, sides).length() >= b.x.Lanes):
+			body = append(body, b.packRowsTransposed(s, at, sides)...)
 		default:
 			body = append(body, b.packRows(s, at, sides)...)
 		}
@@ -92,50 +92,70 @@ func (b *builder) packAlongX(s staged, at point, sides []side) stmts {
 	})
 }
 
-// packRows copies the last sides as one run, as far as the source goes straight through them. A window's own rows are too short for vectors.
-func (b *builder) packRows(s staged, at point, sides []side) stmts {
-	const shortRun = 4
+// lastSides are those of a copy that its source goes straight through.
+type lastSides []side
+
+// lastRun takes as many as it can. A window's own rows are too short for vectors.
+func (b *builder) lastRun(s staged, sides []side) lastSides {
 	last, first := sides[len(sides)-1], len(sides)-1
 	for first > len(sides)-1-len(b.sweeps[0].Trail) && fuse.Continues(s.Value, sides[first-1].axis, last.axis, sides[first-1].stride) {
 		first--
 	}
-	lanes := b.x.Lanes
-	if length := sides[first].capacity * sides[first].stride; length < lanes && (length <= shortRun || first == len(sides)-1) {
-		lanes = 1
-	}
-	run := last.first(horner(sides[first].within(1).axis.Extent, sides[first].stride, zero), lanes)
-	for _, d := range sides[first:] {
+	return sides[first:]
+}
+
+func (r lastSides) length() int64 { return r[0].capacity * r[0].stride }
+
+func (r lastSides) cursor(lanes int64) cursor {
+	return r[len(r)-1].first(horner(r[0].within(1).axis.Extent, r[0].stride, zero), lanes)
+}
+
+// at is the point so many elements into the run.
+func (r lastSides) at(at point, place *ir.Expr) point {
+	for _, d := range r[:len(r)-1] {
 		at = at.with(d.axis, d.origin)
 	}
-	return walk(sides[:first], at, zero, func(at point, position *ir.Expr) stmts {
-		return run.sweep(func(step span) stmts {
+	return at.with(r[len(r)-1].axis, plus(r[len(r)-1].origin, place))
+}
+
+func (b *builder) packRows(s staged, at point, sides []side) stmts {
+	const shortRun = 4
+	run, lanes := b.lastRun(s, sides), b.x.Lanes
+	if run.length() < lanes && (run.length() <= shortRun || len(run) == 1) {
+		lanes = 1
+	}
+	return walk(sides[:len(sides)-len(run)], at, zero, func(at point, position *ir.Expr) stmts {
+		return run.cursor(lanes).sweep(func(step span) stmts {
 			return step.each(func(e element) stmts {
-				return when(e.valid, s.copyTo(s.buffer.At(plus(position, e.index)), at.with(last.axis, plus(last.origin, e.index)), ir.True))
+				return when(e.valid, s.copyTo(s.buffer.At(plus(position, e.index)), run.at(at, e.index), ir.True))
 			})
 		})
 	})
 }
 
-// packRowsTransposed is packRows for a source that runs along Y. Whole squares of vectors are turned in registers.
-func (b *builder) packRowsTransposed(s staged, at point, rows, run side) stmts {
-	lanes := b.x.Lanes
-	return run.within(lanes).sweep(func(ks span) stmts {
-		return rows.within(lanes).sweep(func(ys span) stmts {
-			read := func(kind ir.LoopKind, to func(k, y element) ir.Access) stmts {
-				return loop("row", kind, ir.Int(lanes), func(row *ir.Expr) stmts {
-					k := ks.at(zero, row)
-					return ys.each(func(y element) stmts {
-						here := at.with(rows.axis, plus(rows.origin, y.index)).with(run.axis, plus(run.origin, k.index))
-						return when(ir.All(k.valid, y.valid), s.copyTo(to(k, y), here, ir.True))
+// packRowsTransposed is packRows for a source that runs along Y, the first side. Whole squares of vectors are turned in registers.
+func (b *builder) packRowsTransposed(s staged, at point, sides []side) stmts {
+	rows, run, lanes := sides[0], b.lastRun(s, sides), b.x.Lanes
+	return walk(sides[1:len(sides)-len(run)], at, zero, func(at point, position *ir.Expr) stmts {
+		place := func(y, k *ir.Expr) *ir.Expr { return plus(position, horner(y, rows.stride, k)) }
+		return run.cursor(lanes).sweep(func(ks span) stmts {
+			return rows.within(lanes).sweep(func(ys span) stmts {
+				read := func(kind ir.LoopKind, to func(k, y element) ir.Access) stmts {
+					return loop("row", kind, ir.Int(lanes), func(row *ir.Expr) stmts {
+						k := ks.at(zero, row)
+						return ys.each(func(y element) stmts {
+							here := run.at(at.with(rows.axis, plus(rows.origin, y.index)), k.index)
+							return when(ir.All(k.valid, y.valid), s.copyTo(to(k, y), here, ir.True))
+						})
 					})
-				})
-			}
-			if ks.partial || ys.partial {
-				return read(ir.Serial, func(k, y element) ir.Access { return s.buffer.At(horner(y.index, rows.stride, k.index)) })
-			}
-			square, corner := ir.NewBuffer("square", s.buffer.Elem, ir.Private, ir.Int(lanes), ir.Int(lanes)), horner(ys.origin, rows.stride, ks.origin)
-			return slices.Concat(stmts{&ir.Alloc{Buffer: square}}, read(ir.Unrolled, func(k, y element) ir.Access { return square.At(k.lane, y.lane) }),
-				transpose(square, lanes, func(row int64) ir.Access { return s.buffer.At(plus(corner, ir.Int(row*rows.stride))) }))
+				}
+				if ks.partial || ys.partial {
+					return read(ir.Serial, func(k, y element) ir.Access { return s.buffer.At(place(y.index, k.index)) })
+				}
+				square, corner := ir.NewBuffer("square", s.buffer.Elem, ir.Private, ir.Int(lanes), ir.Int(lanes)), place(ys.origin, ks.origin)
+				return slices.Concat(stmts{&ir.Alloc{Buffer: square}}, read(ir.Unrolled, func(k, y element) ir.Access { return square.At(k.lane, y.lane) }),
+					transpose(square, lanes, func(row int64) ir.Access { return s.buffer.At(plus(corner, ir.Int(row*rows.stride))) }))
+			})
 		})
 	})
 }
