@@ -260,6 +260,19 @@ func TestEachRunOfAProductIsSummedByItself(t *testing.T) {
 	}
 }
 
+func TestAGPUAlsoTriesWiderStepsAlongUnalignedRows(t *testing.T) {
+	for want, value := range map[string]string{
+		"thread_x=64": "x.T",
+		"vector=4":    "compute([4093, 1021 - 28], lambda i, j: reduce_sum([29], lambda r: x[i, j + r] * x[0, r]))",
+	} {
+		c := compilerFor(t, parse(t, `x = input("x", f32, [4093, 1021]); output("y", `+value+")"), "cuda:sm_90")
+		has := func(s space.Schedule) bool { return slices.Contains(strings.Split(s.String(), ","), want) }
+		if has(c.Default()) || !slices.ContainsFunc(c.Alternatives(), has) {
+			t.Errorf("%s has the default %s, and then %v; want %s among those", value, c.Default(), c.Alternatives(), want)
+		}
+	}
+}
+
 func TestUnalignedRowsKeepAsManyBytesInFlightOnAGPU(t *testing.T) {
 	for _, test := range []struct{ name, dtype, want, second string }{
 		{"softmax", "f32", "thread_x=64,keep=on", "thread_x=256"},

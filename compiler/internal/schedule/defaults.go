@@ -61,7 +61,8 @@ func (p *Plan) Alternative() Config {
 }
 
 // Variant is a third schedule worth an early trial: for groups of warps that split their operands, with floats packed in words, with a
-// Xeon's transpose, with the other choice of sort or online, or with rows realigned. Where there is none of those, it is the Alternative.
+// Xeon's transpose, with the other choice of sort or online, with rows realigned, or with a GPU's wider steps along unaligned ones.
+// Where there is none of those, it is the Alternative.
 func (p *Plan) Variant(usual, alternative Config) Config {
 	switch {
 	case p.Scans():
@@ -71,7 +72,8 @@ func (p *Plan) Variant(usual, alternative Config) Config {
 		if c := other.Default(); c[WarpGroups] != 0 {
 			return c
 		}
-	case p.laneTerms() != nil, p.Scatters() && p.maySort(), !p.GPU && usual[OneSweep] != 0, p.vectorFillsLine() && p.transposes() && !p.gainsByRealigning():
+	case p.GPU && (p.transposes() || p.slidesAlongX()) && !p.Scatters(),
+		p.laneTerms() != nil, p.Scatters() && p.maySort(), !p.GPU && usual[OneSweep] != 0, p.vectorFillsLine() && p.transposes() && !p.gainsByRealigning():
 		other := *p
 		other.inVariant = true
 		return other.Default()

@@ -14,6 +14,10 @@ func (p *Plan) preferGPU(c *Config) {
 	for c[Vector] > 1 && (p.X.Size%c[Vector] != 0 && hasRows || len(p.Program.Sizes) > 0) {
 		c[Vector] /= 2
 	}
+	unaligned := c[Vector] < widest && len(p.Program.Sizes) == 0
+	if unaligned && p.inVariant && p.slidesAlongX() { // a thread's neighbouring results share their loads, which halved a moving average on an H100
+		c[Vector] = widest
+	}
 	extra := p.extraLoads(widest / c[Vector])
 	vectors := ceilDiv(p.X.Size, c[Vector])
 	switch {
@@ -43,6 +47,9 @@ func (p *Plan) preferGPU(c *Config) {
 		c[ThreadX], c[ThreadY], c[TileY], c[StageX], c[Pad] = 32/c[Vector], 8*min(c[Vector], 2), 4/min(c[Vector], 2), 1, 1
 		if extra > 1 && widest > 4 && p.Y.Size >= 64 {
 			c[TileY] *= 2
+		}
+		if unaligned && p.inVariant { // longer runs straddle fewer sectors, which saved an H100 a fifth
+			c[ThreadX] *= 2
 		}
 	case len(p.Stencils) > 0 && p.Y.Size >= 16:
 		// The cache serves the halo, and a thread's neighbouring rows share loads in registers.
@@ -80,6 +87,9 @@ func (p *Plan) preferGPU(c *Config) {
 	}
 	c[BlockX] = 1
 }
+
+// slidesAlongX reports whether a reduction's window moves with the results that the lanes have.
+func (p *Plan) slidesAlongX() bool { return p.reducesColumns() && p.onePass() && p.windowed() }
 
 // lightenStencil gives a thread fewer registers where its lanes are 16-bit channels, and a block no threads beyond those.
 func (p *Plan) lightenStencil(c *Config) {
