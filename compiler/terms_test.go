@@ -13,6 +13,7 @@ import (
 
 const termInputs = `a, c, b, d = input("a", t, [m, k]), input("c", t, [m, k]), input("b", t, [k, n]), input("d", t, [k, n])
 s, u, v, count = input("s", t, [k]), input("u", t, [m]), input("v", t, [n]), input("count", i32, [1], range=(0, k + 1))
+byte = input("byte", u8, [k, n], range=(0, 256))
 `
 
 func summing(term string) string {
@@ -21,18 +22,24 @@ func summing(term string) string {
 
 // regrouped has terms, and whether 16-bit inputs still make 16-bit operands.
 var regrouped = map[string]bool{
-	"a[i, r] * b[r, j] * s[r]":                                         false,
-	"a[i, r] * b[r, j] * c[i, r] * d[r // 2, j]":                       false,
-	"a[i, r] * b[r, j] / (3 + abs(s[r]))":                              false,
-	"a[i, r] / b[r, j]":                                                false,
-	"where(s[r] > 0, a[i, r] * b[r, j], 0) * s[r]":                     false,
-	"-(a[i, r] * b[r, j])":                                             true,
-	"a[i, r] * b[r, j] / 3":                                            true,
-	"a[i, r] * u[i] * (b[r, j] / v[j])":                                true,
-	"where(s[r] > 0, a[i, r] * b[r, j], 0)":                            true,
-	"where(r >= count[0], 0, a[i, r] * b[r, j])":                       true,
-	"a[i, r] * b[r, j] - c[i, r] * d[r, j]":                            true,
-	"a[i, r] * b[r, j] + c[i, r] * d[r, j] * s[r] - a[i, r] * d[r, j]": false,
+	"a[i, r] * b[r, j] * s[r]":                                           false,
+	"a[i, r] * b[r, j] * c[i, r] * d[r // 2, j]":                         false,
+	"a[i, r] * b[r, j] / (3 + abs(s[r]))":                                false,
+	"a[i, r] / b[r, j]":                                                  false,
+	"where(s[r] > 0, a[i, r] * b[r, j], 0) * s[r]":                       false,
+	"-(a[i, r] * b[r, j])":                                               true,
+	"a[i, r] * b[r, j] * (r <= i)":                                       true,
+	"a[i, r] * (byte[r, j].astype(f32) - byte[0, j].astype(f32)) * v[j]": true,
+	"a[i, r] * (byte[r, j].astype(i32) % 16 - 8).astype(f32) * v[j]":     true,
+	"a[i, r] * (byte[r, j].astype(f32) + 2) * v[j]":                      false,
+	"a[i, r] * (byte[r, j].astype(f32) - 0.5) * v[j]":                    false,
+	"a[i, r] * b[r, j] / (u[i] - v[j])":                                  true,
+	"a[i, r] * b[r, j] / 3":                                              true,
+	"a[i, r] * u[i] * (b[r, j] / v[j])":                                  true,
+	"where(s[r] > 0, a[i, r] * b[r, j], 0)":                              true,
+	"where(r >= count[0], 0, a[i, r] * b[r, j])":                         true,
+	"a[i, r] * b[r, j] - c[i, r] * d[r, j]":                              true,
+	"a[i, r] * b[r, j] + c[i, r] * d[r, j] * s[r] - a[i, r] * d[r, j]":   false,
 }
 
 const complexMatmul = `a, b = input("a", t, [m, k, 2]), input("b", t, [k, n, 2])
@@ -49,7 +56,7 @@ func TestRegroupedTermsAgreeWithTheReference(t *testing.T) {
 	for seed := range len(sources) * setting("AUTOTUNE_CASES", 100) / 100 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 47))
 		source, side := sources[seed%len(sources)], 5+rng.IntN(12)
-		if strings.Contains(source, "] - ") { // a sum of products
+		if strings.Contains(source, "j] - ") || source == complexMatmul { // a sum of products
 			side = 41
 		}
 		result := []string{"y", "pad(y, [(1, 2)] * y.ndim)", "y - y.max(axis=1, keepdims=True)"}[rng.IntN(3)]
@@ -70,7 +77,8 @@ func TestRegroupedTermsReachTheTensorCores(t *testing.T) {
 		sources[summing(term)] = narrow
 	}
 	for source, narrow := range sources {
-		for dtype, want := range map[string]string{"f32": "tf32x3=", "bf16": map[bool]string{false: "tf32x3=", true: "tensor_cores=on"}[narrow]} {
+		wanted := map[string]string{"f32": "tf32x3=", "bf16": map[bool]string{false: "tf32x3=", true: "tensor_cores=on"}[narrow]}
+		for dtype, want := range wanted {
 			c := compilerFor(t, parse(t, shaped(source+"\noutput(\"y\", y)", dtype, 256, 256, 256)), "cuda:sm_90")
 			if got := c.Default().String(); !strings.Contains(got, want) {
 				t.Errorf("%s lacks %s in %s:\n%s", got, want, dtype, source)

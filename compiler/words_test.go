@@ -35,7 +35,7 @@ output("y", compute([m, n], lambda f, i: reduce_sum([k, 3], lambda c, r: x[c, i 
 		{unsignedBytes + " - 200", signedBytes + " * 255", []int64{1, 2}},
 		{"-" + signedBytes, "abs(" + signedBytes + ") % 16", []int64{1, 2}},
 		{signedBytes, signedBytes + " * 257", nil},
-		{"input(name, bf16, shape)", "input(name, bf16, shape) * 3", nil},
+		{"input(name, bf16, shape)", "input(name, bf16, shape) + 3", nil},
 		{"input(name, f16, shape)", "input(name, bf16, shape)", nil},
 	}
 )

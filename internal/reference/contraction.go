@@ -133,8 +133,7 @@ func dots(a0, a1, a2, b0, b1 []float64) [6]float64 {
 
 // boundDot takes the sizes of the terms from the norms of the lines, which spares a second pass.
 func boundDot(rule *summation, sum float64, x, y *summary) (float64, float64) {
-	// A kernel may apply an infinite scale after the sum, and so give an infinity for NaN.
-	if !finite(x.bounds.largest+y.bounds.largest) || math.IsNaN(sum) && (x.infinite || y.infinite) {
+	if !finite(x.bounds.largest+y.bounds.largest) || math.IsNaN(sum) && (x.kinds.infinitelyScaled() || y.kinds.infinitelyScaled()) {
 		return sum, unbounded
 	}
 	if !finite(sum) {
@@ -159,7 +158,7 @@ func (f *factor) line(i int64) []float64 { return f.values[i*f.length : (i+1)*f.
 type summary struct {
 	values, bounds norms
 	grain          float64
-	infinite       bool // as a line is whose scale is infinite: it has an infinity, and nothing finite
+	kinds          kinds
 }
 
 func (e *evaluation) pack(n *node, lines, over []*axis) (*factor, error) {
@@ -175,8 +174,7 @@ func (e *evaluation) pack(n *node, lines, over []*axis) (*factor, error) {
 		}
 		var g grid
 		g.add(line)
-		infinite := !slices.ContainsFunc(line, finite) && slices.ContainsFunc(line, func(x float64) bool { return math.IsInf(x, 0) })
-		f.summaries[i] = summary{values: normsOf(line), grain: g.grain(), infinite: infinite}
+		f.summaries[i] = summary{values: normsOf(line), grain: g.grain(), kinds: kindsOf(line...)}
 		if packed.bounds != nil {
 			f.summaries[i].bounds = normsOf(packed.bounds[i*f.length : (i+1)*f.length])
 		}

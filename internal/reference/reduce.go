@@ -18,7 +18,7 @@ type accumulator interface {
 
 func (e *evaluation) newAccumulator(n *node, capacity int) accumulator {
 	if n.isFloatSum() {
-		return newSums(e.summation(n), capacity)
+		return e.newSums(n, capacity)
 	}
 	return newFold(n, capacity)
 }

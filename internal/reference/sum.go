@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 	"sync/atomic"
+
+	"github.com/autotune/autotune/compiler/graph"
 )
 
 // A summation bounds one sum of floats, added in any order that does not depend on the data.
@@ -93,15 +95,39 @@ func (g *grid) grain() float64 {
 	return finestGrain * float64(int64(1)<<min(bits.TrailingZeros64(uint64(g.units)), 62))
 }
 
+// kinds notes whether some numbers were finite, and whether some were infinite.
+type kinds uint8
+
+const someFinite, someInfinite kinds = 1, 2
+
+func kindsOf(numbers ...float64) (k kinds) {
+	for _, x := range numbers {
+		if finite(x) {
+			k |= someFinite
+		} else if !math.IsNaN(x) {
+			k |= someInfinite
+		}
+	}
+	return k
+}
+
+// infinitelyScaled reports whether terms or factors are as an infinite scale leaves them. A kernel may apply that after the sum, and so give an infinity for NaN.
+func (k kinds) infinitelyScaled() bool { return k == someInfinite }
+
 // sums accumulates a row of float sums.
 type sums struct {
 	summation
 	grid                  grid
 	totals, sizes, bounds []float64
+	kinds                 []kinds // nil unless the sums may be scaled products of matrices
 }
 
-func newSums(s summation, capacity int) *sums {
-	return &sums{summation: s, totals: make([]float64, capacity), sizes: make([]float64, capacity), bounds: make([]float64, capacity)}
+func (e *evaluation) newSums(n *node, capacity int) *sums {
+	s := &sums{summation: e.summation(n), totals: make([]float64, capacity), sizes: make([]float64, capacity), bounds: make([]float64, capacity)}
+	if kind := n.args[0].kind; len(n.free) >= 2 && (kind == graph.Mul || kind == graph.Div) {
+		s.kinds = make([]kinds, capacity)
+	}
+	return s
 }
 
 func (s *sums) reset() {
@@ -109,6 +135,7 @@ func (s *sums) reset() {
 	clear(s.totals)
 	clear(s.sizes)
 	clear(s.bounds)
+	clear(s.kinds)
 }
 
 func (s *sums) add(r row) {
@@ -117,6 +144,9 @@ func (s *sums) add(r row) {
 	for i, x := range r.floats {
 		totals[i] += x
 		sizes[i] += math.Abs(x)
+	}
+	for i := 0; s.kinds != nil && i < len(r.floats); i++ {
+		s.kinds[i] |= kindsOf(r.floats[i])
 	}
 	if !r.exact {
 		for i, bound := range r.bounds {
@@ -131,12 +161,18 @@ func (s *sums) collapse() {
 		total, size, bound = total+s.totals[i], size+s.sizes[i], bound+s.bounds[i]
 	}
 	s.totals[0], s.sizes[0], s.bounds[0] = total, size, bound
+	for _, k := range s.kinds {
+		s.kinds[0] |= k
+	}
 }
 
 func (s *sums) finish(out row) {
 	grain := s.grid.grain()
 	for i := range out.floats {
 		out.floats[i], out.bounds[i] = s.bound(s.totals[i], s.sizes[i], s.bounds[i], grain)
+		if s.kinds != nil && s.kinds[i].infinitelyScaled() && math.IsNaN(out.floats[i]) {
+			out.bounds[i] = unbounded
+		}
 	}
 }
 

@@ -89,7 +89,10 @@ func TestOnlyAnInfiniteScaleMayGiveAnInfinityForNaN(t *testing.T) {
 		x.SetInt(i, i%3-1)
 	}
 	x.SetFloat(2*64, math.Inf(1))
-	for term, want := range map[string]float64{"x[0, i, k] * (x[1, k, j] * x[2, 0, j])": math.Inf(1), "x[0, i, k] * (x[1, k, j] * x[2, 0, k])": 0} {
+	for term, want := range map[string]float64{
+		"x[0, i, k] * (x[1, k, j] * x[2, 0, j])": math.Inf(1), "x[0, i, k] * x[1, k, j] * x[2, 0, j]": math.Inf(1),
+		"x[0, i, k] * (x[1, k, j] * x[2, 0, k])": 0, "x[0, i, k] * x[1, k, j] * x[2, 0, k]": 0,
+	} {
 		y := evaluate(t, x, productOf(term, 8))
 		if at := int64(2 * 8); !math.IsNaN(y.Want.Float(at)) || y.Tolerance(at) != want {
 			t.Errorf("%s is %v ± %v", term, y.Want.Float(at), y.Tolerance(at))

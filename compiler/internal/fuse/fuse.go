@@ -48,7 +48,8 @@ const (
 	// Layouts has a GPU's operands copied to where its tensor cores can fetch them, more types and attention on those,
 	// its defaults for long rows and short columns, and means and variances in one reading.
 	Layouts
-	// Terms has the terms of contractions regrouped as products of two operands, sums of sums joined, and more powers by roots.
+	// Terms has the terms of contractions regrouped as products of two operands, sums of sums joined,
+	// more factors known to fit 16 bits, and more powers by roots.
 	Terms
 	Highest = Terms
 )

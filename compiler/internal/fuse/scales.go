@@ -3,7 +3,7 @@ package fuse
 import "github.com/autotune/autotune/compiler/internal/ir"
 
 // A scaled 16-bit operand no longer fits 16 bits, and would keep a product from the instructions for those.
-// So a scale that is the same for all terms multiplies their sum instead.
+// So a scale that is the same for all terms multiplies their sum instead, as does one that neither operand can take.
 
 // scaledSum stands for a stage: scale is in terms of the kept axes, which the two share.
 type scaledSum struct {
@@ -20,7 +20,7 @@ func (in *inliner) scaleAfterwards(s *stage) (_ scaledSum, ok bool) {
 	if term == nil || scale == nil {
 		return scaledSum{}, false
 	}
-	if term = in.asProduct(s, term); term == nil || in.program.halfType(term.Args[0], term.Args[1]) == 0 {
+	if term = in.asProduct(s, term); term == nil || in.program.halfType(term.Args[0], term.Args[1]) == 0 && in.asProduct(s, s.value) != nil {
 		return scaledSum{}, false
 	}
 	for _, a := range s.reduced {
