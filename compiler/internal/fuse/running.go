@@ -68,11 +68,7 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 		return nil
 	}
 	k := s.reduced[0]
-	folds := func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool {
-		producer := in.byResult[load.Buffer]
-		return producer != nil && producer.fold == fold && load.Mask == nil && slices.Equal(producer.reduced, s.reduced) &&
-			!Users(k.Var, load)[load] && in.valueAt(producer, load, s, k) == value
-	}
+	folds := in.foldsAlong(s, k)
 	weight, steps := stepsFrom(func(e *ir.Expr) bool { return isWeight(e, folds) }, s.value, mostSteps)
 	if weight == nil {
 		return nil
@@ -98,6 +94,15 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 		return nil
 	}
 	return m
+}
+
+// foldsAlong gives the test of whether a load of s is a fold of some value of s, along one of its axes.
+func (in *inliner) foldsAlong(s *stage, along Axis) func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool {
+	return func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool {
+		producer := in.byResult[load.Buffer]
+		return producer != nil && producer.fold == fold && load.Mask == nil && len(producer.reduced) == 1 && ir.Equal(producer.reduced[0].Extent, along.Extent) &&
+			!Users(along.Var, load)[load] && in.valueAt(producer, load, s, along) == value
+	}
 }
 
 // tiles reports whether the weights are reused along x, and the values along one of their axes.

@@ -85,6 +85,7 @@ func (in *inliner) stageOutputs() []*stage {
 		outputs = append(outputs, &stage{name: in.graph.OutputName(i), kept: kept, value: site.element(v, index, false), output: &to})
 	}
 	in.joinSums(outputs)
+	in.divideWeights(outputs)
 	in.computeOnDemand(outputs)
 	in.turnPlanes(outputs)
 	in.factorAxes(outputs)
