@@ -103,6 +103,41 @@ func TestOtherTermsStayAsWritten(t *testing.T) {
 	}
 }
 
+func TestAScaleThatKeepsProductsInRangeStaysInTheSum(t *testing.T) {
+	for limits, product := range map[string]string{
+		"1e-25, 2e-25": "matmul(a * 1e25, b * 1e10)",
+		"1e19, 2e19":   "matmul(a * 1e-19, b)",
+		"1e-20, 2e-20": "matmul(a / a.max(axis=1, keepdims=True), b / b.max(axis=0))",
+	} {
+		g := parse(t, fmt.Sprintf(`a, b = [input(name, bf16, [8, 8], range=(%s)) for name in ("a", "b")]`+"\n"+`output("y", %s)`, limits, product))
+		if err := agrees(compilerFor(t, g, "cpu:avx2"), nil, probes(t, g, verify.Options{})); err != nil {
+			t.Errorf("%s: %v", product, err)
+		}
+	}
+}
+
+func TestAnInfiniteScalePassesHoweverTheProductIsSpelt(t *testing.T) {
+	for _, y := range []string{
+		"compute([m * n], lambda q: reduce_sum([k], lambda r: a[q // n, r] * b[r, q % n] * v[q % n]))",
+		"compute([m, n], lambda i, j: reduce_sum([2], lambda h: reduce_sum([2], lambda r: a[i, 2 * h + r] * b[2 * h + r, j] * v[j])))",
+	} {
+		g := parse(t, shaped(termInputs+`output("y", `+y+")", "bf16", 16, 16, 4))
+		for seed := range int64(3) {
+			if err := agrees(compilerFor(t, g, "cpu:avx2"), nil, probes(t, g, verify.Options{Seed: seed, Special: true})); err != nil {
+				t.Errorf("%s: %v", y, err)
+			}
+		}
+	}
+}
+
+// Written out as a tree, the operand has 2⁶⁰ nodes.
+func TestADeepOperandIsKnownToFit(t *testing.T) {
+	g := parse(t, shaped(termInputs+"deep = [a]\nfor _ in range(60):\n    deep.append(maximum(deep[-1], -deep[-1]))\n"+`output("y", matmul(deep[-1], b * v))`, "bf16", 64, 64, 64))
+	if s := compilerFor(t, g, "cuda:sm_90").Default(); !s["tensor_cores"].Bool() {
+		t.Errorf("the default is %s", s)
+	}
+}
+
 func TestATestOfWholeTermsStillBoundsThemAndProbesNothing(t *testing.T) {
 	c := compilerFor(t, parse(t, shaped(summing("where(r < count[0], a[i, r] * b[r, j], 0)")+"\noutput(\"y\", y)", "f32", 256, 256, 256)), "cpu:avx2")
 	if mask := c.kernels[0].plan.Mask; mask == nil || len(mask.To) != 1 || mask.Values != nil || mask.RowValues != nil {
@@ -113,8 +148,9 @@ func TestATestOfWholeTermsStillBoundsThemAndProbesNothing(t *testing.T) {
 func TestAttentionWithScaledQueriesOrSummedScoresIsOneKernelOnTensorCores(t *testing.T) {
 	t.Parallel()
 	for scores, kernels := range map[string]int{
-		`matmul(a * scalar("scale", f32, 0.3), b)`:                                                       1,
-		"compute([m, n], lambda i, j: reduce_sum([k], lambda r: a[i, r] * b[r, j] + c[i, r] * d[r, j]))": 3,
+		`matmul(a * scalar("scale", f32, 0.3), b)`: 1,
+		"compute([m, n], lambda i, j: reduce_sum([8], lambda p: reduce_sum([2], lambda q: a[i, 2 * p + q] * b[2 * p + q, j])))": 1,
+		"compute([m, n], lambda i, j: reduce_sum([k], lambda r: a[i, r] * b[r, j] + c[i, r] * d[r, j]))":                        3,
 	} {
 		g := parse(t, shaped(termInputs+"scores = "+scores+`
 e = exp(scores - scores.max(axis=-1, keepdims=True))

@@ -5,8 +5,6 @@ import (
 	"math/bits"
 	"slices"
 	"sync/atomic"
-
-	"github.com/autotune/autotune/compiler/graph"
 )
 
 // A summation bounds one sum of floats, added in any order that does not depend on the data.
@@ -119,12 +117,12 @@ type sums struct {
 	summation
 	grid                  grid
 	totals, sizes, bounds []float64
-	kinds                 []kinds // nil unless the sums may be scaled products of matrices
+	kinds                 []kinds // nil for a single sum, which is no product of matrices
 }
 
 func (e *evaluation) newSums(n *node, capacity int) *sums {
 	s := &sums{summation: e.summation(n), totals: make([]float64, capacity), sizes: make([]float64, capacity), bounds: make([]float64, capacity)}
-	if kind := n.args[0].kind; len(n.free) >= 2 && (kind == graph.Mul || kind == graph.Div) {
+	if len(n.free) > 0 {
 		s.kinds = make([]kinds, capacity)
 	}
 	return s

@@ -11,6 +11,13 @@ import (
 
 // ExactIn reports whether the 16-bit type t holds every value of e.
 func (p *Program) ExactIn(t graph.DType, e *ir.Expr) bool {
+	exact := map[*ir.Expr]bool{}
+	ir.WalkShared(func(n *ir.Expr) { exact[n] = n.Type.Elem.IsFloat() && p.staysExact(t, n, exact) }, e)
+	return exact[e]
+}
+
+// staysExact is ExactIn, given that of the operands.
+func (p *Program) staysExact(t graph.DType, e *ir.Expr, exact map[*ir.Expr]bool) bool {
 	if p.Tier >= Terms && !p.inliner.forCPU {
 		const mostInBF16, deepest = 256, 3
 		if low, high := wholeRange(e, deepest); low >= -mostInBF16 && high <= mostInBF16 {
@@ -29,14 +36,14 @@ func (p *Program) ExactIn(t graph.DType, e *ir.Expr) bool {
 	case ir.Cast:
 		return p.Tier >= Layouts && !p.inliner.forCPU && AsByte(e) != nil
 	case ir.Select:
-		return p.ExactIn(t, e.Args[1]) && p.ExactIn(t, e.Args[2])
+		return exact[e.Args[1]] && exact[e.Args[2]]
 	case ir.Min, ir.Max:
-		return p.ExactIn(t, e.Args[0]) && p.ExactIn(t, e.Args[1])
+		return exact[e.Args[0]] && exact[e.Args[1]]
 	case ir.Neg, ir.Abs:
-		return p.ExactIn(t, e.Args[0])
+		return exact[e.Args[0]]
 	case ir.Mul:
 		test := slices.IndexFunc(e.Args, func(arg *ir.Expr) bool { return arg.Op == ir.Cast && arg.Args[0].Type.Elem == graph.Bool })
-		return p.Tier >= Terms && test >= 0 && p.ExactIn(t, e.Args[1-test])
+		return p.Tier >= Terms && test >= 0 && exact[e.Args[1-test]]
 	}
 	return false
 }

@@ -11,7 +11,6 @@ import (
 
 // joinSums has each sum take over the terms of the sums that it adds up, if nothing else reads those.
 func (in *inliner) joinSums(outputs []*stage) {
-	const longestPart = 512 // the temporary then costs little beside the products
 	if in.program.Tier < Terms {
 		return
 	}
@@ -19,7 +18,8 @@ func (in *inliner) joinSums(outputs []*stage) {
 	readers := readersOf(stages)
 	for _, s := range stages {
 		part := in.byResult[s.value.Buffer]
-		if part == nil || s.value.Mask != nil || !s.isSum() || !part.isSum() || len(readers[part]) > 1 || Points(part.reduced) > longestPart || !s.readsEachOnce(part) {
+		if part == nil || s.value.Mask != nil || !s.isSum() || !part.isSum() || len(readers[part]) > 1 || !s.readsEachOnce(part) ||
+			!in.outweighsOperands(part) || in.findRunning(part, readers) != nil {
 			continue
 		}
 		reduced := in.domain(true, extentsOf(slices.Concat(s.reduced, part.reduced)))
@@ -32,6 +32,16 @@ func (in *inliner) joinSums(outputs []*stage) {
 }
 
 func (s *stage) isSum() bool { return s.fold == ir.Add && !s.scans() && !s.ofGroups }
+
+// outweighsOperands reports whether storing the results of a sum would be much of its work.
+func (in *inliner) outweighsOperands(s *stage) bool {
+	const longest = 512
+	var read int64
+	for _, load := range Loads(s.value) {
+		read += min(Points(UsedBy(load, s.axes())), in.program.Eval(load.Buffer.Len(), nil))
+	}
+	return Points(s.reduced) <= longest && Points(s.kept) > read
+}
 
 // readsEachOnce reports whether s, whose term is a load of part, has the same axes in some order.
 func (s *stage) readsEachOnce(part *stage) bool {

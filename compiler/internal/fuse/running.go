@@ -76,7 +76,7 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 	f, top := weight.Args[0].Args[0], weight.Args[0].Args[1]
 	products := slices.DeleteFunc(Loads(f), func(load *ir.Expr) bool {
 		producer := in.byResult[load.Buffer]
-		return producer == nil || len(producer.reduced) != 1 || !in.isContraction(producer) || !Users(k.Var, load)[load]
+		return producer == nil || !in.hasOneDepth(producer) || !in.isContraction(producer) || !Users(k.Var, load)[load]
 	})
 	if len(products) != 1 || products[0].Mask != nil {
 		return nil
@@ -112,10 +112,18 @@ func (m *running) tiles(x Axis) bool {
 	})
 }
 
-// valueAt is what producer folds for the element that load names in reader, with along as its reduced axis.
+// hasOneDepth reports whether one axis can stand for all that s reduces.
+func (in *inliner) hasOneDepth(s *stage) bool {
+	return len(s.reduced) == 1 || len(s.reduced) > 1 && in.program.Tier >= Terms && AreConstant(s.reduced[1:])
+}
+
+// valueAt is what producer folds for the element that load names in reader, with along for all its reduced axes.
 func (in *inliner) valueAt(producer *stage, load *ir.Expr, reader *stage, along Axis) *ir.Expr {
-	axes, index := slices.Concat(producer.kept, producer.reduced), append(slices.Clone(load.Args), along.Var.Ref())
-	return in.substitute(producer.value, axes, index, slices.Concat(reader.kept, reader.reduced, []Axis{along}))
+	places := []*ir.Expr{along.Var.Ref()}
+	for _, minor := range slices.Backward(producer.reduced[1:]) {
+		places = slices.Replace(places, 0, 1, by(ir.FloorDiv, places[0], minor.Size), by(ir.Mod, places[0], minor.Size))
+	}
+	return in.substitute(producer.value, producer.axes(), slices.Concat(load.Args, places), slices.Concat(reader.kept, reader.reduced, []Axis{along}))
 }
 
 // swapping replaces the nodes that are keys, and does not look inside them.
@@ -132,7 +140,8 @@ func (in *inliner) swapping(swaps map[*ir.Expr]*ir.Expr) func(*ir.Expr) *ir.Expr
 
 func (in *inliner) newRunning(s *stage, f, load *ir.Expr) *running {
 	source := in.byResult[load.Buffer]
-	m := &running{stage: s, source: source, depth: in.axis("d", source.reduced[0].Extent)}
+	_, depth := Flatten(source.reduced)
+	m := &running{stage: s, source: source, depth: in.axis("d", depth)}
 	m.product = Reduction{ir.NewBuffer("score", load.Type.Elem, ir.Private), source.fold, in.valueAt(source, load, s, m.depth)}
 	m.score = in.swapping(map[*ir.Expr]*ir.Expr{load: in.intern(m.product.Result.At().Load())})(f)
 	m.axes = append(slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return !Users(a.Var, f)[f] }), s.reduced[0])

@@ -1,6 +1,12 @@
 package fuse
 
-import "github.com/autotune/autotune/compiler/internal/ir"
+import (
+	"math"
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
 
 // A scaled 16-bit operand no longer fits 16 bits, and would keep a product from the instructions for those.
 // So a scale that is the same for all terms multiplies their sum instead, as does one that neither operand can take.
@@ -23,12 +29,25 @@ func (in *inliner) scaleAfterwards(s *stage) (_ scaledSum, ok bool) {
 	if term = in.asProduct(s, term); term == nil || in.program.halfType(term.Args[0], term.Args[1]) == 0 && in.asProduct(s, s.value) != nil {
 		return scaledSum{}, false
 	}
+	if in.guardsRange(scale) && !slices.ContainsFunc(term.Args, func(factor *ir.Expr) bool { return in.program.ExactIn(graph.F16, factor) }) {
+		return scaledSum{}, false
+	}
 	for _, a := range s.reduced {
 		if a.Extent.Op != ir.Const { // a sum of no terms reads nothing, and is 0 whatever the scale
 			scale = onlyWhere(ir.Apply(ir.Lt, ir.Int(0), a.Extent), scale)
 		}
 	}
 	return scaledSum{in.add(&stage{name: s.name, kept: s.kept, reduced: s.reduced, fold: s.fold, value: term}), scale}, true
+}
+
+// guardsRange reports whether a scale may be what keeps products from overflowing or vanishing: it comes from a reduction, or is far from 1.
+// A factor with the range of f16 needs no such guard.
+func (in *inliner) guardsRange(scale *ir.Expr) bool {
+	const moderate = 1 << 24
+	return len(Containing(func(e *ir.Expr) bool {
+		size := math.Abs(e.Float)
+		return in.byResult[e.Buffer] != nil || e.Op == ir.Const && size != 0 && (size > moderate || size < 1.0/moderate)
+	}, scale)) > 0
 }
 
 // onlyWhere is scale, or 1 with nothing loaded.
