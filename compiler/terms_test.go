@@ -138,6 +138,43 @@ func TestADeepOperandIsKnownToFit(t *testing.T) {
 	}
 }
 
+func TestZeroPointsLeaveBytesToTheTensorCores(t *testing.T) {
+	t.Parallel()
+	const inputs = `a, b = input("a", u8, [m, k], range=(0, 256)).astype(i32), input("b", i8, [n, k], range=(-128, 128)).astype(i32)
+rows, columns = input("rows", u8, [m, 1], range=(0, 256)).astype(i32), input("columns", i32, [n, 1], range=(-2000000000, 2000000000))
+`
+	for seed, y := range []string{
+		"matmul(a - 128, b.T)",
+		"matmul(a, (b - columns).T)",
+		"pad(matmul(a - rows, (b - columns).T), [(1, 1), (2, 0)])",
+		`matmul(a - scalar("zero", i32, 3), (b - columns).T)`,
+	} {
+		g, o := parse(t, shaped(inputs+`output("y", `+y+")", "f32", 9, 11, 19)), options("cuda:sm_90")
+		o.Symbolic = seed%2 == 1
+		c := must(New(g, o))
+		if s := c.Default().String(); !strings.Contains(s, kernelPrefix(len(c.kernels)-1-strings.Count(y, "pad"))+"tensor_cores=on") {
+			t.Errorf("%s has the default %s", y, s)
+		}
+		if err := agrees(c, nil, probes(t, g, verify.Options{})[:1]); err != nil {
+			t.Errorf("%s: %v", y, err)
+		}
+	}
+}
+
+func TestAWideEpilogueLeavesAProductItsLanes(t *testing.T) {
+	t.Parallel()
+	for _, y := range []string{"exp(matmul(a, b).astype(f64) / 64)", `einsum("ki,kj->ij", byte.astype(i32), byte.astype(i32))`} {
+		g := parse(t, shaped(termInputs+`output("y", `+y+")", "f32", 9, 19, 64))
+		c := compilerFor(t, g, "cpu:avx2")
+		if s := c.Default(); s["vector"].Int() != 8 {
+			t.Errorf("%s has the default %s", y, s)
+		}
+		if err := agrees(c, nil, probes(t, g, verify.Options{})[:1]); err != nil {
+			t.Errorf("%s: %v", y, err)
+		}
+	}
+}
+
 func TestATestOfWholeTermsStillBoundsThemAndProbesNothing(t *testing.T) {
 	c := compilerFor(t, parse(t, shaped(summing("where(r < count[0], a[i, r] * b[r, j], 0)")+"\noutput(\"y\", y)", "f32", 256, 256, 256)), "cpu:avx2")
 	if mask := c.kernels[0].plan.Mask; mask == nil || len(mask.To) != 1 || mask.Values != nil || mask.RowValues != nil {

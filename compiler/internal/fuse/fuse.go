@@ -49,7 +49,8 @@ const (
 	// its defaults for long rows and short columns, and means and variances in one reading.
 	Layouts
 	// Terms has the terms of contractions regrouped as products of two operands, sums of sums joined,
-	// more factors known to fit 16 bits, the exponential of a log-softmax as a softmax, and more powers by roots.
+	// more factors known to fit 16 bits, the exponential of a log-softmax as a softmax, more powers by roots,
+	// and the lanes of a product whatever its epilogue.
 	Terms
 	Highest = Terms
 )

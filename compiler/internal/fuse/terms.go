@@ -1,6 +1,7 @@
 package fuse
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/ir"
@@ -12,24 +13,30 @@ import (
 // sides is a term as the product of what varies along the rows and what varies along the columns. Nil stands for 1.
 type sides [2]*ir.Expr
 
-// regroupTerms gives each contraction of floats such a term, if it can have one.
+// regroupTerms gives each contraction such a term, if it can have one.
 func (in *inliner) regroupTerms(outputs []*stage) {
 	if in.program.Tier < Terms {
 		return
 	}
-	scaled := map[*stage]scaledSum{}
+	standIns := map[*stage]*ir.Expr{}
 	for _, s := range in.ordered(outputs) {
-		in.readScaled(s, scaled)
-		if s.fold != ir.Add || s.scans() || !s.value.Type.Elem.IsFloat() || len(s.kept) < 2 || in.findScatter(s.fold, s.value, s.kept, s.reduced) != nil {
+		in.readStandIns(s, standIns)
+		if !s.isSum() || s.turned || len(s.kept) < 2 || in.findScatter(s.fold, s.value, s.kept, s.reduced) != nil {
 			continue
 		}
-		if sum, ok := in.scaleAfterwards(s); ok {
-			scaled[s], in.program.Shortcuts["terms"] = sum, true
-		} else if term := in.asProduct(s, s.value); term != nil && term != s.value {
-			s.value, in.program.Shortcuts["terms"] = term, true
-		} else if term == nil && in.interleave(s) {
-			in.program.Shortcuts["summands"] = true
+		if standIn := cmp.Or(in.scaledAfterwards(s), in.withoutZeroPoints(s)); standIn != nil {
+			standIns[s], in.program.Shortcuts["terms"] = standIn, true
+		} else if s.value.Type.Elem.IsFloat() {
+			in.regroup(s)
 		}
+	}
+}
+
+func (in *inliner) regroup(s *stage) {
+	if term := in.asProduct(s, s.value); term != nil && term != s.value {
+		s.value, in.program.Shortcuts["terms"] = term, true
+	} else if term == nil && in.interleave(s) {
+		in.program.Shortcuts["summands"] = true
 	}
 }
 

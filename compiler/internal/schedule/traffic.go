@@ -49,6 +49,9 @@ func (p *Plan) countLanes() {
 		if p.Along && len(phase.Inner) == 0 {
 			continue // it stores one element for each row
 		}
+		if len(phase.Inner) == 0 && p.outweighsEpilogue() {
+			continue // a wider epilogue, as for the i64 that a sum of bytes is, should not halve the products' lanes
+		}
 		ir.WalkShared(func(e *ir.Expr) {
 			if e.Type.Elem == graph.F64 {
 				widest = 8
@@ -68,6 +71,11 @@ func (p *Plan) countLanes() {
 		widest = 1
 	}
 	p.lanes = p.VectorBytes / widest
+}
+
+func (p *Plan) outweighsEpilogue() bool {
+	const manyTerms = 64
+	return p.Contraction && p.Program.Tier >= fuse.Terms && p.Kernel.Softmax == nil && !p.ofScores && fuse.Points(p.Kernel.Phases[0].Inner) >= manyTerms
 }
 
 func (p *Plan) access(load *ir.Expr, store bool, axes []fuse.Axis) access {

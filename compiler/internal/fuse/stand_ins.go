@@ -1,0 +1,56 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// A stand-in takes the place of a sum. It is arithmetic on other sums, in terms of the kept axes, which each reader does for itself.
+// The contraction is its last load, so that this comes last among the kernels and takes the reader as its epilogue.
+
+// readStandIns has s read those in place of their stages.
+func (in *inliner) readStandIns(s *stage, standIns map[*stage]*ir.Expr) {
+	if len(standIns) == 0 {
+		return
+	}
+	s.value = ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
+		producer := in.byResult[e.Buffer]
+		if standIns[producer] == nil {
+			return in.intern(e)
+		}
+		value := in.substitute(standIns[producer], producer.kept, e.Args, nil)
+		if e.Mask != nil {
+			value = onlyWhere(e.Mask, value)
+		}
+		return in.substitute(value, nil, nil, s.axes())
+	})(s.value)
+}
+
+// sumLike is the load, at the kept axes of s, of a sum of other terms along the same reduced axes.
+func (in *inliner) sumLike(s *stage, term *ir.Expr) *ir.Expr {
+	own, kept := UsedBy(term, s.kept), s.kept
+	if len(own) == 0 {
+		own = s.kept
+	} else if len(own) < len(s.kept) {
+		kept = in.standIns(own, s.kept)
+	}
+	sum := in.add(&stage{name: s.name, kept: kept, reduced: s.reduced, fold: ir.Add, value: in.substitute(term, own, refsOf(kept), slices.Concat(kept, s.reduced))})
+	return sum.result.At(refsOf(own)...).Load()
+}
+
+// whereItHasTerms is a part of the terms of s for use outside the sum. One of no terms reads nothing, and is 0 whatever that part is.
+func (s *stage) whereItHasTerms(part *ir.Expr) *ir.Expr {
+	for _, a := range s.reduced {
+		if a.Extent.Op != ir.Const {
+			part = onlyWhere(ir.Apply(ir.Lt, ir.Int(0), a.Extent), part)
+		}
+	}
+	return part
+}
+
+// onlyWhere is value, or 0 with nothing loaded.
+func onlyWhere(condition, value *ir.Expr) *ir.Expr {
+	loading := Containing(func(e *ir.Expr) bool { return e.Op == ir.Load }, value)
+	return ir.Apply(ir.Select, condition, maskedBy(condition, value, loading), ir.Number(value.Type.Elem, 0))
+}
