@@ -175,6 +175,13 @@ func TestAWideEpilogueLeavesAProductItsLanes(t *testing.T) {
 	}
 }
 
+func TestAComplexProductCopiesOnlyTheOperandWhoseSignsChange(t *testing.T) {
+	c := compilerFor(t, parse(t, shaped(complexMatmul+"\noutput(\"y\", y)", "f32", 64, 64, 64)), "cpu:avx2")
+	if len(c.kernels) != 2 || c.kernels[1].plan.X.Size != 128 || c.kernels[1].plan.K().Size != 128 {
+		t.Errorf("got\n%s", must(c.Explain(nil, "transforms")))
+	}
+}
+
 func TestATestOfWholeTermsStillBoundsThemAndProbesNothing(t *testing.T) {
 	c := compilerFor(t, parse(t, shaped(summing("where(r < count[0], a[i, r] * b[r, j], 0)")+"\noutput(\"y\", y)", "f32", 256, 256, 256)), "cpu:avx2")
 	if mask := c.kernels[0].plan.Mask; mask == nil || len(mask.To) != 1 || mask.Values != nil || mask.RowValues != nil {

@@ -102,6 +102,10 @@ def conv_channels_last(x: Tensor, w: Tensor) -> Tensor:
     return F.conv2d(x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2), padding=1).permute(0, 2, 3, 1).contiguous()
 
 
+def complex_product(a: Tensor, b: Tensor) -> Tensor:
+    return torch.view_as_real(torch.view_as_complex(a) @ torch.view_as_complex(b))
+
+
 GRAPHS = {
     "batch_norm": Workload(lambda x, gain, bias: F.batch_norm(x, None, None, gain, bias, training=True)),
     "causal_attention": Workload(lambda q, k, v: F.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)[0]),
@@ -113,6 +117,7 @@ GRAPHS = {
         lambda x: mean_of(square(with_edges(x))), {"separable": lambda out, x: separable_blur(out, with_edges(x))}
     ),
     "cluster_means": Workload(cluster_means),
+    "complex_product": Workload(complex_product),
     "conv_channels_last": Workload(conv_channels_last),
     "conv_few_filters": Workload(F.conv2d),
     "conv_grouped": Workload(lambda x, w: F.conv2d(x, w, padding=1, groups=len(w) // 64)),
@@ -164,6 +169,10 @@ GRAPHS = {
     ),
     "segment_sums": Workload(segment_sums),
     "spectral_mixing": Workload(lambda x, w: torch.einsum("bix,iox->box", x, w).contiguous(), {"bmm": spectral_mixing_by_bmm}),
+    "summed_products": Workload(
+        lambda x, dy: dy.flatten(0, 1).T @ x.flatten(0, 1),
+        cpu_ways={"oneDNN": lambda _, x, dy: onednn_linear(dy.flatten(0, 1).T, x.flatten(0, 1), None, "none")},
+    ),
     "ten_classes": Workload(lambda x: x.softmax(-1), {"across": lambda out, x: out.copy_(x.T.contiguous().softmax(0).T)}),
     "tiny_products": Workload(lambda a, x: (a * x[:, None]).sum(-1), {"bmm": lambda _, a, x: torch.bmm(a, x[..., None])[..., 0]}),
     "transposed_cast": Workload(lambda a, b: (a + b).to(torch.bfloat16).T.contiguous()),
@@ -171,6 +180,9 @@ GRAPHS = {
         lambda a, b: a.tril() @ b, cpu_ways={"oneDNN": lambda _, a, b: onednn_linear(a.tril(), b, None, "none")}
     ),
     "two_classes": Workload(lambda x, w, bias: torch.addmm(bias, x, w)),
+    "weighted_gram": Workload(
+        lambda x, w: (x.T * w) @ x, cpu_ways={"oneDNN": lambda _, x, w: onednn_linear(x.T * w, x, None, "none")}
+    ),
     "weighted_loss": Workload(
         lambda x, target, w: (w * (x - target).square()).sum(), {"mv": lambda _, x, target, w: ((x - target).square_() @ w).sum()}
     ),

@@ -23,12 +23,7 @@ func (in *inliner) interleave(s *stage) bool {
 			continue
 		}
 		k, part := s.reduced[0], in.axis("part", ir.Int(int64(len(summands))))
-		operands := summands[0]
-		for i, summand := range summands[1:] {
-			for side := range operands {
-				operands[side] = in.either(by(ir.Lt, part.Var.Ref(), int64(i+1)), operands[side], summand[side])
-			}
-		}
+		operands := sides{in.picked(summands, 0, part), in.picked(summands, 1, part)}
 		if slices.ContainsFunc(operands[:], func(e *ir.Expr) bool {
 			return Points(UsedBy(e, s.kept)) > min(Points(s.kept)/leastCheapReuse, mostInOperand/k.Size/part.Size)
 		}) {
@@ -42,6 +37,21 @@ func (in *inliner) interleave(s *stage) bool {
 		return true
 	}
 	return false
+}
+
+// picked is one side of the summand that part numbers. Neighbours in memory need no choice.
+func (in *inliner) picked(summands []sides, side int, part Axis) *ir.Expr {
+	first := summands[0][side]
+	operand, adjacent := first, first.Op == ir.Load && first.Mask == nil && len(first.Args) == 1 && in.byResult[first.Buffer] == nil
+	for i := int64(1); i < part.Size; i++ {
+		next := summands[i][side]
+		adjacent = adjacent && next == in.intern(first.Buffer.At(in.tidy(nil, by(ir.Add, first.Args[0], i))).Load())
+		operand = in.either(by(ir.Lt, part.Var.Ref(), i), operand, next)
+	}
+	if adjacent {
+		return first.Buffer.At(ir.Apply(ir.Add, first.Args[0], part.Var.Ref())).Load()
+	}
+	return operand
 }
 
 // summands lists the products that e adds up, or nothing if it is no sum of at most so many.
@@ -89,7 +99,7 @@ func (p *pool) either(condition, a, b *ir.Expr) *ir.Expr {
 	return p.intern(ir.Apply(ir.Select, condition, a, b))
 }
 
-// storedOperand is the load of an operand of s from a matrix for each point of the batch, which lies as its source does.
+// storedOperand is the load of an operand of s from a matrix for each point of the batch, which lies as its source does, if it is no such load yet.
 func (in *inliner) storedOperand(s *stage, operand, other *ir.Expr) *ir.Expr {
 	var batch, lines []Axis
 	for _, a := range UsedBy(operand, s.kept) {
@@ -102,6 +112,9 @@ func (in *inliner) storedOperand(s *stage, operand, other *ir.Expr) *ir.Expr {
 	liesAlongSum := func(load *ir.Expr) bool {
 		stride := in.program.Stride(load.Access().Offset(), s.reduced[0].Var)
 		return stride > 0 && stride < in.program.Stride(load.Access().Offset(), Longest(lines).Var)
+	}
+	if operand.Op == ir.Load && liesAlongSum(operand) {
+		return operand
 	}
 	own := slices.Concat(batch, s.reduced, lines)
 	if slices.ContainsFunc(Loads(operand), liesAlongSum) {
