@@ -146,6 +146,7 @@ rows, columns = input("rows", u8, [m, 1], range=(0, 256)).astype(i32), input("co
 	for seed, y := range []string{
 		"matmul(a - 128, b.T)",
 		"matmul(a, (b - columns).T)",
+		"compute([m, n], lambda i, j: reduce_sum([k], lambda r: (a[i, r] - rows[i, 0]) * (b[j, r] - 3)))",
 		"pad(matmul(a - rows, (b - columns).T), [(1, 1), (2, 0)])",
 		`matmul(a - scalar("zero", i32, 3), (b - columns).T)`,
 	} {
@@ -205,6 +206,17 @@ output("y", matmul(e / e.sum(axis=-1, keepdims=True), d.T))`, "bf16", 64, 64, 16
 		}
 		if err := agrees(c, nil, probes(t, g, verify.Options{})[:1]); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestDeepScoresOverSeveralAxesAreStored(t *testing.T) {
+	for depth, fused := range map[int]bool{64: true, 128: false} {
+		c := compilerFor(t, parse(t, shaped(`s = einsum("aib,ajb->ij", input("q", t, [4, m, k]), input("keys", t, [4, m, k]))
+e = exp(s - s.max(axis=1, keepdims=True))
+output("y", matmul(e / e.sum(axis=1, keepdims=True), input("v", t, [m, n])))`, "f16", 256, 64, depth)), "cuda:sm_90")
+		if (len(c.kernels) == 1) != fused {
+			t.Errorf("a depth of 4 x %d gives %d kernels", depth, len(c.kernels))
 		}
 	}
 }

@@ -114,7 +114,8 @@ func (m *running) tiles(x Axis) bool {
 
 // hasOneDepth reports whether one axis can stand for all that s reduces.
 func (in *inliner) hasOneDepth(s *stage) bool {
-	return len(s.reduced) == 1 || len(s.reduced) > 1 && in.program.Tier >= Terms && AreConstant(s.reduced[1:])
+	const largestHead = 256 // beyond which tensor cores cannot attend, and blocks of columns would each pay dearly for the scores
+	return len(s.reduced) == 1 || len(s.reduced) > 1 && in.program.Tier >= Terms && AreConstant(s.reduced[1:]) && Points(s.reduced) <= largestHead
 }
 
 // valueAt is what producer folds for the element that load names in reader, with along for all its reduced axes.
