@@ -34,7 +34,7 @@ func New(knobs []Knob, constraints []Constraint) (*Space, error) {
 			return nil, errors.New("a knob has no name")
 		case len(knob.Values) == 0:
 			return nil, fmt.Errorf("knob %s has no values: give it at least one", knob.Name)
-		case slices.Contains(s.names(), knob.Name):
+		case slices.ContainsFunc(s.knobs, func(k Knob) bool { return k.Name == knob.Name }):
 			return nil, fmt.Errorf("two knobs are named %s: rename one", knob.Name)
 		}
 		knob.Values = distinct(knob.Values)

@@ -52,8 +52,14 @@ func connected(count int, rules []Rule) (sets [][]int) {
 	return sets
 }
 
-func rulesWithin(set []int, rules []Rule) []Rule {
-	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return len(r.Axes) == 0 || !slices.Contains(set, r.Axes[0]) })
+// rulesWithin copies no others, as each of a thousand groups would hold on to room for all.
+func rulesWithin(set []int, rules []Rule) (within []Rule) {
+	for _, r := range rules {
+		if len(r.Axes) > 0 && slices.Contains(set, r.Axes[0]) {
+			within = append(within, r)
+		}
+	}
+	return within
 }
 
 func relabel(label []int, from, to int) {
