@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/internal/pairing"
 )
 
 // mostAsWritten is the number of terms up to which a sum is not rearranged to save time, so that small checks do not rest on the compiler's own algebra.
@@ -21,10 +22,10 @@ func factorings(sum, term *node) (ways [][2]*node) {
 		return ways
 	}
 	var regrouped [][2]*node
+	steps, one := stepsOf(term), &node{kind: graph.Const, elem: term.elem, float: 1, resolved: true}
 	for _, a := range sum.free {
-		one := &node{kind: graph.Const, elem: term.elem, float: 1, resolved: true}
 		factors := [2]*node{one, one}
-		for _, s := range stepsOf(term) {
+		for _, s := range steps {
 			side := &factors[1-truth(s.operand.dependsOn(a))]
 			if *side == one && s.kind == graph.Mul {
 				*side = s.operand
@@ -49,21 +50,16 @@ type step struct {
 
 // stepsOf lists the steps that make a term from 1.
 func stepsOf(term *node) []step {
-	const most = 32 // shared operands could multiply out to any number
-	steps := []step{{graph.Mul, term}}
-	for i := 0; i < len(steps) && len(steps) < most; {
-		switch n := steps[i].operand; {
-		case steps[i].kind == graph.Div || n.elem != term.elem:
-			i++
+	return pairing.Factors(step{graph.Mul, term}, func(s step) []step {
+		switch n := s.operand; {
+		case s.kind == graph.Div || n.elem != term.elem:
 		case n.kind == graph.Mul || n.kind == graph.Div:
-			steps = slices.Replace(steps, i, i+1, step{graph.Mul, n.args[0]}, step{n.kind, n.args[1]})
+			return []step{{graph.Mul, n.args[0]}, {n.kind, n.args[1]}}
 		case n.kind == graph.Neg:
-			steps = slices.Replace(steps, i, i+1, step{graph.Mul, n.args[0]}, step{graph.Mul, &node{kind: graph.Const, elem: n.elem, float: -1, resolved: true}})
-		default:
-			i++
+			return []step{{graph.Mul, n.args[0]}, {graph.Mul, &node{kind: graph.Const, elem: n.elem, float: -1, resolved: true}}}
 		}
-	}
-	return steps
+		return nil
+	})
 }
 
 // joinSums makes a large sum of sums one contraction, if it can be, as a table of its parts would be many times the size of its own.

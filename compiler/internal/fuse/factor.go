@@ -74,15 +74,20 @@ func divisorsOf(a Axis, values ...*ir.Expr) (divisors []int64) {
 
 // largestTile is the most points of two axes along which different operands are reused, or 0.
 func largestTile(value *ir.Expr, kept, reduced []Axis) (points int64) {
-	const enough = 64
 	for i, a := range kept {
 		for _, b := range kept[:i] {
-			if tile := min(a.Size, enough) * min(b.Size, enough); tile > points && Crossed(value, reduced, a.Var, b.Var) {
+			if tile := tilePoints(a, b); tile > points && Crossed(value, reduced, a.Var, b.Var) {
 				points = tile
 			}
 		}
 	}
 	return points
+}
+
+// tilePoints is how much of two axes a tile gains by.
+func tilePoints(a, b Axis) int64 {
+	const enough = 64
+	return min(a.Size, enough) * min(b.Size, enough)
 }
 
 // split makes two axes of each chosen one, the second of extent by. Index is the old axes in terms of the new.

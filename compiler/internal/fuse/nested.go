@@ -38,7 +38,7 @@ func (in *inliner) outweighsOperands(s *stage) bool {
 	const longest = 512
 	var read int64
 	for _, load := range Loads(s.value) {
-		read += min(Points(UsedBy(load, s.axes())), in.program.Eval(load.Buffer.Len(), nil))
+		read += in.elementsRead(load, s.axes())
 	}
 	return Points(s.reduced) <= longest && Points(s.kept) > read
 }

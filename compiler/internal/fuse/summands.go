@@ -120,8 +120,7 @@ func (in *inliner) storedOperand(s *stage, operand, other *ir.Expr) *ir.Expr {
 	if slices.ContainsFunc(Loads(operand), liesAlongSum) {
 		own = slices.Concat(batch, lines, s.reduced)
 	}
-	kept := in.standIns(own, s.axes())
-	stored := in.add(&stage{name: "operand", kept: kept, value: in.substitute(operand, own, refsOf(kept), kept)})
-	stored.result.Elem = cmp.Or(in.program.halfType(operand, operand), stored.result.Elem)
-	return in.intern(stored.result.At(refsOf(own)...).Load())
+	load := in.table("operand", operand, own, s.axes())
+	load.Buffer.Elem = cmp.Or(in.program.halfType(operand, operand), load.Buffer.Elem)
+	return load
 }

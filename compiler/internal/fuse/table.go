@@ -59,7 +59,7 @@ func (in *inliner) swapInTables(s *stage) (loads []*ir.Expr) {
 			}
 			own = append(Without(own, lanes), lanes)
 		}
-		swaps[part] = in.table(part, own, axes)
+		swaps[part] = in.table("table", part, own, axes)
 		loads = append(loads, swaps[part])
 		if isOperand {
 			swaps[part] = in.showingZeros(part, swaps[part])
@@ -109,9 +109,9 @@ func (in *inliner) isDear(part *ir.Expr, axes []Axis) bool {
 }
 
 // table is the load of value from a stage over its own axes.
-func (in *inliner) table(value *ir.Expr, own, axes []Axis) *ir.Expr {
+func (in *inliner) table(name string, value *ir.Expr, own, axes []Axis) *ir.Expr {
 	kept := in.standIns(own, axes)
-	table := in.add(&stage{name: "table", kept: kept, value: in.substitute(value, own, refsOf(kept), kept)})
+	table := in.add(&stage{name: name, kept: kept, value: in.substitute(value, own, refsOf(kept), kept)})
 	return in.intern(table.result.At(refsOf(own)...).Load())
 }
 

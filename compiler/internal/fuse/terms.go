@@ -18,14 +18,14 @@ func (in *inliner) regroupTerms(outputs []*stage) {
 	if in.program.Tier < Terms {
 		return
 	}
-	standIns := map[*stage]*ir.Expr{}
+	replacements := map[*stage]*ir.Expr{}
 	for _, s := range in.ordered(outputs) {
-		in.readStandIns(s, standIns)
+		in.readReplacements(s, replacements)
 		if !s.isSum() || s.turned || len(s.kept) < 2 || in.findScatter(s.fold, s.value, s.kept, s.reduced) != nil {
 			continue
 		}
-		if standIn := cmp.Or(in.scaledAfterwards(s), in.withoutZeroPoints(s)); standIn != nil {
-			standIns[s], in.program.Shortcuts["terms"] = standIn, true
+		if replacement := cmp.Or(in.scaledAfterwards(s), in.withoutZeroPoints(s)); replacement != nil {
+			replacements[s], in.program.Shortcuts["terms"] = replacement, true
 		} else if s.value.Type.Elem.IsFloat() {
 			in.regroup(s)
 		}
@@ -63,13 +63,12 @@ type grouping struct {
 	stage  *stage
 	along  [2]map[*ir.Expr]bool
 	points int64
-	own    [2][]Axis // of the loads along each
+	term   *ir.Expr
 	done   map[*ir.Expr]sides
 }
 
 // groupings lists those of all tiles of s, the largest first.
 func (in *inliner) groupings(s *stage, term *ir.Expr) (all []*grouping) {
-	const enough = 64
 	var long []Axis
 	var users []map[*ir.Expr]bool
 	for _, a := range slices.Backward(s.kept) {
@@ -79,25 +78,22 @@ func (in *inliner) groupings(s *stage, term *ir.Expr) (all []*grouping) {
 	}
 	for x := range long {
 		for y := x + 1; y < len(long); y++ {
-			g := &grouping{inliner: in, stage: s, along: [2]map[*ir.Expr]bool{users[y], users[x]}, done: map[*ir.Expr]sides{}}
-			g.points = min(long[x].Size, enough) * min(long[y].Size, enough)
-			for _, load := range Loads(term) {
-				for side, along := range g.along {
-					if along[load] {
-						g.own[side] = g.withAxesOf(g.own[side], load)
-					}
-				}
-			}
-			all = append(all, g)
+			all = append(all, &grouping{inliner: in, stage: s, term: term, along: [2]map[*ir.Expr]bool{users[y], users[x]},
+				points: tilePoints(long[x], long[y]), done: map[*ir.Expr]sides{}})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *grouping) int { return int(b.points - a.points) })
 	return all
 }
 
-func (g *grouping) withAxesOf(axes []Axis, e *ir.Expr) []Axis {
-	used := UsedBy(e, g.stage.axes())
-	return slices.DeleteFunc(g.stage.axes(), func(a Axis) bool { return !slices.Contains(axes, a) && !slices.Contains(used, a) })
+// operandSize is the points of the axes that e and the loads of a side use, and whether e adds to those.
+func (g *grouping) operandSize(side int, e *ir.Expr) (points int64, grows bool) {
+	pointsOf := func(parts []*ir.Expr) int64 {
+		return Points(slices.DeleteFunc(g.stage.axes(), func(a Axis) bool { return len(Users(a.Var, parts...)) == 0 }))
+	}
+	loads := slices.DeleteFunc(Loads(g.term), func(load *ir.Expr) bool { return !g.along[side][load] })
+	points = pointsOf(append(loads, e))
+	return points, points > pointsOf(loads)
 }
 
 func (g *grouping) mixes(e *ir.Expr) bool { return g.along[0][e] && g.along[1][e] }
@@ -112,8 +108,9 @@ func (g *grouping) sideFor(e *ir.Expr) int {
 	if side := slices.IndexFunc(g.along[:], func(along map[*ir.Expr]bool) bool { return along[e] }); side >= 0 {
 		return side
 	}
-	rows, columns := Points(g.withAxesOf(g.own[0], e)), Points(g.withAxesOf(g.own[1], e))
-	if grows := [2]bool{rows > Points(g.own[0]), columns > Points(g.own[1])}; grows[0] && !grows[1] || grows[0] == grows[1] && columns < rows {
+	rows, rowsGrow := g.operandSize(0, e)
+	columns, columnsGrow := g.operandSize(1, e)
+	if rowsGrow && !columnsGrow || rowsGrow == columnsGrow && columns < rows {
 		return 1
 	}
 	return 0

@@ -79,7 +79,7 @@ func (in *inliner) mostlyAlong(axes []Axis, loads []*ir.Expr) (along Axis) {
 		var bytes float64
 		for _, load := range loads {
 			if load.Buffer.Memory == ir.Global && in.program.Stride(load.Access().Offset(), a.Var) == 1 {
-				bytes += float64(min(Points(UsedBy(load, axes)), in.program.Eval(load.Buffer.Len(), nil))) * float64(load.Buffer.Elem.Bytes())
+				bytes += float64(in.elementsRead(load, axes)) * float64(load.Buffer.Elem.Bytes())
 			}
 		}
 		if bytes >= most {
@@ -87,6 +87,11 @@ func (in *inliner) mostlyAlong(axes []Axis, loads []*ir.Expr) (along Axis) {
 		}
 	}
 	return along
+}
+
+// elementsRead is the most distinct elements that a load takes over axes.
+func (in *inliner) elementsRead(load *ir.Expr, axes []Axis) int64 {
+	return min(Points(UsedBy(load, axes)), in.program.Eval(load.Buffer.Len(), nil))
 }
 
 // crossing lists the axes of a load with along last, if it is worth turning so that it lies that way.

@@ -6,20 +6,20 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-// A stand-in takes the place of a sum. It is arithmetic on other sums, in terms of the kept axes, which each reader does for itself.
+// A replacement takes the place of a sum. It is arithmetic on other sums, in terms of the kept axes, which each reader does for itself.
 // The contraction is its last load, so that this comes last among the kernels and takes the reader as its epilogue.
 
-// readStandIns has s read those in place of their stages.
-func (in *inliner) readStandIns(s *stage, standIns map[*stage]*ir.Expr) {
-	if len(standIns) == 0 {
+// readReplacements has s read those in place of their stages.
+func (in *inliner) readReplacements(s *stage, replacements map[*stage]*ir.Expr) {
+	if len(replacements) == 0 {
 		return
 	}
 	s.value = ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
 		producer := in.byResult[e.Buffer]
-		if standIns[producer] == nil {
+		if replacements[producer] == nil {
 			return in.intern(e)
 		}
-		value := in.substitute(standIns[producer], producer.kept, e.Args, nil)
+		value := in.substitute(replacements[producer], producer.kept, e.Args, nil)
 		if e.Mask != nil {
 			value = onlyWhere(e.Mask, value)
 		}
