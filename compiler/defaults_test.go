@@ -296,3 +296,12 @@ func TestUnalignedRowsKeepAsManyBytesInFlightOnAGPU(t *testing.T) {
 		t.Errorf("a block of one row gives %s, error %v", s, err)
 	}
 }
+
+func TestResultsThatFitTheCacheAreAlsoTriedWithoutStreaming(t *testing.T) {
+	for side, want := range map[int]bool{2304: true, 4096: false} {
+		c := compilerFor(t, parse(t, fmt.Sprintf(`output("y", input("a", f32, [%d, 1]) * input("b", f32, [%[1]d]))`, side)), "cpu:avx2")
+		if !c.Default()["stream"].Bool() || slices.ContainsFunc(c.Alternatives(), func(s space.Schedule) bool { return !s["stream"].Bool() }) != want {
+			t.Errorf("%d rows have the default %s, and the alternatives %v", side, c.Default(), c.Alternatives())
+		}
+	}
+}
