@@ -52,7 +52,9 @@ const (
 	// more factors known to fit 16 bits, the exponential of a log-softmax as a softmax, more powers by roots,
 	// and the lanes of a product whatever its epilogue.
 	Terms
-	Highest = Terms
+	// Weights has attention with a late scale, with no maximum or with no softmax, and scans and scatters whose mask is a factor.
+	Weights
+	Highest = Weights
 )
 
 // Program is a graph as kernels that run in order.

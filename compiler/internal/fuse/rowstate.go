@@ -19,7 +19,7 @@ func (in *inliner) replace(stages []*stage, found []*running) {
 	for _, m := range found {
 		s := m.stage
 		s.softmax, s.value = in.newSoftmax(m), in.intern(ir.Apply(ir.Mul, m.weight, m.values))
-		if in.program.AsWritten() {
+		if in.program.AsWritten() || m.ownTop != nil {
 			continue
 		}
 		offer := func(written *ir.Expr, local *ir.Buffer) {
@@ -29,7 +29,10 @@ func (in *inliner) replace(stages []*stage, found []*running) {
 			reduction := in.byResult[written.Buffer]
 			states[reduction] = append(states[reduction], rowState{m, written, offered})
 		}
-		if offer(m.top, s.softmax.Top); m.total != nil {
+		if m.top != nil {
+			offer(m.top, s.softmax.Top)
+		}
+		if m.total != nil {
 			offer(m.total, s.softmax.Total)
 		}
 	}

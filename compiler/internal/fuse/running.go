@@ -1,17 +1,29 @@
 package fuse
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
 // Softmax runs along a contraction's reduced axis. Its weights are the exponentials of the scores less the greatest of their row.
+// If it has no Top, they are the scores themselves, and it has a Total only if the graph sums them.
 type Softmax struct {
 	Scores     *Kernel    // its store names no real buffer: see Weight
 	Top, Total *ir.Buffer // of rank 0: a row's greatest score and the sum of its weights, which Scale and the epilogue may load
 	Thinned    *ir.Expr   // what the contraction takes in place of a weight, as after dropout
 	Scale      *ir.Expr   // multiplies the row's finished sums
+	temper     step       // if set, it scales a score's gap to the Top by a positive constant
+}
+
+// Exponent is that of the weight of a score, in a row with the given top.
+func (s *Softmax) Exponent(score, top *ir.Expr) *ir.Expr {
+	gap := ir.Apply(ir.Gap, score, top)
+	if s.temper.node != nil {
+		return s.temper.of(gap)
+	}
+	return gap
 }
 
 // Weight is the node of a kernel with a Softmax that stands for its weights.
@@ -25,7 +37,9 @@ type running struct {
 	depth         Axis
 	product       Reduction
 
-	top, total *ir.Expr // as the stage loads them; total is nil if the graph never sums the weights
+	top, total *ir.Expr // as the stage loads them, or nil if the graph has no such thing
+	ownTop     *ir.Expr // stands for a maximum that the graph does not subtract: see withOwnTop
+	temper     step
 
 	score, weight, thinned, scale, values *ir.Expr
 }
@@ -54,6 +68,9 @@ func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
 		}
 		before := len(found)
 		if found = slices.DeleteFunc(found, func(m *running) bool { return slices.Contains(order, m.source) }); len(found) == before {
+			if slices.ContainsFunc(found, func(m *running) bool { return m.top == nil }) {
+				in.program.Shortcuts["weights"] = true
+			}
 			return order
 		}
 		for _, s := range stages {
@@ -67,22 +84,19 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 	if s.fold != ir.Add || len(s.reduced) != 1 {
 		return nil
 	}
-	k := s.reduced[0]
-	folds := in.foldsAlong(s, k)
-	weight, steps := stepsFrom(func(e *ir.Expr) bool { return isWeight(e, folds) }, s.value, mostSteps)
+	folds := in.foldsAlong(s, s.reduced[0])
+	weight, steps := stepsFrom(func(e *ir.Expr) bool { gap, _ := in.gapIn(e, folds); return gap != nil }, s.value, mostSteps)
 	if weight == nil {
-		return nil
+		return in.findWithoutTop(s, readers)
 	}
-	f, top := weight.Args[0].Args[0], weight.Args[0].Args[1]
-	products := slices.DeleteFunc(Loads(f), func(load *ir.Expr) bool {
-		producer := in.byResult[load.Buffer]
-		return producer == nil || !in.hasOneDepth(producer) || !in.isContraction(producer) || !Users(k.Var, load)[load]
-	})
+	gap, temper := in.gapIn(weight, folds)
+	f, top := gap.Args[0], gap.Args[1]
+	products := in.productsIn(s, f)
 	if len(products) != 1 || products[0].Mask != nil {
 		return nil
 	}
 	m := in.newRunning(s, f, products[0])
-	m.top = top
+	m.top, m.temper = top, temper
 	for _, reader := range readers[in.byResult[top.Buffer]] {
 		if reader.fold == ir.Add && slices.Equal(reader.kept, in.byResult[top.Buffer].kept) {
 			if total := in.intern(reader.result.At(top.Args...).Load()); folds(total, ir.Add, weight) {
@@ -96,8 +110,33 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 	return m
 }
 
+// gapIn is the f - max(f) that e is the exponential of, with the step that scales it first, if any. It is nil if e is no such weight.
+func (in *inliner) gapIn(e *ir.Expr, folds foldTest) (gap *ir.Expr, temper step) {
+	if isWeight(e, folds) {
+		return e.Args[0], step{}
+	}
+	if e.Op != ir.Exp || in.program.Tier < Weights {
+		return nil, step{}
+	}
+	if temper = scaling(e.Args[0]); temper.node != nil && isWeight(ir.Apply(ir.Exp, temper.input()), folds) {
+		return temper.input(), temper
+	}
+	return nil, step{}
+}
+
+// productsIn lists the loads in f, a part of the term of s, that may be its scores.
+func (in *inliner) productsIn(s *stage, f *ir.Expr) []*ir.Expr {
+	return slices.DeleteFunc(Loads(f), func(load *ir.Expr) bool {
+		producer := in.byResult[load.Buffer]
+		return producer == nil || !in.hasOneDepth(producer) || !in.isContraction(producer) || !Users(s.reduced[0].Var, load)[load]
+	})
+}
+
+// A foldTest reports whether a load is that fold of a value.
+type foldTest func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool
+
 // foldsAlong gives the test of whether a load of s is a fold of some value of s, along one of its axes.
-func (in *inliner) foldsAlong(s *stage, along Axis) func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool {
+func (in *inliner) foldsAlong(s *stage, along Axis) foldTest {
 	return func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool {
 		producer := in.byResult[load.Buffer]
 		return producer != nil && producer.fold == fold && load.Mask == nil && len(producer.reduced) == 1 && ir.Equal(producer.reduced[0].Extent, along.Extent) &&
@@ -112,9 +151,11 @@ func (m *running) tiles(x Axis) bool {
 	})
 }
 
+// Beyond largestHead, tensor cores cannot attend, and blocks of columns would each pay dearly for the scores.
+const largestHead = 256
+
 // hasOneDepth reports whether one axis can stand for all that s reduces.
 func (in *inliner) hasOneDepth(s *stage) bool {
-	const largestHead = 256 // beyond which tensor cores cannot attend, and blocks of columns would each pay dearly for the scores
 	return len(s.reduced) == 1 || len(s.reduced) > 1 && in.program.Tier >= Terms && AreConstant(s.reduced[1:]) && Points(s.reduced) <= largestHead
 }
 
@@ -153,8 +194,17 @@ func (in *inliner) newRunning(s *stage, f, load *ir.Expr) *running {
 
 func (in *inliner) newSoftmax(m *running) *Softmax {
 	elem := m.weight.Type.Elem
-	softmax := &Softmax{Top: ir.NewBuffer("row_top", elem, ir.Private), Total: ir.NewBuffer("row_total", elem, ir.Private), Thinned: in.intern(m.thinned)}
-	softmax.Scale = in.swapping(map[*ir.Expr]*ir.Expr{m.top: softmax.Top.At().Load(), m.total: softmax.Total.At().Load()})(m.scale)
+	softmax := &Softmax{Top: ir.NewBuffer("row_top", elem, ir.Private), Total: ir.NewBuffer("row_total", elem, ir.Private), Thinned: in.intern(m.thinned), temper: m.temper}
+	top, total := softmax.Top.At().Load(), softmax.Total.At().Load()
+	switch {
+	case m.ownTop != nil:
+		total = ir.Apply(ir.Mul, ir.Apply(ir.Exp, top), total)
+	case m.top == nil && m.total == nil:
+		softmax.Top, softmax.Total = nil, nil
+	case m.top == nil:
+		softmax.Top = nil
+	}
+	softmax.Scale = in.swapping(map[*ir.Expr]*ir.Expr{cmp.Or(m.top, m.ownTop): top, m.total: total})(m.scale)
 	softmax.Scores = &Kernel{Name: "scores", Outer: m.axes, Phases: []*Phase{
 		{Inner: []Axis{m.depth}, Reductions: []Reduction{m.product}},
 		{Stores: []Store{{To: m.weight.Access(), Value: m.score}}},
@@ -168,7 +218,7 @@ func (s *Softmax) mapped(f func(*ir.Expr) *ir.Expr) *Softmax {
 		return nil
 	}
 	scores := &Kernel{Name: s.Scores.Name, Outer: s.Scores.Outer, Phases: []*Phase{s.Scores.Phases[0].Map(f), s.Scores.Phases[1].Map(f)}}
-	return &Softmax{Scores: scores, Top: s.Top, Total: s.Total, Thinned: f(s.Thinned), Scale: f(s.Scale)}
+	return &Softmax{Scores: scores, Top: s.Top, Total: s.Total, Thinned: f(s.Thinned), Scale: f(s.Scale), temper: s.temper}
 }
 
 // values lists what s computes beside its contraction, or nothing if it is nil.

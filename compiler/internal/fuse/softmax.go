@@ -6,8 +6,8 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-// isWeight reports whether e is exp(f - max(f)). Folds says whether a load is that fold of a value.
-func isWeight(e *ir.Expr, folds func(load *ir.Expr, fold ir.Op, value *ir.Expr) bool) bool {
+// isWeight reports whether e is exp(f - max(f)).
+func isWeight(e *ir.Expr, folds foldTest) bool {
 	return e.Op == ir.Exp && e.Args[0].Op == ir.Sub && folds(e.Args[0].Args[1], ir.Max, e.Args[0].Args[0])
 }
 

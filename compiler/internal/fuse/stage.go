@@ -84,6 +84,7 @@ func (in *inliner) stageOutputs() []*stage {
 		to := in.program.Outputs[i].At(in.tidy(site.scope, in.offset(in.layout(i, v), index)))
 		outputs = append(outputs, &stage{name: in.graph.OutputName(i), kept: kept, value: site.element(v, index, false), output: &to})
 	}
+	in.scaleBeforeTops(outputs)
 	in.divideWeights(outputs)
 	in.joinSums(outputs)
 	in.computeOnDemand(outputs)

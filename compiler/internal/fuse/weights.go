@@ -1,6 +1,7 @@
 package fuse
 
 import (
+	"math"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/ir"
@@ -21,6 +22,20 @@ func (s step) operand() *ir.Expr {
 		return s.node.Args[1]
 	}
 	return s.node.Args[0]
+}
+
+func (s step) input() *ir.Expr { return s.node.Args[s.through] }
+
+// scaling is e as a product with a positive constant, or a quotient by one. Such a step keeps the order of its inputs.
+func scaling(e *ir.Expr) step {
+	for i := range e.Args {
+		if s := (step{e, i}); e.Op == ir.Mul || e.Op == ir.Div && i == 0 {
+			if c := s.operand(); c.Op == ir.Const && c.Float > 0 && !math.IsInf(c.Float, 1) {
+				return s
+			}
+		}
+	}
+	return step{}
 }
 
 // of is the step taken with another weight.
@@ -54,6 +69,9 @@ func (m *running) share(steps []step) bool {
 	k, one := m.stage.reduced[0], ir.Number(m.weight.Type.Elem, 1)
 	var values *ir.Expr
 	scale, thinned, drops := one, m.weight, false
+	if m.ownTop != nil {
+		scale = ir.Apply(ir.Exp, m.ownTop)
+	}
 	for _, s := range steps {
 		operand, chooses := s.operand(), s.node.Op == ir.Select
 		uses := func(a Axis) bool { return Users(a.Var, operand)[operand] }

@@ -144,29 +144,41 @@ func (a attention) weighRow(at point, scores warpTile, row fragmentRow) stmts {
 			return choose(valid, append(body, store(score, values[0])), stmts{store(score, outside)})
 		})
 	}
+	score := func(here point, product *ir.Expr) (stmts, []*ir.Expr) {
+		return here.compute(map[*ir.Buffer]*ir.Expr{scores.sweeps[0].Reductions[0].Result: product}, scores.sweeps[1].Stores[0].Value)
+	}
+	softmax, nothing := a.Kernel.Softmax, ir.Number(graph.F32, 0)
+	var thin stmts
+	if softmax.Thinned != a.Kernel.Weight() {
+		thin = update(nothing, func(here point, weight *ir.Expr) (stmts, []*ir.Expr) {
+			return here.compute(map[*ir.Buffer]*ir.Expr{a.Kernel.Weight().Buffer: weight}, softmax.Thinned)
+		})
+	}
+	if !a.shifts() {
+		body := update(nothing, score)
+		if softmax.Total != nil {
+			body = append(body, scores.inRow(row, func(weight ir.Access, _ *ir.Expr) stmts { return stmts{fold(ir.Add, total, weight.Load())} })...)
+		}
+		return append(body, thin...)
+	}
 	body, before := bind(nil, "before", top.Load())
-	body = slices.Concat(body,
-		update(fuse.Identity(ir.Max, graph.F32), func(here point, product *ir.Expr) (stmts, []*ir.Expr) {
-			return here.compute(map[*ir.Buffer]*ir.Expr{scores.sweeps[0].Reductions[0].Result: product}, scores.sweeps[1].Stores[0].Value)
-		}),
+	body = slices.Concat(body, update(fuse.Identity(ir.Max, graph.F32), score),
 		scores.inRow(row, func(score ir.Access, _ *ir.Expr) stmts { return stmts{fold(ir.Max, top, score.Load())} }),
 		foldAlongRow(ir.Max, top))
 	body, shift := bind(body, "shift", shiftFor(top.Load()))
-	body, shrink := bind(body, "shrink", decay(before, shift))
+	body, shrink := bind(body, "shrink", a.weight(before, shift))
 	body = append(append(body, fold(ir.Mul, total, shrink)), scores.inRow(row, func(score ir.Access, _ *ir.Expr) stmts {
-		return stmts{store(score, ir.Apply(ir.Weight, ir.Apply(ir.Gap, score.Load(), shift))), fold(ir.Add, total, score.Load())}
+		return stmts{store(score, ir.Apply(ir.Weight, softmax.Exponent(score.Load(), shift))), fold(ir.Add, total, score.Load())}
 	})...)
-	if thinned := a.Kernel.Softmax.Thinned; thinned != a.Kernel.Weight() {
-		body = append(body, update(ir.Number(graph.F32, 0), func(here point, weight *ir.Expr) (stmts, []*ir.Expr) {
-			return here.compute(map[*ir.Buffer]*ir.Expr{a.Kernel.Weight().Buffer: weight}, thinned)
-		})...)
-	}
-	body, shrink = bind(body, "factor", a.shrinkOfSums(shrink))
+	body, shrink = bind(append(body, thin...), "factor", a.shrinkOfSums(shrink))
 	return append(body, a.inRow(row, func(sum ir.Access, _ *ir.Expr) stmts { return stmts{fold(ir.Mul, sum, shrink)} })...)
 }
 
 // publish hands each row's maximum and total to the threads that will store it.
 func (a attention) publish() stmts {
+	if a.Kernel.Softmax.Total == nil {
+		return nil
+	}
 	return a.ownRows(func(row fragmentRow) stmts {
 		total := a.totals.At(row.slot)
 		return append(foldAlongRow(ir.Add, total), when(equal(by(ir.Mod, a.lane, 4), zero), stmts{

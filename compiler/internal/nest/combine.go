@@ -35,8 +35,12 @@ func (b *builder) combineParts() (before, after stmts) {
 		gather.Reductions = append(gather.Reductions, fuse.Reduction{Result: r.Result, Fold: r.Fold, Value: saved(r.Result)})
 	}
 	phases := []*fuse.Phase{gather, b.sweeps[1].Phase}
-	if softmax := b.Kernel.Softmax; softmax != nil {
+	switch softmax := b.Kernel.Softmax; {
+	case softmax == nil:
+	case softmax.Top != nil:
 		phases = b.joinSoftmax(gather.Reductions[0], saved(softmax.Top), saved(softmax.Total))
+	case softmax.Total != nil:
+		gather.Reductions = append(gather.Reductions, fuse.Reduction{Result: softmax.Total, Fold: ir.Add, Value: saved(softmax.Total)})
 	}
 	b.sweeps[1].Phase = save
 	return before, b.helper("finish_", phases...)
@@ -55,7 +59,7 @@ func (b *builder) tileOrder() []fuse.Axis {
 func (b *builder) joinSoftmax(sum fuse.Reduction, tops, totals *ir.Expr) []*fuse.Phase {
 	softmax, parts := b.Kernel.Softmax, []fuse.Axis{b.part}
 	top := softmax.Top.At().Load()
-	shrink := decay(tops, shiftFor(top))
+	shrink := b.weight(tops, shiftFor(top))
 	sum.Value = ir.Apply(ir.Mul, sum.Value, shrink)
 	poisoned := fuse.Replacing(softmax.Total, unlessAllMasked(top, softmax.Total.At().Load()))
 	scaled := fuse.Replacing(sum.Result, ir.Apply(ir.Mul, sum.Result.At().Load(), unlessAllMasked(top, softmax.Scale)))

@@ -9,7 +9,7 @@ import (
 
 // shrink brings the sums of a running softmax to the scale of the new weights.
 func (t *tile) shrink(sums *ir.Buffer) stmts {
-	if t.running == nil {
+	if !t.shifts() {
 		return nil
 	}
 	return t.scale(sums, func(row element) (stmts, *ir.Expr) { return nil, t.stateOf(t.running.shrink, row) })
@@ -17,7 +17,7 @@ func (t *tile) shrink(sums *ir.Buffer) stmts {
 
 // shrunk is shrink for one sum of a row. A row past the end has no state.
 func (t *tile) shrunk(sum *ir.Expr, row element) *ir.Expr {
-	if t.running == nil {
+	if !t.shifts() {
 		return sum
 	}
 	return ir.Apply(ir.Mul, sum, tidy(ir.Apply(ir.Select, row.valid, t.stateOf(t.running.shrink, row), ir.Number(sum.Type.Elem, 1))))
@@ -25,7 +25,7 @@ func (t *tile) shrunk(sum *ir.Expr, row element) *ir.Expr {
 
 // normalise gives the finished sums of a running softmax the scale of their rows. Parts of a row wait for joinSoftmax.
 func (t *tile) normalise(sums *ir.Buffer) stmts {
-	if t.running == nil || t.part.Size > 1 {
+	if !t.shifts() || t.part.Size > 1 {
 		return nil
 	}
 	return t.scale(sums, func(row element) (stmts, *ir.Expr) {
@@ -55,12 +55,15 @@ func (t *tile) stateOf(state *ir.Buffer, row element) *ir.Expr {
 	return state.At(horner(row.step, t.y.Step(), row.offset)).Load()
 }
 
-// rowState is the greatest score of a finished row and the total of its weights. It is nil without a running softmax.
+// rowState is the greatest score of a finished row and the total of its weights. It has only those that a running softmax keeps.
 func (t *tile) rowState(row element) map[*ir.Buffer]*ir.Expr {
-	if t.running == nil {
+	if t.running == nil || t.Kernel.Softmax.Total == nil {
 		return nil
 	}
 	top, total := t.stateOf(t.running.top, row), t.stateOf(t.running.total, row)
+	if !t.shifts() {
+		return map[*ir.Buffer]*ir.Expr{t.Kernel.Softmax.Total: total}
+	}
 	if t.part.Size <= 1 {
 		total = unlessAllMasked(top, total)
 	}

@@ -68,7 +68,10 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 			scores.endOf = func(row *ir.Expr) *ir.Expr { return horner(ceilDiv(endOf(row), step), step, zero) }
 		}
 	}
-	body := slices.Concat(scores.steps(at), sweeps.steps(at))
+	body := scores.steps(at)
+	if len(sweeps.sweeps) > 1 {
+		body = append(body, sweeps.steps(at)...)
+	}
 	return stmts{&ir.Block{Body: append(scores.shared, body...)}}
 }
 
@@ -81,29 +84,41 @@ func (b *builder) inside(p *schedule.Plan, c schedule.Config, rows *span, run cu
 
 // weighing is the phases that turn a row of scores into weights, and bring the row's state up to date.
 func (b *builder) weighing(score ir.Access, row, first *ir.Expr) []*fuse.Phase {
-	r, elem := b.running, score.Buffer.Elem
+	r, softmax, elem := b.running, b.Kernel.Softmax, score.Buffer.Elem
 	least, nothing := fuse.Identity(ir.Max, elem), ir.Number(elem, 0)
 	greatest, sum := ir.NewBuffer("greatest", elem, ir.Private), ir.NewBuffer("sum", elem, ir.Private)
-	before := ir.Apply(ir.Select, first, least, r.top.At(row).Load())
-	top := ir.Apply(ir.Max, before, greatest.At().Load())
-	shift := shiftFor(top)
-	shrink := decay(before, shift)
-	total := ir.Apply(ir.Add, ir.Apply(ir.Mul, ir.Apply(ir.Select, first, nothing, r.total.At(row).Load()), shrink), sum.At().Load())
-	along := []fuse.Axis{b.K()}
-	phases := []*fuse.Phase{
-		{Inner: along, Reductions: []fuse.Reduction{{Result: greatest, Fold: ir.Max, Value: score.Load()}}},
-		{Inner: along, Stores: []fuse.Store{{To: score, Value: decay(score.Load(), shift), InPlace: true}}},
-		{Inner: along, Reductions: []fuse.Reduction{{Result: sum, Fold: ir.Add, Value: score.Load()}}},
+	along, total := []fuse.Axis{b.K()}, ir.Apply(ir.Select, first, nothing, r.total.At(row).Load())
+	replace := func(value *ir.Expr) *fuse.Phase {
+		return &fuse.Phase{Inner: along, Stores: []fuse.Store{{To: score, Value: value, InPlace: true}}}
 	}
-	if b.Kernel.Softmax.Thinned != b.Kernel.Weight() {
-		phases = append(phases, &fuse.Phase{Inner: along, Stores: []fuse.Store{{To: score, Value: b.thinned(score.Load()), InPlace: true}}})
+	var phases []*fuse.Phase
+	var state []fuse.Store
+	if softmax.Top != nil {
+		before := ir.Apply(ir.Select, first, least, r.top.At(row).Load())
+		top := ir.Apply(ir.Max, before, greatest.At().Load())
+		shift := shiftFor(top)
+		shrink := b.weight(before, shift)
+		total = ir.Apply(ir.Mul, total, shrink)
+		phases = []*fuse.Phase{{Inner: along, Reductions: []fuse.Reduction{{Result: greatest, Fold: ir.Max, Value: score.Load()}}}, replace(b.weight(score.Load(), shift))}
+		state = []fuse.Store{{To: r.top.At(row), Value: top, InPlace: true}, {To: r.shrink.At(row), Value: b.shrinkOfSums(shrink), InPlace: true}}
 	}
-	return append(phases, &fuse.Phase{Stores: []fuse.Store{
-		{To: r.top.At(row), Value: top, InPlace: true},
-		{To: r.total.At(row), Value: total, InPlace: true},
-		{To: r.shrink.At(row), Value: b.shrinkOfSums(shrink), InPlace: true},
-	}})
+	if softmax.Total != nil {
+		phases = append(phases, &fuse.Phase{Inner: along, Reductions: []fuse.Reduction{{Result: sum, Fold: ir.Add, Value: score.Load()}}})
+		state = slices.Insert(state, min(1, len(state)), fuse.Store{To: r.total.At(row), Value: ir.Apply(ir.Add, total, sum.At().Load()), InPlace: true})
+	}
+	if softmax.Thinned != b.Kernel.Weight() {
+		phases = append(phases, replace(b.thinned(score.Load())))
+	}
+	return append(phases, &fuse.Phase{Stores: state})
 }
+
+// weight is that of a score in a row with the given top.
+func (b *builder) weight(score, top *ir.Expr) *ir.Expr {
+	return ir.Apply(ir.Decay, b.Kernel.Softmax.Exponent(score, top))
+}
+
+// shifts reports whether there is a running softmax, with a top that its weights are relative to.
+func (b *builder) shifts() bool { return b.running != nil && b.Kernel.Softmax.Top != nil }
 
 // shrinkOfSums keeps a NaN score from spoiling the sums of a row that drops all its weights.
 func (b *builder) shrinkOfSums(shrink *ir.Expr) *ir.Expr {

@@ -114,8 +114,9 @@ func (p *Plan) optionalMatrixAdvice() []Rule {
 
 // splitsWeights reports whether two halves of the 16-bit type t can stand for the weights of 16-bit scores.
 // f16 has the range for them only while they are at most 1, and bf16 has the bits only for 16-bit results.
+// Weights with no top may be infinite, or exact integers of more bits.
 func (p *Plan) splitsWeights(t graph.DType) bool {
-	if !p.Scores.matrices() {
+	if !p.Scores.matrices() || p.Kernel.Softmax.Top == nil {
 		return false
 	}
 	if t == graph.F16 {

@@ -33,7 +33,11 @@ func (p *Plan) newMask() *Mask {
 func (p *Plan) findMask() *Mask {
 	m := p.newMask()
 	m.Values = p.Sweeps[0].Reductions[0].Value.Args[1]
-	m.unmasked(p.Scores.Sweeps[1].Stores[0].Value)
+	if score := p.Scores.Sweeps[1].Stores[0].Value; p.Kernel.Softmax.Top != nil {
+		m.unmasked(score, math.Inf(-1))
+	} else {
+		m.unmasked(score, 0)
+	}
 	if len(m.From)+len(m.To) == 0 || fuse.Users(p.Y.Var, m.Values)[m.Values] {
 		return nil
 	}
@@ -84,13 +88,13 @@ func (m *Mask) staysZero(zero *ir.Expr) bool {
 	return true
 }
 
-// unmasked notes what must hold for score not to be minus infinity.
-func (m *Mask) unmasked(score *ir.Expr) {
+// unmasked notes what must hold for score not to be blank, which is minus infinity or 0.
+func (m *Mask) unmasked(score *ir.Expr, blank float64) {
 	if !score.Type.Elem.IsFloat() {
 		return
 	}
 	for i, arg := range score.Args {
-		var passes bool // its minus infinity on. A sum does not: its other term may be NaN
+		var passes bool // its blank on. A sum does not: its other term may be NaN
 		switch score.Op {
 		case ir.Cast, ir.RoundF16, ir.RoundBF16:
 			passes = true
@@ -98,12 +102,16 @@ func (m *Mask) unmasked(score *ir.Expr) {
 			factor := score.Args[1-i]
 			passes = (i == 0 || score.Op == ir.Mul) && factor.Op == ir.Const && factor.Float > 0 && !math.IsInf(factor.Float, 1)
 		case ir.Select:
-			if passes = i > 0 && score.Args[3-i].Op == ir.Const && math.IsInf(score.Args[3-i].Float, -1); passes {
+			if passes = i > 0 && score.Args[3-i].Op == ir.Const && score.Args[3-i].Float == blank; passes {
 				m.require(score.Args[0], i == 1)
+			}
+		case ir.Exp, ir.Sigmoid:
+			if blank == 0 {
+				m.unmasked(arg, math.Inf(-1))
 			}
 		}
 		if passes {
-			m.unmasked(arg)
+			m.unmasked(arg, blank)
 		}
 	}
 }

@@ -106,6 +106,8 @@ func (p *Plan) Transforms(c Config) string {
 
 func (p *Plan) structure() string {
 	switch {
+	case p.Scores != nil && p.Kernel.Softmax.Top == nil:
+		return "contraction with a function of another"
 	case p.Scores != nil:
 		return "contraction with a running softmax of another"
 	case p.Contraction:
