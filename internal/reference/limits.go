@@ -35,14 +35,28 @@ func limitsOf(n *node) (limits []limit) {
 		case test.kind == graph.And && holds, test.kind == graph.Or && !holds:
 			require(test.args[0], holds)
 			require(test.args[1], holds)
-		case test.kind == graph.Lt || test.kind == graph.Le:
-			if side := slices.IndexFunc(test.args, isPlace); side >= 0 && !test.args[1-side].dependsOn(n.over[0]) {
-				limits = append(limits, limit{test.args[1-side], (side == 0) == holds})
+		case test.kind == graph.Lt || test.kind == graph.Le || test.kind == graph.Eq && holds:
+			side := slices.IndexFunc(test.args, isPlace)
+			if side < 0 || test.args[1-side].dependsOn(n.over[0]) {
+				return
+			}
+			upper := (side == 0) == holds
+			if limits = append(limits, limit{test.args[1-side], upper}); test.kind == graph.Eq {
+				limits = append(limits, limit{test.args[1-side], !upper})
 			}
 		}
 	}
 	require(term.args[0], arm == 1)
 	return limits
+}
+
+// picksOneTerm reports whether n is a reduction of which at most one term counts.
+func (n *node) picksOneTerm() bool {
+	if n.kind != graph.Reduce {
+		return false
+	}
+	limits := limitsOf(n)
+	return slices.ContainsFunc(limits, func(l limit) bool { return slices.Contains(limits, limit{l.place, !l.upper}) })
 }
 
 // countedArm is the operand of a Select that counts in a reduction which ignores the other. It is 0 if term is no such choice.

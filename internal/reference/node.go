@@ -146,6 +146,42 @@ func (n *node) walk(visit func(*node) bool) {
 	descend(n)
 }
 
+// with is n with other nodes for those that swap gives one for. Only nodes that depend on an axis are looked at.
+func (n *node) with(along *axis, swap func(*node) *node) *node {
+	done := map[*node]*node{}
+	var copyOf func(*node) *node
+	copyOf = func(n *node) *node {
+		if !n.dependsOn(along) {
+			return n
+		}
+		if done[n] == nil {
+			done[n] = swap(n)
+		}
+		if done[n] == nil {
+			twin := *n
+			twin.args, twin.free, twin.resolved = nil, nil, false
+			for _, arg := range n.args {
+				twin.args = append(twin.args, copyOf(arg))
+			}
+			if done[n] = n; !slices.Equal(twin.args, n.args) {
+				done[n] = twin.resolve()
+			}
+		}
+		return done[n]
+	}
+	return copyOf(n)
+}
+
+// at is n with a value in place of the position along an axis.
+func (n *node) at(a *axis, value *node) *node {
+	return n.with(a, func(part *node) *node {
+		if part.axis == a {
+			return value
+		}
+		return nil
+	})
+}
+
 // An address is the offset of a Read: a constant, plus multiples of axes, plus multiples of other nodes.
 type address struct {
 	constant int64

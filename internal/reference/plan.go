@@ -89,7 +89,7 @@ func (p *plan) provide(v *graph.Value, op *graph.Op, body *graph.Expr) {
 	for _, r := range reads {
 		demand += r.count
 	}
-	inline := body.Kind == graph.Const || picksBin(body) || demand <= maxRecomputation*float64(tensor.Count(shape))
+	inline := body.Kind == graph.Const || isMask(body) || demand <= maxRecomputation*float64(tensor.Count(shape))
 	if contains(body, graph.Reduce, map[*graph.Expr]bool{}) {
 		inline = inline && len(reads) == 1 && reads[0].by.stage.root == reads[0].node
 	}

@@ -92,7 +92,7 @@ func (e *evaluation) scatter(s scatter) (*table, []*axis, error) {
 	for i := range bins {
 		bins[i] = tensor.View[int64](keys.Data)[int64(i)/near.extent] + int64(i)%near.extent - near.extent/2
 	}
-	term := n.args[0].with(s.bins, readOf(candidates, graph.Index, each), map[*node]*node{})
+	term := n.args[0].at(s.bins, readOf(candidates, graph.Index, each))
 	terms, err := e.tabulate(term, slices.Concat(each, s.lines))
 	if err != nil {
 		return nil, nil, err
@@ -128,34 +128,4 @@ func (e *evaluation) fillBins(s scatter, bins []int64, terms, result *table) err
 			}
 		}
 	})
-}
-
-// with is n with a value in place of the position along an axis.
-func (n *node) with(a *axis, value *node, done map[*node]*node) *node {
-	switch {
-	case !n.dependsOn(a):
-		return n
-	case n.kind == graph.AxisRef:
-		return value
-	case done[n] == nil:
-		changed := *n
-		changed.args, changed.free, changed.resolved = nil, nil, false
-		for _, arg := range n.args {
-			changed.args = append(changed.args, arg.with(a, value, done))
-		}
-		done[n] = changed.resolve()
-	}
-	return done[n]
-}
-
-// picksBin reports whether e only numbers an axis, or tests two elements for equality. A table of that would hide a scatter.
-func picksBin(e *graph.Expr) bool {
-	plain := func(e *graph.Expr) graph.Kind {
-		if e.Kind == graph.Cast {
-			e = e.Args[0]
-		}
-		return e.Kind
-	}
-	isLeaf := func(e *graph.Expr) bool { return plain(e) == graph.AxisRef || plain(e) == graph.Read }
-	return plain(e) == graph.AxisRef || e.Kind == graph.Eq && isLeaf(e.Args[0]) && isLeaf(e.Args[1])
 }

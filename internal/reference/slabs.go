@@ -58,25 +58,7 @@ func (e *evaluation) contractInSlabs(c contraction, along *axis) (*table, []*axi
 // within is c with part in place of an axis, from its place first on.
 func (c contraction) within(along, part *axis, first int64) contraction {
 	place := &node{kind: graph.Add, elem: graph.Index, args: append(axisRefs([]*axis{part}), &node{kind: graph.Const, elem: graph.Index, int: first})}
-	moved := map[*node]*node{}
-	var move func(*node) *node
-	move = func(n *node) *node {
-		switch {
-		case !n.dependsOn(along):
-			return n
-		case n.axis == along:
-			return place
-		case moved[n] == nil:
-			twin := *n
-			twin.args, twin.free, twin.resolved = make([]*node, len(n.args)), nil, false
-			for i, arg := range n.args {
-				twin.args[i] = move(arg)
-			}
-			moved[n] = &twin
-		}
-		return moved[n]
-	}
-	c.factors = [2]*node{move(c.factors[0]).resolve(), move(c.factors[1]).resolve()}
+	c.factors = [2]*node{c.factors[0].at(along, place.resolve()), c.factors[1].at(along, place)}
 	for _, axes := range []*[]*axis{&c.batch, &c.rows, &c.columns} {
 		if at := slices.Index(*axes, along); at >= 0 {
 			*axes = slices.Clone(*axes)

@@ -74,12 +74,17 @@ func (e *evaluation) extractTables(root *node) (err error) {
 			return false
 		}
 		joinSums(n)
+		if err = e.encloseTerms(n); err != nil {
+			return false
+		}
 		if c, ok := asChain(n); ok {
 			result, axes, err = e.chain(c)
 		} else if s, ok := asScan(n); ok {
 			result, axes, err = e.scan(s)
 		} else if s, ok := asScatter(n); ok {
 			result, axes, err = e.scatter(s)
+		} else if n.picksOneTerm() {
+			return true
 		} else if c, ok := asContraction(n); ok { // a scan or a scatter with weights is one too, but of far more terms
 			result, axes, err = e.contract(c)
 		} else if parts := distributed(n); parts != nil {

@@ -108,10 +108,14 @@ func (in *inliner) demanded(s *stage, load *ir.Expr, reader *stage) *ir.Expr {
 }
 
 // standIns is the axes of a stage for a value that varies along own, of all axes. Its loads were never validated for sizes that leave another empty, so it is then empty too.
+// With no own axes, that may take one of a single point.
 func (in *inliner) standIns(own, all []Axis) []Axis {
 	shape := extentsOf(own)
 	for _, a := range all {
 		if a.Extent.Op != ir.Const && !slices.Contains(own, a) {
+			if len(shape) == 0 {
+				shape = []*ir.Expr{ir.Int(1)}
+			}
 			shape[0] = in.tidy(nil, ir.Apply(ir.Mul, shape[0], ir.Apply(ir.Min, a.Extent, ir.Int(1))))
 		}
 	}

@@ -27,16 +27,18 @@ func (in *inliner) readReplacements(s *stage, replacements map[*stage]*ir.Expr) 
 	})(s.value)
 }
 
-// sumLike is the load, at the kept axes of s, of a sum of other terms along the same reduced axes.
-func (in *inliner) sumLike(s *stage, term *ir.Expr) *ir.Expr {
+// foldLike is the load, at the kept axes of s, of a reduction of other terms along the same reduced axes.
+func (in *inliner) foldLike(s *stage, fold ir.Op, term *ir.Expr) *ir.Expr {
 	own, kept := UsedBy(term, s.kept), s.kept
-	if len(own) == 0 {
-		own = s.kept
-	} else if len(own) < len(s.kept) {
+	if len(own) < len(s.kept) {
 		kept = in.standIns(own, s.kept)
 	}
-	sum := in.add(&stage{name: s.name, kept: kept, reduced: s.reduced, fold: ir.Add, value: in.substitute(term, own, refsOf(kept), slices.Concat(kept, s.reduced))})
-	return sum.result.At(refsOf(own)...).Load()
+	index := refsOf(own)
+	if len(kept) > len(own) {
+		index = []*ir.Expr{ir.Int(0)}
+	}
+	like := in.add(&stage{name: s.name, kept: kept, reduced: s.reduced, fold: fold, value: in.substitute(term, own, refsOf(kept), slices.Concat(kept, s.reduced))})
+	return like.result.At(index...).Load()
 }
 
 // whereItHasTerms is a part of the terms of s for use outside the sum. One of no terms reads nothing, and is 0 whatever that part is.

@@ -27,7 +27,7 @@ func (in *inliner) scaledAfterwards(s *stage) *ir.Expr {
 	if in.guardsRange(scale) && !slices.ContainsFunc(term.Args, func(factor *ir.Expr) bool { return in.program.ExactIn(graph.F16, factor) }) {
 		return nil
 	}
-	return ir.Apply(ir.Mul, s.whereItHasTerms(scale), in.sumLike(s, term))
+	return ir.Apply(ir.Mul, s.whereItHasTerms(scale), in.foldLike(s, ir.Add, term))
 }
 
 // guardsRange reports whether a scale may be what keeps products from overflowing or vanishing: it comes from a reduction, or is far from 1.

@@ -13,6 +13,9 @@ func (in *inliner) shortcut(s *stage) reading {
 			read = in.asScan(s)
 		}
 		if read == nil {
+			read = in.withoutMaskFactor(s)
+		}
+		if read == nil {
 			read = in.fromMoments(s)
 		}
 		if read == nil {

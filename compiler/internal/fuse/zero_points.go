@@ -32,10 +32,10 @@ func (in *inliner) withoutZeroPoints(s *stage) *ir.Expr {
 		return nil
 	}
 	elem := s.value.Type.Elem
-	total := in.sumLike(s, ir.Convert(elem, ir.Apply(ir.Mul, bytes[0], bytes[1])))
+	total := in.foldLike(s, ir.Add, ir.Convert(elem, ir.Apply(ir.Mul, bytes[0], bytes[1])))
 	for i, other := range []*ir.Expr{product.Args[1], bytes[0]} {
 		if zeros[i] != nil {
-			excess := ir.Apply(ir.Mul, ir.Convert(elem, zeros[i]), in.sumLike(s, ir.Convert(elem, other)))
+			excess := ir.Apply(ir.Mul, ir.Convert(elem, zeros[i]), in.foldLike(s, ir.Add, ir.Convert(elem, other)))
 			total = ir.Apply(ir.Add, ir.Apply(ir.Neg, excess), total)
 		}
 	}
