@@ -82,14 +82,14 @@ func TestAScanTakesLinearWork(t *testing.T) {
 	points := func(element string) int64 {
 		return termsOf(compilerFor(t, parse(t, shaped(scanOf(element, "[0, 1]")+`output("y", y)`, "f32", 1, n, 0)), "cuda:sm_90"))
 	}
-	for _, element := range scans {
+	for _, element := range append([]string{"reduce_sum([n], lambda j: where(j <= i, 1, 0) * x[r, j])"}, scans...) {
 		if got := points(element); got > 20*n {
 			t.Errorf("%s takes %d steps for each result", element, got/n)
 		}
 	}
 	for _, element := range []string{
 		"reduce_sum([n], lambda j: where(j <= i, x[r, j], 1))", "reduce_sum([n], lambda j: where(j <= i, x[r, i - j] * x[r, j], 0))",
-		"reduce_sum([n], lambda j: where(j <= i, 1, 0) * x[r, j])", "reduce_max([n], lambda j: where(j <= i, x[r, j], x[r, 0]))",
+		"reduce_sum([n], lambda j: where(j <= i, 1, 2) * x[r, j])", "reduce_max([n], lambda j: where(j <= i, x[r, j], x[r, 0]))",
 	} {
 		if got := points(element); got != n*n {
 			t.Errorf("%s is no scan, but takes %d steps", element, got)
