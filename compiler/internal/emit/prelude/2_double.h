@@ -87,11 +87,26 @@ INLINE $V $self($V x) {
 //: pow,mod,floordiv f32 wide cpu
 INLINE $V $self($V a, $V b) { return join_$V($op_$H(low_$V(a), low_$V(b)), $op_$H(high_$V(a), high_$V(b))); }
 
+//: raised wide cpu
+INLINE $V $self($V m, $V n, $V y) { return join_$V($op_$H(low_$V(m), low_$V(n), low_$V(y)), $op_$H(high_$V(m), high_$V(n), high_$V(y))); }
+
+//: raised cpu
+// (m 2^n)^y to 27 bits, for m between sqrt(1/2) and sqrt(2). The logarithm needs 8 more, for those that the product has before its point.
+INLINE $V $self($V m, $V n, $V y) {
+  const $V s = (m - 1.0) / (m + 1.0), z = s * s, zz = z * z;
+  const $V series = (zz * 0.34071203925235344 + (z * 0.4116737663686087 + 0.5770835659988774)) * zz + (z * 0.9617966734515506 + 2.8853900817899873);
+  const $V t = clamp_$V((series * s + n) * y, -160.0, 160.0), biased = t + (0x1.8p52 + 1023), r = t - (biased - (0x1.8p52 + 1023)), rr = r * r;
+  const $V upper = (rr * 0.00015453162942779256 + (r * 0.0013390863364691537 + 0.00961808255728595)) * rr + (r * 0.05550357114219029 + 0.24022650760568076);
+  return (upper * rr + (r * 0.6931471880262295 + 1.0)) * ($V)(($U)biased << 52);
+}
+
 //: pow f32 native cpu
-// An f32 logarithm would lose as many bits as the product has before its point.
 INLINE $V $self($V x, $V y) {
   const $V size = abs_$V(x), half = y * 0.5f;
-  const $V power = convert_f64$x_$V(exp_f64$x(convert_$V_f64$x(y) * log_f64$x(convert_$V_f64$x(size))));
+  const $I tiny = size < 0x1p-126f;
+  const $U shifted = ($U)select_$V(tiny, size * 0x1p23f, size) - 0x3f3504f3;
+  const $V m = ($V)((shifted & 0x7fffff) + 0x3f3504f3), n = logatends_$V(size, convert_$I_$V((($I)shifted >> 23) - (tiny & 23)));
+  const $V power = convert_f64$x_$V(raised_f64$x(convert_$V_f64$x(m), convert_$V_f64$x(n), convert_$V_f64$x(y)));
   const $I whole = floor_$V(y) == y, odd = whole & (floor_$V(half) != half), undefined = ~whole & (x < 0.0f) & (size < infinity_f32());
   const $V result = select_$V((y == 0.0f) | (size == 1.0f), splat_$V(1.0f), power);
   return ($V)(($I)withsign_$V(result, ($V)(($I)x & odd)) | undefined);
