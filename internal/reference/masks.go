@@ -14,7 +14,7 @@ func (e *evaluation) encloseTerms(sum *node) (err error) {
 	}
 	term, done := sum.args[0], false
 	term.walk(func(test *node) bool {
-		isMask := isComparison(test.kind) && !test.args[0].elem.IsFloat() && slices.ContainsFunc(sum.over, test.dependsOn)
+		isMask := test.isTestOfIntegers() && slices.ContainsFunc(sum.over, test.dependsOn)
 		for arm := 1; isMask && arm <= 2 && !done && err == nil; arm++ {
 			zero := &node{kind: graph.Const, elem: term.elem, resolved: true}
 			choice, enclosed, idle := &node{kind: graph.Select, elem: term.elem, args: []*node{test, zero, zero}}, *sum, term.assuming(test, arm == 2)

@@ -41,6 +41,7 @@ type node struct {
 	inexact   bool      // a sum that a kernel may compute as a running mean
 	divisible bool      // a sum that a kernel may take in parts, and so give an infinity for NaN
 	parts     []float64 // the lengths of those that the compiler takes at these sizes
+	large     bool      // before it was cut into tiles
 	sharing   int       // a kernel may add up to 2^sharing such sums as one
 
 	inlined  *node   // the producer's expression, which takes the place of a Read
@@ -53,12 +54,23 @@ type table struct {
 	*tensor.Tensor
 	bounds []float64 // nil if all are zero
 	given  bool
+	origin int64 // the offset that its first element would have, if it holds a tile alone
 }
 
 func (t *table) prepare(exact bool) {
-	t.Tensor = tensor.New(t.Type, t.Shape...)
-	if !exact {
+	if t.Data == nil {
+		t.Tensor = tensor.New(t.Type, t.Shape...)
+	}
+	if !exact && t.bounds == nil {
 		t.bounds = make([]float64, t.Len())
+	}
+}
+
+// holdOnly makes t an empty table for the elements from an index on. Reads still use indices of the whole.
+func (t *table) holdOnly(first, shape []int64) {
+	*t = *newTable(t.Type, shape)
+	for i, stride := range t.Strides {
+		t.origin += first[i] * stride
 	}
 }
 
@@ -99,6 +111,11 @@ func axisRefs(axes []*axis) []*node {
 	return refs
 }
 
+// shifted is the place along an axis that is part of another, from first on.
+func shifted(part *axis, first int64) *node {
+	return (&node{kind: graph.Add, elem: graph.Index, args: append(axisRefs([]*axis{part}), &node{kind: graph.Const, elem: graph.Index, int: first})}).resolve()
+}
+
 func readOf(t *table, elem graph.DType, axes []*axis) *node {
 	return &node{kind: graph.Read, elem: elem, args: axisRefs(axes), table: t, free: axes, resolved: true}
 }
@@ -128,6 +145,8 @@ func (n *node) dependsOn(a *axis) bool { return slices.Contains(n.free, a) }
 func (n *node) isFloatSum() bool {
 	return n.kind == graph.Reduce && n.fold == graph.Add && n.elem.IsFloat()
 }
+
+func (n *node) isTestOfIntegers() bool { return isComparison(n.kind) && !n.args[0].elem.IsFloat() }
 
 // walk visits each node once and, while visit returns true, its operands.
 func (n *node) walk(visit func(*node) bool) {
@@ -194,7 +213,7 @@ type term struct {
 }
 
 func addressOf(read *node) address {
-	var a address
+	a := address{constant: -read.table.origin}
 	for i, index := range read.args {
 		a.add(index, read.table.Strides[i], 0)
 	}

@@ -38,7 +38,7 @@ func newPlan(ctx context.Context, g *graph.Graph, args Args) (*plan, error) {
 }
 
 func (p *plan) addStage(shape []int64, to destination) *builder {
-	s := &stage{to: to}
+	s := &stage{to: to, strides: tensor.RowMajor(shape)}
 	for _, extent := range shape {
 		s.axes = append(s.axes, &axis{extent})
 	}
@@ -51,7 +51,8 @@ func (p *plan) addOutput(v *graph.Value, to *Output) {
 	b.stage.root = b.read(v, axisRefs(b.stage.axes), volume(b.stage.axes))
 }
 
-func (p *plan) run() error {
+// connect plans the producers of all that the stages read.
+func (p *plan) connect() {
 	for _, op := range slices.Backward(p.graph.Ops()) {
 		for i, v := range op.Results() {
 			p.provide(v, op, op.Bodies()[i])
@@ -68,12 +69,27 @@ func (p *plan) run() error {
 		s.root = s.root.resolve()
 	}
 	markRunningMeans(p.stages)
+}
+
+func (p *plan) run() error {
+	p.connect()
+	tiled := tilings(p.stages)
 	for i, s := range slices.Backward(p.stages) {
+		tiles := tiled[s]
 		p.stages[i] = nil // a table is garbage once its last reader has run
+		if delete(tiled, s); tiles != nil && s != tiles.stages[len(tiles.stages)-1] {
+			continue
+		}
 		if _, isTable := s.to.(*table); isTable && volume(s.axes) >= largeTable {
 			runtime.GC() // so that it takes the place of one of those
 		}
-		if err := p.runStage(s); err != nil {
+		var err error
+		if tiles != nil {
+			err = p.runTiles(tiles)
+		} else {
+			err = p.runStage(s)
+		}
+		if err != nil {
 			return err
 		}
 	}

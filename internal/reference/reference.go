@@ -12,7 +12,7 @@
 //
 // A graph becomes a list of stages, each of which fills one table. Producers are
 // folded into their readers unless that repeats much work, and a stage runs as a
-// list of loops over rows of elements, on all cores.
+// list of loops over rows of elements, on all cores. Stages with large tables between them run a tile at a time.
 package reference
 
 import (
@@ -115,7 +115,7 @@ func checkInputs(g *graph.Graph, inputs []*tensor.Tensor) error {
 }
 
 func (o *Output) prepare(exact bool) {
-	if !exact {
+	if !exact && o.tolerances == nil {
 		o.tolerances = make([]uint16, o.Want.Len())
 	}
 }

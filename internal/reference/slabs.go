@@ -3,7 +3,6 @@ package reference
 import (
 	"slices"
 
-	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/tensor"
 )
 
@@ -57,8 +56,8 @@ func (e *evaluation) contractInSlabs(c contraction, along *axis) (*table, []*axi
 
 // within is c with part in place of an axis, from its place first on.
 func (c contraction) within(along, part *axis, first int64) contraction {
-	place := &node{kind: graph.Add, elem: graph.Index, args: append(axisRefs([]*axis{part}), &node{kind: graph.Const, elem: graph.Index, int: first})}
-	c.factors = [2]*node{c.factors[0].at(along, place.resolve()), c.factors[1].at(along, place)}
+	place := shifted(part, first)
+	c.factors = [2]*node{c.factors[0].at(along, place), c.factors[1].at(along, place)}
 	for _, axes := range []*[]*axis{&c.batch, &c.rows, &c.columns} {
 		if at := slices.Index(*axes, along); at >= 0 {
 			*axes = slices.Clone(*axes)

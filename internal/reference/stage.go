@@ -6,7 +6,6 @@ import (
 
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/parallel"
-	"github.com/autotune/autotune/internal/tensor"
 )
 
 // rowLength is the most elements that are computed together: few enough to stay in cache.
@@ -20,17 +19,19 @@ type stage struct {
 	axes []*axis
 	root *node
 	to   destination
+	// The number of the element at each position is first, plus the position times the strides.
+	strides []int64
+	first   int64
 }
 
-// A destination takes the elements of a stage, numbered row-major.
+// A destination takes the elements of a stage, numbered row-major. It is prepared again for each tile.
 type destination interface {
 	prepare(exact bool)
 	store(r row, first, step int64)
 }
 
 func (e *evaluation) runStage(s *stage) error {
-	shape := extents(s.axes)
-	if tensor.Count(shape) == 0 {
+	if volume(s.axes) == 0 {
 		s.to.prepare(true)
 		return nil
 	}
@@ -40,18 +41,18 @@ func (e *evaluation) runStage(s *stage) error {
 	along, _ := cheapestAxis(s.root, append(slices.Clone(s.axes), nil), nil)
 	sample, result := e.newProgram(s, along)
 	s.to.prepare(result.exact)
-	strides, step := tensor.RowMajor(shape), int64(0)
+	step := int64(0)
 	if along != nil {
-		step = strides[slices.Index(s.axes, along)]
+		step = s.strides[slices.Index(s.axes, along)]
 	}
 	return parallel.Ranges(e.ctx, sample.rows(), func() func(from, to int64) {
 		p, out := e.newProgram(s, along)
 		return func(from, to int64) {
 			for i := from; i < to; i++ {
 				p.run(i)
-				offset := int64(0)
+				offset := s.first
 				for k, position := range p.positions {
-					offset += *position * strides[k]
+					offset += *position * s.strides[k]
 				}
 				s.to.store(out.first(*p.width), offset, step)
 			}
@@ -62,7 +63,7 @@ func (e *evaluation) runStage(s *stage) error {
 // tabulate computes n at every position along axes.
 func (e *evaluation) tabulate(n *node, axes []*axis) (*table, error) {
 	t := newTable(n.elem, extents(axes))
-	return t, e.runStage(&stage{axes, n, t})
+	return t, e.runStage(&stage{axes: axes, root: n, to: t, strides: t.Strides})
 }
 
 // extractTables computes each chain, contraction, scan and scatter under root, and puts a read of the result in its place.

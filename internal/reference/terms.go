@@ -11,7 +11,7 @@ import (
 // mostAsWritten is the number of terms up to which a sum is not rearranged to save time, so that small checks do not rest on the compiler's own algebra.
 var mostAsWritten = float64(1 << 22)
 
-func (n *node) isLarge() bool { return volume(n.free)*volume(n.over) > mostAsWritten }
+func (n *node) isLarge() bool { return n.large || volume(n.free)*volume(n.over) > mostAsWritten }
 
 // factorings lists ways to write a term of sum as two factors: as it stands, and with all that varies along an axis in the first.
 func factorings(sum, term *node) (ways [][2]*node) {
