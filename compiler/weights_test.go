@@ -25,7 +25,6 @@ var otherWeights = []string{
 	"output('y', matmul(sigmoid(s - sink), v))",
 	"output('y', matmul(power(maximum(s, 0), 2) * gate, v) + sink)",
 	"output('y', matmul(each(lambda h, i, j: where(j <= i, product[h, i, j], 0)), v))",
-	"output('y', matmul(v.transpose(0, 2, 1), tanh(s).transpose(0, 2, 1)))",
 }
 
 func holdsScores(c *Compiler, m, n int64) bool {
@@ -72,7 +71,8 @@ func TestWeightsThatWouldNotGainOrCouldChangeAreStored(t *testing.T) {
 	}{
 		{"output('y', matmul(sigmoid(s), v))", "f32", 64, 96, 32},
 		{"output('y', matmul(sigmoid(s), v))", "f32", 16, 96, 16},
-		{"output('y', matmul(sigmoid(s), v))", "f32", 64, 4096, 300},
+		{"output('y', matmul(sigmoid(s), v))", "f32", 64, 4096, 130},
+		{"output('y', matmul(v.transpose(0, 2, 1), tanh(s).transpose(0, 2, 1)))", "f32", 64, 96, 16},
 		{"output('y', matmul(sigmoid(s).astype(f32).astype(bf16), v))", "bf16", 64, 96, 16},
 		{"output('y', matmul(sigmoid(s), v))\noutput('z', matmul(tanh(s), v))", "f32", 64, 96, 16},
 		{"w = exp(s)\noutput('y', matmul(w / (w.sum(axis=-1, keepdims=True) + 1), v))", "f32", 64, 96, 16},

@@ -29,9 +29,13 @@ func (in *inliner) findWithoutTop(s *stage, readers map[*stage][]*stage) *runnin
 func (in *inliner) isBottleneck(s *stage, product *ir.Expr) bool {
 	const fewestRows, leastRatio = 32, 4
 	source, rows := in.byResult[product.Buffer], UsedBy(product, s.kept)
-	head := max(Points(source.reduced), Points(s.kept)/Points(rows))
+	head, largest := max(Points(source.reduced), Points(s.kept)/Points(rows)), int64(largestHead)
+	if !in.forCPU { // its blocks have fewer columns, and each computes all the scores
+		largest /= 2
+	}
 	return source.isSum() && product.Type.Elem == graph.F32 && Points(source.kept) == Points(rows)*s.reduced[0].Size &&
-		head <= largestHead && s.reduced[0].Size >= leastRatio*head && len(rows) > 0 && Longest(rows).Size >= fewestRows
+		head <= largest && s.reduced[0].Size >= leastRatio*head &&
+		len(rows) > 0 && Longest(rows).Size >= fewestRows && !slices.Contains(rows, s.kept[len(s.kept)-1])
 }
 
 // weighedBy is nil unless the term of s is values times a function of product, and the other readers of that only total it.
