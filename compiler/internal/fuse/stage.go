@@ -89,6 +89,7 @@ func (in *inliner) stageOutputs() []*stage {
 	in.joinSums(outputs)
 	in.computeOnDemand(outputs)
 	in.turnPlanes(outputs)
+	in.undoReshapes(outputs)
 	in.factorAxes(outputs)
 	in.regroupTerms(outputs)
 	in.storeImages(outputs)

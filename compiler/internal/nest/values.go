@@ -7,6 +7,7 @@ import (
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/prove"
 )
 
 // point says what stands for the kernel's axes, and for values that are at hand, at one place in the nest.
@@ -41,8 +42,11 @@ func (p point) compute(results map[*ir.Buffer]*ir.Expr, roots ...*ir.Expr) (bind
 
 // computePinned is compute with a pin around each of pins.
 func (p point) computePinned(pins map[*ir.Expr]bool, results map[*ir.Buffer]*ir.Expr, roots ...*ir.Expr) (bindings stmts, values []*ir.Expr) {
-	uses := map[*ir.Expr]int{}
+	uses, places := map[*ir.Expr]int{}, map[*ir.Expr]bool{}
 	for _, root := range roots {
+		if root.Type.Elem == graph.Index { // a name for part of a store's index would hide that its lanes lie side by side
+			ir.WalkShared(func(e *ir.Expr) { places[e] = e.Type.Elem == graph.Index }, root)
+		}
 		root.Walk(func(e *ir.Expr) bool {
 			uses[e]++
 			return uses[e] == 1 && p[e] == nil
@@ -67,8 +71,9 @@ func (p point) computePinned(pins map[*ir.Expr]bool, results map[*ir.Buffer]*ir.
 		}
 		// The prover wants indices and conditions in plain sight.
 		isData := e.Type.Elem != graph.Index && (e.Type.Elem != graph.Bool || e.Op == ir.Load && slices.Contains(roots, e))
+		tooLarge := value.LargerThan(maxStatementNodes) && (!places[e] || value.LargerThan(prove.MaxIndexNodes))
 		// A dot is one instruction with the addition that follows it.
-		if isData && uses[e] > 1 || value.LargerThan(maxStatementNodes) && !e.IsDot() {
+		if isData && uses[e] > 1 || tooLarge && !e.IsDot() {
 			bindings, value = bind(bindings, hint(e), value)
 		}
 		done[e] = value
