@@ -12,8 +12,10 @@ import (
 	"github.com/autotune/autotune/space"
 )
 
-// otherWeights are endings for attentionEnding that have no plain softmax. The first four subtract a maximum.
+// otherWeights are endings for attentionEnding that have no plain softmax. The first five subtract a maximum.
 var otherWeights = []string{
+	"r = product + einsum('jd,hid->hij', input('rotary', t, [n, 11]), input('r', t, [2, m, 11]))\nf = each(lambda h, i, j: where(j <= i + 3, r[h, i, j] / 3, -inf))\n" +
+		"w = exp(f - f.max(axis=-1, keepdims=True))\noutput('y', matmul(w / w.sum(axis=-1, keepdims=True), v))",
 	"w = exp((s - top) * 0.3)\noutput('y', matmul(w, v) / w.sum(axis=-1, keepdims=True))",
 	"w = exp((s - top) / 7)\nz = w.sum(axis=-1, keepdims=True)\noutput('y', matmul(dropout(w / z, p), v))\noutput('lse', top / 7 + log(z))",
 	"w = exp(s * 0.3 - top * 0.3)\noutput('y', matmul(w / w.sum(axis=-1, keepdims=True), v))",

@@ -32,10 +32,11 @@ func (k *Kernel) Weight() *ir.Expr { return k.Phases[0].Reductions[0].Value.Args
 // running is a contraction with exp(f - max(f)), where f holds a reduction of its own,
 // in the parts by which one kernel computes f a run at a time and never stores all of it.
 type running struct {
-	stage, source *stage // the contraction, and the reduction in f
-	axes          []Axis // of the stage, that the scores vary along
-	depth         Axis
-	product       Reduction
+	stage   *stage   // the contraction
+	sources []*stage // the reductions in f
+	axes    []Axis   // of the stage, that the scores vary along
+	depth   Axis
+	product Reduction
 
 	top, total *ir.Expr // as the stage loads them, or nil if the graph has no such thing
 	ownTop     *ir.Expr // stands for a maximum that the graph does not subtract: see withOwnTop
@@ -67,7 +68,7 @@ func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
 			return order
 		}
 		before := len(found)
-		if found = slices.DeleteFunc(found, func(m *running) bool { return slices.Contains(order, m.source) }); len(found) == before {
+		if found = slices.DeleteFunc(found, func(m *running) bool { return m.storesScores(order) }); len(found) == before {
 			if slices.ContainsFunc(found, func(m *running) bool { return m.top == nil }) {
 				in.program.Shortcuts["weights"] = true
 			}
@@ -77,6 +78,10 @@ func (in *inliner) runSoftmaxes(outputs []*stage) []*stage {
 			s.value, s.softmax = written[s], nil
 		}
 	}
+}
+
+func (m *running) storesScores(stages []*stage) bool {
+	return slices.ContainsFunc(m.sources, func(source *stage) bool { return slices.Contains(stages, source) })
 }
 
 // findRunning is nil unless s can have a running softmax.
@@ -92,10 +97,13 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 	gap, temper := in.gapIn(weight, folds)
 	f, top := gap.Args[0], gap.Args[1]
 	products := in.productsIn(s, f)
-	if len(products) != 1 || products[0].Mask != nil {
+	m := in.withJoinedScores(s, f, products)
+	if len(products) == 1 && products[0].Mask == nil {
+		m = in.newRunning(s, f, products[0])
+	}
+	if m == nil {
 		return nil
 	}
-	m := in.newRunning(s, f, products[0])
 	m.top, m.temper = top, temper
 	for _, reader := range readers[in.byResult[top.Buffer]] {
 		if reader.fold == ir.Add && slices.Equal(reader.kept, in.byResult[top.Buffer].kept) {
@@ -182,10 +190,18 @@ func (in *inliner) swapping(swaps map[*ir.Expr]*ir.Expr) func(*ir.Expr) *ir.Expr
 
 func (in *inliner) newRunning(s *stage, f, load *ir.Expr) *running {
 	source := in.byResult[load.Buffer]
-	_, depth := Flatten(source.reduced)
-	m := &running{stage: s, source: source, depth: in.axis("d", depth)}
-	m.product = Reduction{ir.NewBuffer("score", load.Type.Elem, ir.Private), source.fold, in.valueAt(source, load, s, m.depth)}
-	m.score = in.swapping(map[*ir.Expr]*ir.Expr{load: in.intern(m.product.Result.At().Load())})(f)
+	_, length := Flatten(source.reduced)
+	depth := in.axis("d", length)
+	m := in.runningOver(s, f, load, depth, Reduction{Fold: source.fold, Value: in.valueAt(source, load, s, depth)})
+	m.sources = []*stage{source}
+	return m
+}
+
+// runningOver has a reduction along depth in place of a node of f.
+func (in *inliner) runningOver(s *stage, f, node *ir.Expr, depth Axis, product Reduction) *running {
+	product.Result = ir.NewBuffer("score", node.Type.Elem, ir.Private)
+	m := &running{stage: s, depth: depth, product: product}
+	m.score = in.swapping(map[*ir.Expr]*ir.Expr{node: in.intern(m.product.Result.At().Load())})(f)
 	m.axes = append(slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return !Users(a.Var, f)[f] }), s.reduced[0])
 	position := ir.NewBuffer("", f.Type.Elem, ir.Global, extentsOf(m.axes)...).At(refsOf(m.axes)...).Offset()
 	m.weight = in.intern(ir.NewBuffer("weights", f.Type.Elem, ir.Global, ir.Int(0)).At(in.tidy(nil, position)).Load())
