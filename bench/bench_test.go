@@ -147,8 +147,8 @@ func TestTheGraphsReachEveryShortcutOnAGPUAndHaveAFormula(t *testing.T) {
 		}
 	}
 	for _, shortcut := range []string{
-		"columns", "demand", "flat", "interior", "nested", "parts", "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps",
-		"summands", "table", "terms", "transpose", "triangle", "window",
+		"columns", "demand", "flat", "interior", "mask factor", "nested", "parts", "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps",
+		"summands", "table", "terms", "transpose", "triangle", "weights", "window",
 	} {
 		if !slices.Contains(reached, shortcut) {
 			t.Errorf("no graph has the shortcut %q", shortcut)

@@ -106,6 +106,18 @@ def complex_product(a: Tensor, b: Tensor) -> Tensor:
     return torch.view_as_real(torch.view_as_complex(a) @ torch.view_as_complex(b))
 
 
+def latent_attention(q: Tensor, k: Tensor, v: Tensor, q_rotary: Tensor, k_rotary: Tensor) -> Tensor:
+    weights = torch.baddbmm(q_rotary @ k_rotary.T, q, k.mT, beta=0.1, alpha=0.1).softmax(-1)
+    return (weights @ v).transpose(0, 1).flatten(1)
+
+
+def latent_attention_fused(_: Tensor, q: Tensor, k: Tensor, v: Tensor, q_rotary: Tensor, k_rotary: Tensor) -> Tensor:
+    """The values are padded, as a CPU's fused kernel wants them as wide as the keys."""
+    q, k = torch.cat([q, q_rotary], -1), torch.cat([k, k_rotary.expand(len(k), -1, -1)], -1)
+    y = F.scaled_dot_product_attention(q[None], k[None], F.pad(v, (0, k_rotary.shape[1]))[None], scale=0.1)
+    return y[0, ..., : v.shape[2]].transpose(0, 1).flatten(1)
+
+
 GRAPHS = {
     "batch_norm": Workload(lambda x, gain, bias: F.batch_norm(x, None, None, gain, bias, training=True)),
     "causal_attention": Workload(lambda q, k, v: F.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)[0]),
@@ -142,16 +154,19 @@ GRAPHS = {
     "gelu_gradients": Workload(gelu_gradients),
     "grid_sample": Workload(grid_sample),
     "group_norm": Workload(group_norm),
+    "group_norm_planes": Workload(lambda x, gain, bias: F.silu(F.group_norm(x, 32, gain, bias, 1e-5), inplace=True)),
     "histogram": Workload(histogram, {"bincount": lambda _, image: torch.bincount(image.flatten(), minlength=256)}),
     "integral_image": Workload(lambda x: x.cumsum(1).cumsum(0)),
     "last_token": Workload(
         lambda x, w: (x @ w)[:, -1].contiguous(), {"sliced first": lambda out, x, w: torch.mm(x[:, -1], w, out=out)}
     ),
+    "latent_attention": Workload(latent_attention, {"fused": latent_attention_fused}),
     "layernorm_gradients": Workload(layernorm_gradients),
     "matrix_chain": Workload(lambda *matrices: torch.linalg.multi_dot(matrices)),
     "median_filter": Workload(median_filter),
     "moving_average": Workload(lambda x: x.unfold(1, 200, 1).mean(-1), {"cumsum": moving_average_by_sums}),
     "normal_equations": Workload(lambda a, x: a.T @ (a @ x)),
+    "one_hot_gradient": Workload(lambda ids, grad: grad.new_zeros(2000, grad.shape[1]).index_add_(0, ids, grad)),
     "patches": Workload(
         lambda x: x.unflatten(2, (-1, 14)).unflatten(4, (-1, 14)).permute(0, 2, 4, 1, 3, 5).reshape(len(x), 256, -1)
     ),
@@ -168,6 +183,7 @@ GRAPHS = {
         {"complex": lambda _, x, c, s: torch.view_as_real(torch.view_as_complex(x) * torch.complex(c, s)[:, None])},
     ),
     "segment_sums": Workload(segment_sums),
+    "sigmoid_attention": Workload(lambda q, k, v: (q @ k.mT).mul_(0.125).sub_(3).sigmoid_().tril_() @ v),
     "spectral_mixing": Workload(lambda x, w: torch.einsum("bix,iox->box", x, w).contiguous(), {"bmm": spectral_mixing_by_bmm}),
     "summed_products": Workload(
         lambda x, dy: dy.flatten(0, 1).T @ x.flatten(0, 1),
