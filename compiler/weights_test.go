@@ -16,9 +16,9 @@ import (
 var otherWeights = []string{
 	"r = product + einsum('jd,hid->hij', input('rotary', t, [n, 11]), input('r', t, [2, m, 11]))\nf = each(lambda h, i, j: where(j <= i + 3, r[h, i, j] / 3, -inf))\n" +
 		"w = exp(f - f.max(axis=-1, keepdims=True))\noutput('y', matmul(w / w.sum(axis=-1, keepdims=True), v))",
-	"w = exp((s - top) * 0.3)\noutput('y', matmul(w, v) / w.sum(axis=-1, keepdims=True))",
+	"w = exp((s - top) * (1 / sqrt(k)))\noutput('y', matmul(w, v) / w.sum(axis=-1, keepdims=True))",
 	"w = exp((s - top) / 7)\nz = w.sum(axis=-1, keepdims=True)\noutput('y', matmul(dropout(w / z, p), v))\noutput('lse', top / 7 + log(z))",
-	"w = exp(s * 0.3 - top * 0.3)\noutput('y', matmul(w / w.sum(axis=-1, keepdims=True), v))",
+	"w = exp(s * power(k, -0.5) - top * power(k, -0.5))\noutput('y', matmul(w / w.sum(axis=-1, keepdims=True), v))",
 	"w = exp(0.3 * s - top * 0.3)\nz = w.sum(axis=-1, keepdims=True)\noutput('y', matmul(w, v) / z)\noutput('lse', 0.3 * top + log(z))",
 	"w = exp(s)\noutput('y', matmul(w / w.sum(axis=-1, keepdims=True), v))",
 	"w = exp(s * 9)\noutput('y', matmul(w / w.sum(axis=-1, keepdims=True), v))",
@@ -93,11 +93,13 @@ func TestWeightsThatWouldNotGainOrCouldChangeAreStored(t *testing.T) {
 func TestWeightsOfZeroAreSkipped(t *testing.T) {
 	t.Parallel()
 	for weights, want := range map[string]bool{
-		"where(j <= i, product[h, i, j], 0) / 8":           true,
-		"sigmoid(where(j <= i, product[h, i, j], -inf))":   true,
-		"sigmoid(where(j <= i, product[h, i, j], 0))":      false,
-		"tanh(where(j <= i, product[h, i, j], -inf))":      false,
-		"where(j <= i, product[h, i, j], 0) * gate[h,i,j]": false,
+		"where(j <= i, product[h, i, j], 0) / 8":                    true,
+		"sigmoid(where(j <= i, product[h, i, j], -inf) / sqrt(k))":  true,
+		"sigmoid(where(j <= i, product[h, i, j], -inf) / log(0.5))": false,
+		"sigmoid(where(j <= i, product[h, i, j], -inf))":            true,
+		"sigmoid(where(j <= i, product[h, i, j], 0))":               false,
+		"tanh(where(j <= i, product[h, i, j], -inf))":               false,
+		"where(j <= i, product[h, i, j], 0) * gate[h,i,j]":          false,
 	} {
 		ending := fmt.Sprintf("output('y', matmul(each(lambda h, i, j: %s), v))", weights)
 		c := compilerFor(t, parse(t, shaped(attentionEnding("score", ending), "f32", 64, 64, 16)), "cpu:avx2")

@@ -114,6 +114,9 @@ func rootPower(base *ir.Expr, exponent float64) *ir.Expr {
 
 // underRoot is base as a fractional power sees it, which unlike a root takes -0 and -infinity for positive.
 func underRoot(base *ir.Expr) *ir.Expr {
+	if IsPositive(base) {
+		return base
+	}
 	elem := base.Type.Elem
 	negative := ir.All(ir.Apply(ir.Lt, base, ir.Float(elem, 0)), ir.Apply(ir.Lt, ir.Float(elem, math.Inf(-1)), base))
 	return ir.Apply(ir.Select, negative, base, ir.Apply(ir.Abs, base))

@@ -29,13 +29,25 @@ func (s step) input() *ir.Expr { return s.node.Args[s.through] }
 // scaling is e as a product with a positive constant, or a quotient by one. Such a step keeps the order of its inputs.
 func scaling(e *ir.Expr) step {
 	for i := range e.Args {
-		if s := (step{e, i}); e.Op == ir.Mul || e.Op == ir.Div && i == 0 {
-			if c := s.operand(); c.Op == ir.Const && c.Float > 0 && !math.IsInf(c.Float, 1) {
-				return s
-			}
+		if s := (step{e, i}); (e.Op == ir.Mul || e.Op == ir.Div && i == 0) && IsPositive(s.operand()) {
+			return s
 		}
 	}
 	return step{}
+}
+
+// IsPositive reports whether e is a finite constant above 0, which may be written with roots, as 1 / sqrt(d) is.
+func IsPositive(e *ir.Expr) bool {
+	const mostNodes, moderate = 7, 1 << 24 // so that no product of them leaves the range of f32
+	if e.Op == ir.Const {
+		return e.Float > 0 && !math.IsInf(e.Float, 1)
+	}
+	return !e.LargerThan(mostNodes) && !e.Any(func(n *ir.Expr) bool {
+		if n.Op == ir.Const {
+			return !(n.Float >= 1.0/moderate && n.Float <= moderate)
+		}
+		return n.Op != ir.Sqrt && n.Op != ir.Rsqrt && n.Op != ir.Mul && n.Op != ir.Div && (n.Op != ir.Cast || !n.Type.Elem.IsFloat())
+	})
 }
 
 // of is the step taken with another weight.

@@ -99,8 +99,7 @@ func (m *Mask) unmasked(score *ir.Expr, blank float64) {
 		case ir.Cast, ir.RoundF16, ir.RoundBF16:
 			passes = true
 		case ir.Mul, ir.Div:
-			factor := score.Args[1-i]
-			passes = (i == 0 || score.Op == ir.Mul) && factor.Op == ir.Const && factor.Float > 0 && !math.IsInf(factor.Float, 1)
+			passes = (i == 0 || score.Op == ir.Mul) && fuse.IsPositive(score.Args[1-i])
 		case ir.Select:
 			if passes = i > 0 && score.Args[3-i].Op == ir.Const && score.Args[3-i].Float == blank; passes {
 				m.require(score.Args[0], i == 1)
