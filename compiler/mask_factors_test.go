@@ -48,7 +48,7 @@ func TestMaskFactorsAgreeWithTheReference(t *testing.T) {
 	for seed := range len(terms) * setting("AUTOTUNE_CASES", 100) / 100 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 67))
 		result := []string{"y", "pad(y, [(1, 2), (0, 1)])", "y.max(axis=1)"}[rng.IntN(3)]
-		source := shaped(maskedSum(terms[seed%len(terms)])+`output("y", `+result+")", []string{"f32", "f16", "f64"}[rng.IntN(3)], 128+rng.IntN(4), 1+rng.IntN(3), 1)
+		source := shaped(maskedSum(terms[seed%len(terms)])+`output("y", `+result+")", []string{"f32", "f16", "f64"}[rng.IntN(3)], 256+rng.IntN(4), 1+rng.IntN(3), 1)
 		g, o := parse(t, source), options(cpuTargets[rng.IntN(3)])
 		o.Symbolic = rng.IntN(3) == 0
 		c := must(New(g, o))
@@ -61,7 +61,7 @@ func TestMaskFactorsAgreeWithTheReference(t *testing.T) {
 func TestALongSumTakesLinearTimeIfItsMaskIsAFactor(t *testing.T) {
 	t.Parallel()
 	for term, linear := range maskFactors {
-		for target, shortest := range map[string]int{"cpu:avx2": 128, "cuda:sm_90": 1024} {
+		for target, shortest := range map[string]int{"cpu:avx2": 256, "cuda:sm_90": 1024} {
 			for m, want := range map[int]bool{shortest: linear, shortest - 1: false} {
 				c := compilerFor(t, parse(t, shaped(maskedSum(term)+`output("y", y)`, "f32", m, 16, 1)), target)
 				if got := slices.Contains(c.Shortcuts(), "mask factor"); got != want || got && c.Work().Flops > 0 {

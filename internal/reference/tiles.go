@@ -121,17 +121,22 @@ func (along strand) largestTable(last *stage) (most float64) {
 	return most
 }
 
-// thinnest is the least extent of a tile for which each contraction still repays packing its other factor.
+// thinnest is the least extent of a tile for which each contraction still repays packing its other factor, and each scatter sorting its keys.
 func (along strand) thinnest() int64 {
 	const lines = 64
 	least := 1.0
 	for s, a := range along {
 		s.root.walk(func(n *node) bool {
+			var sides [][]*axis
 			if c, ok := asContraction(n); ok {
-				for _, side := range [][]*axis{c.rows, c.columns} {
-					if slices.Contains(side, a) {
-						least = max(least, lines*float64(a.extent)/volume(side))
-					}
+				sides = append(sides, c.rows, c.columns)
+			}
+			if scattered, ok := asScatter(n); ok {
+				sides = append(sides, scattered.lines)
+			}
+			for _, side := range sides {
+				if slices.Contains(side, a) {
+					least = max(least, lines*float64(a.extent)/volume(side))
 				}
 			}
 			return true

@@ -58,6 +58,7 @@ func TestLargeTablesAreCutIntoTiles(t *testing.T) {
 		{"[4, 256, 64]", fmt.Sprintf(attention, "matmul(x, x.transpose(0, 2, 1))"), nil, 6},
 		{"[4096, 4096]", "matmul(x, x)", []int64{16}, 0},
 		{"[4096, 4096]", "compute(x.shape, lambda i, c: reduce_sum([4096], lambda j: x[j, c] * (j <= i)))", []int64{16}, 0},
+		{"[1 << 20, 128]", "compute(x.shape, lambda v, c: reduce_sum([1 << 20], lambda j: where(x[j, 0].astype(i64) == v, x[j, c], 0)))", []int64{2}, 0},
 		{"[1 << 24]", "compute(x.shape, lambda i: reduce_sum(x.shape, lambda j: where(j <= i, x[j], 0)))", nil, 1},
 	} {
 		g, err := workloads.Parse(t.Context(), "test.star", fmt.Appendf(nil, "x = input('x', f32, %s)\noutput('y', %s)", test.shape, test.body), nil)

@@ -45,7 +45,11 @@ func (in *inliner) withJoinedScores(s *stage, f *ir.Expr, products []*ir.Expr) *
 	}
 	term := in.intern(ir.Apply(ir.Mul, in.either(inFirst, operands[0][0], operands[1][0]), in.either(inFirst, operands[0][1], operands[1][1])))
 	m := in.runningOver(s, f, sum, depth, Reduction{Fold: ir.Add, Value: term})
-	if m.sources = sources; len(in.productsIn(s, m.score)) > 0 || !in.contracts(term, m.axes, []Axis{depth}) {
+	// Joining would repeat a product that heads share, and with few queries it would pack shared keys too often.
+	isShared := func(source *stage) bool { return Points(source.kept) < Points(m.axes) }
+	queries := slices.DeleteFunc(UsedBy(term.Args[0], s.kept), func(a Axis) bool { return Users(a.Var, term)[term.Args[1]] })
+	if m.sources = sources; len(in.productsIn(s, m.score)) > 0 || !in.contracts(term, m.axes, []Axis{depth}) ||
+		slices.ContainsFunc(sources, isShared) || Points(queries) < fewestQueries {
 		return nil
 	}
 	return m

@@ -61,7 +61,7 @@ func (in *inliner) findMaskFactor(s *stage) (found *maskFactor) {
 // shortestMasked is the number of terms for each one that counts, from which the plain product is the slower.
 func (in *inliner) shortestMasked() int64 {
 	if in.forCPU {
-		return 128
+		return 256
 	}
 	return 1024
 }

@@ -111,7 +111,7 @@ func (in *inliner) withAxesOf(producer *stage, r reshaped) *stage {
 		}
 	}
 	aligned := in.moved(r, kept, places)
-	if !slices.EqualFunc(aligned.index, refsOf(kept[:len(r.index)]), ir.Equal) || len(rest) == 0 && !in.storesInRuns(&aligned.stage, digits[len(digits)-1][0]) {
+	if !slices.EqualFunc(aligned.index, refsOf(kept[:len(r.index)]), ir.Equal) || !in.movesInRuns(&aligned.stage, digits, kept[len(r.index):]) {
 		return nil
 	}
 	return &aligned.stage
@@ -152,11 +152,27 @@ func (in *inliner) mayNormalise(reduction *stage, axes []Axis) bool {
 		!in.isContraction(reduction) && in.findScatter(reduction.fold, reduction.value, reduction.kept, reduction.reduced) == nil
 }
 
-// storesInRuns reports whether an output lies along its last axis, wholly or in runs of whole vectors. Others are better off with a transpose.
-// On a CPU, so are those whose epilogue would gather.
-func (in *inliner) storesInRuns(s *stage, fastest Axis) bool {
-	const shortestRun = 16
-	last, offset := s.kept[len(s.kept)-1], s.output.Offset()
-	divides := len(divisorsOf(last, offset)) > 0 || in.forCPU && len(divisorsOf(last, s.value)) > 0
-	return in.program.Stride(offset, last.Var) == 1 && (!divides || fastest.Size%shortestRun == 0)
+// movesInRuns reports whether an output and its large operands lie along one axis, wholly or in runs of whole vectors. Others are better off with a transpose.
+// That axis is the last, unless the output sweeps a row of a norm. On a CPU, no small operand may cut those runs short either.
+func (in *inliner) movesInRuns(s *stage, digits [][]Axis, row []Axis) bool {
+	const shortestRun, small = 16, 8
+	offset := s.output.Offset()
+	at := slices.IndexFunc(s.kept, func(a Axis) bool { return in.program.Stride(offset, a.Var) == 1 })
+	if at < 0 || at < len(s.kept)-1 && len(row) == 0 {
+		return false
+	}
+	along, run := s.kept[at], int64(1)
+	for _, a := range slices.Backward(in.inMemoryOrder(row, offset)) {
+		if in.program.Stride(offset, a.Var) == run {
+			run *= a.Size
+		}
+	}
+	if run > 1 && run < min(shortestRun, Points(row)) {
+		return false
+	}
+	liesAcross := func(load *ir.Expr) bool {
+		return in.program.Stride(load.Access().Offset(), along.Var) > 1 && small*in.elementsRead(load, s.kept) > Points(s.kept)
+	}
+	divides := len(divisorsOf(along, offset)) > 0 || in.forCPU && len(divisorsOf(along, s.value)) > 0
+	return !slices.ContainsFunc(Loads(s.value), liesAcross) && (!divides || digits[at][0].Size%shortestRun == 0 && !Draws(s.value))
 }

@@ -10,6 +10,9 @@ import (
 // Weights that subtract no maximum, such as sigmoids of the scores or a Gaussian kernel, can also be made a run at a time.
 // Two layers of a network look the same, so this is only for scores that far outnumber what they come from and what they make.
 
+// fewestQueries repay packing the keys.
+const fewestQueries = 32
+
 // findWithoutTop is nil unless s is a contraction with such weights.
 func (in *inliner) findWithoutTop(s *stage, readers map[*stage][]*stage) *running {
 	if in.program.Tier < Weights || s.value.Type.Elem != graph.F32 || s.turned || in.findScatter(s.fold, s.value, s.kept, s.reduced) != nil {
@@ -27,15 +30,16 @@ func (in *inliner) findWithoutTop(s *stage, readers map[*stage][]*stage) *runnin
 
 // isBottleneck reports whether s reads each result of a shallow product once, and makes far fewer results from them.
 func (in *inliner) isBottleneck(s *stage, product *ir.Expr) bool {
-	const fewestRows, leastRatio = 32, 4
+	const fewestColumns, leastRatio = 8, 4 // the scores get no more lanes than the results
 	source, rows := in.byResult[product.Buffer], UsedBy(product, s.kept)
-	head, largest := max(Points(source.reduced), Points(s.kept)/Points(rows)), int64(largestHead)
+	columns := Points(s.kept) / Points(rows)
+	head, largest := max(Points(source.reduced), columns), int64(largestHead)
 	if !in.forCPU { // its blocks have fewer columns, and each computes all the scores
 		largest /= 2
 	}
 	return source.isSum() && product.Type.Elem == graph.F32 && Points(source.kept) == Points(rows)*s.reduced[0].Size &&
-		head <= largest && s.reduced[0].Size >= leastRatio*head &&
-		len(rows) > 0 && Longest(rows).Size >= fewestRows && !slices.Contains(rows, s.kept[len(s.kept)-1])
+		columns >= fewestColumns && head <= largest && s.reduced[0].Size >= leastRatio*head &&
+		len(rows) > 0 && Longest(rows).Size >= fewestQueries && !slices.Contains(rows, s.kept[len(s.kept)-1])
 }
 
 // weighedBy is nil unless the term of s is values times a function of product, and the other readers of that only total it.
