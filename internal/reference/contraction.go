@@ -136,6 +136,9 @@ func boundDot(rule *summation, sum float64, x, y *summary) (float64, float64) {
 	if !finite(x.bounds.largest+y.bounds.largest) || math.IsNaN(sum) && (x.kinds.infinitelyScaled() || y.kinds.infinitelyScaled()) {
 		return sum, unbounded
 	}
+	if math.IsInf(sum, 0) && (x.mayCancelInfinity(y) || y.mayCancelInfinity(x) || x.largestFinite*y.largestFinite > rule.largest) {
+		return sum, unbounded
+	}
 	if !finite(sum) {
 		return rule.bound(sum, 0, 0, 0)
 	}
@@ -144,59 +147,4 @@ func boundDot(rule *summation, sum float64, x, y *summary) (float64, float64) {
 		inherited = x.bounds.dot(y.values) + x.values.dot(y.bounds) + x.bounds.dot(y.bounds)
 	}
 	return rule.bound(sum, x.values.dot(y.values), inherited, x.grain*y.grain)
-}
-
-// A factor is one operand of a contraction, packed.
-type factor struct {
-	values    []float64
-	length    int64
-	summaries []summary
-}
-
-func (f *factor) line(i int64) []float64 { return f.values[i*f.length : (i+1)*f.length] }
-
-type summary struct {
-	values, bounds norms
-	grain          float64
-	kinds          kinds
-}
-
-func (e *evaluation) pack(n *node, lines, over []*axis) (*factor, error) {
-	packed, err := e.tabulate(n, slices.Concat(lines, over))
-	if err != nil {
-		return nil, err
-	}
-	f := &factor{tensor.View[float64](packed.Data), int64(volume(over)), make([]summary, int64(volume(lines)))}
-	return f, parallel.Each(e.ctx, int64(len(f.summaries)), func(i int64) {
-		line := f.line(i)
-		for k := 0; !n.elem.IsFloat() && k < len(line); k++ {
-			line[k] = float64(int64(math.Float64bits(line[k])))
-		}
-		var g grid
-		g.add(line)
-		f.summaries[i] = summary{values: normsOf(line), grain: g.grain(), kinds: kindsOf(line...)}
-		if packed.bounds != nil {
-			f.summaries[i].bounds = normsOf(packed.bounds[i*f.length : (i+1)*f.length])
-		}
-	})
-}
-
-type norms struct{ total, euclidean, largest float64 }
-
-func normsOf(line []float64) (n norms) {
-	for _, x := range line {
-		n.total, n.largest = n.total+math.Abs(x), max(n.largest, math.Abs(x))
-	}
-	if n.largest > 0 {
-		for _, x := range line {
-			n.euclidean += (x / n.largest) * (x / n.largest) // scaled, or the squares of small bounds would vanish
-		}
-	}
-	n.euclidean = n.largest * math.Sqrt(n.euclidean)
-	return n
-}
-
-// dot is at least the dot product of the two lines' absolute values.
-func (n norms) dot(o norms) float64 {
-	return min(n.euclidean*o.euclidean, n.total*o.largest, n.largest*o.total)
 }

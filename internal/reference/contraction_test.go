@@ -63,3 +63,18 @@ func TestAProductInSlabsHasTheSameValuesAndBounds(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInfiniteProductIsInDoubtOnlyWhereF32MayGiveNaN(t *testing.T) {
+	const n = 4
+	x := counting(2, n, n)
+	x.SetFloat(n*n, math.Inf(1))
+	for product, inDoubt := range map[string]bool{
+		"exp(-x[0, i, k] - 1) * x[1, k, j]":          false,
+		"exp(-x[0, i, k] - 200) * x[1, k, j]":        true, // 0 times infinity
+		"(1 - x[0, i, k]) * 1e37 * (x[1, k, j] * 9)": true, // infinity less infinity
+	} {
+		if y := evaluate(t, x, productOf(product, n)); !math.IsInf(y.Want.Float(0), 1) || math.IsInf(y.Tolerance(0), 1) != inDoubt {
+			t.Errorf("%s sums to %v ± %v", product, y.Want.Float(0), y.Tolerance(0))
+		}
+	}
+}
