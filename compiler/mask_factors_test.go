@@ -48,8 +48,12 @@ func TestMaskFactorsAgreeWithTheReference(t *testing.T) {
 	for seed := range len(terms) * setting("AUTOTUNE_CASES", 100) / 100 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 67))
 		result := []string{"y", "pad(y, [(1, 2), (0, 1)])", "y.max(axis=1)"}[rng.IntN(3)]
-		source := shaped(maskedSum(terms[seed%len(terms)])+`output("y", `+result+")", []string{"f32", "f16", "f64"}[rng.IntN(3)], 256+rng.IntN(4), 1+rng.IntN(3), 1)
-		g, o := parse(t, source), options(cpuTargets[rng.IntN(3)])
+		target, shortest := cpuTargets[rng.IntN(3)], 256
+		if rng.IntN(4) == 0 {
+			target, shortest = "cuda:sm_90", 1024
+		}
+		source := shaped(maskedSum(terms[seed%len(terms)])+`output("y", `+result+")", []string{"f32", "f16", "f64"}[rng.IntN(3)], shortest+rng.IntN(4), 1+rng.IntN(3), 1)
+		g, o := parse(t, source), options(target)
 		o.Symbolic = rng.IntN(3) == 0
 		c := must(New(g, o))
 		if err := agrees(c, oddSchedule(c, rng), probes(t, g, verify.Options{Seed: int64(seed), Special: true})); err != nil {

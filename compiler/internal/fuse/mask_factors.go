@@ -130,17 +130,32 @@ func isGapOfAxes(test *ir.Expr) bool {
 // spoiledBy tests, at the kept axes of s, whether a term that does not count is NaN.
 func (in *inliner) spoiledBy(s *stage, f *maskFactor) *ir.Expr {
 	elem := graph.I64
-	if f.extent.Op == ir.Const && f.extent.Int < math.MaxInt32 {
+	if f.extent.Op == ir.Const && f.extent.Int < math.MaxInt32/2 {
 		elem = graph.I32 // twice the lanes
 	}
-	place := ir.Convert(graph.I64, f.place)
-	if len(Loads(place)) > 0 { // all keys outside the bins are alike
-		place = ir.Apply(ir.Max, ir.Apply(ir.Min, place, ir.Convert(graph.I64, f.extent)), ir.Number(graph.I64, -1))
+	// Ranks count places upwards or downwards, from 1. With 0 for any other term, one mask and one maximum find each end.
+	extent, none := ir.Convert(graph.I64, f.extent), ir.Number(elem, 0)
+	ranksOf := func(place *ir.Expr) [2]*ir.Expr {
+		if place = ir.Convert(graph.I64, place); len(Loads(place)) > 0 { // all keys outside the bins are alike
+			place = ir.Apply(ir.Max, ir.Apply(ir.Min, place, extent), ir.Number(graph.I64, -1))
+		}
+		up, down := ir.Apply(ir.Add, place, ir.Number(graph.I64, 2)), ir.Apply(ir.Add, ir.Apply(ir.Sub, extent, place), ir.Number(graph.I64, 1))
+		return [2]*ir.Expr{ir.Convert(elem, up), ir.Convert(elem, down)}
 	}
-	var ends, counts []*ir.Expr
-	for _, fold := range []ir.Op{ir.Min, ir.Max} {
-		end := in.intern(in.foldLike(s, fold, ir.Apply(ir.Select, ir.Apply(ir.Eq, f.idle, f.idle), Identity(fold, elem), ir.Convert(elem, place))))
-		ends, counts = append(ends, end), append(counts, in.swapping(map[*ir.Expr]*ir.Expr{f.place: in.intern(ir.Convert(f.place.Type.Elem, end))})(f.test))
+	var ends, counts [2]*ir.Expr
+	for i, rank := range ranksOf(f.place) {
+		ends[i] = in.intern(in.foldLike(s, ir.Max, ir.Apply(ir.Select, ir.Apply(ir.Eq, f.idle, f.idle), none, rank)))
 	}
-	return ir.All(ir.Apply(ir.Le, ends[0], ends[1]), ir.Apply(ir.Not, ir.All(counts...)))
+	if f.test.Op == ir.Eq {
+		for i, rank := range ranksOf(f.test.Args[1-slices.Index(f.test.Args, f.place)]) {
+			counts[i] = ir.Apply(ir.Eq, ends[i], rank)
+		}
+	} else {
+		rank := func(i int) *ir.Expr { return ir.Convert(graph.Index, ir.Apply(ir.Max, ends[i], none)) } // that of no terms would overflow
+		last, first := by(ir.Sub, rank(0), 2), ir.Apply(ir.Sub, by(ir.Add, f.extent, 1), rank(1))
+		for i, place := range []*ir.Expr{last, first} {
+			counts[i] = in.swapping(map[*ir.Expr]*ir.Expr{f.place: in.intern(place)})(f.test)
+		}
+	}
+	return ir.All(ir.Apply(ir.Lt, none, ends[0]), ir.Apply(ir.Not, ir.All(counts[:]...)))
 }
