@@ -3,9 +3,11 @@ package compiler
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -32,6 +34,11 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// holding lists the cases that are true, in order.
+func holding(cases map[string]bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(cases)), func(c string) bool { return !cases[c] })
 }
 
 func parse(t testing.TB, source string) *graph.Graph {

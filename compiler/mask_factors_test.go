@@ -38,13 +38,7 @@ var maskFactors = map[string]bool{
 
 func TestMaskFactorsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
-	var terms []string
-	for term, linear := range maskFactors {
-		if linear {
-			terms = append(terms, term)
-		}
-	}
-	slices.Sort(terms)
+	terms := holding(maskFactors)
 	for seed := range len(terms) * setting("AUTOTUNE_CASES", 100) / 100 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 67))
 		result := []string{"y", "pad(y, [(1, 2), (0, 1)])", "y.max(axis=1)"}[rng.IntN(3)]

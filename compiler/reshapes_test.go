@@ -3,7 +3,6 @@ package compiler
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -51,13 +50,7 @@ func reshapedSource(result, dtype string, m int) string {
 
 func TestReshapedResultsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
-	var results []string
-	for result, fused := range reshapedResults {
-		if fused {
-			results = append(results, result)
-		}
-	}
-	slices.Sort(results)
+	results := holding(reshapedResults)
 	for seed := range len(results) * setting("AUTOTUNE_CASES", 100) / 100 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 71))
 		source := reshapedSource(results[seed%len(results)], []string{"f32", "bf16"}[rng.IntN(2)], 8+4*rng.IntN(3))
