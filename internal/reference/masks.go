@@ -41,12 +41,7 @@ func (n *node) takesLinearTime() bool {
 // assuming is n with a constant in place of a test.
 func (n *node) assuming(test *node, holds bool) *node {
 	outcome := &node{kind: graph.Const, elem: graph.Bool, int: truth(holds), resolved: true}
-	return n.with(test.free[0], func(part *node) *node {
-		if part == test {
-			return outcome
-		}
-		return nil
-	})
+	return n.with(outcome, test.free[0], func(part *node) bool { return part == test })
 }
 
 // vanishes reports whether n is 0 everywhere, with no more doubt than a few roundings of 0.

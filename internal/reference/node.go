@@ -165,18 +165,17 @@ func (n *node) walk(visit func(*node) bool) {
 	descend(n)
 }
 
-// with is n with other nodes for those that swap gives one for. Only nodes that depend on an axis are looked at.
-func (n *node) with(along *axis, swap func(*node) *node) *node {
+// with is n with a value in place of some of its nodes, all of which depend on an axis.
+func (n *node) with(value *node, along *axis, replaces func(*node) bool) *node {
 	done := map[*node]*node{}
 	var copyOf func(*node) *node
 	copyOf = func(n *node) *node {
-		if !n.dependsOn(along) {
+		switch {
+		case !n.dependsOn(along):
 			return n
-		}
-		if done[n] == nil {
-			done[n] = swap(n)
-		}
-		if done[n] == nil {
+		case replaces(n):
+			return value
+		case done[n] == nil:
 			twin := *n
 			twin.args, twin.free, twin.resolved = nil, nil, false
 			for _, arg := range n.args {
@@ -193,12 +192,7 @@ func (n *node) with(along *axis, swap func(*node) *node) *node {
 
 // at is n with a value in place of the position along an axis.
 func (n *node) at(a *axis, value *node) *node {
-	return n.with(a, func(part *node) *node {
-		if part.axis == a {
-			return value
-		}
-		return nil
-	})
+	return n.with(value, a, func(part *node) bool { return part.axis == a })
 }
 
 // An address is the offset of a Read: a constant, plus multiples of axes, plus multiples of other nodes.

@@ -170,8 +170,8 @@ func (s *stage) mayCut(a *axis) bool {
 	may := true
 	s.root.walk(func(n *node) bool {
 		if n.kind == graph.Reduce && n.dependsOn(a) {
-			bins, _ := asScatter(n)
-			may = may && n.parts == nil && bins.bins != a && n.movesWith(a)
+			scattered, _ := asScatter(n)
+			may = may && n.parts == nil && scattered.bins != a && n.movesWith(a)
 		}
 		return n.dependsOn(a)
 	})

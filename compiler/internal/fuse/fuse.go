@@ -52,7 +52,8 @@ const (
 	// more factors known to fit 16 bits, the exponential of a log-softmax as a softmax, more powers by roots,
 	// and the lanes of a product whatever its epilogue.
 	Terms
-	// Weights has attention with a late scale, with no maximum or with no softmax, and scans and scatters whose mask is a factor.
+	// Weights has attention with a late scale, two products, no maximum or no softmax; scans and scatters whose mask is a factor;
+	// and reshaped results stored by the kernel that computes them.
 	Weights
 	Highest = Weights
 )
@@ -248,6 +249,16 @@ func Flatten(axes []Axis) (position, length *ir.Expr) {
 		length = (*prove.Scope)(nil).Simplify(ir.Apply(ir.Mul, length, axis.Extent))
 	}
 	return position, length
+}
+
+// unflatten is the place along each axis of the point that Flatten numbers position. All but the first have literal extents.
+func unflatten(position *ir.Expr, axes []Axis) []*ir.Expr {
+	places := make([]*ir.Expr, len(axes))
+	for i := len(axes) - 1; i > 0; i-- {
+		places[i], position = by(ir.Mod, position, axes[i].Size), by(ir.FloorDiv, position, axes[i].Size)
+	}
+	places[0] = position
+	return places
 }
 
 // Replacing puts value in place of the loads of b. It does not look inside value, which may load b itself.

@@ -33,8 +33,7 @@ func (in *inliner) withoutMaskFactor(s *stage) reading {
 	return func(at *site, index []*ir.Expr, guarded bool) *ir.Expr {
 		isSpoiled := in.substitute(spoiled, s.kept, index, nil)
 		if guarded {
-			loading := Containing(func(e *ir.Expr) bool { return e.Op == ir.Load }, isSpoiled)
-			isSpoiled = maskedBy(at.inRange(index, s.result.Shape), isSpoiled, loading)
+			isSpoiled = loadingOnlyIf(at.inRange(index, s.result.Shape), isSpoiled)
 		}
 		return at.tidy(at.scope, ir.Apply(ir.Select, isSpoiled, nan, at.result(counted, index, guarded)))
 	}

@@ -53,6 +53,10 @@ func (s *stage) whereItHasTerms(part *ir.Expr) *ir.Expr {
 
 // onlyWhere is value, or 0 with nothing loaded.
 func onlyWhere(condition, value *ir.Expr) *ir.Expr {
-	loading := Containing(func(e *ir.Expr) bool { return e.Op == ir.Load }, value)
-	return ir.Apply(ir.Select, condition, maskedBy(condition, value, loading), ir.Number(value.Type.Elem, 0))
+	return ir.Apply(ir.Select, condition, loadingOnlyIf(condition, value), ir.Number(value.Type.Elem, 0))
+}
+
+// loadingOnlyIf is value with a condition in the masks of all its loads.
+func loadingOnlyIf(condition, value *ir.Expr) *ir.Expr {
+	return maskedBy(condition, value, Containing(func(e *ir.Expr) bool { return e.Op == ir.Load }, value))
 }

@@ -103,11 +103,8 @@ func (in *inliner) withAxesOf(producer *stage, r reshaped) *stage {
 	}
 	kept, places := in.domain(false, shape), make([]*ir.Expr, len(r.kept))
 	for i, axes := range digits {
-		place := kept[i].Var.Ref()
-		for n, digit := range axes {
-			if places[slices.Index(r.kept, digit)] = place; n < len(axes)-1 {
-				places[slices.Index(r.kept, digit)], place = by(ir.Mod, place, digit.Size), by(ir.FloorDiv, place, digit.Size)
-			}
+		for n, place := range unflatten(kept[i].Var.Ref(), axes) {
+			places[slices.Index(r.kept, axes[n])] = place
 		}
 	}
 	aligned := in.moved(r, kept, places)
@@ -130,7 +127,7 @@ func (in *inliner) rowOfDigits(reduction *stage, output *ir.Access, axes []Axis)
 	return nil
 }
 
-// digitsOf lists the axes, the fastest first, whose points an index numbers in order. It is nil unless it runs through all of whole so.
+// digitsOf lists the axes whose points an index numbers row-major. It is nil unless it runs through all of whole so.
 func (in *inliner) digitsOf(index *ir.Expr, axes []Axis, whole Axis) (digits []Axis) {
 	sum, extent := prove.Linear(index), ir.Int(1)
 	for _, term := range slices.SortedFunc(slices.Values(sum.Terms), func(a, b prove.Term) int { return cmp.Compare(a.Coeff, b.Coeff) }) {
@@ -138,7 +135,7 @@ func (in *inliner) digitsOf(index *ir.Expr, axes []Axis, whole Axis) (digits []A
 		if at < 0 || !extent.IsInt(term.Coeff) {
 			return nil
 		}
-		digits, extent = append(digits, axes[at]), in.tidy(nil, by(ir.Mul, axes[at].Extent, term.Coeff))
+		digits, extent = slices.Insert(digits, 0, axes[at]), in.tidy(nil, by(ir.Mul, axes[at].Extent, term.Coeff))
 	}
 	if sum.Const != 0 || !ir.Equal(extent, whole.Extent) {
 		return nil
@@ -174,5 +171,5 @@ func (in *inliner) movesInRuns(s *stage, digits [][]Axis, row []Axis) bool {
 		return in.program.Stride(load.Access().Offset(), along.Var) > 1 && small*in.elementsRead(load, s.kept) > Points(s.kept)
 	}
 	divides := len(divisorsOf(along, offset)) > 0 || in.forCPU && len(divisorsOf(along, s.value)) > 0
-	return !slices.ContainsFunc(Loads(s.value), liesAcross) && (!divides || digits[at][0].Size%shortestRun == 0 && !Draws(s.value))
+	return !slices.ContainsFunc(Loads(s.value), liesAcross) && (!divides || digits[at][len(digits[at])-1].Size%shortestRun == 0 && !Draws(s.value))
 }

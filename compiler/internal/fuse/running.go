@@ -169,10 +169,7 @@ func (in *inliner) hasOneDepth(s *stage) bool {
 
 // valueAt is what producer folds for the element that load names in reader, with along for all its reduced axes.
 func (in *inliner) valueAt(producer *stage, load *ir.Expr, reader *stage, along Axis) *ir.Expr {
-	places := []*ir.Expr{along.Var.Ref()}
-	for _, minor := range slices.Backward(producer.reduced[1:]) {
-		places = slices.Replace(places, 0, 1, by(ir.FloorDiv, places[0], minor.Size), by(ir.Mod, places[0], minor.Size))
-	}
+	places := unflatten(along.Var.Ref(), producer.reduced)
 	return in.substitute(producer.value, producer.axes(), slices.Concat(load.Args, places), slices.Concat(reader.kept, reader.reduced, []Axis{along}))
 }
 
@@ -202,7 +199,7 @@ func (in *inliner) runningOver(s *stage, f, node *ir.Expr, depth Axis, product R
 	product.Result = ir.NewBuffer("score", node.Type.Elem, ir.Private)
 	m := &running{stage: s, depth: depth, product: product}
 	m.score = in.swapping(map[*ir.Expr]*ir.Expr{node: in.intern(m.product.Result.At().Load())})(f)
-	m.axes = append(slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return !Users(a.Var, f)[f] }), s.reduced[0])
+	m.axes = append(UsedBy(f, s.kept), s.reduced[0])
 	position := ir.NewBuffer("", f.Type.Elem, ir.Global, extentsOf(m.axes)...).At(refsOf(m.axes)...).Offset()
 	m.weight = in.intern(ir.NewBuffer("weights", f.Type.Elem, ir.Global, ir.Int(0)).At(in.tidy(nil, position)).Load())
 	return m

@@ -32,8 +32,8 @@ func (in *inliner) interleave(s *stage) bool {
 		s.reduced = []Axis{k, part}
 		term := ir.Apply(ir.Mul, in.storedOperand(s, operands[0], operands[1]), in.storedOperand(s, operands[1], operands[0]))
 		s.reduced = in.domain(true, []*ir.Expr{in.tidy(nil, by(ir.Mul, k.Extent, part.Size))})
-		both := s.reduced[0].Var.Ref()
-		s.value = in.substitute(term, []Axis{k, part}, []*ir.Expr{by(ir.FloorDiv, both, part.Size), by(ir.Mod, both, part.Size)}, s.axes())
+		both := []Axis{k, part}
+		s.value = in.substitute(term, both, unflatten(s.reduced[0].Var.Ref(), both), s.axes())
 		return true
 	}
 	return false

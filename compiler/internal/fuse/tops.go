@@ -12,8 +12,8 @@ func (in *inliner) scaleBeforeTops(outputs []*stage) {
 	if in.program.Tier < Weights {
 		return
 	}
-	scaled := map[*stage]step{}
-	for _, s := range in.ordered(outputs) {
+	stages, scaled := in.ordered(outputs), map[*stage]step{}
+	for _, s := range stages {
 		ir.WalkShared(func(e *ir.Expr) {
 			if e.Op != ir.Exp || e.Args[0].Op != ir.Sub {
 				return
@@ -27,7 +27,7 @@ func (in *inliner) scaleBeforeTops(outputs []*stage) {
 	if len(scaled) == 0 {
 		return
 	}
-	for _, s := range in.ordered(outputs) {
+	for _, s := range stages {
 		s.value = ir.RewriteShared(func(e *ir.Expr) *ir.Expr {
 			if top := scaling(e); top.node != nil && top.input().Mask == nil {
 				if old := in.byResult[top.input().Buffer]; scaled[old].isLike(top) {

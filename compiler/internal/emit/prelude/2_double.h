@@ -102,10 +102,8 @@ INLINE $V $self($V m, $V n, $V y) {
 
 //: pow f32 native cpu
 INLINE $V $self($V x, $V y) {
-  const $V size = abs_$V(x), half = y * 0.5f;
-  const $I tiny = size < 0x1p-126f;
-  const $U shifted = ($U)select_$V(tiny, size * 0x1p23f, size) - 0x3f3504f3;
-  const $V m = ($V)((shifted & 0x7fffff) + 0x3f3504f3), n = logatends_$V(size, convert_$I_$V((($I)shifted >> 23) - (tiny & 23)));
+  $V exponent;
+  const $V size = abs_$V(x), half = y * 0.5f, m = mantissa_$V(size, &exponent), n = logatends_$V(size, exponent);
   const $V power = convert_f64$x_$V(raised_f64$x(convert_$V_f64$x(m), convert_$V_f64$x(n), convert_$V_f64$x(y)));
   const $I whole = floor_$V(y) == y, odd = whole & (floor_$V(half) != half), undefined = ~whole & (x < 0.0f) & (size < infinity_f32());
   const $V result = select_$V((y == 0.0f) | (size == 1.0f), splat_$V(1.0f), power);

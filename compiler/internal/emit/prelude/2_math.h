@@ -65,13 +65,20 @@ INLINE $V $self($V x) {
   return scaledsigmoid_$V(x + (biased - 12583039.0f) * 0.6931472f, biased);
 }
 
-//: log f32 vector cpu
-// log(x) = n log(2) + log(1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
-INLINE $V $self($V x) {
+//: mantissa f32 vector cpu
+// The m of x = m 2^n that lies between sqrt(1/2) and sqrt(2).
+INLINE $V $self($V x, $V *n) {
   const $I tiny = x < 0x1p-126f;
   const $U shifted = ($U)select_$V(tiny, x * 0x1p23f, x) - 0x3f3504f3;
-  const $V n = convert_$I_$V((($I)shifted >> 23) - (tiny & 23));
-  const $V f = ($V)((shifted & 0x7fffff) + 0x3f3504f3) - 1.0f;
+  *n = convert_$I_$V((($I)shifted >> 23) - (tiny & 23));
+  return ($V)((shifted & 0x7fffff) + 0x3f3504f3);
+}
+
+//: log f32 vector cpu
+// log(x) = n log(2) + log(1 + f).
+INLINE $V $self($V x) {
+  $V n;
+  const $V f = mantissa_$V(x, &n) - 1.0f;
   const $V upper = ((f * 0.08734861f - 0.14307554f) * f + 0.14917982f) * f - 0.16570504f;
   const $V series = (((upper * f + 0.19962071f) * f - 0.25001755f) * f + 0.3333395f) * f - 0.4999999f;
   return logatends_$V(x, n * 0.6931472f + (series * (f * f) + f));
