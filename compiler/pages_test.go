@@ -123,3 +123,16 @@ output("y", x - x.mean(axis=1, keepdims=True), alias=x)`}
 		}
 	}
 }
+
+func TestATileOfRowsStreamsOnlyWholeCacheLines(t *testing.T) {
+	for _, target := range []string{"cpu:avx2", "cpu:avx512"} {
+		for _, depth := range []int{2, 30} {
+			for width, whole := range map[int]bool{144: true, 136: false, 134: false} {
+				s := compilerFor(t, parse(t, shaped(productShapes[1], "f32", 70000, width, depth)), target).Default()
+				if s["stream"].Bool() != whole {
+					t.Errorf("rows of %d from %d terms on %s have the default %s", width, depth, target, s)
+				}
+			}
+		}
+	}
+}

@@ -151,3 +151,15 @@ func TestAMaximumBesideExponentialsHasOneAccumulator(t *testing.T) {
 		}
 	}
 }
+
+func TestAFewRowsReadANarrowMatrixAsItLies(t *testing.T) {
+	for _, c := range []struct {
+		m, n, k        int
+		packed, shared bool
+	}{{2, 170, 20000, false, true}, {6, 16, 20000, false, true}, {3, 100, 500, false, false}, {3, 20, 500, true, false}, {7, 170, 500, true, false}} {
+		s := compilerFor(t, parse(t, shaped(productShapes[0], "f32", c.m, c.n, c.k)), "cpu:avx2").Default()
+		if s["stage_x"].Bool() != c.packed || s["block_k"].Int() < int64(c.k) != c.shared {
+			t.Errorf("%+v has the default %s", c, s)
+		}
+	}
+}

@@ -55,7 +55,9 @@ const (
 	// Weights has attention with a late scale, two products, no maximum or no softmax; scans and scatters whose mask is a factor;
 	// and reshaped results stored by the kernel that computes them.
 	Weights
-	Highest = Weights
+	// Gathers has a CPU's lanes along gathered rows however short, and its defaults for those and for a few rows against a narrow matrix.
+	Gathers
+	Highest = Gathers
 )
 
 // Program is a graph as kernels that run in order.

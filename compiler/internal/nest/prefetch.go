@@ -57,8 +57,13 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 				ask(load, here, ahead*int64(load.Buffer.Elem.Bytes()), s.Stride, false)
 			} else if !load.Args[0].ReadsMemory() {
 				ask(load, here, distance, s.Stride, t.config[schedule.Weave] != 0)
-			} else if load.Mask == nil && !cols.partial {
-				ask(load, here.with(t.Y, t.laterRow(row, distance/int64(load.Buffer.Elem.Bytes()))), 0, s.Stride, false)
+			} else if load.Mask == nil && (!cols.partial || t.GathersShortRows(t.config)) {
+				later, onward := t.laterGather(t.sweeps[number], s, here, distance)
+				ask(load, later, onward, s.Stride, false)
+				if t.GathersShortRows(t.config) && t.straddlesLines(s) {
+					asked = nil
+					ask(load, later.with(t.X, minus(t.X.Extent, ir.Int(1))), 0, 0, false)
+				}
 			}
 		}
 		for _, s := range t.copies {
@@ -83,12 +88,6 @@ func weave(index *ir.Expr, offset, pages, pageElements int64) *ir.Expr {
 	}
 	within := by(ir.Mod, minus(index, ir.Int(offset)), pages*pageElements)
 	return plus(plus(minus(index, within), by(ir.FloorDiv, within, pages)), ir.Int((pages-1)*pageElements))
-}
-
-// laterRow is the row whose gathers come about so many elements later. Its indices are really read, so it must exist.
-func (t *tile) laterRow(row element, elements int64) *ir.Expr {
-	ahead := max(elements/(t.X.Size*fuse.Points(t.sweeps[0].Inner)), t.rows.Tile)
-	return ir.Apply(ir.Min, plus(row.index, ir.Int(ahead)), minus(t.Y.Extent, ir.Int(1)))
 }
 
 // dependsOnOtherAxes reports whether index belongs to a sweep over axes that at does not set.

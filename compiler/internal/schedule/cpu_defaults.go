@@ -71,6 +71,9 @@ func (p *Plan) preferCPU(c *Config) {
 	if !p.wideCore() {
 		p.keepRunsApart(c)
 	}
+	if p.streamsPartsOfLines(*c) {
+		c[Stream] = 0
+	}
 	if c[Prefetch] > 0 && !p.wideCore() && !p.Contraction && !p.Along && p.gathersFromMemory() {
 		p.preferFarAhead(c) // twice as fast on a Zen 4, and the same on a Zen 3
 	}
@@ -90,13 +93,6 @@ func (p *Plan) isSlowInScalars() bool {
 		return (e.Op == ir.Min || e.Op == ir.Max || e.Op == ir.Lt || e.Op == ir.Le) && e.Args[0].Type.Elem.IsFloat()
 	}
 	return slices.ContainsFunc(p.Sweeps, func(s Sweep) bool { return len(fuse.Containing(compares, s.Values()...)) > 0 })
-}
-
-// gathersFromMemory reports whether data picks rows from a tensor that is too large for the caches.
-func (p *Plan) gathersFromMemory() bool {
-	return !p.transposes() && slices.ContainsFunc(p.Streams(p.X), func(s Run) bool {
-		return s.Load.Args[0].ReadsMemory() && p.Program.Bytes(s.Load.Buffer) >= streamBytes
-	})
 }
 
 // wideCore guesses, from a vector that fills a cache line, that the core is like a Xeon's: it has a large second-level cache, and keeps
@@ -288,12 +284,11 @@ func (p *Plan) preferWideStreams(c *Config) {
 
 func (p *Plan) preferCPUColumns(c *Config) {
 	c[BlockX], c[BlockY] = 4096, ceilPower(taskElements/max(p.X.Size*p.depth(), 1))
-	gathers := slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return s.Load.Args[0].ReadsMemory() })
 	switch {
 	case p.Filter != nil:
 		p.preferFilter(c)
-	case gathers && c[Vector] > 1:
-		c[ThreadX], c[Prefetch] = p.lanesOver(8), 512
+	case slices.ContainsFunc(p.Streams(p.X), Run.Gathered) && (c[Vector] > 1 || p.foldsGatheredRows()):
+		p.preferGatheredRows(c)
 	case !p.onePass() && c[Vector] > 1:
 		c[ThreadX] = p.lanesOver(16) // each sweep comes down the columns again, and wide strips miss the cache less often
 		if strip := p.K().Size * c[ThreadX]; strip > mostInPanel {

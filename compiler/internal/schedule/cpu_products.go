@@ -51,6 +51,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 			c[Unroll], c[Streams] = c[SplitK], 1
 		}
 	}
+	if p.slender() {
+		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Prefetch], c[Unroll] = 0, 0, 32, wideRow, 0, 2
+	}
 	if p.turned {
 		p.preferTurned(c)
 	}
@@ -67,7 +70,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 		c[BlockK] = ceilPower(p.K().Size / (2 * p.Processors)) // tasks that share the columns would each compute all the scores
 		return
 	}
-	p.spread(c, p.Processors, 64, BlockX, BlockY)
+	if !p.slender() || !p.sharesLongSum() { // tasks that take whole rows read longer runs
+		p.spread(c, p.Processors, 64, BlockX, BlockY)
+	}
 	p.evenOut(c)
 }
 
@@ -123,10 +128,12 @@ func (p *Plan) evenOut(c *Config) {
 	if y := p.TilingY(*c); y.Blocks(p.Y.Size) > 1 {
 		c[BlockY] = min(c[BlockY], roundUp(ceilDiv(p.Y.Size, y.Blocks(p.Y.Size)), y.Step()))
 	}
-	if p.Scores == nil && blocks < p.Processors && p.K().Size >= 4096*p.Processors {
+	if blocks < p.Processors && p.sharesLongSum() {
 		c[BlockK] = ceilPower(p.K().Size / (4 * p.Processors))
 	}
 }
+
+func (p *Plan) sharesLongSum() bool { return p.Scores == nil && p.K().Size >= 4096*p.Processors }
 
 // weightsAreScattered reports whether a row's windows lie far apart along K, as a transposed convolution's do. Unpacked, they would evict each other.
 func (p *Plan) weightsAreScattered() bool {
@@ -176,7 +183,20 @@ func (p *Plan) readsRowsAlongK() bool {
 // skinny reports whether a product has too few rows to repay packing, and can read its wide operand as it lies.
 func (p *Plan) skinny() bool {
 	few := p.Y.Size <= tileRows || p.Y.Size <= 2*tileRows && p.wideOperandIsCheap()
-	return few && p.X.Size >= 256 && p.Scores == nil && len(p.Sweeps[0].Trail) == 0 && p.wideOperandLiesAlongX()
+	return few && p.X.Size >= wideRow && p.mayReadWideOperand()
+}
+
+// slender is skinny for shorter rows, of which a run of K stays in the first-level cache.
+func (p *Plan) slender() bool {
+	const narrow, deep = 64, 4096 // packing a matrix that is both narrow and shallow serves as its prefetch
+	return p.Program.Tier >= fuse.Gathers && p.Y.Size <= tileRows && p.X.Size < wideRow && (p.X.Size > narrow || p.K().Size >= deep) &&
+		!p.turned && p.mayReadWideOperand() && p.wideOperandIsCheap() && !p.computesRows()
+}
+
+const wideRow = 256
+
+func (p *Plan) mayReadWideOperand() bool {
+	return p.Scores == nil && len(p.Sweeps[0].Trail) == 0 && p.wideOperandLiesAlongX()
 }
 
 // wideOperandIsCheap reports whether it takes no more than widening and a scale, so that each tile of rows may work it out again.

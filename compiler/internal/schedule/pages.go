@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"slices"
+
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
@@ -98,6 +100,17 @@ func (p *Plan) resultsCollide(c Config) bool {
 		return c[Stream] != 0 // the rows of a run of K
 	}
 	return c[Stream] != 0 && len(p.Sweeps[last].Stores) > 1 && !p.StreamsInTurn(last, c)
+}
+
+// streamsPartsOfLines reports whether c streams rows that start within cache lines, in a tile whose steps cannot be moved to suit each.
+func (p *Plan) streamsPartsOfLines(c Config) bool {
+	a, ok := p.streamedStore(c)
+	if !ok || (c[TileY] == 1 || c[Bands] != 0) && p.Chunk(c) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(p.Kernel.Outer, func(axis fuse.Axis) bool {
+		return axis != p.X && a.strides[axis.Var]*int64(a.load.Buffer.Elem.Bytes())%cacheLine != 0
+	})
 }
 
 // keepRunsApart has the results of c stream in turn or not at all, and gives up bands that collide.
