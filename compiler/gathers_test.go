@@ -67,7 +67,7 @@ func TestGathersArePrefetchedAFewTermsOrStepsAhead(t *testing.T) {
 		{64, 32, 4, "i_step + i_block * 32 + 2, 4095"}, // a later bag
 		{64, 900, 4, "k_step + 32, 899"},
 		{12, 900, 2, "k_step + 32, 899"}, // and the row's end
-		{512, 8, 4, "* 512 + 512]"},
+		{512, 100, 4, "* 512 + 64]"},     // further along the row
 	} {
 		source := withoutHelpers(must(compilerFor(t, parse(t, bags(0, "f32", 4096, c.width, c.terms, 1<<20)), "cpu:avx2").Lower(nil)))
 		if !strings.Contains(source, c.ahead) || strings.Count(source, "__builtin_prefetch")%c.lines != 0 || !strings.Contains(source, "__builtin_prefetch") {

@@ -133,24 +133,14 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 	if isEmpty(f.axisExtents(e.Axes)) {
 		return Identity(ops[e.Fold], e.Type.Computed())
 	}
-	if window(e) > 0 && !f.testsRemainders && !f.mayKeepWindow(e) {
+	small := window(e) > 0 && !f.gainsAsProduct(e, selected)
+	if small && !f.testsRemainders && !f.mayKeepWindow(e) {
 		return f.writeOut(e, nil, selected)
 	}
 	if nested := f.inParts(e); nested != nil {
 		return f.translate(nested, selected)
 	}
-	unproven := selected
-	used := map[*graph.Axis]bool{}
-	walkGraphExpr(e, map[*graph.Expr]bool{}, func(n *graph.Expr) { used[n.Axis] = true })
-	var free []*graph.Axis
-	var index []*ir.Expr
-	for i, extent := range f.axisExtents(f.axes) {
-		if used[f.axes[i]] {
-			free, index = append(free, f.axes[i]), append(index, f.index[i])
-		} else if extent.Op != ir.Const {
-			unproven = true // the stage runs even if this axis is empty, when its reads were never validated
-		}
-	}
+	free, index, unproven := f.freeAxes(e, selected)
 	shape, stage := f.axisExtents(free), f.reductionStage(f.op, e, free, unproven)
 	if joined := f.withInnerWindow(e); joined != nil && !isEmpty(f.axisExtents(joined.Axes)) {
 		if whole := f.reductionStage(f.op, joined, free, unproven); f.isContraction(whole) {
@@ -160,10 +150,25 @@ func (f *frame) reduce(e *graph.Expr, selected bool) *ir.Expr {
 	if read := f.shortcut(stage); read != nil {
 		return read(f.site, withoutUnits(index, shape), f.guarded)
 	}
-	if window(e) > 0 && (!f.mayKeepWindow(e) || !f.gainsAsFilter(stage)) {
+	if small && (!f.mayKeepWindow(e) || !f.gainsAsFilter(stage)) {
 		return f.writeOut(e, nil, selected)
 	}
 	return f.load(stage.result.At(withoutUnits(index, shape)...), index, shape, f.guarded)
+}
+
+// freeAxes lists the axes that a reduction depends on, with their places. Unproven says that its reads may be out of range.
+func (f *frame) freeAxes(e *graph.Expr, selected bool) (free []*graph.Axis, index []*ir.Expr, unproven bool) {
+	unproven = selected
+	used := map[*graph.Axis]bool{}
+	walkGraphExpr(e, map[*graph.Expr]bool{}, func(n *graph.Expr) { used[n.Axis] = true })
+	for i, extent := range f.axisExtents(f.axes) {
+		if used[f.axes[i]] {
+			free, index = append(free, f.axes[i]), append(index, f.index[i])
+		} else if extent.Op != ir.Const {
+			unproven = true // the stage runs even if this axis is empty, when its reads were never validated
+		}
+	}
+	return free, index, unproven
 }
 
 // writeOut spells a reduction over a small window as plain arithmetic, so that a stencil is one pointwise stage.

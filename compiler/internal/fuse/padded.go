@@ -65,7 +65,11 @@ func (in *inliner) linesOf(s *stage, factor *ir.Expr) (lines []line) {
 }
 
 func (in *inliner) gainsByStoring(s *stage, factor *ir.Expr, lines []line) bool {
-	const leastRepeats, fewFilters = 1.9, MostChannels + 1
+	const leastRepeats = 1.9
+	fewFilters := int64(MostChannels + 1)
+	if in.program.Tier >= Gathers {
+		fewFilters = 2
+	}
 	repeats, channels := 1.0, UsedBy(factor, s.reduced)
 	for _, l := range lines {
 		repeats, channels = repeats*float64(l.place.Size*l.taps.Size)/float64(in.lengthOf(l).Size), Without(channels, l.taps)

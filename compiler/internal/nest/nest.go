@@ -56,7 +56,7 @@ func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 		return b.scan()
 	}
 	b.y.adjacent, b.k.unroll = !p.Stages(c), c[schedule.Unroll]
-	b.y.fullTiles = p.FinishesRowsTogether(c)
+	b.y.fullTiles, b.x.backsUp = p.FinishesRowsTogether(c), p.BacksUp(c)
 	if p.Along || p.Pointwise() {
 		b.x.unroll = c[schedule.Unroll]
 	}

@@ -19,6 +19,7 @@ type cursor struct {
 	until         *ir.Expr // steps that start here or later are left out; may be nil
 	since         *ir.Expr // and so are those that end before this; may be nil
 	skew          *ir.Expr // steps start so many elements early; may be nil
+	backsUp       bool     // a vector that would pass the end of the axis starts early, and does some elements again
 	opens         bool     // this step may start before the axis
 }
 
@@ -196,7 +197,9 @@ func (s span) at(entry, lane *ir.Expr) element {
 	}
 	offset := horner(vector, s.Lanes, lane)
 	e := element{plus(s.origin, offset), s.step, offset, horner(entry, s.Lanes, lane), lane, ir.True, s.Lanes > 1}
-	if s.partial {
+	if s.partial && s.backsUp {
+		e.index = plus(tidy(ir.Apply(ir.Min, horner(vector, s.Lanes, s.origin), minus(s.axis.Extent, ir.Int(s.Lanes)))), lane)
+	} else if s.partial {
 		e.valid = less(e.index, s.axis.Extent)
 	} else if s.Band > 0 {
 		e.index = plus(s.origin, ir.Apply(ir.Mul, offset, s.bandHeight()))
