@@ -30,5 +30,6 @@ var (
 	WholeRowCase    = wholeRowCase
 	InWholeRows     = inWholeRows
 	PaddedImageCase = paddedImageCase
+	RaggedCase      = raggedCase
 	WrapCase        = wrapCase
 )

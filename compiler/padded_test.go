@@ -58,7 +58,8 @@ func TestOnlyAnImageThatWouldBePackedForEachTapIsStored(t *testing.T) {
 		"widened":      {pixelsConvolved(28, 3, 1, 1, 0, "x"), "bf16", "cpu:avx2", 128, true},
 		"plain":        {pixelsConvolved(28, 3, 1, 1, 0, "x"), "f32", "cpu:avx2", 128, false},
 		"in words":     {pixelsConvolved(28, 3, 1, 1, 1, "x"), "bf16", "cpu:avx512", 128, false},
-		"few filters":  {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cpu:avx2", 4, false},
+		"few filters":  {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cpu:avx2", 4, true},
+		"one filter":   {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cpu:avx2", 1, false},
 		"patches":      {pixelsConvolved(28, 2, 2, 1, 1, "x"), "f32", "cpu:avx2", 128, false},
 		"no window":    {`output("y", einsum("bik,bkj->ij", input("a", t, [7, 12, k]), input("b", t, [7, k, n])))`, "f16", "cpu:avx2", 128, false},
 		"copied async": {pixelsConvolved(28, 3, 1, 1, 1, "x"), "f32", "cuda:sm_90", 128, false},
@@ -107,4 +108,39 @@ output("y", compute([7, 7, 16], lambda i, j, f: reduce_sum([16, 3, 3], lambda c,
 		t.Errorf("got\n%s", must(c.Explain(nil, "transforms")))
 	}
 	checkSamples(t, g, 1, verify.Options{})
+}
+
+func TestASmallWindowWithManyFiltersIsAProduct(t *testing.T) {
+	t.Parallel()
+	const planes = `x, w = input("x", f32, [2, k, 20, 20]), input("w", f32, [n, k, taps, taps])
+output("y", compute([2, n, 9, 9], lambda b, f, i, j: reduce_sum([k, taps, taps], lambda c, r, s: x[b, c, 2 * i + r, 2 * j + s] * w[f, c, r, s])))`
+	pixels := "m, t = 2, f32\n" + pixelsConvolved(9, 1, 1, 1, 0, "x")
+	for source, want := range map[string]bool{
+		"n, k, taps = 8, 22, 1\n" + planes: true,
+		"n, k, taps = 9, 1, 3\n" + planes:  true,
+		"n, k, taps = 7, 22, 1\n" + planes: false,
+		"n, k = 16, 24\n" + pixels:         true,
+		"n, k = 16, 6\n" + pixels:          false, // the weights stay in registers
+	} {
+		g := parse(t, source)
+		c := compilerFor(t, g, "cpu:avx2")
+		if c.kernels[len(c.kernels)-1].plan.Contraction != want {
+			t.Errorf("%s\ngives\n%s", source, must(c.Explain(nil, "transforms")))
+		}
+		if err := agrees(c, nil, probes(t, g, verify.Options{})[:1]); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAnImageOfOneChannelIsStoredUnderItsFilters(t *testing.T) {
+	t.Parallel()
+	g := parse(t, "m, n, k, t = 2, 8, 1, f32\n"+pixelsConvolved(14, 5, 1, 1, 2, "x"))
+	c := compilerFor(t, g, "cpu:avx2")
+	if !slices.Contains(c.Shortcuts(), "image") {
+		t.Errorf("got\n%s", must(c.Explain(nil, "transforms")))
+	}
+	if err := agrees(c, nil, probes(t, g, verify.Options{})[:1]); err != nil {
+		t.Error(err)
+	}
 }

@@ -56,12 +56,19 @@ func dearOperands(value *ir.Expr) (operands []*ir.Expr) {
 // gainsAsProduct reports whether a window that could be written out is a CPU's contraction, as for many filters over one or two channels.
 // Written out, it would load each input again for every filter.
 func (f *frame) gainsAsProduct(e *graph.Expr, selected bool) bool {
-	const fewFilters = 8
+	const fewFilters, fewWeights = 8, 9
 	if !f.forCPU || f.program.Tier < Gathers || window(e) <= maxShortRow || e.Fold != graph.Add || e.Args[0].Kind != graph.Mul || !e.Type.IsFloat() {
 		return false
 	}
 	free, _, unproven := f.freeAxes(e, selected)
 	s := f.reductionStage(f.op, e, free, unproven)
-	isReused := func(operand *ir.Expr) bool { return Points(s.kept) >= fewFilters*Points(UsedBy(operand, s.kept)) }
-	return s.value.Op == ir.Mul && isReused(s.value.Args[0]) && isReused(s.value.Args[1]) && f.isContraction(s)
+	if s.value.Op != ir.Mul || !f.isContraction(s) {
+		return false
+	}
+	filters, pixels := UsedBy(s.value.Args[0], s.kept), UsedBy(s.value.Args[1], s.kept)
+	if Points(filters) > Points(pixels) {
+		filters, pixels = pixels, filters
+	}
+	staysInRegisters := window(e) <= fewWeights && slices.Contains(filters, s.kept[len(s.kept)-1])
+	return Points(s.kept) >= fewFilters*Points(pixels) && !staysInRegisters
 }

@@ -55,7 +55,8 @@ const (
 	// Weights has attention with a late scale, two products, no maximum or no softmax; scans and scatters whose mask is a factor;
 	// and reshaped results stored by the kernel that computes them.
 	Weights
-	// Gathers has a CPU's lanes along gathered rows however short, and its defaults for those and for a few rows against a narrow matrix.
+	// Gathers has a CPU's lanes along gathered rows however short, its defaults for those and for a few rows against a narrow matrix,
+	// its small windows as products, and its stored images for few filters or one channel.
 	Gathers
 	Highest = Gathers
 )

@@ -80,7 +80,9 @@ func (in *inliner) gainsByStoring(s *stage, factor *ir.Expr, lines []line) bool 
 	loads := Loads(factor)
 	plain := factor.Op == ir.Load && factor.Mask == nil && factor.Buffer.Elem == factor.Type.Elem
 	inWords := in.lanes == 16 && len(Containing(func(e *ir.Expr) bool { return e.Op == ir.RoundBF16 || e.Op == ir.Load && e.Buffer.Elem == graph.BF16 }, factor)) > 0
-	return !plain && !inWords && !Draws(factor) && slices.Contains(channels, in.mostlyAlong(s.axes(), loads)) &&
+	channelsLast := slices.Contains(channels, in.mostlyAlong(s.axes(), loads)) ||
+		in.program.Tier >= Gathers && len(channels) == 0 && !factor.Uses(s.kept[len(s.kept)-1].Var)
+	return !plain && !inWords && !Draws(factor) && channelsLast &&
 		!slices.ContainsFunc(loads, func(load *ir.Expr) bool { return load.Access().Offset().ReadsMemory() })
 }
 
