@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
 )
 
 // Each has rows of n results that lanes do not share.
@@ -48,5 +50,21 @@ func TestARowsLastVectorNeedsAMaskOnlyIfItCannotRepeatElements(t *testing.T) {
 	}
 	if !masks(raggedRows[0], 101, "block_x=32") {
 		t.Error("a task stores into the one before")
+	}
+}
+
+func TestRowsOfAnyWidthArePackedBySquares(t *testing.T) {
+	t.Parallel()
+	const gradient = `x, g = input("x", t, [2, 16, k + 2, m + 2]), input("g", t, [2, n, k, m])
+output("y", compute([n, 3, 3, 16], lambda f, r, s, c: reduce_sum([2, k, m], lambda b, i, j: x[b, c, i + r, j + s] * g[b, f, i, j])))`
+	for _, width := range []int{9, 14} {
+		g := parse(t, shaped(gradient, "f32", width, 6, 8))
+		c := compilerFor(t, g, "cpu:avx2")
+		if source := withoutHelpers(must(c.Lower(nil))); strings.Contains(source, "gather") {
+			t.Errorf("rows of %d give\n%s", width, source)
+		}
+		if err := agrees(c, nil, probes(t, g, verify.Options{})[:1]); err != nil {
+			t.Error(err)
+		}
 	}
 }

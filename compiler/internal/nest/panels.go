@@ -32,7 +32,7 @@ func (b *builder) fillPanels(at point, run *cursor) (body stmts) {
 		}
 		across := slices.IndexFunc(sides, func(d side) bool { return d.axis.Var == s.Contiguous })
 		switch {
-		case s.AlongX && b.x.Lanes > 1 && (across == 0 || across > 0 && sides[across].capacity%b.x.Lanes == 0): // only the first side has room to spare
+		case s.AlongX && b.x.Lanes > 1 && (across == 0 || across > 0 && sides[across].capacity >= b.x.Lanes):
 			body = append(body, b.packTransposed(s, at, sides[across], slices.Delete(slices.Clone(sides), across, across+1))...)
 		case s.AlongX && b.x.Lanes > 1 && b.JoinsImage():
 			body = append(body, b.packImage(s, at, sides)...)
@@ -178,14 +178,16 @@ func (b *builder) packedColumns(s staged, body func(cols span, place *ir.Expr) s
 // packTransposed copies an operand whose source runs along across and not X, a square of vectors at a time.
 func (b *builder) packTransposed(s staged, at point, across side, others []side) stmts {
 	lanes := b.x.Lanes
+	runs := across.within(lanes)
+	runs.backsUp = slices.Contains(b.sweeps[0].Trail, across.axis) // only the first side has room to spare
 	return walk(others, at, zero, func(at point, position *ir.Expr) stmts {
 		return b.packedColumns(s, func(cols span, place *ir.Expr) stmts {
 			return loop("square", ir.Serial, ir.Int(cols.Tile), func(entry *ir.Expr) stmts {
-				return across.within(lanes).sweep(func(run span) stmts {
+				return runs.sweep(func(run span) stmts {
 					square := ir.NewBuffer("square", s.buffer.Elem, ir.Private, ir.Int(lanes), ir.Int(lanes))
 					body := append(b.prefetchSquares(s, at, cols.at(entry, zero), across, run), &ir.Alloc{Buffer: square})
-					if runs := (across.capacity + lanes - 1) / lanes; b.whilePacking != nil {
-						body = append(body, b.whilePacking(horner(horner(cols.step, cols.Tile, entry), runs, run.step), b.x.Steps*cols.Tile*runs)...)
+					if count := (across.capacity + lanes - 1) / lanes; b.whilePacking != nil {
+						body = append(body, b.whilePacking(horner(horner(cols.step, cols.Tile, entry), count, run.step), b.x.Steps*cols.Tile*count)...)
 					}
 					body = append(body, loop("row", ir.Unrolled, ir.Int(lanes), func(row *ir.Expr) stmts {
 						col := cols.at(entry, row)
@@ -194,7 +196,7 @@ func (b *builder) packTransposed(s staged, at point, across side, others []side)
 							return s.copyTo(square.At(row, e.slot), here, ir.All(col.valid, e.valid))
 						})
 					})...)
-					corner := horner(run.origin, across.stride, plus(place, horner(entry, lanes, position)))
+					corner := horner(run.at(zero, zero).index, across.stride, plus(place, horner(entry, lanes, position)))
 					return append(body, transpose(square, lanes, func(row int64) ir.Access { return s.buffer.At(plus(corner, ir.Int(row*across.stride))) })...)
 				})
 			})
