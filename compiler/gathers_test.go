@@ -51,6 +51,13 @@ func TestShortGatheredRowsAreLoadedWhole(t *testing.T) {
 	}
 }
 
+func TestCostlyTermsOfShortGatheredRowsFillTheLanes(t *testing.T) {
+	source := strings.Replace(bags(1, "f32", 2000, 2, 128, 1000), "* w[b, r]", "* sigmoid(w[b, r])", 1)
+	if c := compilerFor(t, parse(t, source), "cpu:avx2"); c.kernels[0].plan.X.Size != 128 {
+		t.Errorf("got\n%s", must(c.Explain(nil, "transforms")))
+	}
+}
+
 func TestLongGatheredRowsAreReadAFewAtATime(t *testing.T) {
 	for width, want := range map[int]int64{4096: 8, 512: 1024} {
 		if s := compilerFor(t, parse(t, bags(0, "f32", 7, width, 900, 5000)), "cpu:avx2").Default(); s["split_k"].Int() != want {

@@ -133,6 +133,15 @@ output("y", compute([2, n, 9, 9], lambda b, f, i, j: reduce_sum([k, taps, taps],
 	}
 }
 
+func TestASmallFilterBankThatIsReducedAgainNeedsNoTemporary(t *testing.T) {
+	c := compilerFor(t, parse(t, `x, w = input("x", f32, [514, 514]), input("w", f32, [8, 3, 3])
+y = compute([8, 512, 512], lambda f, i, j: reduce_sum([3, 3], lambda r, s: x[i + r, j + s] * w[f, r, s]))
+output("y", (y * y).sum(axis=0))`), "cpu:avx2")
+	if len(c.fused.Temporaries) > 0 {
+		t.Errorf("got\n%s", must(c.Explain(nil, "transforms")))
+	}
+}
+
 func TestAnImageOfOneChannelIsStoredUnderItsFilters(t *testing.T) {
 	t.Parallel()
 	g := parse(t, "m, n, k, t = 2, 8, 1, f32\n"+pixelsConvolved(14, 5, 1, 1, 2, "x"))

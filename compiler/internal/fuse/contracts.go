@@ -60,7 +60,10 @@ func (f *frame) gainsAsProduct(e *graph.Expr, selected bool) bool {
 	if !f.forCPU || f.program.Tier < Gathers || window(e) <= maxShortRow || e.Fold != graph.Add || e.Args[0].Kind != graph.Mul || !e.Type.IsFloat() {
 		return false
 	}
-	free, _, unproven := f.freeAxes(e, selected)
+	free, index, unproven := f.freeAxes(e, selected)
+	if slices.ContainsFunc(index, func(place *ir.Expr) bool { return len(UsedBy(place, f.reduced)) > 0 }) {
+		return false // as part of another reduction's terms, it needs no temporary
+	}
 	s := f.reductionStage(f.op, e, free, unproven)
 	if s.value.Op != ir.Mul || !f.isContraction(s) {
 		return false

@@ -12,6 +12,7 @@ import (
 type site struct {
 	*inliner
 	scope    *prove.Scope
+	reduced  []Axis
 	elements map[elementKey]*ir.Expr
 }
 
@@ -21,8 +22,8 @@ type elementKey struct {
 	guarded bool
 }
 
-func (in *inliner) newSite(axes ...[]Axis) *site {
-	return &site{in, scopeOf(axes...), map[elementKey]*ir.Expr{}}
+func (in *inliner) newSite(kept []Axis, reduced ...Axis) *site {
+	return &site{in, scopeOf(kept, reduced), reduced, map[elementKey]*ir.Expr{}}
 }
 
 // element is v at index. Guarded says that a Select may be all that keeps index in range.

@@ -76,7 +76,7 @@ func (in *inliner) offset(v *graph.Value, index []*ir.Expr) *ir.Expr {
 func (in *inliner) extents(list []*graph.Expr) []*ir.Expr {
 	var extents []*ir.Expr
 	for _, e := range list {
-		extents = append(extents, in.newSite().frame(nil, nil, nil, false).translate(e, false))
+		extents = append(extents, in.newSite(nil).frame(nil, nil, nil, false).translate(e, false))
 	}
 	return extents
 }

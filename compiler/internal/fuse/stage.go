@@ -139,7 +139,7 @@ func (in *inliner) reductionStage(op *graph.Op, e *graph.Expr, free []*graph.Axi
 	if in.bySource[source] == nil {
 		kept, index := in.spread(false, in.axisExtents(free))
 		reduced, position := in.spread(true, in.axisExtents(e.Axes))
-		frame := in.newSite(kept, reduced).frame(op, slices.Concat(free, e.Axes), slices.Concat(index, position), false)
+		frame := in.newSite(kept, reduced...).frame(op, slices.Concat(free, e.Axes), slices.Concat(index, position), false)
 		fold := ops[e.Fold]
 		name := map[ir.Op]string{ir.Add: "sum", ir.Min: "least", ir.Max: "greatest"}[fold]
 		in.bySource[source] = in.add(&stage{name: name, kept: kept, reduced: reduced, fold: fold, written: e, value: frame.translate(e.Args[0], guarded)})

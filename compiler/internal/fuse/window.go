@@ -124,7 +124,7 @@ func (w sliding) first(places Axis, shape []*ir.Expr, value func(index, within [
 // second is the stage that folds count results of first, so far apart. More adds to its term.
 func (w sliding) second(first *stage, count, apart int64, more func(term *ir.Expr, parts Axis) *ir.Expr) *stage {
 	parts := w.domain(true, []*ir.Expr{ir.Int(count)})
-	at, index := w.newSite(w.of.kept, parts), refsOf(w.of.kept)
+	at, index := w.newSite(w.of.kept, parts...), refsOf(w.of.kept)
 	index[w.place] = at.tidy(at.scope, affine(index[w.place], w.stride, affine(parts[0].Var.Ref(), apart, ir.Int(0))))
 	return w.add(&stage{name: w.of.name, kept: w.of.kept, reduced: parts, fold: w.of.fold, value: more(at.result(first, index, false), parts[0])})
 }

@@ -61,7 +61,7 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 				later, onward := t.laterGather(t.sweeps[number], s, here, distance)
 				ask(load, later, onward, s.Stride, false)
 				if t.GathersShortRows(t.config) && t.straddlesLines(s) {
-					asked = nil
+					asked = nil // the row's end would pass for the line of its start
 					ask(load, later.with(t.X, minus(t.X.Extent, ir.Int(1))), 0, 0, false)
 				}
 			}

@@ -20,7 +20,6 @@ func (p *Plan) GathersShortRows(c Config) bool {
 }
 
 // foldsGatheredRows reports whether data picks a row along X for each term of a CPU's one sweep.
-// However short such a row is, one load of it beats a gather of each column.
 func (p *Plan) foldsGatheredRows() bool {
 	if p.GPU || p.Program.Tier < fuse.Gathers || !p.onePass() || p.X.Size < 2 {
 		return false
@@ -29,6 +28,13 @@ func (p *Plan) foldsGatheredRows() bool {
 		return !a.store && a.strides[p.X.Var] == 1 &&
 			!slices.ContainsFunc(p.Kernel.Phases[0].Inner, func(k fuse.Axis) bool { return a.strides[k.Var] != fuse.Irregular })
 	})
+}
+
+// hasLightTerms reports whether loads outweigh the arithmetic of the first sweep. One load of a short row then beats a gather of each column, though it leaves lanes idle.
+func (p *Plan) hasLightTerms() bool {
+	const fewNodes = 8
+	terms := p.Kernel.Phases[0].Values()
+	return dataNodes(terms...) <= fewNodes && len(fuse.Containing(fuse.Costly, terms...)) == 0
 }
 
 func (p *Plan) preferGatheredRows(c *Config) {
@@ -43,7 +49,7 @@ func (p *Plan) preferGatheredRows(c *Config) {
 		c[Vector], c[ThreadX], c[Prefetch] = ceilPower(p.X.Size), ceilPower(p.X.Size), 512
 	}
 	if !slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return s.Gathered() && p.Program.Bytes(s.Load.Buffer) > cachedTable }) {
-		if c[Prefetch] = 0; p.X.Size == c[Vector] && p.Y.Size >= 64 && p.Mask == nil {
+		if c[Prefetch] = 0; (p.X.Size == c[Vector] || c[Vector] == 1) && p.Y.Size >= 64 && p.Mask == nil {
 			c[TileY] = 4 // one vector of sums would wait for itself
 		}
 	}

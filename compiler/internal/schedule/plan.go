@@ -178,7 +178,7 @@ func (p *Plan) chooseTile() {
 	}
 	for _, phase := range p.Kernel.Phases {
 		if len(phase.Inner) > 0 && (len(outer) == 0 || p.merit(p.heaviest(phase.Inner)) > p.merit(p.X)) {
-			p.Along = !p.foldsGatheredRows()
+			p.Along = !p.foldsGatheredRows() || !p.hasLightTerms()
 		}
 	}
 	if p.Along {
