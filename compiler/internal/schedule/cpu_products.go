@@ -87,7 +87,7 @@ func (p *Plan) preferPlainRows(c *Config) {
 	case len(p.Sweeps[0].Lead) > 0: // an image would be packed for each row of taps
 		c[StageY] = 0
 	}
-	if len(p.Sweeps[0].Lead) > 0 && !p.wideCore() { // within a further loop, gcc's unrolled code takes up to half as long again
+	if len(p.Sweeps[0].Lead) > 0 && p.K().Size%8 != 0 && !p.wideCore() { // gcc's unrolled code for such runs within a loop takes up to half as long again
 		c[Unroll] = 1
 	}
 }
