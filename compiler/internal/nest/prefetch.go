@@ -45,7 +45,7 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 			}
 		}
 	}
-	all := t.Streams(cols.axis)
+	all, shortRows := t.Streams(cols.axis), t.GathersShortRows(t.config)
 	streams := slices.DeleteFunc(slices.Clone(all), func(s schedule.Run) bool {
 		return t.y.Steps > 1 && t.Trails(s, all) || goesThroughFloats(s.Load.Args[0], cols.axis)
 	})
@@ -53,14 +53,14 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		row := t.rows.at(ir.Int(entry), zero)
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
 		for _, s := range streams {
-			if load, ahead := s.Load, t.Ahead(s, distance); ahead > 0 && !load.Args[0].ReadsMemory() {
+			if load, ahead := s.Load, t.Ahead(s, distance); ahead > 0 && !s.Gathered() {
 				ask(load, here, ahead*int64(load.Buffer.Elem.Bytes()), s.Stride, false)
-			} else if !load.Args[0].ReadsMemory() {
+			} else if !s.Gathered() {
 				ask(load, here, distance, s.Stride, t.config[schedule.Weave] != 0)
-			} else if load.Mask == nil && (!cols.partial || t.GathersShortRows(t.config)) {
+			} else if load.Mask == nil && (!cols.partial || shortRows) {
 				later, onward := t.laterGather(t.sweeps[number], s, here, distance)
 				ask(load, later, onward, s.Stride, false)
-				if t.GathersShortRows(t.config) && t.straddlesLines(s) {
+				if shortRows && t.straddlesLines(s) {
 					asked = nil // the row's end would pass for the line of its start
 					ask(load, later.with(t.X, minus(t.X.Extent, ir.Int(1))), 0, 0, false)
 				}

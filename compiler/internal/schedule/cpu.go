@@ -94,7 +94,7 @@ func (p *Plan) PrefetchesPanel(o Operand) bool {
 
 // mayWeave reports whether the steps along X read some tensor from end to end, so that they come to every page in turn.
 func (p *Plan) mayWeave() bool {
-	return (p.Along || p.Pointwise()) && slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return !s.Load.Args[0].ReadsMemory() })
+	return (p.Along || p.Pointwise()) && slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return !s.Gathered() })
 }
 
 // mayBand reports whether the kernel reads several rows of some tensor from end to end.

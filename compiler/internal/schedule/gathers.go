@@ -10,8 +10,16 @@ import (
 func (r Run) Gathered() bool { return r.Load.Args[0].ReadsMemory() }
 
 // gathersFromMemory reports whether data picks rows from a tensor that is too large for the caches.
-func (p *Plan) gathersFromMemory() bool {
-	return !p.transposes() && slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return s.Gathered() && p.Program.Bytes(s.Load.Buffer) >= streamBytes })
+func (p *Plan) gathersFromMemory() bool { return !p.transposes() && p.largestTable() >= streamBytes }
+
+// largestTable is the bytes of the largest tensor that data picks rows from, or 0.
+func (p *Plan) largestTable() (bytes int64) {
+	for _, s := range p.Streams(p.X) {
+		if s.Gathered() {
+			bytes = max(bytes, p.Program.Bytes(s.Load.Buffer))
+		}
+	}
+	return bytes
 }
 
 // GathersShortRows reports whether one step of c takes a whole row from such a tensor. A core fetches the end of a longer row by itself.
@@ -48,7 +56,7 @@ func (p *Plan) preferGatheredRows(c *Config) {
 	if p.X.Size > 2 && 2*p.X.Size <= p.lanes {
 		c[Vector], c[ThreadX], c[Prefetch] = ceilPower(p.X.Size), ceilPower(p.X.Size), 512
 	}
-	if !slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return s.Gathered() && p.Program.Bytes(s.Load.Buffer) > cachedTable }) {
+	if p.largestTable() <= cachedTable {
 		if c[Prefetch] = 0; (p.X.Size == c[Vector] || c[Vector] == 1) && p.Y.Size >= 64 && p.Mask == nil {
 			c[TileY] = 4 // one vector of sums would wait for itself
 		}

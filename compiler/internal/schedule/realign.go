@@ -31,7 +31,7 @@ func (p *Plan) findRowLoad() *ir.Expr {
 	}
 	for _, s := range p.Streams(p.X) {
 		slope, start, linear := prove.Linear(s.Load.Args[0]).Split(p.X.Var)
-		if linear && slope.Expr().IsInt(1) && !s.Load.Args[0].ReadsMemory() && !(*prove.Scope)(nil).Divisible(start.Expr(), p.lanes) {
+		if linear && slope.Expr().IsInt(1) && !s.Gathered() && !(*prove.Scope)(nil).Divisible(start.Expr(), p.lanes) {
 			return s.Load
 		}
 	}
