@@ -32,4 +32,5 @@ var (
 	PaddedImageCase = paddedImageCase
 	RaggedCase      = raggedCase
 	WrapCase        = wrapCase
+	SeamCase        = seamCase
 )

@@ -35,6 +35,7 @@ var passTable = []pass{
 	{"gates", true, false, onBody(passes.Gates)},
 	{"flatten", true, true, onBody(passes.Flatten)},
 	{"guards", true, true, onBody(passes.Simplify)},
+	{"seams", true, false, onBody(passes.Seams)},
 	{"unroll", true, true, onBody(passes.Unroll, passes.Simplify)},
 	{"vectorize", true, false, onBody(passes.Vectorize)},
 	{"widen", false, true, onBody(passes.Widen)},

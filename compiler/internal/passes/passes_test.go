@@ -10,7 +10,7 @@ import (
 func TestPasses(t *testing.T) {
 	for name, pass := range map[string]func([]ir.Stmt) []ir.Stmt{
 		"simplify": Simplify, "unroll": Unroll, "vectorize": Vectorize, "widen": Widen, "dead": RemoveDead, "narrow": Narrow,
-		"gates": Gates, "interleave": Interleave, "join": Join, "lockstep": Lockstep, "squares": Squares,
+		"gates": Gates, "interleave": Interleave, "join": Join, "lockstep": Lockstep, "squares": Squares, "seams": Seams,
 		"draws": func(body []ir.Stmt) []ir.Stmt { return Draws(body, 2) },
 	} {
 		irtest.Run(t, "testdata/"+name+".ir", func(m *ir.Module) (*ir.Module, error) {
