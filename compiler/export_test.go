@@ -33,4 +33,5 @@ var (
 	RaggedCase      = raggedCase
 	WrapCase        = wrapCase
 	SeamCase        = seamCase
+	ShiftCase       = shiftCase
 )

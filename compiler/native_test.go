@@ -166,7 +166,8 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 		wholeRowCases(t, target))
 	for _, family := range []func(*rand.Rand) string{
 		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase, compiler.InteriorCase,
-		compiler.ScanCase, compiler.ByteCase, compiler.TurnedCase, compiler.WrapCase, compiler.SeamCase, compiler.PaddedImageCase, compiler.RaggedCase,
+		compiler.ScanCase, compiler.ByteCase, compiler.TurnedCase, compiler.WrapCase, compiler.SeamCase,
+		compiler.ShiftCase, compiler.PaddedImageCase, compiler.RaggedCase,
 	} {
 		cases = append(cases, sampledCases(t, target, family)...)
 	}

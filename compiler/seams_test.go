@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
 )
 
 // joinedTensors make c, of [m + 3, 2 * n + k] or less, from pieces or with wide padding.
@@ -43,6 +45,19 @@ func TestPiecesThatMeetBetweenStepsAreLoadedWithoutMasks(t *testing.T) {
 			if strings.Contains(source, "maskload") {
 				t.Errorf("%s of %s gives\n%s", use, tensor, source)
 			}
+		}
+	}
+}
+
+func TestShortRowsOfPiecesAreJoined(t *testing.T) {
+	for _, test := range []string{"i < m", "i <= m - 1", "~(m <= i)", "(i > 1) & (i < m)"} {
+		g := parse(t, joined("compute([m + 3, n], lambda i, j: where("+test+", a[i, j], 7))", "c", "f32", 50, 3, 1))
+		c := compilerFor(t, g, "cpu:avx2")
+		if got := must(c.Explain(nil, "transforms")); !strings.Contains(got, "<159 ") {
+			t.Errorf("%s gives\n%s", test, got)
+		}
+		if err := agrees(c, nil, probes(t, g, verify.Options{})); err != nil {
+			t.Errorf("%s: %v", test, err)
 		}
 	}
 }

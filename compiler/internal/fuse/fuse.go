@@ -58,7 +58,9 @@ const (
 	// Gathers has a CPU's lanes along gathered rows however short, its defaults for those and for a few rows against a narrow matrix,
 	// its small windows as products, and its stored images for few filters or one channel.
 	Gathers
-	Highest = Gathers
+	// Shifts has, on a CPU, data that is added to a position as one term of the index, and short rows joined where tests tell only rows apart.
+	Shifts
+	Highest = Shifts
 )
 
 // Program is a graph as kernels that run in order.

@@ -14,6 +14,8 @@ type site struct {
 	scope    *prove.Scope
 	reduced  []Axis
 	elements map[elementKey]*ir.Expr
+
+	guardedShifts int // how many reads under a Select have had data added to a position
 }
 
 type elementKey struct {
@@ -23,7 +25,7 @@ type elementKey struct {
 }
 
 func (in *inliner) newSite(kept []Axis, reduced ...Axis) *site {
-	return &site{in, scopeOf(kept, reduced), reduced, map[elementKey]*ir.Expr{}}
+	return &site{in, scopeOf(kept, reduced), reduced, map[elementKey]*ir.Expr{}, 0}
 }
 
 // element is v at index. Guarded says that a Select may be all that keeps index in range.
@@ -117,13 +119,21 @@ func (f *frame) convert(e *graph.Expr, selected bool) *ir.Expr {
 	case graph.Reduce:
 		return f.reduce(e, selected)
 	}
-	args := make([]*ir.Expr, len(e.Args))
+	args, shifts := make([]*ir.Expr, len(e.Args)), f.guardedShifts
 	for i, arg := range e.Args {
 		args[i] = f.translate(arg, selected || e.Kind == graph.Select && i > 0)
 	}
 	switch e.Kind {
 	case graph.Read:
-		return f.element(f.op.Operands()[e.Operand], args, f.guarded || selected)
+		operand := f.op.Operands()[e.Operand]
+		for i, extent := range f.extents(operand.Shape()) {
+			args[i] = f.withShift(args[i], extent, f.guarded || selected)
+		}
+		return f.element(operand, args, f.guarded || selected)
+	case graph.Select:
+		if f.guardedShifts > shifts {
+			args[0] = f.asIndexTests(args[0])
+		}
 	case graph.Random:
 		return f.program.random(e.Int, args[0])
 	}

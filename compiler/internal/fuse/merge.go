@@ -10,7 +10,7 @@ import (
 // merged joins axes of k along which every access is contiguous, so that an
 // odd row length costs one tail and not one in each row.
 func (in *inliner) merged(k *Kernel) *Kernel {
-	for in.mergeOnce(k, k.Outer) {
+	for in.mergeOnce(k, k.Outer) || in.mergeAcrossTests(k) {
 	}
 	for in.lengthenRun(k) || in.foldOnce(k) {
 		k.Folded = true

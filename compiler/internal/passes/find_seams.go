@@ -69,7 +69,7 @@ func findSeams(scope *prove.Scope, step ...ir.Stmt) (seams []seam) {
 	ir.WalkExprs(step, func(e *ir.Expr) bool {
 		if e.Op == ir.Select {
 			f.note(e.Args[0], e.Args[1])
-			f.note((*prove.Scope)(nil).Simplify(ir.Apply(ir.Not, e.Args[0])), e.Args[2])
+			f.note(f.scope.Simplify(ir.Apply(ir.Not, e.Args[0])), e.Args[2])
 		}
 		return true
 	})

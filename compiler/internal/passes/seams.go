@@ -14,30 +14,38 @@ import (
 //
 // That spares more than masks: a load with no active lane takes x86 hundreds of cycles if no page is mapped where it points.
 // It assumes flat buffers and simplified conditions.
-func Seams(body []ir.Stmt) []ir.Stmt { return splitSteps(nil, body) }
+func Seams(body []ir.Stmt) []ir.Stmt { return splitSteps(nil, body, ir.Written(body)) }
 
 // mostSplitNodes bounds what all bodies of a step come to, once they are unrolled.
 const mostSplitNodes = 1 << 15
 
-func splitSteps(scope *prove.Scope, body []ir.Stmt) []ir.Stmt {
+func splitSteps(scope *prove.Scope, body []ir.Stmt, written map[*ir.Buffer]bool) []ir.Stmt {
 	out := make([]ir.Stmt, 0, len(body))
 	for _, s := range body {
-		if isStep(s) && len(findSeams(scope, s)) > 0 {
+		if isStep(s) {
+			var shifts []ir.Stmt
+			shifts, s = liftShifts(scope, s, written)
 			first := len(out)
 			for first > 0 && isPrefetch(out[first-1]) {
 				first--
 			}
-			out = append(out[:first], splitStep(scope, append(slices.Clone(out[first:]), s), mostSplitNodes)...)
-			continue
+			out = slices.Insert(out, first, shifts...)
+			for _, shift := range shifts {
+				scope, first = scope.Enter(shift), first+1
+			}
+			if step := append(slices.Clone(out[first:]), s); len(findSeams(scope, step...)) > 0 {
+				out = append(out[:first], splitStep(scope, step, mostSplitNodes)...)
+				continue
+			}
 		}
 		inner := scope.Enter(s)
 		if defines(s) {
 			scope = inner
 		}
 		if branch, ok := s.(*ir.If); ok {
-			s = &ir.If{Cond: branch.Cond, Then: splitSteps(scope.Assume(branch.Cond), branch.Then), Else: splitSteps(scope, branch.Else)}
+			s = &ir.If{Cond: branch.Cond, Then: splitSteps(scope.Assume(branch.Cond), branch.Then, written), Else: splitSteps(scope, branch.Else, written)}
 		} else {
-			s = ir.MapBodies(s, func(list []ir.Stmt) []ir.Stmt { return splitSteps(inner, list) })
+			s = ir.MapBodies(s, func(list []ir.Stmt) []ir.Stmt { return splitSteps(inner, list, written) })
 		}
 		out = append(out, s)
 	}
@@ -73,17 +81,17 @@ func splitStep(scope *prove.Scope, step []ir.Stmt, room int64) []ir.Stmt {
 		if condition.IsInt(0) {
 			return nil
 		}
-		return splitStep(scope.Assume(condition), within(scope.Assume(condition), step), room/2)
+		return splitStep(scope.Assume(condition), narrowed(scope.Assume(condition), step), room/2)
 	}
 	rest, beyond := side(after), scope.Assume(ir.Apply(ir.Not, before))
 	if !beyond.Holds(after) {
-		rest = []ir.Stmt{&ir.If{Cond: after, Then: rest, Else: within(beyond.Assume(ir.Apply(ir.Not, after)), step)}}
+		rest = []ir.Stmt{&ir.If{Cond: after, Then: rest, Else: narrowed(beyond.Assume(ir.Apply(ir.Not, after)), step)}}
 	}
 	return []ir.Stmt{&ir.If{Cond: before, Then: side(before), Else: rest}}
 }
 
-// within is step as it is in scope, with no prefetch of a tensor that it has ceased to read.
-func within(scope *prove.Scope, step []ir.Stmt) []ir.Stmt {
+// narrowed is step as it is in scope, with no prefetch of a tensor that it has ceased to read.
+func narrowed(scope *prove.Scope, step []ir.Stmt) []ir.Stmt {
 	simpler := simplify(scope, step)
 	was, is := loaded(step), loaded(simpler)
 	return ir.Rewrite(simpler, func(s ir.Stmt) []ir.Stmt {

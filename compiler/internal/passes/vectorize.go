@@ -163,8 +163,11 @@ func (v *vectorizer) laneIndices(index, mask *ir.Expr) *ir.Expr {
 	return ir.Apply(ir.Add, v.wide(shared, mask), v.wide(own.Expr(), mask))
 }
 
-func (v *vectorizer) inBounds(a ir.Access) bool {
-	return len(a.Index) == 0 || v.scope.Holds(ir.All(ir.Apply(ir.Le, ir.Int(0), a.Index[0]), ir.Apply(ir.Lt, a.Index[0], a.Buffer.Shape[0])))
+func (v *vectorizer) inBounds(a ir.Access) bool { return within(v.scope, a) }
+
+// within reports whether a provably lies in its flat buffer.
+func within(scope *prove.Scope, a ir.Access) bool {
+	return len(a.Index) == 0 || scope.Holds(ir.All(ir.Apply(ir.Le, ir.Int(0), a.Index[0]), ir.Apply(ir.Lt, a.Index[0], a.Buffer.Shape[0])))
 }
 
 func (v *vectorizer) wide(e, mask *ir.Expr) *ir.Expr { return ir.Widen(v.expr(e, mask), v.lanes) }
