@@ -118,6 +118,16 @@ def latent_attention_fused(_: Tensor, q: Tensor, k: Tensor, v: Tensor, q_rotary:
     return y[0, ..., : v.shape[2]].transpose(0, 1).flatten(1)
 
 
+def random_crops(x: Tensor, top: Tensor, left: Tensor) -> Tensor:
+    return x.unfold(2, 224, 1).unfold(3, 224, 1)[torch.arange(len(x), device=x.device), :, top, left]
+
+
+def random_crops_in_turn(out: Tensor, x: Tensor, top: Tensor, left: Tensor) -> Tensor:
+    for crop, image, i, j in zip(out, x, top.tolist(), left.tolist(), strict=True):
+        crop.copy_(image[:, i : i + 224, j : j + 224])
+    return out
+
+
 GRAPHS = {
     "batch_norm": Workload(lambda x, gain, bias: F.batch_norm(x, None, None, gain, bias, training=True)),
     "causal_attention": Workload(lambda q, k, v: F.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)[0]),
@@ -157,6 +167,7 @@ GRAPHS = {
     "group_norm_planes": Workload(lambda x, gain, bias: F.silu(F.group_norm(x, 32, gain, bias, 1e-5), inplace=True)),
     "histogram": Workload(histogram, {"bincount": lambda _, image: torch.bincount(image.flatten(), minlength=256)}),
     "integral_image": Workload(lambda x: x.cumsum(1).cumsum(0)),
+    "joined_softmax": Workload(lambda a, b: torch.cat([a, b], 1).softmax(-1)),
     "last_token": Workload(
         lambda x, w: (x @ w)[:, -1].contiguous(), {"sliced first": lambda out, x, w: torch.mm(x[:, -1], w, out=out)}
     ),
@@ -174,6 +185,7 @@ GRAPHS = {
         lambda x, w, scale: torch._int_mm(x, w.T) * scale,
         cpu_ways={"in f32": lambda _, x, w, scale: onednn_linear(x.float(), w.float().T, None, "none").mul_(scale)},
     ),
+    "random_crops": Workload(random_crops, cpu_ways={"in turn": random_crops_in_turn}),
     "reflected_padding": Workload(lambda x: F.pad(x, (3, 3, 3, 3), mode="reflect")),
     "reversed_axes": Workload(lambda x: x.permute(2, 1, 0).contiguous()),
     "rmsnorm_and_peak": Workload(rmsnorm_and_peak),
