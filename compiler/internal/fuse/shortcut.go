@@ -24,6 +24,9 @@ func (in *inliner) shortcut(s *stage) reading {
 		if read == nil {
 			read = in.inWindows(s)
 		}
+		if read == nil {
+			read = in.byRegions(s)
+		}
 		in.shortcuts[s] = read
 	}
 	return read
