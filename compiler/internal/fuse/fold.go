@@ -56,12 +56,15 @@ func (in *inliner) joinRows(k *Kernel) bool {
 		along := Users(a.Var, value)
 		return !Crossed(value, inner, k.Outer[x].Var, a.Var) || slices.ContainsFunc(Loads(value), func(load *ir.Expr) bool { return along[load] && alongX[load] })
 	})
-	if len(rows) < 2 || slices.ContainsFunc(rows, func(a Axis) bool { return a.Size >= enoughRows }) {
+	if len(rows) < 2 {
 		return false
 	}
 	rows = in.inMemoryOrder(rows, stored)
 	major, minor := rows[len(rows)-2], rows[len(rows)-1]
-	if minor.Extent.Op != ir.Const {
+	if in.forCPU && in.program.Tier >= Shifts && len(inner) > 1 {
+		rows = []Axis{minor} // a tile should have neighbouring pixels, however large the batch
+	}
+	if minor.Extent.Op != ir.Const || slices.ContainsFunc(rows, func(a Axis) bool { return a.Size >= enoughRows }) {
 		return false
 	}
 	in.fold(k, major, minor)

@@ -92,7 +92,7 @@ type Kernel struct {
 	Image   Image
 	// WholeRows says that short axes are written out, so that each point has many loads or stores side by side.
 	WholeRows bool
-	// Repacked is another way for a GPU to do a contraction, or nil.
+	// Repacked is another way to do a contraction, or nil.
 	Repacked *Repacked
 }
 

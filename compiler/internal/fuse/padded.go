@@ -88,18 +88,27 @@ func (in *inliner) gainsByStoring(s *stage, factor *ir.Expr, lines []line) bool 
 
 // storedImage is the load of factor from a stage that has each of its values once.
 func (in *inliner) storedImage(s *stage, factor *ir.Expr, lines []line) *ir.Expr {
-	own := UsedBy(factor, s.axes())
+	kept, value, index := in.imageOf(s, factor, lines, in.asRead(withoutTaps(UsedBy(factor, s.axes()), lines), []*ir.Expr{factor}))
+	image := in.add(&stage{name: "image", kept: kept, value: value})
+	return in.substitute(image.result.At(index...).Load(), nil, nil, s.axes())
+}
+
+func withoutTaps(axes []Axis, lines []line) []Axis {
 	for _, l := range lines {
-		own = Without(own, l.taps)
+		axes = Without(axes, l.taps)
 	}
-	own = in.asRead(own, []*ir.Expr{factor})
+	return axes
+}
+
+// imageOf gives the axes and the element of a tensor that has each value of factor once, in the order of own, and the index at which s finds it there.
+func (in *inliner) imageOf(s *stage, factor *ir.Expr, lines []line, own []Axis) (kept []Axis, value *ir.Expr, index []*ir.Expr) {
 	shape, index := slices.Clone(own), refsOf(own)
 	for _, l := range lines {
 		at := slices.Index(own, l.place)
 		shape[at] = in.lengthOf(l)
 		index[at] = affine(index[at], l.stride, affine(l.inOrder(l.taps.Var.Ref()), l.dilation, ir.Int(0)))
 	}
-	kept := in.standIns(shape, slices.DeleteFunc(s.axes(), func(a Axis) bool { return factor.Uses(a.Var) }))
+	kept = in.standIns(shape, slices.DeleteFunc(s.axes(), func(a Axis) bool { return factor.Uses(a.Var) }))
 	axes, places := slices.Clone(own), refsOf(kept)
 	for _, l := range lines {
 		at, tap := slices.Index(own, l.place), ir.Int(0)
@@ -108,6 +117,5 @@ func (in *inliner) storedImage(s *stage, factor *ir.Expr, lines []line) *ir.Expr
 		}
 		axes, places = append(axes, l.taps), append(places, l.inOrder(tap))
 	}
-	image := in.add(&stage{name: "image", kept: kept, value: in.substitute(factor, axes, places, kept)})
-	return in.substitute(image.result.At(index...).Load(), nil, nil, s.axes())
+	return kept, in.substitute(factor, axes, places, kept), index
 }

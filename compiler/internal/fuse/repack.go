@@ -12,7 +12,7 @@ import (
 // A GPU fetches an operand far ahead only in aligned runs of 16 bytes. A channels-first image has none, as each tap shifts
 // its rows, and nor has a computed operand or one with odd rows. A copy that lies along the reduced axis does.
 
-// Repacked is a contraction as kernels that copy operands, and a last one that multiplies the copies.
+// Repacked is a contraction as kernels that copy operands, one that multiplies the copies, and on a CPU perhaps one that turns its result.
 type Repacked struct {
 	Kernels []*Kernel
 	Copies  []*ir.Buffer
@@ -26,11 +26,12 @@ type repacker struct {
 	*inliner
 	Repacked
 	product *Kernel
+	after   []*Kernel
 }
 
 // repack is nil if k has nothing to gain. Outputs are put in place later, and only in the kernels that always run.
 func (in *inliner) repack(k *Kernel) *Repacked {
-	if in.forCPU || in.program.Tier < Layouts || len(in.program.Sizes) > 0 || len(in.graph.Aliases()) > 0 || k.Softmax != nil || !k.isOneReduction() {
+	if in.program.Tier < Layouts || len(in.program.Sizes) > 0 || len(in.graph.Aliases()) > 0 || k.Softmax != nil || !k.isOneReduction() {
 		return nil
 	}
 	sweep := k.Phases[0]
@@ -39,9 +40,12 @@ func (in *inliner) repack(k *Kernel) *Repacked {
 		return nil
 	}
 	r := &repacker{inliner: in, product: &Kernel{Name: k.Name, Outer: k.Outer, Phases: slices.Clone(k.Phases)}}
-	if len(sweep.Inner) == 1 {
+	switch {
+	case in.forCPU:
+		r.turnConvolution(term)
+	case len(sweep.Inner) == 1:
 		r.copyFactors(term, axes)
-	} else {
+	default:
 		r.turnChannels(term, axes)
 	}
 	var copied int64
@@ -51,7 +55,7 @@ func (in *inliner) repack(k *Kernel) *Repacked {
 	if copied == 0 {
 		return nil
 	}
-	r.Kernels, r.Reuse = append(r.Kernels, r.joined()), Points(axes)/copied
+	r.Kernels, r.Reuse = slices.Concat(r.Kernels, []*Kernel{r.joined()}, r.after), Points(axes)/copied
 	return &r.Repacked
 }
 
@@ -106,11 +110,16 @@ func isFetched(factor *ir.Expr, elem graph.DType, axes []Axis) bool {
 
 // store adds a kernel that makes a copy, row-major along axes, and gives its element.
 func (r *repacker) store(value *ir.Expr, elem graph.DType, axes []Axis) ir.Access {
+	to := r.newCopy(elem, axes)
+	stores := []Store{{To: to, Value: r.asElement(value, to.Buffer)}}
+	r.Kernels = append(r.Kernels, r.merged(&Kernel{Name: "repacked", Outer: axes, Phases: []*Phase{{Stores: stores}}}))
+	return to
+}
+
+func (r *repacker) newCopy(elem graph.DType, axes []Axis) ir.Access {
 	position, length := Flatten(axes)
 	to := ir.NewBuffer("repacked", elem, ir.Global, length).At(r.tidy(nil, position))
 	to.Buffer.Dense, r.Copies = true, append(r.Copies, to.Buffer)
-	stores := []Store{{To: to, Value: r.asElement(value, to.Buffer)}}
-	r.Kernels = append(r.Kernels, r.merged(&Kernel{Name: "repacked", Outer: axes, Phases: []*Phase{{Stores: stores}}}))
 	return to
 }
 
@@ -206,11 +215,11 @@ func withoutUnitAxes(axes []Axis) []Axis {
 	return slices.DeleteFunc(slices.Clone(axes), func(a Axis) bool { return a.Size == 1 })
 }
 
-// joined is the product with its axes merged. Its loads do not care where a row ends, so a short one is joined with the next, and with the batch.
+// joined is the product with its axes merged. A GPU's loads do not care where a row ends, so a short one is joined with the next, and with the batch.
 func (r *repacker) joined() *Kernel {
 	const tile, longRow = 128, 2048
 	k := r.merged(r.product)
-	for len(k.Phases[0].Inner) > 1 {
+	for !r.forCPU && len(k.Phases[0].Inner) > 1 {
 		minor := r.storedAlong(k.Phases[1].Stores[0], k.Outer)
 		if minor.Size == 0 || minor.Size%tile == 0 || minor.Size >= longRow {
 			break

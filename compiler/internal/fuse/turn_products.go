@@ -39,10 +39,7 @@ func (in *inliner) turnProduct(k *Kernel) (before, after []*Kernel) {
 	if Points(k.Outer) >= leastTurned && in.liesAcross(stored, long) {
 		x = slices.MaxFunc(long, func(a, b Axis) int { return int(min(a.Size, 64) - min(b.Size, 64)) })
 		to := in.copyAlong("unturned", r.Result.Elem, slices.Concat(batch, Without(tiled, x), []Axis{x}))
-		replace := Replacing(r.Result, to.Load())
-		epilogue := k.Phases[1].Map(func(e *ir.Expr) *ir.Expr { return in.intern(replace(e)) })
-		k.Phases[1] = &Phase{Stores: []Store{{To: to, Value: in.intern(r.Result.At().Load())}}}
-		after = append(after, in.merged(&Kernel{Name: k.Name, Outer: in.inMemoryOrder(k.Outer, stored), Phases: []*Phase{epilogue}}))
+		after = append(after, in.epilogueFrom(k, to, in.inMemoryOrder(k.Outer, stored)))
 	}
 	turned, axes := map[*ir.Expr]*ir.Expr{}, slices.Concat(batch, Without(tiled, x), inner, []Axis{x})
 	for _, load := range Loads(r.Value) {
@@ -62,6 +59,15 @@ func (in *inliner) turnProduct(k *Kernel) (before, after []*Kernel) {
 		in.swapIn(k, turned)
 	}
 	return before, after
+}
+
+// epilogueFrom has the contraction k store its bare sums, and gives a kernel over axes that does the rest with them.
+func (in *inliner) epilogueFrom(k *Kernel, sums ir.Access, axes []Axis) *Kernel {
+	result := k.Phases[0].Reductions[0].Result
+	replace := Replacing(result, sums.Load())
+	epilogue := k.Phases[1].Map(func(e *ir.Expr) *ir.Expr { return in.intern(replace(e)) })
+	k.Phases[1] = &Phase{Stores: []Store{{To: sums, Value: in.intern(result.At().Load())}}}
+	return in.merged(&Kernel{Name: k.Name, Outer: axes, Phases: []*Phase{epilogue}})
 }
 
 // TakesColumnsAsDots reports whether a product has so few columns, which would leave a CPU's lanes idle, that even dot products along a short k gain.

@@ -210,12 +210,18 @@ func (p *Plan) chooseContraction() bool {
 			if softmax := p.Kernel.Softmax; softmax != nil && slices.Contains(softmax.Scores.Outer, x) {
 				continue // the weights must be the operand that X reuses
 			}
-			if x != y && score > best && p.contracts(x, y) {
+			nearer := score == best && x == p.X && p.prefersNearRows() && p.storeStride(y) < p.storeStride(p.Y)
+			if x != y && (score > best || nearer) && p.contracts(x, y) {
 				p.X, p.Y, p.Contraction, best = x, y, true, score
 			}
 		}
 	}
 	return p.Contraction
+}
+
+// prefersNearRows reports whether a tile's rows are better neighbours, as they may share a window's inputs.
+func (p *Plan) prefersNearRows() bool {
+	return !p.GPU && p.Program.Tier >= fuse.Shifts && len(p.Kernel.Phases[0].Inner) > 1 && p.Kernel.Softmax == nil
 }
 
 func (p *Plan) contracts(x, y fuse.Axis) bool {
