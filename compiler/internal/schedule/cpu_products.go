@@ -79,10 +79,17 @@ func (p *Plan) preferCPUProduct(c *Config) {
 // preferPlainRows decides whether rows that could be read as they lie are packed, and how many make a tile.
 func (p *Plan) preferPlainRows(c *Config) {
 	switch {
+	case p.readsShortRunsOfPixels():
+		if c[StageY] = 0; p.Sweeps[0].Trail[0].Size > UnrolledTrail {
+			c[Unroll] = 4 // each run is then a plain loop, whose code gcc keeps within the registers
+		}
+		if p.fillsOneVector(*c) {
+			c[TileY] = 2 * tileRows
+		}
 	case p.rowsNearlyCoincide():
 		c[StageY], c[BlockY] = 1, min(c[BlockY], 512)
 	case !p.readsRowsAlongK():
-	case p.X.Size <= p.lanes && c[Vector] == p.lanes && p.Y.Size >= 64: // six sums would wait for one another
+	case p.fillsOneVector(*c):
 		c[TileY] = 2 * tileRows
 	case len(p.Sweeps[0].Lead) > 0: // an image would be packed for each row of taps
 		c[StageY] = 0
@@ -90,6 +97,20 @@ func (p *Plan) preferPlainRows(c *Config) {
 	if len(p.Sweeps[0].Lead) > 0 && p.K().Size%8 != 0 && !p.wideCore() { // gcc's unrolled code for such runs within a loop takes up to half as long again
 		c[Unroll] = 1
 	}
+}
+
+// fillsOneVector reports whether a tile has so few columns that the sums of six rows would wait for one another.
+func (p *Plan) fillsOneVector(c Config) bool {
+	return p.X.Size <= p.lanes && c[Vector] == p.lanes && p.Y.Size >= 64
+}
+
+// readsShortRunsOfPixels reports whether the rows are the joined pixels of a channels-last image with few channels. gcc cannot tell that those nearly coincide.
+func (p *Plan) readsShortRunsOfPixels() bool {
+	trail := p.Sweeps[0].Trail
+	return p.Program.Tier >= fuse.Shifts && len(trail) == 1 && slices.ContainsFunc(p.traffic, func(a access) bool {
+		return !a.store && a.strides[p.X.Var] == 0 && a.strides[trail[0].Var] == 1 &&
+			a.load.Args[0].Any(func(e *ir.Expr) bool { return e.Op == ir.FloorDiv && e.Uses(p.Y.Var) })
+	})
 }
 
 // rowsNearlyCoincide reports whether a row's terms are its neighbour's a few steps of a loop later. gcc then keeps them all, and spills the sums.
