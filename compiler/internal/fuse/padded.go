@@ -32,17 +32,25 @@ func (in *inliner) storeImages(outputs []*stage) {
 		return
 	}
 	for _, s := range in.ordered(outputs) {
-		if s.fold != ir.Add || s.value.Op != ir.Mul || !s.value.Type.Elem.IsFloat() || Points(s.axes()) < leastTabled || !in.isContraction(s) {
-			continue
+		if term, stored := in.withImages(s); stored > 0 {
+			s.value, in.program.Shortcuts["image"] = term, true
 		}
-		factors := slices.Clone(s.value.Args)
-		for i, factor := range factors {
-			if lines := in.linesOf(s, factor); in.gainsByStoring(s, factor, lines) {
-				factors[i], in.program.Shortcuts["image"] = in.storedImage(s, factor, lines), true
-			}
-		}
-		s.value = in.intern(s.value.WithArgs(factors...))
 	}
+}
+
+// withImages is the term of s with the factors that gain by it loaded from stages, and how many elements those have.
+func (in *inliner) withImages(s *stage) (term *ir.Expr, stored int64) {
+	if s.fold != ir.Add || s.value.Op != ir.Mul || !s.value.Type.Elem.IsFloat() || Points(s.axes()) < leastTabled || !in.isContraction(s) {
+		return s.value, 0
+	}
+	factors := slices.Clone(s.value.Args)
+	for i, factor := range factors {
+		if lines := in.linesOf(s, factor); in.gainsByStoring(s, factor, lines) {
+			factors[i] = in.storedImage(s, factor, lines)
+			stored += Points(in.byResult[factors[i].Buffer].kept)
+		}
+	}
+	return in.intern(s.value.WithArgs(factors...)), stored
 }
 
 // linesOf finds the windows along which factor repeats itself, and leaves no gaps.

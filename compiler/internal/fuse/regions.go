@@ -34,7 +34,8 @@ func (in *inliner) byRegions(s *stage) reading {
 	}
 	in.program.Shortcuts["regions"] = true
 	r := &regional{whole: s, borders: borders}
-	in.addRegions(r, nil)
+	in.addRegions(r, s.value, nil)
+	in.shareImage(r)
 	if idle.Type.Elem.IsFloat() && !isZero(idle) {
 		in.addIdleTaps(r, idle)
 	}
@@ -120,10 +121,10 @@ func regionCosts(s *stage) func([]border) float64 {
 }
 
 // addRegions adds those that start with bands.
-func (in *inliner) addRegions(r *regional, bands []band) {
+func (in *inliner) addRegions(r *regional, term *ir.Expr, bands []band) {
 	if len(bands) < len(r.borders) {
 		for _, next := range r.borders[len(bands)].bands {
-			in.addRegions(r, append(slices.Clone(bands), next))
+			in.addRegions(r, term, append(slices.Clone(bands), next))
 		}
 		return
 	}
@@ -141,11 +142,24 @@ func (in *inliner) addRegions(r *regional, bands []band) {
 			places[b.place] = by(ir.Add, places[b.place], bands[i].places.first)
 		}
 	}
-	made := &stage{name: s.name, kept: kept, reduced: reduced, value: in.substitute(s.value, s.axes(), slices.Concat(places, taps), slices.Concat(kept, reduced))}
+	made := &stage{name: s.name, kept: kept, reduced: reduced, value: in.substitute(term, s.axes(), slices.Concat(places, taps), slices.Concat(kept, reduced))}
 	if len(reduced) > 0 {
 		made.fold = ir.Add
 	}
 	r.regions = append(r.regions, region{stage: in.add(made), bands: bands, shape: shape})
+}
+
+// shareImage has all regions read one stored image, if that is smaller than those that they would each store.
+func (in *inliner) shareImage(r *regional) {
+	var apart int64
+	for _, region := range r.regions {
+		_, own := in.withImages(region.stage)
+		apart += own
+	}
+	if term, shared := in.withImages(r.whole); shared > 0 && shared < apart {
+		r.regions, in.program.Shortcuts["image"] = nil, true
+		in.addRegions(r, term, nil)
+	}
 }
 
 // addIdleTaps sums the idle term for each tap, in one plain sweep, and then the taps that each region lacks.

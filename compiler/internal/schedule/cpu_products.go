@@ -101,7 +101,8 @@ func (p *Plan) preferPlainRows(c *Config) {
 
 // fillsOneVector reports whether a tile has so few columns that the sums of six rows would wait for one another.
 func (p *Plan) fillsOneVector(c Config) bool {
-	return p.X.Size <= p.lanes && c[Vector] == p.lanes && p.Y.Size >= 64
+	wide := c[Vector] == p.lanes || p.Program.Tier >= fuse.Shifts && p.wideCore() && c[Vector] == p.lanes/2 && p.X.Size == c[Vector]
+	return p.X.Size <= p.lanes && wide && p.Y.Size >= 64
 }
 
 // readsShortRunsOfPixels reports whether the rows are the joined pixels of a channels-last image with few channels. gcc cannot tell that those nearly coincide.

@@ -43,10 +43,9 @@ func (p *Plan) GainsByCut() bool {
 
 // GainsByRepacking reports whether the kernel has so many products, and so many for each element that is copied, that its Repacked may be faster.
 func (p *Plan) GainsByRepacking() bool {
-	const leastReuse = 64
-	manyProducts := int64(1 << 22)
+	manyProducts, leastReuse := int64(1<<20), int64(16)
 	if p.GPU {
-		manyProducts = 1 << 27
+		manyProducts, leastReuse = 1<<27, 64
 	}
 	return p.Kernel.Repacked != nil && p.Kernel.Repacked.Reuse >= leastReuse && p.outputs()*p.depth() >= manyProducts
 }
