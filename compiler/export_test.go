@@ -34,4 +34,5 @@ var (
 	WrapCase        = wrapCase
 	SeamCase        = seamCase
 	ShiftCase       = shiftCase
+	RegionCase      = regionCase
 )

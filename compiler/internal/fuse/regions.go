@@ -28,6 +28,8 @@ func (in *inliner) byRegions(s *stage) reading {
 	if !in.forCPU || in.program.Tier < Shifts || s.fold != ir.Add || Points(s.axes()) < leastTabled || Draws(s.value) || !in.isContraction(s) {
 		return nil
 	}
+	written := s.kept
+	s = &stage{name: s.name, kept: in.likeItsImage(s), reduced: s.reduced, fold: s.fold, value: s.value}
 	borders, idle := in.findBorders(s)
 	if borders = cheapestBands(s, borders); len(borders) == 0 {
 		return nil
@@ -39,7 +41,25 @@ func (in *inliner) byRegions(s *stage) reading {
 	if idle.Type.Elem.IsFloat() && !isZero(idle) {
 		in.addIdleTaps(r, idle)
 	}
-	return r.result
+	return func(at *site, index []*ir.Expr, guarded bool) *ir.Expr {
+		own := make([]*ir.Expr, len(index))
+		for i, a := range s.kept {
+			own[i] = index[slices.Index(written, a)]
+		}
+		return r.result(at, own, guarded)
+	}
+}
+
+// likeItsImage is the kept axes of s, with the filters last if its padded operand has its channels last.
+func (in *inliner) likeItsImage(s *stage) []Axis {
+	padded := slices.DeleteFunc(Loads(s.value), func(load *ir.Expr) bool { return load.Mask == nil })
+	along := in.mostlyAlong(s.axes(), padded)
+	if !slices.Contains(s.reduced, along) || slices.ContainsFunc(padded, func(load *ir.Expr) bool { return load.Mask.Uses(along.Var) }) {
+		return s.kept
+	}
+	isPixel := func(a Axis) bool { return len(Users(a.Var, padded...)) > 0 }
+	filters := slices.DeleteFunc(slices.Clone(s.kept), isPixel)
+	return append(slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return !isPixel(a) }), filters...)
 }
 
 // cheapestBands joins neighbouring bands one by one, and keeps the best step on the way. It leaves out the borders that then spare nothing.
@@ -200,7 +220,7 @@ func (r *regional) result(s *site, index []*ir.Expr, guarded bool) *ir.Expr {
 	if len(s.reduced) == 0 || len(r.regions) == 1 {
 		return r.element(s, index, guarded)
 	}
-	kept := r.whole.kept
+	kept := s.domain(false, extentsOf(r.whole.kept))
 	return s.add(&stage{name: "regions", kept: kept, value: r.element(s.newSite(kept), refsOf(kept), false)}).read(s, index, guarded)
 }
 
