@@ -15,7 +15,11 @@ func TestTurnedConvolutionsAgreeWithTheReference(t *testing.T) {
 	for seed := range count {
 		rng := rand.New(rand.NewPCG(uint64(seed), 94))
 		v := layer{rows: 7 + rng.IntN(3), cols: 7 + rng.IntN(9), taps: 3 + rng.IntN(2), stride: 1 + rng.IntN(2), dilation: 1 + rng.IntN(2), padding: rng.IntN(3)}.varied(rng)
-		source, o := v.source(anyOf(rng, "f32", "bf16", "f16", "f64"), 1+rng.IntN(2), 8+rng.IntN(12), 1+rng.IntN(6)), options(cpuTargets[seed%3])
+		dtype := anyOf(rng, "f32", "bf16", "bf16", "f16", "f64", "i8", "u8")
+		if dtype == "i8" || dtype == "u8" {
+			v.term = "at.astype(i32) * weight.astype(i32)"
+		}
+		source, o := v.source(dtype, 1+rng.IntN(2), 8+rng.IntN(12), 1+rng.IntN(6)), options(cpuTargets[seed%3])
 		o.OfferCuts = true
 		g := parse(t, source)
 		c := must(New(g, o))
@@ -43,6 +47,19 @@ func TestARepackedConvolutionPacksNoPixels(t *testing.T) {
 	s := c.Alternatives()[at]
 	if product := c.kernels[0].pieces[2].plan; product.X.Size != 16 || product.Y.Size != 256*10*10 || s["r3.stage_y"].Bool() || s["r3.tile_y"] != space.Int(12) {
 		t.Errorf("%s gives\n%s", s, must(c.Explain(s, "transforms")))
+	}
+}
+
+func TestARepackedImageOfNarrowNumbersIsReadInWords(t *testing.T) {
+	t.Parallel()
+	for dtype, term := range map[string]string{"bf16": "at * weight", "i8": "at.astype(i32) * weight.astype(i32)"} {
+		v := layer{rows: 40, cols: 40, taps: 5, stride: 1, dilation: 1, padding: 2, order: byPixels, term: term}
+		c := compilerFor(t, parse(t, v.source(dtype, 8, 64, 3)), "cpu:avx512")
+		if !slices.ContainsFunc(c.Alternatives(), func(s space.Schedule) bool {
+			return s["repack"].Bool() && s["r3.lane_k"] != space.Int(1) && s["r3.stage_y"] == space.Bool(false)
+		}) {
+			t.Errorf("%s has the alternatives %v", dtype, c.Alternatives())
+		}
 	}
 }
 

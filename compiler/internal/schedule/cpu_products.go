@@ -45,6 +45,9 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	if p.Program.Tier >= fuse.Abreast && p.Scores == nil && !p.computesRows() {
 		p.preferPlainRows(c)
 	}
+	if p.readsFewWordsForEachRowOfTaps() {
+		c[StageY] = 0
+	}
 	if p.skinny() {
 		c[StageX], c[StageY], c[SplitK], c[BlockX], c[Unroll] = 0, 0, 8, 4096, 4
 		if !p.wideCore() {
@@ -105,13 +108,25 @@ func (p *Plan) fillsOneVector(c Config) bool {
 	return p.X.Size <= p.lanes && wide && p.Y.Size >= 64
 }
 
-// readsShortRunsOfPixels reports whether the rows are the joined pixels of a channels-last image with few channels. gcc cannot tell that those nearly coincide.
+// readsShortRunsOfPixels reports whether the rows are the joined pixels of a channels-last image with few channels.
 func (p *Plan) readsShortRunsOfPixels() bool {
 	trail := p.Sweeps[0].Trail
-	return p.Program.Tier >= fuse.Shifts && len(trail) == 1 && slices.ContainsFunc(p.traffic, func(a access) bool {
-		return !a.store && a.strides[p.X.Var] == 0 && a.strides[trail[0].Var] == 1 &&
-			a.load.Args[0].Any(func(e *ir.Expr) bool { return e.Op == ir.FloorDiv && e.Uses(p.Y.Var) })
+	return len(trail) == 1 && slices.ContainsFunc(p.traffic, func(a access) bool {
+		return !a.store && a.strides[p.X.Var] == 0 && a.strides[trail[0].Var] == 1 && p.readsJoinedPixels(a)
 	})
+}
+
+// readsFewWordsForEachRowOfTaps reports whether packing would cost more than changing the signs of an image's bytes in every tile.
+func (p *Plan) readsFewWordsForEachRowOfTaps() bool {
+	const fewWords = 8
+	return p.Program.Tier >= fuse.Shifts && len(p.Sweeps[0].Lead) > 0 && p.K().Size <= fewWords && slices.ContainsFunc(p.Operands, func(o Operand) bool {
+		return o.AlongY && o.Value.Any(func(e *ir.Expr) bool { return e.Op == ir.Words })
+	})
+}
+
+// readsJoinedPixels reports whether an address divides Y. gcc then cannot tell that the rows of a tile nearly coincide.
+func (p *Plan) readsJoinedPixels(a access) bool {
+	return p.Program.Tier >= fuse.Shifts && a.load.Args[0].Any(func(e *ir.Expr) bool { return e.Op == ir.FloorDiv && e.Uses(p.Y.Var) })
 }
 
 // rowsNearlyCoincide reports whether a row's terms are its neighbour's a few steps of a loop later. gcc then keeps them all, and spills the sums.
@@ -123,7 +138,7 @@ func (p *Plan) rowsNearlyCoincide() bool {
 	}
 	return innermost.Size > UnrolledTrail && slices.ContainsFunc(p.traffic, func(a access) bool {
 		apart := a.strides[p.Y.Var]
-		return !a.store && a.strides[p.X.Var] == 0 && a.strides[innermost.Var] == 1 && apart > 0 && apart < fewSteps
+		return !a.store && a.strides[p.X.Var] == 0 && a.strides[innermost.Var] == 1 && apart > 0 && apart < fewSteps && !p.readsJoinedPixels(a)
 	})
 }
 

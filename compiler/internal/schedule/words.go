@@ -53,6 +53,15 @@ func (p *Plan) findWords() {
 	}
 }
 
+// liesInWords reports whether the rows of a product can be read along an axis in whole words, as a channels-last image of bytes can. That axis should be K.
+func (p *Plan) liesInWords(axis fuse.Axis) bool {
+	return p.X86 && p.Contraction && p.Program.Tier >= fuse.Shifts && axis.Size >= fewestInWords && slices.ContainsFunc(p.traffic, func(a access) bool {
+		elem := a.load.Buffer.Elem
+		return !a.store && a.strides[p.X.Var] == 0 && a.strides[axis.Var] == 1 && a.load.Mask == nil && axis.Size*int64(elem.Bytes())%4 == 0 &&
+			(elem == graph.I8 || elem == graph.U8 || elem == graph.BF16 && p.vectorFillsLine())
+	})
+}
+
 // inWords is p with the products of a and b taken by dot. A shift of 128 is added to a first, and one of -128 to b.
 func (p *Plan) inWords(dot ir.Op, a, b *ir.Expr, shift int64) *Plan {
 	packed, k, n := *p, p.K(), int64(2)
