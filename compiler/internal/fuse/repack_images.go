@@ -88,9 +88,10 @@ func (r *repacker) copyForFilters(s *stage, factors [2]*ir.Expr, lines []line, p
 	inWord := r.termsInWord(term)
 	elems := [2]graph.DType{term.Type.Elem, term.Type.Elem}
 	for i, factor := range factors {
-		if inWord == 4 {
+		switch inWord {
+		case 4:
 			elems[i] = byteOf(factor)
-		} else if inWord == 2 {
+		case 2:
 			elems[i] = graph.BF16
 		}
 	}
