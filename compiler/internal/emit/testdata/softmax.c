@@ -102,6 +102,7 @@ static __attribute__((noinline)) void task_of_softmax_kernel(
     const float *restrict x,
     float *restrict near,
     int task) {
+  asm volatile("" ::: "memory");
   f32x8 peak = splat_f32x8(-infinity_f32());
   for (int j = 0; j < 2; j++) {
     peak = max_f32x8(peak, load_f32x8(&x[task * 21 + j * 8]));
