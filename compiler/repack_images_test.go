@@ -63,6 +63,24 @@ func TestARepackedImageOfNarrowNumbersIsReadInWords(t *testing.T) {
 	}
 }
 
+func TestAShortAxisIsKOnlyIfItIsReadInWords(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		term string
+		k    int64
+	}{
+		{"x[c, 4 * j + s] * w[i, c, s]", 8},
+		{"x[c, j + s] * w[i, c, s]", 64},
+		{"x[c, 4 * j + s] * (w[i, c, s] - 3)", 64},
+	} {
+		c := compilerFor(t, parse(t, `x, w = input("x", i8, [64, 1032]).astype(i32), input("w", i8, [32, 64, 8]).astype(i32)
+output("y", compute([32, 256], lambda i, j: reduce_sum([64, 8], lambda c, s: `+test.term+`)))`), "cpu:avx512")
+		if got := c.kernels[0].plan.K().Size; got != test.k {
+			t.Errorf("%s runs along an axis of %d, want %d", test.term, got, test.k)
+		}
+	}
+}
+
 func TestAChannelsLastTileHasNeighbouringPixels(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct{ images, side, want int }{{256, 12, 256 * 10 * 10}, {64, 34, 32 * 32}, {64, 202, 200}} {

@@ -53,13 +53,26 @@ func (p *Plan) findWords() {
 	}
 }
 
-// liesInWords reports whether the rows of a product can be read along an axis in whole words, as a channels-last image of bytes can. That axis should be K.
+// liesInWords reports whether the rows of a product are read along an axis in whole words, as a channels-last image of bytes is. That axis should be K,
+// unless it is a window that slides along X by parts of a word.
 func (p *Plan) liesInWords(axis fuse.Axis) bool {
-	return p.X86 && p.Contraction && p.Program.Tier >= fuse.Shifts && axis.Size >= fewestInWords && slices.ContainsFunc(p.traffic, func(a access) bool {
-		elem := a.load.Buffer.Elem
-		return !a.store && a.strides[p.X.Var] == 0 && a.strides[axis.Var] == 1 && a.load.Mask == nil && axis.Size*int64(elem.Bytes())%4 == 0 &&
-			(elem == graph.I8 || elem == graph.U8 || elem == graph.BF16 && p.vectorFillsLine())
-	})
+	if !p.X86 || !p.Contraction || p.Program.Tier < fuse.Shifts || axis.Size < fewestInWords {
+		return false
+	}
+	factors, found := p.Kernel.Phases[0].Reductions[0].Value.Args, false
+	for _, a := range p.traffic {
+		elem, apart := a.load.Buffer.Elem, a.strides[p.X.Var]
+		if a.store || a.strides[axis.Var] != 1 {
+			continue
+		}
+		if apart > 0 && apart < axis.Size && apart*int64(elem.Bytes())%4 != 0 {
+			return false
+		}
+		narrow := elem == graph.I8 || elem == graph.U8 || elem == graph.BF16 && p.vectorFillsLine()
+		found = found || narrow && apart == 0 && isPlainLoad(a.load) && axis.Size*int64(elem.Bytes())%4 == 0 &&
+			slices.ContainsFunc(factors, func(factor *ir.Expr) bool { return uncast(factor) == a.load })
+	}
+	return found
 }
 
 // inWords is p with the products of a and b taken by dot. A shift of 128 is added to a first, and one of -128 to b.
