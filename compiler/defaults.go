@@ -22,14 +22,10 @@ func cachedConfig(k *kernelKnobs) schedule.Config    { return k.plan.Cached(k.fa
 // A search does well to try them first, as they can be twice as fast as Default and many moves away from it. All are in the Space.
 func (c *Compiler) Alternatives() (others []space.Schedule) {
 	seen := []space.Schedule{c.Default()}
-	boldest := variantConfig
-	if c.target.IsCUDA() {
-		boldest = staggeredConfig
-	}
 	for _, s := range []space.Schedule{
 		c.advised(cutToggle, usualConfig), c.advised(rowsToggle, usualConfig), c.advised(toggle{}, otherConfig),
 		c.advised(toggle{}, variantConfig), c.advised(toggle{}, staggeredConfig), c.advised(toggle{}, cachedConfig), c.advised(cutToggle, otherConfig),
-		c.advised(repackToggle, boldest), c.advised(repackToggle, otherConfig), c.advised(repackToggle, usualConfig),
+		c.advised(repackToggle, staggeredConfig), c.advised(repackToggle, otherConfig), c.advised(repackToggle, usualConfig),
 	} {
 		if !slices.ContainsFunc(seen, func(t space.Schedule) bool { return maps.Equal(s, t) }) && c.space.Check(s) == nil {
 			seen, others = append(seen, s), append(others, s)

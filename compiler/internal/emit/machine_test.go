@@ -17,13 +17,17 @@ import (
 	"github.com/autotune/autotune/workloads"
 )
 
-// firstLoop is the AVX2 assembly of the first loop of a module that has no other inside it.
-func firstLoop(t *testing.T, text string) string {
+func x86Assembly(t *testing.T, arch, source string) string {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("this is no x86 machine")
 	}
-	path := cpu{cc: testenv.Tool(t, "gcc"), arch: "avx2"}.compile(t, must(emit.C(parse(t, text), "avx2"))(t), "-S")
-	assembly := string(must(os.ReadFile(path))(t))
+	path := cpu{cc: testenv.Tool(t, "gcc"), arch: arch}.compile(t, source, "-S")
+	return string(must(os.ReadFile(path))(t))
+}
+
+// firstLoop is the AVX2 assembly of the first loop of a module that has no other inside it.
+func firstLoop(t *testing.T, text string) string {
+	assembly := x86Assembly(t, "avx2", must(emit.C(parse(t, text), "avx2"))(t))
 	for _, jump := range regexp.MustCompile(`\tj\w+\t(\.L\d+)\n`).FindAllStringSubmatchIndex(assembly, -1) {
 		if start := strings.Index(assembly[:jump[0]], assembly[jump[2]:jump[3]]+":"); start >= 0 {
 			return assembly[start:jump[0]]
@@ -92,17 +96,13 @@ func TestRestrictLetsALoopKeepItsSumInARegister(t *testing.T) {
 
 // Left to itself, gcc 12.2 takes this task to write nothing, and never calls it.
 func TestATaskIsCalledHoweverItsAddressesAreRewritten(t *testing.T) {
-	if runtime.GOARCH != "amd64" {
-		t.Skip("this is no x86 machine")
-	}
 	const source = `a, b, c = input("a", f32, [128, 16]), input("b", f32, [128, 32]), input("c", f32, [128, 16])
 u, v, w = input("u", f32, [32]), input("v", f32, [32]), input("w", f32, [32])
 output("y", compute([128, 64], lambda i, j: where(j < 16, a[i, j] + u[i % 32], where(j < 48, b[i, j - 16] + v[i % 32], c[i, j - 48] + w[i % 32]))))`
 	g := must(workloads.Parse(t.Context(), "joined.star", []byte(source), nil))(t)
 	c := must(compiler.New(g, compiler.Options{Target: must(compiler.ParseTarget("cpu:avx512"))(t)}))(t)
 	program := must(c.Lower(space.Schedule{"block_y": space.Int(128), "prefetch": space.Int(8192), "weave": space.Bool(true)}))(t)
-	path := cpu{cc: testenv.Tool(t, "gcc"), arch: "avx512"}.compile(t, program.Source, "-S")
-	wantCounts(t, string(must(os.ReadFile(path))(t)), map[string]int{`\t(call|jmp)\ttask_of_`: 1})
+	wantCounts(t, x86Assembly(t, "avx512", program.Source), map[string]int{`\t(call|jmp)\ttask_of_`: 1})
 }
 
 func buildCUDA(t *testing.T, nvrtc, arch string, m *ir.Module) *measure.Binary {

@@ -99,7 +99,8 @@ func (r *repacker) copyForFilters(s *stage, factors [2]*ir.Expr, lines []line, p
 		short := channels[last]
 		channels[last] = r.axis(short.Var.Name, ir.Int((short.Size/inWord+1)*inWord))
 		for i, factor := range factors {
-			factors[i] = r.withZerosUpTo(channels[last], short, factor, s.axes())
+			filled := filledPast(short, factor, ir.Number(factor.Type.Elem, 0))
+			factors[i] = r.substitute(filled, []Axis{short}, refsOf(channels[last:]), append(Without(s.axes(), short), channels[last]))
 		}
 	}
 	slices.SortFunc(lines, func(a, b line) int { return slices.Index(pixels, a.place) - slices.Index(pixels, b.place) })
@@ -116,12 +117,6 @@ func (r *repacker) copyForFilters(s *stage, factors [2]*ir.Expr, lines []line, p
 	term = ir.Apply(ir.Mul, ir.Convert(term.Type.Elem, pixel), ir.Convert(term.Type.Elem, weight))
 	sweep.Reductions = []Reduction{{sweep.Reductions[0].Result, ir.Add, r.intern(term)}}
 	r.product.Phases[0] = &sweep
-}
-
-// withZerosUpTo is factor along a longer axis than one of its own.
-func (r *repacker) withZerosUpTo(longer, own Axis, factor *ir.Expr, axes []Axis) *ir.Expr {
-	moved := r.substitute(keptWithin(own, factor), []Axis{own}, []*ir.Expr{longer.Var.Ref()}, append(Without(axes, own), longer))
-	return r.intern(ir.Apply(ir.Select, ir.Apply(ir.Lt, longer.Var.Ref(), own.Extent), moved, ir.Number(factor.Type.Elem, 0)))
 }
 
 // turnResult has the product store its sums along the axes as computed, and leaves the epilogue to a kernel over those as stored.

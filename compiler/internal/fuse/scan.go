@@ -95,7 +95,7 @@ func (in *inliner) inBlocks(s *stage, sc scan) reading {
 		sc.term = in.storedTerms(s, sc)
 	}
 	block, identity := ir.Int(scanBlock), Identity(s.fold, s.value.Type.Elem)
-	term := ir.Apply(ir.Select, ir.Apply(ir.Lt, s.reduced[0].Var.Ref(), s.reduced[0].Extent), keptWithin(s.reduced[0], sc.term), identity)
+	term := filledPast(s.reduced[0], sc.term, identity)
 	// over is a stage like s, with other extents for the position and the terms.
 	over := func(name string, positions, terms *ir.Expr, value func(index []*ir.Expr, i, j *ir.Expr, within []Axis) *ir.Expr) (*stage, []*ir.Expr) {
 		shape := replacing(extentsOf(s.kept), sc.position, positions)

@@ -63,6 +63,11 @@ func keptWithin(a Axis, value *ir.Expr) *ir.Expr {
 	return maskedBy(ir.Apply(ir.Lt, a.Var.Ref(), a.Extent), value, Users(a.Var, value))
 }
 
+// filledPast is value along an axis that is to be rounded up, and filler past its end.
+func filledPast(a Axis, value, filler *ir.Expr) *ir.Expr {
+	return ir.Apply(ir.Select, ir.Apply(ir.Lt, a.Var.Ref(), a.Extent), keptWithin(a, value), filler)
+}
+
 // maskedBy adds a condition to the masks of the loads of value that are among some of its nodes.
 func maskedBy(condition, value *ir.Expr, among map[*ir.Expr]bool) *ir.Expr {
 	done := map[*ir.Expr]*ir.Expr{}

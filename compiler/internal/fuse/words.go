@@ -11,7 +11,7 @@ func (p *Program) InWords(a Axis, n int64) Axis {
 
 // Neighbours gives, along InWords(a, n), the n values that each word holds. Those past the end of a are 0.
 func (p *Program) Neighbours(value *ir.Expr, a Axis, n int64) (values []*ir.Expr) {
-	value = ir.Apply(ir.Select, ir.Apply(ir.Lt, a.Var.Ref(), a.Extent), keptWithin(a, value), ir.Number(value.Type.Elem, 0))
+	value = filledPast(a, value, ir.Number(value.Type.Elem, 0))
 	for i := range n {
 		values = append(values, p.inliner.substitute(value, []Axis{a}, []*ir.Expr{affine(a.Var.Ref(), n, ir.Int(i))}, []Axis{p.InWords(a, n)}))
 	}

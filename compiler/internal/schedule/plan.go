@@ -251,7 +251,10 @@ func (p *Plan) sweep(phase *fuse.Phase) Sweep {
 		return Sweep{phase, slices.Delete(slices.Clone(inner), channels, channels+1), inner[channels], nil}
 	}
 	main := len(inner) - 1
-	for main > 0 && !p.liesInWords(inner[len(inner)-1]) && inner[main].Extent.Op == ir.Const && fuse.Points(inner[main:]) <= maxTrail {
+	if p.liesInWords(inner[main]) {
+		return Sweep{phase, inner[:main], inner[main], nil}
+	}
+	for main > 0 && inner[main].Extent.Op == ir.Const && fuse.Points(inner[main:]) <= maxTrail {
 		main--
 	}
 	return Sweep{phase, inner[:main], inner[main], inner[main+1:]}
