@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/space"
@@ -66,6 +67,14 @@ func options(target string) Options {
 func compilerFor(t testing.TB, g *graph.Graph, target string) *Compiler {
 	t.Helper()
 	return must(New(g, options(target)))
+}
+
+// before is the compiler of the same graph at the tier below that one.
+func before(c *Compiler, tier fuse.Tier) *Compiler {
+	for c.fused.Tier >= tier {
+		c = must(c.plainer())
+	}
+	return c
 }
 
 // withoutHelpers is the source of a CPU's kernels alone.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/internal/verify"
 )
 
@@ -121,7 +122,7 @@ func TestRegionsShareOneStoredImage(t *testing.T) {
 func TestAScheduleForAWholeConvolutionKeepsItsOneKernel(t *testing.T) {
 	v := layer{rows: 2, cols: 64, taps: 3, stride: 1, dilation: 1, padding: 1}
 	c := compilerFor(t, parse(t, v.source("f32", 8, 128, 256)), "cpu:avx2")
-	if transforms := must(c.Explain(must(c.plainer()).Default(), "transforms")); strings.Contains(transforms, "kernel 2") {
+	if transforms := must(c.Explain(before(c, fuse.Shifts).Default(), "transforms")); strings.Contains(transforms, "kernel 2") {
 		t.Errorf("got\n%s", transforms)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/internal/verify"
 )
 
@@ -76,7 +77,7 @@ func TestTheSchedulesOfHiddenShiftsAndSeparateRowsStayLegal(t *testing.T) {
 	t.Parallel()
 	for _, source := range []string{shiftedBy(shiftOfEachRow, shiftedReads[6], "f32", 200, 4, 1), joined("pad(a, [(1, 2), (0, 0)])", "c", "f32", 200, 3, 1)} {
 		c := compilerFor(t, parse(t, source), "cpu:avx2")
-		for _, s := range samples(must(c.plainer()), 0, 10) {
+		for _, s := range samples(before(c, fuse.Shifts), 0, 10) {
 			if _, err := c.Complete(s); err != nil {
 				t.Errorf("%s: %v", s, err)
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/space"
 )
@@ -128,7 +129,7 @@ func TestRandomMasksAgreeWithTheReference(t *testing.T) {
 func TestStreamedRunsAreNotSaidToSkipTerms(t *testing.T) {
 	c := compilerFor(t, parse(t, `a, b = input("a", f32, [2, 512]), input("b", f32, [512, 512])
 output("y", compute([2, 512], lambda i, j: reduce_sum([512], lambda r: where(r <= i + 100, a[i, r] * b[r, j], 0))))`), "cpu:avx2")
-	c = must(c.plainer()) // a region would leave no terms to skip
+	c = before(c, fuse.Shifts) // a region would leave no terms to skip
 	for streams, want := range map[string]bool{"off": true, "on": false} {
 		text := must(c.Explain(parseSchedule("stage_x=off,stage_y=off,split_k=8,unroll=8,streams="+streams), "transforms"))
 		if strings.Contains(text, "skip the terms") != want {

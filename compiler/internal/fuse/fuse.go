@@ -60,7 +60,9 @@ const (
 	Gathers
 	// Shifts has, on a CPU, data that is added to a position as one term of the index, and short rows joined where tests tell only rows apart.
 	Shifts
-	Highest = Shifts
+	// Swathes has the order of a wide product's blocks on a GPU.
+	Swathes
+	Highest = Swathes
 )
 
 // Program is a graph as kernels that run in order.

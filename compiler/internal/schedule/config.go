@@ -44,6 +44,7 @@ const (
 	LaneK
 	Near
 	Sort
+	Swathe
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -108,6 +109,7 @@ var descriptions = [knobCount]Description{
 	SkipMasked:   {Name: "skip_masked", Max: 1, Switch: true, Help: "leave out the scores that a mask sets to minus infinity, or the terms that it sets to 0"},
 	Realign:      {Name: "realign", Max: 1, Switch: true, Help: "load rows in aligned vectors; a stencil shifts neighbours and streamed results into place in registers"},
 	LaneK:        {Name: "lane_k", Min: 1, Max: 4, Help: "terms that each lane multiplies in one instruction; split_k and block_k count such groups"},
+	Swathe:       {Name: "swathe", Min: 1, Max: maxBlock, Help: "rows along y whose blocks go along x side by side, so that they share the second-level cache"},
 	BlockLead:    {Name: "block_lead", Min: 1, Max: maxBlock, Help: "places along the outermost of several reduced axes for each block; fewer than all splits the reduction"},
 }
 
@@ -117,5 +119,5 @@ func (k Knob) Describe() Description { return descriptions[k] }
 // neutral is the schedule that does nothing clever, and so is legal for any kernel of reasonable size.
 var neutral = Config{
 	BlockX: maxBlock, BlockY: 1, BlockK: maxBlock, BlockLead: maxBlock, ThreadX: 1, ThreadY: 1, ThreadK: 1,
-	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock, WarpX: Fragment, Pipeline: 1, LaneK: 1, Always: 1,
+	TileX: 1, TileY: 1, Vector: 1, Unroll: 1, SplitK: maxBlock, WarpX: Fragment, Pipeline: 1, LaneK: 1, Swathe: 1, Always: 1,
 }

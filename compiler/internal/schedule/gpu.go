@@ -28,7 +28,7 @@ func (p *Plan) offerGPU(o *offers) {
 		o[ThreadX], o[ThreadY] = []int64{4, 8, 16, 32}, []int64{4, 8, 16, 32}
 		o[TileX], o[TileY] = []int64{1, 2, 4}, clipped(y, 1, 2, 4, 8)
 		o[BlockX], o[BlockY] = clipped(x, 16, 32, 64, 128, 256), clipped(y, 16, 32, 64, 128, 256)
-		o[Unroll] = []int64{1, 4, 8}
+		o[Unroll], o[Swathe] = []int64{1, 4, 8}, p.swathes()
 		if len(p.Operands) > 0 {
 			o[SplitK] = clipped(min(k, max(128/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 16, 32, 64)
 			o[SplitK] = o[SplitK][max(len(o[SplitK])-4, 0):]
