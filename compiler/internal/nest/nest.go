@@ -55,7 +55,7 @@ func Build(p *schedule.Plan, c schedule.Config) []ir.Stmt {
 	if p.Scans() {
 		return b.scan()
 	}
-	b.y.adjacent, b.k.unroll = !p.Stages(c), c[schedule.Unroll]
+	b.y.adjacent, b.k.unroll = !p.Stages(c) || c.TurnsY(), c[schedule.Unroll]
 	b.y.fullTiles, b.x.backsUp = p.FinishesRowsTogether(c), p.BacksUp(c)
 	if p.Along || p.Pointwise() {
 		b.x.unroll = c[schedule.Unroll]

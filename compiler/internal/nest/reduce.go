@@ -36,6 +36,9 @@ func (t *tile) reduce(number int) stmts {
 			return t.visit(number, add)
 		}), t.normalise(t.sums))
 	}
+	if t.config.TurnsY() {
+		body = append(body, t.freeRegisters(reductions, partials)...)
+	}
 	if t.Along {
 		return append(body, t.finishRows(number, partials, slots)...)
 	}

@@ -69,26 +69,33 @@ func (b *builder) reducedSides(s staged, run *cursor) []side {
 func (t *tile) readCopies(c cell) point {
 	at := t.readWindows(c, c.at)
 	for _, s := range t.copies {
-		position := horner(c.k, s.layout.K, t.current(s))
-		for i, stride := range s.layout.Trail {
-			position = horner(at[t.sweeps[0].Trail[i].Var.Ref()], stride, position)
+		if at[s.Value] == nil {
+			at = at.knowing(s.Value, t.inCopy(s, c).Load())
 		}
-		row, col := c.row.offset, c.col.offset
-		if !t.GPU {
-			row, col = horner(c.row.step, t.y.Step(), row), horner(c.col.step, s.layout.StepX, col)
-		}
-		if !t.GPU && s.AlongX && s.AlongY { // rows of the panel are whole, and a step may start anywhere in them
-			col = horner(t.x.block, -t.x.Steps*t.x.Step(), c.col.index)
-		}
-		if s.AlongY {
-			position = horner(row, s.layout.Y, position)
-		}
-		if s.AlongX {
-			position = plus(position, col)
-		}
-		at = at.knowing(s.Value, s.buffer.At(position).Load())
 	}
 	return at
+}
+
+// inCopy is where a cell's operand lies in its copy.
+func (t *tile) inCopy(s staged, c cell) ir.Access {
+	position := horner(c.k, s.layout.K, t.current(s))
+	for i, stride := range s.layout.Trail {
+		position = horner(c.at[t.sweeps[0].Trail[i].Var.Ref()], stride, position)
+	}
+	row, col := c.row.offset, c.col.offset
+	if !t.GPU {
+		row, col = horner(c.row.step, t.y.Step(), row), horner(c.col.step, s.layout.StepX, col)
+	}
+	if !t.GPU && s.AlongX && s.AlongY { // rows of the panel are whole, and a step may start anywhere in them
+		col = horner(t.x.block, -t.x.Steps*t.x.Step(), c.col.index)
+	}
+	if s.AlongY {
+		position = horner(row, s.layout.Y, position)
+	}
+	if s.AlongX {
+		position = plus(position, col)
+	}
+	return s.buffer.At(position)
 }
 
 // readsGlobal reports whether the first sweep loads along axis other than from a staged copy or the input of a filter.

@@ -92,6 +92,9 @@ func (t *tile) entries(cols span, body func(row, col element) stmts) stmts {
 
 // cells visits the tile at one inner position.
 func (t *tile) cells(number int, at point, cols span, k, valid *ir.Expr, body func(cell) stmts) stmts {
+	if t.config.TurnsY() && len(t.sweeps[number].Inner) > 0 {
+		return t.outerProduct(at, k, valid, body)
+	}
 	asked := t.prefetch(number, at, cols)
 	if t.ahead != nil && number == 0 {
 		asked = t.ahead(k)

@@ -45,6 +45,7 @@ const (
 	Near
 	Sort
 	Swathe
+	TurnY
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -110,6 +111,7 @@ var descriptions = [knobCount]Description{
 	Realign:      {Name: "realign", Max: 1, Switch: true, Help: "load rows in aligned vectors; a stencil shifts neighbours and streamed results into place in registers"},
 	LaneK:        {Name: "lane_k", Min: 1, Max: 4, Help: "terms that each lane multiplies in one instruction; split_k and block_k count such groups"},
 	Swathe:       {Name: "swathe", Min: 1, Max: maxBlock, Help: "rows along y whose blocks go along x side by side, so that they share the second-level cache"},
+	TurnY:        {Name: "turn_y", Max: 1, Switch: true, Help: "lay the rows of a shared tile side by side, so that a thread reads its own in vectors; not on tensor cores"},
 	BlockLead:    {Name: "block_lead", Min: 1, Max: maxBlock, Help: "places along the outermost of several reduced axes for each block; fewer than all splits the reduction"},
 }
 

@@ -191,6 +191,8 @@ func (p *Plan) Layout(operand Operand, c Config) Layout {
 	case operand.AlongX && operand.AlongY:
 		l.StepX, l.Y = x.Step(), x.Steps*x.Step()+max(pad, p.Skew(c))
 		l.Len = l.Y * roundUp(y.Steps*y.Step(), slack)
+	case operand.AlongY && c.TurnsY():
+		l.Y, l.Len = 1, reduced(y.Step()+pad)
 	case operand.AlongY:
 		if l.Y = reduced(1) + pad; p.GPU && l.Y%halfTheBanks == 0 {
 			l.Y -= pad // the row's own length spreads it better

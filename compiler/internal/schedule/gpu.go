@@ -29,6 +29,9 @@ func (p *Plan) offerGPU(o *offers) {
 		o[TileX], o[TileY] = []int64{1, 2, 4}, clipped(y, 1, 2, 4, 8)
 		o[BlockX], o[BlockY] = clipped(x, 16, 32, 64, 128, 256), clipped(y, 16, 32, 64, 128, 256)
 		o[Unroll], o[Swathe] = []int64{1, 4, 8}, p.swathes()
+		if p.mayTurnY() {
+			o[TurnY] = both
+		}
 		if len(p.Operands) > 0 {
 			o[SplitK] = clipped(min(k, max(128/fuse.Points(p.Sweeps[0].Trail), 2)), 1, 2, 4, 8, 16, 32, 64)
 			o[SplitK] = o[SplitK][max(len(o[SplitK])-4, 0):]
@@ -145,6 +148,7 @@ func (p *Plan) gpuAdvice() []Rule {
 			advise("operands that a whole warp reuses are staged", []Knob{StageX, StageY}, func(c Config) bool {
 				return !reused || !slices.ContainsFunc(p.Operands, func(o Operand) bool { return c[o.Switch] == 0 })
 			}),
+			advise("only a tile for plain arithmetic is turned", []Knob{TurnY, StageY, TensorCores}, func(c Config) bool { return c[TurnY] == 0 || c.TurnsY() }),
 			advise("only asynchronous copies have a pipeline", []Knob{StageX, StageY, TensorCores, Stagger, Pipeline}, func(c Config) bool {
 				return c[Pipeline] == 1 || p.mayPipeline(c)
 			}))

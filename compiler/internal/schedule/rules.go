@@ -43,7 +43,7 @@ func (p *Plan) partKnobs() []Knob {
 
 func (p *Plan) sharedKnobs() []Knob {
 	if p.GPU && p.Scores == nil {
-		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, WarpGroups, Stagger, Pipeline, Halo})
+		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, WarpGroups, Stagger, Pipeline, Halo, TurnY})
 	}
 	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, OneSweep, Realign, Combine, MatrixScores, TensorCores, WarpGroups, Stagger, Pipeline})
 }
