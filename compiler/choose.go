@@ -66,7 +66,7 @@ func (c *Compiler) chooseOwn(partial space.Schedule) (choice, error) {
 	chosen := choice{by: c, schedule: c.Default()}
 	for _, k := range c.kernels {
 		for _, part := range k.withPieces() {
-			part.followTensorCores(chosen.schedule, resolved)
+			part.followSwitches(chosen.schedule, resolved)
 		}
 		k.clearTheWay(chosen.schedule, resolved)
 	}
@@ -99,10 +99,12 @@ func (c *Compiler) running(s space.Schedule) (kernels []*kernelKnobs) {
 	return kernels
 }
 
-// followTensorCores changes the defaults in s if given turns those on, as the defaults of plain arithmetic do not suit them.
-func (k *kernelKnobs) followTensorCores(s, given space.Schedule) {
+// followSwitches changes the defaults in s if given turns on tensor cores or a turned tile, as the usual ones do not suit those.
+func (k *kernelKnobs) followSwitches(s, given space.Schedule) {
 	on := func(knob schedule.Knob) bool { return given[k.name(knob)] == space.Bool(true) }
 	switch {
+	case on(schedule.TurnY) && !on(schedule.TensorCores):
+		k.spell(s, k.turned)
 	case !on(schedule.TensorCores):
 	case on(schedule.Stagger):
 		k.spell(s, k.staggered)

@@ -2,6 +2,7 @@ package compiler_test
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -122,5 +123,40 @@ func TestPointwiseLoadsAreAllInFlightBeforeTheArithmetic(t *testing.T) {
 	before, after, _ := strings.Cut(machineCode(t, "adam", ""), "MUFU.RSQ")
 	if n := strings.Count(before, "LDG.E.128"); n != 4 || strings.Contains(after, "LDG") {
 		t.Errorf("%d of 4 loads come before the first square root", n)
+	}
+}
+
+// bankClashes is the share of multiply-adds that read two operands from one bank of registers. One that an earlier one kept is not read.
+func bankClashes(code string) float64 {
+	type place struct{ slot, bank int }
+	kept, clashes := map[place]int{}, 0
+	all := regexp.MustCompile(`FFMA R\d+, R(\d+)(\.reuse)?, R(\d+)(\.reuse)?, R(\d+)(\.reuse)?`).FindAllStringSubmatch(code, -1)
+	for _, operands := range all {
+		var reads [2]int
+		for slot := range 3 {
+			register := check(strconv.Atoi(operands[1+2*slot]))
+			at := place{slot, register % 2}
+			if held, ok := kept[at]; !ok || held != register {
+				reads[at.bank]++
+			}
+			if delete(kept, at); operands[2+2*slot] != "" {
+				kept[at] = register
+			}
+		}
+		if max(reads[0], reads[1]) > 1 {
+			clashes++
+		}
+	}
+	return float64(clashes) / float64(len(all))
+}
+
+func TestATurnedTileSpreadsItsOperandsOverTheRegisterBanks(t *testing.T) {
+	t.Parallel()
+	for _, set := range []string{"m=4096,n=4096,k=4096", "m=2048,n=2048,k=2048"} {
+		turned := bankClashes(machineCodeOf(t, "matmul", set, space.Schedule{"turn_y": space.Bool(true)}))
+		t.Logf("%s: %.2f turned, and %.2f by default", set, turned, bankClashes(machineCode(t, "matmul", set)))
+		if !(turned < 0.2) {
+			t.Errorf("%s: %.2f of the multiply-adds clash", set, turned)
+		}
 	}
 }

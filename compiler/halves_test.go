@@ -93,13 +93,18 @@ func TestGroupsThatSplitAgreeWithTheReference(t *testing.T) {
 	}
 }
 
+// splitting is the alternatives that differ by their tensor cores.
+func splitting(c *Compiler) []space.Schedule {
+	return slices.DeleteFunc(unrepacked(c), func(s space.Schedule) bool { return s["turn_y"].Bool() })
+}
+
 func TestTensorCoresThatSplitAreTheAlternativeAndNeverTheDefault(t *testing.T) {
 	t.Parallel()
 	for _, shape := range slices.Concat(productShapes[:4], productShapes[8:9], attentionShapes[:1]) {
 		for _, sizes := range [][3]int{{2, 3, 16}, {5, 4096, 64}, {4096, 20, 128}, {33, 65, 100}, {1000, 1021, 77}, {4096, 4096, 256}} {
 			for _, target := range []string{"cuda:sm_80", "cuda:sm_86", "cuda:sm_90"} {
 				c := compilerFor(t, parse(t, shaped(shape, "f32", sizes[0], sizes[1], sizes[2])), target)
-				label, others := fmt.Sprintf("%s at %v:\n%s", target, sizes, shape), unrepacked(c)
+				label, others := fmt.Sprintf("%s at %v:\n%s", target, sizes, shape), splitting(c)
 				if len(others) == 3 && others[2]["stagger"].Bool() {
 					others = others[:2]
 				}
@@ -171,7 +176,7 @@ func TestStaggeredGroupsAreAnAlternativeAndMeetOnceInATrip(t *testing.T) {
 			set := map[string]map[string]string{"matmul": {"m": "4096", "n": "4096"}, "attention": {"heads": "256"}}[name]
 			set[size] = length
 			c := compilerFor(t, builtin(t, name, set), "cuda:sm_90")
-			others := c.Alternatives()
+			others := splitting(c)
 			s := others[len(others)-1]
 			if !s["stagger"].Bool() || must(c.Complete(parseSchedule("tf32x3=on,warp_groups=on")))["stagger"].Bool() {
 				t.Fatalf("%s must stagger in its last alternative, and never unasked: %v", name, others)
@@ -210,7 +215,7 @@ func TestSimulatorCatchesAFenceAfterItsBarrier(t *testing.T) {
 }
 
 func TestAConvolutionIsNotStaggeredEarly(t *testing.T) {
-	others := unrepacked(compilerFor(t, builtin(t, "conv2d", map[string]string{"n": "8", "filters": "128"}), "cuda:sm_90"))
+	others := splitting(compilerFor(t, builtin(t, "conv2d", map[string]string{"n": "8", "filters": "128"}), "cuda:sm_90"))
 	if last := others[len(others)-1]; last["block_y"].Int() != 128 || last["stagger"].Bool() {
 		t.Errorf("the last alternative is %s, want two groups in step", last)
 	}

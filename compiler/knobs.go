@@ -23,6 +23,7 @@ type kernelKnobs struct {
 	alternative schedule.Config
 	variant     schedule.Config
 	staggered   schedule.Config
+	turned      schedule.Config
 
 	toggle  toggle         // if it has pieces
 	pieces  []*kernelKnobs // what runs in its place if that is on
@@ -39,8 +40,8 @@ func kernelPrefix(position int) string {
 func newKernelKnobs(prefix string, plan *schedule.Plan) *kernelKnobs {
 	k := &kernelKnobs{plan: plan, prefix: prefix, rules: plan.Rules(), fallback: plan.Default(), alternative: plan.Alternative()}
 	k.variant = plan.Variant(k.fallback, k.alternative)
-	k.staggered = plan.Staggered(k.variant)
-	k.choices = plan.Choices(k.fallback, k.alternative, k.variant, k.staggered)
+	k.staggered, k.turned = plan.Staggered(k.variant), plan.Turned(k.fallback)
+	k.choices = plan.Choices(k.fallback, k.alternative, k.variant, k.staggered, k.turned)
 	return k
 }
 

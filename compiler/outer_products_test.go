@@ -3,6 +3,7 @@ package compiler
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,6 +51,19 @@ func TestATurnedTileIsReadInVectorsWithoutConflicts(t *testing.T) {
 		}
 		if got := must(c.Traffic(s)); got.BankConflicts != 0 || got.LoadCoalescing != 1 || got.StoreCoalescing != 1 {
 			t.Errorf("order %s gives %+v", order, got)
+		}
+	}
+}
+
+func TestATurnedTileIsAnAlternativeWhereArithmeticIsPlain(t *testing.T) {
+	for _, test := range []struct {
+		workload, dtype string
+		want            bool
+	}{{"matmul", "f32", true}, {"conv2d", "f32", true}, {"matmul", "bf16", false}, {"attention", "f32", false}} {
+		c := compilerFor(t, builtin(t, test.workload, map[string]string{"dtype": test.dtype}), "cuda:sm_90")
+		got := slices.ContainsFunc(c.Alternatives(), func(s space.Schedule) bool { return s["turn_y"].Bool() && !s["tf32x3"].Bool() })
+		if got != test.want || c.Default()["turn_y"].Bool() {
+			t.Errorf("%+v has the default %s and the alternatives %v", test, c.Default(), c.Alternatives())
 		}
 	}
 }

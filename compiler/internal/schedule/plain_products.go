@@ -14,3 +14,18 @@ func (p *Plan) mayTurnY() bool {
 
 // TurnsY reports whether the copies for a tile's rows have those side by side. Each thread then takes neighbouring rows.
 func (c Config) TurnsY() bool { return c[TurnY]*c[StageY] != 0 && c[TensorCores] == 0 }
+
+// Turned is the usual schedule with its tile turned, if that obeys the rules. The widest tile stands upright then, so that a warp reads fewer bytes of it.
+func (p *Plan) Turned(usual Config) Config {
+	if p.offers()[TurnY] == nil {
+		return usual
+	}
+	c := usual
+	if c[TurnY], c[Pad] = 1, 4; c[TileX]*c[Vector] == 16 && c[TileY] == 8 {
+		c[ThreadX], c[ThreadY], c[TileX], c[TileY], c[SplitK], c[Unroll] = 16, 8, 8/c[Vector], 16, 16, 4
+	}
+	if c = p.fitted(c, false); !c.obeys(p.Rules()) {
+		return usual
+	}
+	return c
+}
