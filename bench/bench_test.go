@@ -116,7 +116,8 @@ func TestTargetIsMetOnlyIfEveryRowMeetsIt(t *testing.T) {
 
 func TestAWinnerInHalvesIsAlsoShownWithout(t *testing.T) {
 	taking := func(seconds float64) *side { return &side{Median: seconds} }
-	split := &row{Workload: "matmul", Type: "f32", Ours: &winner{Time: taking(1)}, Unsplit: taking(4), Eager: taking(2), Compiled: taking(3)}
+	split := &row{Workload: "matmul", Type: "f32", Ours: &winner{Time: taking(1)}, Eager: taking(2), Compiled: taking(3)}
+	split.Unsplit = fastestOf(taking(5), taking(0), taking(4), taking(6))
 	other := &row{Ours: &winner{Time: taking(1)}, Eager: taking(9), Compiled: taking(8)}
 	var page strings.Builder
 	(&record{page: &page}).printUnsplit([]*row{split, other})

@@ -115,11 +115,18 @@ func (r *race) close() {
 
 // seconds is the time of the fastest of the sides that have one, or else unknown.
 func seconds(sides ...*side) float64 {
-	best := unknown
+	if s := fastestOf(sides...); s != nil {
+		return s.Median
+	}
+	return unknown
+}
+
+// fastestOf is nil if none of the sides was timed.
+func fastestOf(sides ...*side) (fastest *side) {
 	for _, s := range sides {
-		if s != nil && s.Median > 0 && (!known(best) || s.Median < best) {
-			best = s.Median
+		if s != nil && s.Median > 0 && (fastest == nil || s.Median < fastest.Median) {
+			fastest = s
 		}
 	}
-	return best
+	return fastest
 }

@@ -142,7 +142,7 @@ func (r *record) printUnsplit(rows []*row) {
 	}
 	if ratios != nil {
 		mean := geometricMean(rows, func(r *row) float64 { return r.unsplit().overBothTorches() })
-		fmt.Fprintf(r.page, "\nSome winners have tf32x3. Their default schedules, in plain f32, give %s over PyTorch, and with them the mean is %s.\n",
+		fmt.Fprintf(r.page, "\nSome winners have tf32x3. Their fastest untuned schedules in plain f32 give %s over PyTorch, and with them the mean is %s.\n",
 			strings.Join(ratios, ", "), times(mean))
 	}
 }

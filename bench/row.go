@@ -9,14 +9,12 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/autotune/autotune/compiler"
 	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/measure"
-	"github.com/autotune/autotune/space"
 )
 
 // The peers, as -peers names them.
@@ -51,7 +49,7 @@ type row struct {
 	Type     string  `json:"type"`
 	Ours     *winner `json:"autotune"`
 	Plain    []*side `json:"plain,omitempty"`
-	// Unsplit is the default schedule, in plain arithmetic, of a winner that multiplies in TF32 halves.
+	// Unsplit is the fastest untuned schedule in plain arithmetic, for a winner that multiplies in TF32 halves.
 	Unsplit  *side   `json:"unsplit,omitempty"`
 	Eager    *side   `json:"eager,omitempty"`
 	Compiled *side   `json:"compile,omitempty"`
@@ -155,11 +153,9 @@ func (b *bench) compare(ctx context.Context, r *race, on track, result *row) err
 		result.Plain, err = r.enterPlain(ctx, on.session, result.Ours.graph)
 		failures = append(failures, err)
 	}
+	var unsplit []*side
 	if splitsOperands(result.Ours.Tuning.Best.Schedule) {
-		program, err := result.Ours.compiler.Lower(nil)
-		if err == nil {
-			result.Unsplit, _, err = r.enter(ctx, on.session, r.machine, program, "the default schedule")
-		}
+		unsplit, err = r.enterUnsplit(ctx, on.session, result.Ours.compiler)
 		failures = append(failures, err)
 	}
 	for _, w := range []*winner{result.Round, result.Awkward} {
@@ -173,16 +169,9 @@ func (b *bench) compare(ctx context.Context, r *race, on track, result *row) err
 	}
 	result.Limits, err = r.enterLimits(ctx, result.Ours.Work, result.Type)
 	debug.FreeOSMemory() // now, so that the collector has nothing to do during the race
-	return errors.Join(append(failures, err, r.run(ctx))...)
-}
-
-func splitsOperands(s space.Schedule) bool {
-	for knob, value := range s {
-		if strings.HasSuffix(knob, "tf32x3") && value.Bool() {
-			return true
-		}
-	}
-	return false
+	failures = append(failures, err, r.run(ctx))
+	result.Unsplit = fastestOf(unsplit...)
+	return errors.Join(failures...)
 }
 
 // A track is the data that every side of a row is given, and a session that knows the answers.
