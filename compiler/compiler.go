@@ -31,6 +31,8 @@ type Options struct {
 	OfferCuts bool
 	// AlwaysProbe likewise gives a GPU's masked attention the "probe" shortcut, however few its queries.
 	AlwaysProbe bool
+	// OfferSwathes likewise gives every product of a GPU the swathe knob. A swathe that would have all rows is then two blocks high.
+	OfferSwathes bool
 }
 
 // Compiler lowers the schedules of one graph. It is immutable, so goroutines may share it.
@@ -63,7 +65,7 @@ func New(g *graph.Graph, options Options) (*Compiler, error) {
 
 func plan(g *graph.Graph, options Options, tier fuse.Tier) (*Compiler, error) {
 	machine := options.Target.machine()
-	machine.Deterministic, machine.AlwaysProbe = options.Deterministic, options.AlwaysProbe
+	machine.Deterministic, machine.AlwaysProbe, machine.OfferSwathes = options.Deterministic, options.AlwaysProbe, options.OfferSwathes
 	fused := fuse.Segment(g, fuse.Options{Symbolic: options.Symbolic, Tier: tier, CPU: !machine.GPU, FastF64: machine.FastF64(), Lanes: machine.VectorBytes / 4})
 	c := &Compiler{graph: g, target: options.Target, fused: fused}
 	if tier > fuse.AsWritten {

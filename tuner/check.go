@@ -64,12 +64,14 @@ type checker struct {
 	// The workload's knobs that run pieces, which its reduced sizes must then have too.
 	toggles []string
 	probes  bool // its attention has a kernel ahead, which they must have as well
+	swathes bool // and likewise the knob of a wide product
 }
 
 func newChecker(w *Workload, options CheckOptions) *checker {
 	c := &checker{CheckOptions: options, full: w}
 	if full, err := w.generator(compiler.Options{Target: c.Target}); err == nil {
 		c.toggles = knobsAmong(full.Space(), toggleKnobs...)
+		c.swathes = len(knobsAmong(full.Space(), "swathe")) > 0
 		lowering, generated := full.(*compiler.Compiler)
 		c.probes = generated && slices.Contains(lowering.Shortcuts(), "probe")
 	}
@@ -86,7 +88,10 @@ func knobsAmong(s *space.Space, names ...string) []string {
 // optionsFor gives a reduced w what it would lose for its size alone.
 func (c *checker) optionsFor(w *Workload, target compiler.Target) compiler.Options {
 	cuts := w != c.full && (slices.Contains(c.toggles, cutKnob) || slices.Contains(c.toggles, repackKnob))
-	return compiler.Options{Target: target, Deterministic: c.Deterministic, Symbolic: c.Symbolic, OfferCuts: cuts, AlwaysProbe: c.probes}
+	return compiler.Options{
+		Target: target, Deterministic: c.Deterministic, Symbolic: c.Symbolic,
+		OfferCuts: cuts, AlwaysProbe: c.probes, OfferSwathes: w != c.full && c.swathes,
+	}
 }
 
 // sample is some schedules of a workload, lowered for one target.

@@ -146,6 +146,26 @@ func TestReducedSizesKeepTheKernelThatProbesAttention(t *testing.T) {
 	}
 }
 
+func TestAWideProductIsCheckedInSwathesAtTheUsualSmallSizes(t *testing.T) {
+	target, err := compiler.ParseTarget("cuda:sm_90")
+	must(t, err)
+	for name, set := range map[string]map[string]string{"matmul": {"m": "4096", "n": "8192", "k": "4096"}, "conv2d": {"n": "32", "rows": "112"}} {
+		loaded, err := Load(t.Context(), []string{name}, Settings{Set: set})
+		must(t, err)
+		full, err := compiler.New(loaded[0].Graph, compiler.Options{Target: target})
+		must(t, err)
+		c := newChecker(loaded[0], CheckOptions{Target: target, Samples: 1, Schedule: full.Default().String()})
+		small := c.reduce(t.Context(), loaded[0], smallWork)
+		lowering, schedules, err := c.schedules(small, target)
+		must(t, err)
+		transforms, err := lowering.(*compiler.Compiler).Explain(schedules[0], "transforms")
+		must(t, err)
+		if sizes := small.Problem().Sizes; !strings.Contains(transforms, "side by side") || sizes["n"] > 100 || steps(small.Graph) > mostImitatedWork {
+			t.Errorf("%s is checked at %v, with\n%s", name, sizes, transforms)
+		}
+	}
+}
+
 func TestReducedSizesKeepWholeRows(t *testing.T) {
 	target, err := compiler.ParseTarget("cuda:sm_90")
 	must(t, err)

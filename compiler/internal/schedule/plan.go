@@ -25,6 +25,7 @@ type Machine struct {
 	MaxBlocks, MaxParts          int64 // along the two grid axes that kernels use
 	Deterministic                bool  // atomics are ruled out
 	AlwaysProbe                  bool  // see probeAhead
+	OfferSwathes                 bool  // at any size, so that small ones can be checked
 }
 
 // FastF64 reports whether the machine is a GPU for data centres. The others have a 32nd of their f64 units, or fewer.

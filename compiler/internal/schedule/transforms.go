@@ -44,6 +44,9 @@ func (p *Plan) Transforms(c Config) string {
 	for _, r := range p.SharedRows {
 		fmt.Fprintf(&out, "  stage %d rows of %q\n", c[ThreadX], r.Buffer.Name)
 	}
+	if c.TurnsY() {
+		fmt.Fprintln(&out, "  turn the copies for the rows, and read them in vectors")
+	}
 	if abreast := p.BlocksAbreast(c); abreast > 1 {
 		fmt.Fprintf(&out, "  take %d blocks along y side by side\n", abreast)
 	}
