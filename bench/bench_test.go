@@ -12,17 +12,44 @@ import (
 	"github.com/autotune/autotune/measure"
 )
 
-func TestPlainLoopsAndProbesComputeWhatTheyClaim(t *testing.T) {
+func raceOnCPU(t *testing.T) *race {
+	t.Helper()
 	testenv.CC(t)
 	testenv.Isolate(t)
-	ctx := t.Context()
-	machine, err := measure.Open(ctx, measure.Options{Device: "cpu", Threads: 1})
+	machine, err := measure.Open(t.Context(), measure.Options{Device: "cpu", Threads: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer machine.Close()
 	r := &race{machine: machine}
-	defer r.close()
+	t.Cleanup(func() {
+		r.close()
+		machine.Close()
+	})
+	return r
+}
+
+func TestTheDefaultAndEachPlainAlternativeEnterTheRace(t *testing.T) {
+	r := raceOnCPU(t)
+	tasks, err := plan(t.Context(), &options{suite: "cpu", workloads: []string{"softmax"}, set: "rows=70,cols=10"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	w, err := (&bench{machine: r.machine}).newWinner(tasks[0].main)
+	if err != nil {
+		t.Fatal(err)
+	}
+	on, err := r.lay(t.Context(), w.graph)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sides, err := r.enterUnsplit(t.Context(), on.session, w.compiler)
+	if want := 1 + len(w.compiler.Alternatives()); err != nil || want == 1 || len(sides) != want || !slices.Equal(sides, r.sides) {
+		t.Errorf("%d of %d schedules entered: %v", len(sides), want, err)
+	}
+}
+
+func TestPlainLoopsAndProbesComputeWhatTheyClaim(t *testing.T) {
+	ctx, r := t.Context(), raceOnCPU(t)
 	tasks, err := plan(ctx, &options{suite: "cpu", set: "n=37,m=5,k=11,rows=7,cols=19"})
 	if err != nil {
 		t.Fatal(err)
