@@ -10,11 +10,9 @@ import (
 	"github.com/autotune/autotune/space"
 )
 
-const wideProduct = `output("y", matmul(input("a", t, [m, k]), input("b", t, [k, n])))`
-
 func TestSwathesReachEveryResultOnce(t *testing.T) {
 	t.Parallel()
-	g := parse(t, shaped(wideProduct, "f32", 37, 2050, 5))
+	g := parse(t, shaped(productShapes[0], "f32", 37, 2050, 5))
 	cases := probes(t, g, verify.Options{})[:1]
 	for i, knobs := range []string{"swathe=2048", "swathe=16", "swathe=20,block_k=4,split_k=2,combine=grid", "swathe=13,block_k=4,split_k=2,combine=atomic"} {
 		lowering := options("cuda:sm_90")
@@ -34,7 +32,7 @@ func TestOnlyAWideProductHasSwathes(t *testing.T) {
 		m, n int
 		want string
 	}{{4096, 8192, "take 16 blocks"}, {512, 50257, "take 4 blocks"}, {4096, 2048, ""}, {16, 11008, ""}} {
-		c := compilerFor(t, parse(t, shaped(wideProduct, "bf16", test.m, test.n, 4096)), "cuda:sm_90")
+		c := compilerFor(t, parse(t, shaped(productShapes[0], "bf16", test.m, test.n, 4096)), "cuda:sm_90")
 		got := must(c.Explain(nil, "transforms"))
 		if strings.Contains(got, "side by side") != (test.want != "") || !strings.Contains(got, test.want) {
 			t.Errorf("%+v gives\n%s", test, got)
@@ -43,7 +41,7 @@ func TestOnlyAWideProductHasSwathes(t *testing.T) {
 }
 
 func TestAStoredScheduleKeepsItsOrderOfBlocks(t *testing.T) {
-	c := compilerFor(t, parse(t, shaped(wideProduct, "bf16", 4096, 8192, 512)), "cuda:sm_90")
+	c := compilerFor(t, parse(t, shaped(productShapes[0], "bf16", 4096, 8192, 512)), "cuda:sm_90")
 	stored := c.Space().Sample(rand.New(rand.NewPCG(1, 1)))
 	byRows := maps.Clone(stored)
 	byRows["swathe"] = space.Int(1)

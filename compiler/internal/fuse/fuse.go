@@ -60,7 +60,7 @@ const (
 	Gathers
 	// Shifts has, on a CPU, data that is added to a position as one term of the index, and short rows joined where tests tell only rows apart.
 	Shifts
-	// Swathes has the order of a wide product's blocks on a GPU.
+	// Swathes has, on a GPU, the order of a wide product's blocks and the turned tile of a plain one.
 	Swathes
 	Highest = Swathes
 )

@@ -17,7 +17,7 @@ func (t *tile) outerProduct(at point, k, valid *ir.Expr, visit func(cell) stmts)
 		side := t.cols
 		if s.AlongY {
 			side = t.rows
-			side.Lanes = min(side.Tile&-side.Tile, int64(16/s.buffer.Elem.Bytes()))
+			side.Lanes = min(side.Tile&-side.Tile, t.VectorBytes/int64(s.buffer.Elem.Bytes()))
 			side.Tile /= side.Lanes
 		}
 		held[i] = ir.NewBuffer(s.buffer.Name+"_held", s.buffer.Elem, ir.Private, ir.Int(side.Tile*side.Lanes))

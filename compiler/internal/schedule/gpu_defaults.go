@@ -168,9 +168,10 @@ func (p *Plan) narrowStrips(c *Config) {
 }
 
 func (p *Plan) preferContraction(c *Config) {
-	if c[Vector] = min(c[Vector], 4); p.X.Size > 2*waveSide {
+	if p.X.Size > 2*waveSide {
 		c[Swathe] = waveSide
 	}
+	c[Vector] = min(c[Vector], 4)
 	c[ThreadX], c[ThreadY], c[TileX], c[TileY] = 16, 16, 4/c[Vector], 4
 	if p.Scores == nil && p.X.Size > 64 && p.outputs() >= p.Processors*7<<10 {
 		c[TileX] = 8 / c[Vector]

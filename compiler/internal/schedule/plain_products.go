@@ -6,9 +6,9 @@ import (
 	"github.com/autotune/autotune/compiler/internal/fuse"
 )
 
-// mayTurnY reports whether a GPU's product can be one of plain arithmetic that stages an operand for its rows.
+// mayTurnY reports whether the kernel is a GPU's product that can use plain arithmetic, and stage an operand for its rows.
 func (p *Plan) mayTurnY() bool {
-	return p.Program.Tier >= fuse.Swathes && p.Scores == nil && !p.ofScores && !p.matrices() &&
+	return p.Program.Tier >= fuse.Swathes && p.GPU && p.Contraction && p.Scores == nil && !p.matrices() &&
 		slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.Switch == StageY })
 }
 
@@ -17,7 +17,7 @@ func (c Config) TurnsY() bool { return c[TurnY]*c[StageY] != 0 && c[TensorCores]
 
 // Turned is the usual schedule with its tile turned, if that obeys the rules. The widest tile stands upright then, so that a warp reads fewer bytes of it.
 func (p *Plan) Turned(usual Config) Config {
-	if p.Y.Size < Fragment || p.offers()[TurnY] == nil {
+	if p.Y.Size < Fragment || !p.mayTurnY() {
 		return usual
 	}
 	c := usual
