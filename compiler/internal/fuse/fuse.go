@@ -62,7 +62,9 @@ const (
 	Shifts
 	// Swathes has, on a GPU, the order of a wide product's blocks and the turned tile of a plain one.
 	Swathes
-	Highest = Swathes
+	// Mixed has, on x86, streaming and plain stores that take turns.
+	Mixed
+	Highest = Mixed
 )
 
 // Program is a graph as kernels that run in order.

@@ -44,7 +44,7 @@ func (b *builder) sweepShifted(at point, rows span, body func(*tile) stmts) stmt
 		step = append(step, body(t)...)
 		for _, r := range shifted {
 			for entry := range cols.Tile {
-				step = append(step, r.put(horner(ir.Int(entry), c.Lanes, minus(cols.origin, first)), cols.vector(t.unshifted[r.store], r.slot, entry).Load())...)
+				step = append(step, b.put(r, horner(ir.Int(entry), c.Lanes, minus(cols.origin, first)), cols.vector(t.unshifted[r.store], r.slot, entry).Load())...)
 			}
 		}
 		return step
@@ -57,8 +57,8 @@ func (b *builder) sweepShifted(at point, rows span, body func(*tile) stmts) stmt
 }
 
 // put stores the line that a vector of results completes, so many elements into the row.
-func (r shiftedRow) put(offset, results *ir.Expr) stmts {
-	whole := stmts{&ir.Store{To: r.lineAt(offset), Value: r.joined(results), Exclusive: true, Streaming: true}}
+func (b *builder) put(r shiftedRow, offset, results *ir.Expr) stmts {
+	whole := b.storeVectors(r.lineAt(offset), r.joined(results), r.slot)
 	head := r.storeUnder(ir.Apply(ir.Le, r.skews(), r.lanes()), offset, results)
 	return append(choose(equal(offset, zero), head, whole), store(r.carried(), results))
 }

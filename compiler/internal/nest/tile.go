@@ -95,7 +95,7 @@ func (t *tile) cells(number int, at point, cols span, k, valid *ir.Expr, body fu
 	if t.config.TurnsY() && len(t.sweeps[number].Inner) > 0 {
 		return t.outerProduct(at, k, valid, body)
 	}
-	asked := t.prefetch(number, at, cols)
+	asked := append(t.prefetch(number, at, cols), t.prefetchPlain(number, at, cols)...)
 	if t.ahead != nil && number == 0 {
 		asked = t.ahead(k)
 	}
@@ -113,7 +113,13 @@ func (t *tile) visit(number int, body func(cell) stmts) stmts {
 		return across.cells(number, t.at, t.cols, zero, ir.True, body)
 	}
 	if t.Along {
-		return t.alongRows(number, func(at point, cols span) stmts { return t.cells(number, at, cols, zero, ir.True, body) })
+		along := func() stmts {
+			return t.alongRows(number, func(at point, cols span) stmts { return t.cells(number, at, cols, zero, ir.True, body) })
+		}
+		if len(sweep.Stores) > 0 {
+			return t.mixed(t.rows, along)
+		}
+		return along()
 	}
 	if t.Chunk(t.config) > 0 {
 		return t.overTrips(t.at, func(all trips) stmts {

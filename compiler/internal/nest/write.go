@@ -63,8 +63,10 @@ func (t *tile) storeAll(sweep schedule.Sweep, c cell, all []*ir.Expr) (body stmt
 			body = append(body, store(t.unshifted[i].At(c.row.slot, c.col.slot), values[i]))
 		} else if t.adds() && len(sweep.Reductions) == 0 {
 			body = append(body, &ir.Store{To: to, Value: ir.Apply(ir.Add, to.Load(), values[i])})
+		} else if c.col.vectorised {
+			body = append(body, t.storeVectors(to, values[i], c.row.slot)...)
 		} else {
-			body = append(body, &ir.Store{To: to, Value: values[i], Exclusive: true, Streaming: c.col.vectorised && t.config[schedule.Stream] != 0})
+			body = append(body, &ir.Store{To: to, Value: values[i], Exclusive: true})
 		}
 	}
 	return body

@@ -46,6 +46,7 @@ const (
 	Sort
 	Swathe
 	TurnY
+	Mix
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -103,7 +104,7 @@ var descriptions = [knobCount]Description{
 	OneSweep:     {Name: "online", Max: 1, Switch: true, Help: "find a row's maximum and its sum of exponentials in one sweep (CPU: a run at a time), unless the row is kept"},
 	Overlap:      {Name: "overlap", Max: 1, Switch: true, Help: "make each row's last sweep while the next is reduced"},
 	Weave:        {Name: "weave", Max: 1, Switch: true, Help: "prefetch from several pages in turn, so that more cache misses are in flight"},
-	Near:         {Name: "near", Max: 1, Switch: true, Help: "a prefetch of 8192 bytes or more goes on to the first-level cache"},
+	Near:         {Name: "near", Max: 1, Switch: true, Help: "a prefetch of 8192 bytes or more, or of a transpose's strips, goes on to the first-level cache"},
 	Sort:         {Name: "sort", Max: 1, Switch: true, Help: "list the terms by bin first, so that each bin is stored once; needs all terms in one part"},
 	Bands:        {Name: "bands", Max: 1, Switch: true, Help: "the rows of a tile lie far apart, so that each goes on through a run of memory of its own"},
 	Lockstep:     {Name: "lockstep", Max: 1, Switch: true, Help: "all vectors of a step go through a long computation together, a part at a time"},
@@ -112,6 +113,7 @@ var descriptions = [knobCount]Description{
 	LaneK:        {Name: "lane_k", Min: 1, Max: 4, Help: "terms that each lane multiplies in one instruction; split_k and block_k count such groups"},
 	Swathe:       {Name: "swathe", Min: 1, Max: maxBlock, Help: "rows along y whose blocks go along x side by side, so that they share the second-level cache"},
 	TurnY:        {Name: "turn_y", Max: 1, Switch: true, Help: "lay the rows of a shared tile side by side, so that a thread reads its own in vectors; not on tensor cores"},
+	Mix:          {Name: "mix", Max: 1, Switch: true, Help: "with stream, every other row or task is stored plainly, so that half of the results stay in the caches"},
 	BlockLead:    {Name: "block_lead", Min: 1, Max: maxBlock, Help: "places along the outermost of several reduced axes for each block; fewer than all splits the reduction"},
 }
 

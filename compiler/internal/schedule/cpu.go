@@ -49,6 +49,9 @@ func (p *Plan) offerCPU(o *offers) {
 	if p.onePass() && (!p.Contraction || p.skinny() && y <= tileRows) || p.Pointwise() && p.Y.Size <= 1 {
 		o[Streams] = both
 	}
+	if p.mayMix() {
+		o[Mix] = both
+	}
 	if p.mayBand() {
 		o[Bands] = both
 	}
@@ -165,7 +168,8 @@ func (p *Plan) cpuAdvice() []Rule {
 		}),
 		advise("rows with jumps between them are staged", []Knob{StageX}, func(c Config) bool { return c[StageX] != 0 || !p.JoinsImage() || len(p.Operands) == 0 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
-		nearAdvice(),
+		p.nearAdvice(),
+		mixAdvice(),
 		onlineAdvice(),
 		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, OneSweep, Keep, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),

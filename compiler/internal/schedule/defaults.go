@@ -91,19 +91,6 @@ func (p *Plan) Variant(usual, alternative Config) Config {
 	return alternative
 }
 
-// Cached is c without streaming stores, if a last-level cache may hold all that the kernel touches. They are then up to four times slower than plain ones.
-func (p *Plan) Cached(c Config) Config {
-	const cacheBytes = 32 << 20
-	touched := 0.0
-	for _, a := range p.traffic {
-		touched += a.bytes
-	}
-	if touched < cacheBytes {
-		c[Stream] = 0
-	}
-	return c
-}
-
 // Shrinkable lists the knobs whose defaults may give way to those that a schedule names.
 func (p *Plan) Shrinkable() []Knob {
 	if p.GPU {

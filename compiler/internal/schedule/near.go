@@ -1,11 +1,23 @@
 package schedule
 
+import "github.com/autotune/autotune/compiler/internal/fuse"
+
 // mayPrefetchNear reports whether the kernel waits for lines that a far prefetch has left in the second-level cache.
 func (p *Plan) mayPrefetchNear() bool {
-	return p.X.Size >= shortestLongRow && p.revisitsRows() || !p.Contraction && p.gathersFromMemory()
+	return p.X.Size >= shortestLongRow && p.revisitsRows() || !p.Contraction && p.gathersFromMemory() || p.mayStripNear()
 }
 
-func nearAdvice() Rule {
+// mayStripNear reports whether the kernel is a transpose that can be in strips. Their windows cannot stay in the first-level cache, but a Zen 5 fetches faster to there.
+func (p *Plan) mayStripNear() bool {
+	return p.Program.Tier >= fuse.Mixed && p.vectorFillsLine() && p.transposes() && !p.gathersFromMemory()
+}
+
+func (p *Plan) nearAdvice() Rule {
+	if p.mayStripNear() {
+		return advise("only the prefetch of strips is brought near", []Knob{Near, Prefetch, BlockX}, func(c Config) bool {
+			return c[Near] == 0 || c[Prefetch] > 0 && c[BlockX] <= mostFollowed
+		})
+	}
 	return advise("only a far prefetch is brought near, and only from where that cache has room for it", []Knob{Near, Weave, Prefetch}, func(c Config) bool {
 		return c[Near] == 0 || c[Weave] == 0 && c[Prefetch] >= FarBytes && c[Prefetch] <= 2*FarBytes
 	})
@@ -17,4 +29,12 @@ func (p *Plan) preferFarAhead(c *Config) {
 	if p.vectorFillsLine() && !p.wideCore() {
 		c[Near] = 1
 	}
+}
+
+// PrefetchesFar reports whether the prefetches of c stop at the second-level cache.
+func (p *Plan) PrefetchesFar(c Config) bool {
+	if p.Pointwise() && p.Stages(c) { // a whole panel would not fit the first
+		return c[Near] == 0 || !p.mayStripNear()
+	}
+	return c[Prefetch] >= FarBytes && c[Near] == 0
 }

@@ -71,5 +71,7 @@ func (p *Plan) preferCPUTranspose(c *Config) {
 	}
 	if c[ThreadX] = min(c[ThreadX], c[BlockX]); p.inVariant {
 		c[Prefetch] = 0
+	} else if p.mayStripNear() {
+		c[Prefetch], c[Near] = 2*windowBytes, 1
 	}
 }
