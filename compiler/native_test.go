@@ -116,6 +116,10 @@ func streamedCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 			t.Fatal(err)
 		}
 		cases = append(cases, nativeCase{label: "streamed rows of " + elem, graph: g, program: program})
+		if c := compiler.CompilerFor(t, g, target.String()); target.Arch != "neon" {
+			program = check(c.Lower(check(space.ParseSchedule("stream=on,mix=on"))))
+			cases = append(cases, nativeCase{label: "mixed rows of " + elem, graph: g, program: program})
+		}
 		for name, cols := range map[string]string{"jacobi2d": "176", "softmax": "301"} {
 			g = compiler.Builtin(t, name, map[string]string{"rows": "21", "cols": cols, "dtype": elem})
 			c := compiler.CompilerFor(t, g, target.String())

@@ -65,7 +65,7 @@ func (s scanner) launch(name string) stmts {
 			s.live = less(w.number, w.count)
 		}
 		if s.ScansAlong() {
-			return append(w.bindings, s.y.sweep(func(row span) stmts { return s.alongRow(at, row) })...)
+			return append(w.bindings, s.y.sweep(func(row span) stmts { return s.mixed(row, func() stmts { return s.alongRow(at, row) }) })...)
 		}
 		return append(w.bindings, s.downColumns(at)...)
 	})}}
@@ -167,7 +167,7 @@ func (s scanner) downColumns(at point) (body stmts) {
 	begin := eachColumn(func(at point, valid *ir.Expr, running ir.Access) stmts {
 		return stmts{store(running, s.start(at, valid))}
 	})
-	return slices.Concat(body, begin, s.inOrder(s.y, func(rows span) stmts {
+	across := func(rows span) stmts {
 		return s.x.sweep(func(cols span) stmts {
 			return s.step(at, rows, cols, func(values *ir.Buffer) stmts {
 				return s.eachInOrder(rows.Tile, func(row *ir.Expr) stmts {
@@ -175,7 +175,8 @@ func (s scanner) downColumns(at point) (body stmts) {
 				})
 			})
 		})
-	}), eachColumn(s.end))
+	}
+	return slices.Concat(body, begin, s.inOrder(s.y, func(rows span) stmts { return s.mixed(rows, func() stmts { return across(rows) }) }), eachColumn(s.end))
 }
 
 // advance folds a term into a running result, and leaves in its place the result there.

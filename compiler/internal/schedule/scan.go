@@ -94,6 +94,9 @@ func (p *Plan) offerScan(o *offers) {
 		return
 	}
 	o[Vector], o[ThreadX], o[Stream] = []int64{1, max(p.lanes/2, 1), p.lanes}, clipped(x, scaled(p.lanes, 1, 2, 4)...), both
+	if p.mayMix() {
+		o[Mix] = both
+	}
 	if !along || !p.Kernel.Scan.Backward {
 		o[Prefetch] = []int64{0, 1024, prefetchBytes, 2 * FarBytes}
 	}
@@ -154,7 +157,7 @@ func (p *Plan) preferScanOnCPU(c *Config) (workers, shortest int64) {
 
 func (p *Plan) scanRules() []Rule {
 	if !p.GPU {
-		return []Rule{p.blockHoldsStep(), {Name: fmt.Sprintf("scratch is at most %d bytes", p.MaxSharedBytes), Knobs: xKnobs, Holds: func(c Config) bool {
+		return []Rule{p.blockHoldsStep(), mixAdvice(), {Name: fmt.Sprintf("scratch is at most %d bytes", p.MaxSharedBytes), Knobs: xKnobs, Holds: func(c Config) bool {
 			x := p.TilingX(c)
 			return p.ScansAlong() || x.Steps*x.Step()*int64(p.Carried().Bytes()) <= p.MaxSharedBytes
 		}}}

@@ -1,13 +1,16 @@
 package schedule
 
-import "github.com/autotune/autotune/compiler/internal/fuse"
+import (
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
 
 // Streamed results wait for the way out to memory, which cores share, and plain ones for room in the
 // last-level cache. With half of each, both work at once.
 
 // mayMix reports whether the kernel stores rows from end to end, on a core that has streaming stores.
 func (p *Plan) mayMix() bool {
-	return p.Program.Tier >= fuse.Mixed && p.X86 && p.storedAlong(p.X) && !p.Contraction && (p.Along || p.Pointwise() && !p.transposes())
+	return p.Program.Tier >= fuse.Mixed && p.X86 && p.storedAlong(p.X) && !p.Contraction && (p.Along || p.Scans() || p.Pointwise() && !p.transposes())
 }
 
 func mixAdvice() Rule {
@@ -44,9 +47,12 @@ func (p *Plan) Mixing(c Config) Mixing {
 // lastCacheBytes is a usual size of the last-level cache that a few cores share.
 const lastCacheBytes = 32 << 20
 
+// touchedBytes counts a tensor once, however many sweeps or taps read it.
 func (p *Plan) touchedBytes() (bytes float64) {
+	counted := map[*ir.Buffer]float64{}
 	for _, a := range p.traffic {
-		bytes += a.bytes
+		more := max(a.bytes-counted[a.load.Buffer], 0)
+		bytes, counted[a.load.Buffer] = bytes+more, counted[a.load.Buffer]+more
 	}
 	return bytes
 }
