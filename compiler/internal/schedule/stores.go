@@ -74,8 +74,13 @@ func (p *Plan) Mixed(usual, variant Config) Config {
 	if !p.mayMix() || c[Stream] == 0 || p.touchedBytes()-p.storedBytes()/2 >= lastCacheBytes {
 		return usual
 	}
-	if c[Mix] = 1; p.ShiftsStores(c) && p.Y.Size > 1 {
-		c[TileY] = 2 // one row streams while the other is stored
+	// It is fastest if one row of a tile streams while the other is stored.
+	switch c[Mix] = 1; {
+	case c[TileY] > 1 || p.Y.Size <= 1:
+	case p.ShiftsStores(c):
+		c[TileY] = 2
+	case p.mayOverlap() && p.prefersBands() && p.X.Size <= 128*p.lanes && p.Footers == nil:
+		c[ThreadX], c[TileY], c[Bands] = p.lanesOver(2), 2, 1
 	}
 	return c
 }
