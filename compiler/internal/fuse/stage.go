@@ -91,6 +91,7 @@ func (in *inliner) stageOutputs() []*stage {
 	in.turnPlanes(outputs)
 	in.undoReshapes(outputs)
 	in.factorAxes(outputs)
+	in.joinFields(outputs)
 	in.regroupTerms(outputs)
 	in.storeImages(outputs)
 	return in.tabulate(in.runSoftmaxes(outputs))

@@ -237,9 +237,17 @@ func (p *Plan) Streams(axis fuse.Axis) (runs []Run) {
 	}
 	for _, a := range p.traffic {
 		run := Run{a.load, a.strides[axis.Var], a.strides[p.Y.Var]}
-		if !a.store && run.Stride >= 1 && run.Stride <= widest && !p.sharedByRows(a) && !slices.Contains(runs, run) {
+		if !a.store && run.Stride >= 1 && run.Stride <= widest && !p.sharedByRows(a) && !slices.Contains(runs, run) && !p.creeps(a.load, axis) {
 			runs = append(runs, run)
 		}
 	}
 	return runs
+}
+
+// creeps reports whether a load stays in place for many steps along an axis, as that of a scale for each group of terms does.
+func (p *Plan) creeps(load *ir.Expr, axis fuse.Axis) bool {
+	const steps = 15
+	index := load.Args[0]
+	at := func(place int64) int64 { return p.Program.Eval(index, map[*ir.Var]int64{axis.Var: place}) }
+	return p.Program.Tier >= fuse.Mixed && !p.GPU && p.Along && !index.ReadsMemory() && at(0) == at(steps) && at(0) == at(steps/2)
 }

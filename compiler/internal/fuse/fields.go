@@ -1,0 +1,82 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/graph"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Weights of four bits come several to an integer, and k % 2 or k % 8 says which field a term takes. With all fields of an
+// integer in one term, it is loaded once and nothing is chosen. A larger batch unpacks them into a panel instead.
+
+const mostFields, shortestPacked = 16, 512
+
+// joinFields gives each long sum that hardly reuses such integers a term for each of them.
+func (in *inliner) joinFields(outputs []*stage) {
+	if !in.forCPU || in.program.Tier < Mixed {
+		return
+	}
+	for _, s := range in.ordered(outputs) {
+		if !s.isSum() || len(s.reduced) != 1 || s.reduced[0].Size < shortestPacked {
+			continue
+		}
+		for _, fields := range divisorsOf(s.reduced[0], s.value) {
+			if fields <= mostFields && picksBy(s.value, s.reduced[0], fields) && in.joinTerms(s, fields) {
+				in.program.Shortcuts["fields"] = true
+				break
+			}
+		}
+	}
+}
+
+// picksBy reports whether value has the remainder of a place along an axis.
+func picksBy(value *ir.Expr, a Axis, fields int64) bool {
+	along := Users(a.Var, value)
+	return len(Containing(func(e *ir.Expr) bool { return e.Op == ir.Mod && e.Type == ir.IndexType && along[e] && e.Args[1].IsInt(fields) }, value)) > 0
+}
+
+// joinTerms adds up so many neighbours in each term of s, if they then share an integer that few results read. A scale that they share multiplies their sum.
+func (in *inliner) joinTerms(s *stage, fields int64) bool {
+	axes, place := in.split(true, s.reduced, []int{0}, fields)
+	word, field := axes[:1], axes[1:]
+	split := &stage{reduced: field, value: in.substitute(s.value, s.reduced, place, slices.Concat(s.kept, axes))}
+	isPacked := func(load *ir.Expr) bool {
+		return !load.Type.Elem.IsFloat() && slices.Equal(UsedBy(load, axes), word) && Points(s.kept) <= MostChannels*Points(UsedBy(load, s.kept))
+	}
+	if !slices.ContainsFunc(Loads(split.value), isPacked) {
+		return false
+	}
+	term, scale := in.withoutScales(split)
+	if term == nil || scale != nil && in.guardsRange(scale) {
+		term, scale = split.value, nil
+	}
+	s.reduced, s.value = in.domain(true, extentsOf(word)), nil
+	for i := range fields {
+		one := in.substitute(term, axes, []*ir.Expr{s.reduced[0].Var.Ref(), ir.Int(i)}, s.axes())
+		if s.value != nil {
+			one = in.intern(ir.Apply(ir.Add, s.value, one))
+		}
+		s.value = one
+	}
+	if scale != nil {
+		s.value = in.joined(ir.Mul, s.value, in.substitute(scale, word, refsOf(s.reduced), s.axes()))
+	}
+	s.value = ir.RewriteShared(func(e *ir.Expr) *ir.Expr { return in.intern(widenedFirst(e)) })(s.value)
+	return true
+}
+
+// widenedFirst takes a byte apart in 32 bits if its fields are converted anyway, as one conversion then serves them all.
+func widenedFirst(e *ir.Expr) *ir.Expr {
+	var widen func(e *ir.Expr) *ir.Expr
+	widen = func(e *ir.Expr) *ir.Expr {
+		if (e.Op == ir.FloorDiv || e.Op == ir.Mod) && e.Args[1].Op == ir.Const && e.Args[1].Int > 0 {
+			return ir.Apply(e.Op, widen(e.Args[0]), ir.Number(graph.I32, e.Args[1].Int))
+		}
+		return ir.Convert(graph.I32, e)
+	}
+	if e.Op != ir.Cast || e.Type.Elem.Bytes() < 4 || e.Args[0].Op != ir.FloorDiv && e.Args[0].Op != ir.Mod || e.Args[0].Type.Elem.Bytes() > 1 {
+		return e
+	}
+	return ir.Convert(e.Type.Elem, widen(e.Args[0]))
+}
