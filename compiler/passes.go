@@ -46,6 +46,7 @@ var passTable = []pass{
 	{"lockstep", true, false, onBody(passes.Lockstep)},
 	{registerizeKnob, true, true, onModule(registerize.Run)},
 	{"dead code", true, true, onBody(passes.RemoveDead)},
+	{"picks", true, false, picks},
 	{"draws", true, false, draws},
 	{"narrow", true, true, onBody(passes.Narrow)},
 	{"kernel names", true, true, nameKernels},
@@ -79,6 +80,15 @@ func layout(m *ir.Module, t Target) (*ir.Module, error) {
 
 func draws(m *ir.Module, t Target) (*ir.Module, error) {
 	return onBody(func(body []ir.Stmt) []ir.Stmt { return passes.Draws(body, vectorUnits[t.Arch].bytes/4) })(m, t)
+}
+
+// picks needs an instruction that permutes a whole vector by the lanes of another.
+func picks(m *ir.Module, t Target) (*ir.Module, error) {
+	lanes := vectorUnits[t.Arch].bytes / 4
+	if lanes < 8 {
+		return m, nil
+	}
+	return onBody(func(body []ir.Stmt) []ir.Stmt { return passes.Picks(body, lanes) })(m, t)
 }
 
 func nameKernels(m *ir.Module, t Target) (*ir.Module, error) {

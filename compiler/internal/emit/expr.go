@@ -23,7 +23,7 @@ var helpers = map[ir.Op]string{
 	ir.Not: "not", ir.Neg: "neg", ir.Abs: "abs", ir.Floor: "floor", ir.Exp: "exp", ir.Decay: "decay", ir.Weight: "weight", ir.Log: "log",
 	ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf", ir.Sigmoid: "sigmoid", ir.Gate: "gate", ir.Sin: "sin", ir.Cos: "cos",
 	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Splat: "splat", ir.Ramp: "ramp",
-	ir.Pin: "pin", ir.Pack: "pack", ir.Funnel: "funnel", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
+	ir.Pin: "pin", ir.Pack: "pack", ir.Funnel: "funnel", ir.Pick: "pickfrom", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
 	ir.PairBF16: "pairbfloat", ir.DotBF16: "dotbfloat", ir.DotI16: "dotshorts", ir.DotBytes: "dotbytes",
 }
 
@@ -88,7 +88,7 @@ func (p *printer) expr(e *ir.Expr) code {
 		}
 	case ir.DotBF16, ir.DotI16, ir.DotBytes:
 		return p.dot(ir.Widen(ir.Number(e.Type.Elem, 0), e.Type.Lanes), e)
-	case ir.Ramp, ir.Funnel, ir.PairBF16:
+	case ir.Ramp, ir.Funnel, ir.Pick, ir.PairBF16:
 		return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
 	case ir.Permute:
 		e = inSmallSteps(e)

@@ -182,6 +182,8 @@ func operandTypes(e *ir.Expr) (want []ir.Type, possible bool) {
 		return slices.Repeat([]ir.Type{scalar}, t.Lanes), true
 	case ir.Permute:
 		return append([]ir.Type{source, source}, slices.Repeat([]ir.Type{ir.IndexType}, t.Lanes)...), true
+	case ir.Pick:
+		return []ir.Type{t, {Elem: graph.I32, Lanes: t.Lanes}}, t.Elem == graph.F32 && t.Lanes > 1
 	case ir.Funnel:
 		return []ir.Type{t, t, ir.IndexType}, t.Lanes > 1
 	case ir.Lane, ir.FoldAdd, ir.FoldMin, ir.FoldMax:

@@ -75,7 +75,8 @@
 //	quot rem pow gap min max neg abs floor exp decay weight log sqrt rsqrt tanh erf sigmoid gate sin cos pin
 //	round_f16 round_bf16 fold_add fold_min fold_max
 //	splat(e, lanes)  ramp(base, stride, lanes)  pack(a, b, ...)  lane(v, 3)
-//	permute(a, b, 0, 8, ...)  funnel(a, b, n)  random(key, offset, position)  random(..., lanes)
+//	permute(a, b, 0, 8, ...)  funnel(a, b, n)  pick(table, places)
+//	random(key, offset, position)  random(..., lanes)
 //
 // A number takes the type that its place calls for, and otherwise index, or f32 if it
 // has a point or an exponent. A scalar is splat where a vector is called for. Nothing

@@ -10,7 +10,7 @@ import (
 // peers is the range of the count operands of op that share one element type.
 func peers(op ir.Op, count int) (from, to int) {
 	switch op {
-	case ir.Const, ir.Ref, ir.Load, ir.Cast, ir.Random, ir.Ramp, ir.Words, ir.PairBF16, ir.DotBF16:
+	case ir.Const, ir.Ref, ir.Load, ir.Cast, ir.Random, ir.Ramp, ir.Pick, ir.Words, ir.PairBF16, ir.DotBF16:
 		return 0, 0
 	case ir.Select:
 		return min(1, count), count

@@ -148,7 +148,7 @@ func (p *parser) function() term {
 
 func argumentCount(op ir.Op) (least, most int) {
 	switch op {
-	case ir.Quot, ir.Rem, ir.Pow, ir.Gap, ir.Min, ir.Max, ir.Splat, ir.Lane, ir.PairBF16, ir.DotBF16, ir.DotI16, ir.DotBytes:
+	case ir.Quot, ir.Rem, ir.Pow, ir.Gap, ir.Min, ir.Max, ir.Splat, ir.Lane, ir.Pick, ir.PairBF16, ir.DotBF16, ir.DotI16, ir.DotBytes:
 		return 2, 2
 	case ir.Ramp, ir.Funnel:
 		return 3, 3
@@ -182,7 +182,7 @@ func callFunction(name token, op ir.Op, target graph.DType, args []term) term {
 			e.Type.Lanes = lanes(name, setting)
 		case ir.Random:
 			e.Type = ir.Type{Elem: graph.F32, Lanes: lanes(name, setting)}
-		case ir.Pack, ir.Permute, ir.Funnel, ir.Words:
+		case ir.Pack, ir.Permute, ir.Funnel, ir.Pick, ir.Words:
 			return ir.Apply(op, args...)
 		default:
 			return applySplatting(op, args)

@@ -37,7 +37,7 @@ var functions = map[ir.Op]string{
 	ir.Floor: "floor", ir.Exp: "exp", ir.Decay: "decay", ir.Weight: "weight", ir.Log: "log", ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf",
 	ir.Sigmoid: "sigmoid", ir.Gate: "gate", ir.Sin: "sin", ir.Cos: "cos", ir.RoundF16: "round_f16", ir.RoundBF16: "round_bf16",
 	ir.Gap: "gap", ir.Pin: "pin", ir.Random: "random", ir.Splat: "splat", ir.Ramp: "ramp", ir.Pack: "pack", ir.Lane: "lane", ir.Permute: "permute",
-	ir.Funnel: "funnel", ir.Words: "words", ir.PairBF16: "pair_bf16", ir.DotBF16: "dot_bf16", ir.DotI16: "dot_i16", ir.DotBytes: "dot_bytes",
+	ir.Funnel: "funnel", ir.Pick: "pick", ir.Words: "words", ir.PairBF16: "pair_bf16", ir.DotBF16: "dot_bf16", ir.DotI16: "dot_i16", ir.DotBytes: "dot_bytes",
 	ir.FoldAdd: "fold_add", ir.FoldMin: "fold_min", ir.FoldMax: "fold_max",
 }
 

@@ -72,6 +72,8 @@ func oneLane(e *ir.Expr) func(lane int, args [][]word) word {
 	case ir.Lane:
 		checkLane(e.Int, e.Args[0].Type.Lanes)
 		return func(_ int, args [][]word) word { return args[0][e.Int] }
+	case ir.Pick:
+		return func(lane int, args [][]word) word { return args[0][uint32(args[1][lane])%uint32(len(args[0]))] }
 	case ir.Funnel:
 		return func(lane int, args [][]word) word {
 			kept := int(args[2][0])

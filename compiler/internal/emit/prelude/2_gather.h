@@ -24,6 +24,13 @@ INLINE $V $self(const $T *p, i32 count, i32x8 index) {
   return low;
 }
 
+//: pickfrom f32 native x8,x16 avx
+INLINE $V $self($V table, $I places) {
+  $V picked;
+  asm("vpermps %1, %2, %0" : "=v"(picked) : "v"(table), "v"(places));
+  return picked;
+}
+
 //: lookup avx
 INLINE $V $self(const $T *p, i32 count, i32$x index) {
   $V r = picktwo_$V(p, count < $D ? count : $D, index);
