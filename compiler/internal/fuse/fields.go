@@ -44,8 +44,13 @@ func (in *inliner) joinTerms(s *stage, fields int64) bool {
 	isPacked := func(load *ir.Expr) bool {
 		return !load.Type.Elem.IsFloat() && slices.Equal(UsedBy(load, axes), word) && Points(s.kept) <= MostChannels*Points(UsedBy(load, s.kept))
 	}
-	if !slices.ContainsFunc(Loads(split.value), isPacked) {
+	loads := Loads(split.value)
+	at := slices.IndexFunc(loads, isPacked)
+	if at < 0 {
 		return false
+	}
+	if in.program.Stride(loads[at].Access().Offset(), word[0].Var) == 1 {
+		split.value = in.sortedByField(split.value, s.kept, UsedBy(loads[at], s.kept), word[0], field[0])
 	}
 	term, scale := in.withoutScales(split)
 	if term == nil || scale != nil && in.guardsRange(scale) {
@@ -64,6 +69,26 @@ func (in *inliner) joinTerms(s *stage, fields int64) bool {
 	}
 	s.value = ir.RewriteShared(func(e *ir.Expr) *ir.Expr { return in.intern(widenedFirst(e)) })(s.value)
 	return true
+}
+
+// sortedByField has term read what the many results share from tables with a row for each field, as the lanes run along the words.
+func (in *inliner) sortedByField(term *ir.Expr, kept, many []Axis, word, field Axis) *ir.Expr {
+	if Points(many) < leastTableReuse || !AreConstant(many) { // the reads of an empty sum are not known to be in range
+		return term
+	}
+	axes, swaps := slices.Concat(kept, []Axis{field, word}), map[*ir.Expr]*ir.Expr{}
+	alongField, alongWord := Users(field.Var, term), Users(word.Var, term)
+	unshared, seen := Containing(func(e *ir.Expr) bool { return indexOf(many, e.Var) >= 0 }, term), map[*ir.Expr]bool{}
+	term.Walk(func(e *ir.Expr) bool {
+		if seen[e] || !alongField[e] || !alongWord[e] || e.Type.Elem == graph.Index || e.Type.Elem == graph.Bool {
+			return false
+		}
+		if seen[e] = true; !unshared[e] {
+			swaps[e] = in.table("by_field", e, UsedBy(e, axes), axes)
+		}
+		return unshared[e] && e.Op != ir.Load
+	})
+	return in.swapping(swaps)(term)
 }
 
 // widenedFirst takes a byte apart in 32 bits if its fields are converted anyway, as one conversion then serves them all.

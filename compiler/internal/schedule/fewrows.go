@@ -25,11 +25,8 @@ func (p *Plan) spareTheMatrix() {
 		few, many = many, few
 	}
 	repaysDots := len(inner) == 1 && few.Size <= mostDots && k.Size >= shortDot || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
-	crossesK := func(a access) bool { // the few rows may be picked apart, as for the fields of a packed matrix
-		return a.strides[k.Var] > 1 && (p.Program.Tier < fuse.Mixed || a.strides[many.Var] != 0 || a.strides[k.Var] > 8)
-	}
 	switch {
-	case repaysDots && !slices.ContainsFunc(p.traffic, crossesK):
+	case repaysDots && !slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] > 1 }):
 		p.takeDots(few, many)
 	case len(inner) == 1 && !p.Program.AsWritten() && p.gainsByTurning(few, many, k):
 		p.X, p.Y, p.turned = few, many, true
