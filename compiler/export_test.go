@@ -34,5 +34,6 @@ var (
 	WrapCase        = wrapCase
 	SeamCase        = seamCase
 	ShiftCase       = shiftCase
+	PackedCase      = packedCase
 	RegionCase      = regionCase
 )

@@ -11,6 +11,28 @@ def segment_sums(x: Tensor, shift: Tensor) -> Tensor:
     return F.embedding_bag(torch.arange(len(x), device=x.device), x, F.pad(starts, (1, 0)), mode="sum")[1:-1]
 
 
+def four_bit_fields(w: Tensor) -> Tensor:
+    return torch.stack([w % 16, w // 16], -1).flatten(1)
+
+
+def four_bit_linear(x: Tensor, w: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
+    q = four_bit_fields(w).unflatten(1, (scale.shape[1], -1)).to(torch.promote_types(x.dtype, torch.float32))
+    return (x.to(q.dtype) @ ((q - 8) * scale[..., None] + zero[..., None]).flatten(1).T).to(x.dtype)
+
+
+class PackedFourBitLinear:
+    """PyTorch's own kernel for such weights. It wants them in a layout of its own, which is made once and is not timed."""
+
+    def __init__(self) -> None:
+        self.source: Tensor | None = None
+
+    def __call__(self, _: Tensor, x: Tensor, w: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
+        if w is not self.source:
+            self.source, self.packed = w, torch._convert_weight_to_int4pack_for_cpu(four_bit_fields(w).int(), 1)
+            self.groups = torch.stack([scale.T, zero.T], -1).contiguous()
+        return torch._weight_int4pack_mm_for_cpu(x, self.packed, x.shape[1] // scale.shape[1], self.groups)
+
+
 def histogram(image: Tensor) -> Tensor:
     keys = image.flatten().long()
     return keys.new_zeros(256).scatter_add_(0, keys, keys.new_ones(1).expand_as(keys))
@@ -161,6 +183,7 @@ GRAPHS = {
         lambda x, w, chosen: torch.bmm(x.unflatten(0, (-1, 64)), w[chosen]).flatten(0, 1), {"in turn": experts_in_turn}
     ),
     "flow_head": Workload(conv_channels_last),
+    "four_bit_linear": Workload(four_bit_linear, cpu_ways={"packed": PackedFourBitLinear()}),
     "gelu_gradients": Workload(gelu_gradients),
     "grid_sample": Workload(grid_sample),
     "group_norm": Workload(group_norm),
@@ -196,6 +219,7 @@ GRAPHS = {
     ),
     "segment_sums": Workload(segment_sums),
     "sigmoid_attention": Workload(lambda q, k, v: (q @ k.mT).mul_(0.125).sub_(3).sigmoid_().tril_() @ v),
+    "small_batch_linear": Workload(lambda x, w: x @ w.T, cpu_ways={"oneDNN": lambda _, x, w: onednn_linear(x, w.T, None, "none")}),
     "spectral_mixing": Workload(lambda x, w: torch.einsum("bix,iox->box", x, w).contiguous(), {"bmm": spectral_mixing_by_bmm}),
     "summed_products": Workload(
         lambda x, dy: dy.flatten(0, 1).T @ x.flatten(0, 1),

@@ -75,3 +75,11 @@ func (f *frame) gainsAsProduct(e *graph.Expr, selected bool) bool {
 	staysInRegisters := window(e) <= fewWeights && slices.Contains(filters, s.kept[len(s.kept)-1])
 	return Points(s.kept) >= fewFilters*Points(pixels) && !staysInRegisters
 }
+
+// MostDots is how many rows can take dot products with a matrix on a CPU. AVX-512 has the registers for twice as many.
+func (p *Program) MostDots() int64 {
+	if p.Tier >= Mixed && p.inliner.lanes == 16 {
+		return 2 * MostChannels
+	}
+	return MostChannels
+}

@@ -41,15 +41,18 @@ func (in *inliner) joinTerms(s *stage, fields int64) bool {
 	axes, place := in.split(true, s.reduced, []int{0}, fields)
 	word, field := axes[:1], axes[1:]
 	split := &stage{reduced: field, value: in.substitute(s.value, s.reduced, place, slices.Concat(s.kept, axes))}
+	liesAlong := func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), word[0].Var) == 1 }
 	isPacked := func(load *ir.Expr) bool {
-		return !load.Type.Elem.IsFloat() && slices.Equal(UsedBy(load, axes), word) && Points(s.kept) <= MostChannels*Points(UsedBy(load, s.kept))
+		readers := slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return Users(a.Var, load)[load] })
+		takesDots := len(readers) == 1 && AreConstant(readers) && readers[0].Size <= in.program.MostDots() && liesAlong(load) && s.value.Type.Elem.IsFloat()
+		return !load.Type.Elem.IsFloat() && slices.Equal(UsedBy(load, axes), word) && (Points(readers) <= MostChannels || takesDots)
 	}
 	loads := Loads(split.value)
 	at := slices.IndexFunc(loads, isPacked)
 	if at < 0 {
 		return false
 	}
-	if in.program.Stride(loads[at].Access().Offset(), word[0].Var) == 1 {
+	if liesAlong(loads[at]) {
 		split.value = in.sortedByField(split.value, s.kept, UsedBy(loads[at], s.kept), word[0], field[0])
 	}
 	term, scale := in.withoutScales(split)

@@ -50,7 +50,12 @@ func dividesByConstant(e *ir.Expr) bool {
 func (p picker) rewrite(e *ir.Expr) *ir.Expr {
 	var converted *ir.Expr
 	if e.Type != p.vector || !p.variesOnlyWith(e, &converted) || converted == nil {
-		return e.MapArgs(p.rewrite)
+		return e.MapArgs(func(arg *ir.Expr) *ir.Expr {
+			if e.Op == ir.Add && arg.Op == ir.Mul { // the addition does that product for nothing
+				return arg.MapArgs(p.rewrite)
+			}
+			return p.rewrite(arg)
+		})
 	}
 	everyValue := ir.New(ir.Expr{Op: ir.Ramp, Type: ir.Type{Elem: graph.Index, Lanes: p.vector.Lanes}, Args: []*ir.Expr{ir.Int(0), ir.Int(1)}})
 	table := e.Rewrite(func(n *ir.Expr) *ir.Expr {

@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 )
 
@@ -24,13 +25,30 @@ func (p *Plan) spareTheMatrix() {
 	if many.Size < few.Size {
 		few, many = many, few
 	}
-	repaysDots := len(inner) == 1 && few.Size <= mostDots && k.Size >= shortDot || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
+	repaysDots := len(inner) == 1 && (few.Size <= mostDots || p.hasRoomForDots(few, many, k)) && k.Size >= shortDot || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
+	crossesK := func(a access) bool { return a.strides[k.Var] > 1 && !p.isCodebook(a) }
 	switch {
-	case repaysDots && !slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] > 1 }):
+	case repaysDots && !slices.ContainsFunc(p.traffic, crossesK):
 		p.takeDots(few, many)
 	case len(inner) == 1 && !p.Program.AsWritten() && p.gainsByTurning(few, many, k):
 		p.X, p.Y, p.turned = few, many, true
 	}
+}
+
+// isCodebook reports whether data picks from a tensor that fits a few registers, whichever way the lanes run.
+func (p *Plan) isCodebook(a access) bool {
+	const largest = 32 * 4
+	return p.Program.Tier >= fuse.Mixed && a.load.Args[0].ReadsMemory() && p.Program.Bytes(a.load.Buffer) <= largest
+}
+
+// hasRoomForDots reports whether more rows than usual can be written out, with sums for three of the many in registers, and stay in the
+// second-level cache. Rows that fill a vector, integers and short rows of bf16 have faster ways.
+func (p *Plan) hasRoomForDots(few, many, k fuse.Axis) bool {
+	if few.Size > p.Program.MostDots() || many.Size < 8*few.Size || few.Size*k.Size > mostInPanel || !p.mayCopyFor(few) {
+		return false
+	}
+	inPairs := !slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] != 0 && a.load.Buffer.Elem != graph.BF16 })
+	return p.Kernel.Phases[0].Reductions[0].Result.Elem.IsFloat() && (!inPairs || k.Size >= 2*shortRow) && !p.gainsByTurning(few, many, k)
 }
 
 // gainsByTurning reports whether the few rows nearly fill whole vectors, and the matrix can be multiplied as it lies.
@@ -49,7 +67,7 @@ func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
 // takeDots puts the lanes along K. If the few rows can be written out, a tile has several of the many, which share their loads.
 func (p *Plan) takeDots(few, many fuse.Axis) {
 	p.X, p.Y, p.Contraction, p.Along, p.Dots = unitAxis(), few, false, true, true
-	if p.mayWriteOut(few) {
+	if p.mayCopyFor(few) {
 		p.writeOut(few)
 		p.Y = many
 	}

@@ -8,8 +8,14 @@ import (
 )
 
 // mayWriteOut reports whether the kernel's code can stand a copy for each place along an outer axis.
-func (p *Plan) mayWriteOut(axis fuse.Axis) bool {
-	return !p.Program.AsWritten() && axis.Extent.Op == ir.Const && axis.Size <= 4 && p.nodes <= maxUnrolledNodes/64
+func (p *Plan) mayWriteOut(axis fuse.Axis) bool { return axis.Size <= 4 && p.mayCopyFor(axis) }
+
+func (p *Plan) mayCopyFor(axis fuse.Axis) bool {
+	most := int64(maxUnrolledNodes / 64)
+	if p.Program.Shortcuts["fields"] { // the copies share the unpacking
+		most *= 3
+	}
+	return !p.Program.AsWritten() && axis.Extent.Op == ir.Const && p.nodes <= most
 }
 
 func (p *Plan) writeOut(axis fuse.Axis) {
