@@ -32,6 +32,7 @@ var passTable = []pass{
 	{"collectives", false, true, onModule(gpu.Collectives)},
 	{"layout", true, true, layout},
 	{"barriers", false, true, onModule(gpu.Barriers)},
+	{"roundings", true, true, onBody(passes.Roundings)},
 	{"gates", true, false, onBody(passes.Gates)},
 	{"flatten", true, true, onBody(passes.Flatten)},
 	{"guards", true, true, onBody(passes.Simplify)},

@@ -10,7 +10,7 @@ import (
 func TestPasses(t *testing.T) {
 	for name, pass := range map[string]func([]ir.Stmt) []ir.Stmt{
 		"simplify": Simplify, "unroll": Unroll, "vectorize": Vectorize, "widen": Widen, "dead": RemoveDead, "narrow": Narrow,
-		"gates": Gates, "interleave": Interleave, "join": Join, "lockstep": Lockstep, "squares": Squares, "seams": Seams,
+		"gates": Gates, "roundings": Roundings, "interleave": Interleave, "join": Join, "lockstep": Lockstep, "squares": Squares, "seams": Seams,
 		"picks": func(body []ir.Stmt) []ir.Stmt { return Picks(body, 4) },
 		"draws": func(body []ir.Stmt) []ir.Stmt { return Draws(body, 2) },
 	} {
