@@ -33,7 +33,10 @@ func (in *inliner) joinFields(outputs []*stage) {
 // picksBy reports whether value has the remainder of a place along an axis.
 func picksBy(value *ir.Expr, a Axis, fields int64) bool {
 	along := Users(a.Var, value)
-	return len(Containing(func(e *ir.Expr) bool { return e.Op == ir.Mod && e.Type == ir.IndexType && along[e] && e.Args[1].IsInt(fields) }, value)) > 0
+	isRemainder := func(e *ir.Expr) bool {
+		return e.Op == ir.Mod && e.Type == ir.IndexType && along[e] && e.Args[1].IsInt(fields)
+	}
+	return len(Containing(isRemainder, value)) > 0
 }
 
 // joinTerms adds up so many neighbours in each term of s, if they then share an integer that few results read. A scale that they share multiplies their sum.
