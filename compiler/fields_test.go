@@ -52,8 +52,19 @@ func TestPackedWeightsAgreeWithTheReference(t *testing.T) {
 		o.Symbolic = rng.IntN(4) == 0
 		g := parse(t, source)
 		c := must(New(g, o))
-		if err := agrees(c, anyOf(rng, c.Default(), oddSchedule(c, rng)), probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+		if err := agrees(c, anyOf(rng, c.Default(), oddSchedule(c, rng)), probes(t, g, verify.Options{Seed: int64(seed), Special: true})); err != nil {
 			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+		}
+	}
+}
+
+func TestAnInfiniteScaleOfFieldsOfBothSignsGivesNaN(t *testing.T) {
+	t.Parallel()
+	g := parse(t, strings.NewReplacer("[n, 2 * k]", "[n, 16 * k]", "r // 32", "r // 4").Replace(packedLayer("u8", 2, false, dequantised[0], "f32", 1, 64, 8)))
+	c := compilerFor(t, g, "cpu:avx512")
+	for seed := range int64(8) {
+		if err := agrees(c, c.Default(), probes(t, g, verify.Options{Seed: seed, Special: true})); err != nil {
+			t.Errorf("seed %d: %v", seed, err)
 		}
 	}
 }
@@ -63,12 +74,15 @@ func TestFewRowsChooseNoFieldLaneByLane(t *testing.T) {
 		word      string
 		fields, m int
 		across    bool
-	}{{"u8", 2, 1, false}, {"u8", 2, 8, false}, {"i32", 8, 4, false}, {"i32", 8, 4, true}} {
+	}{{"u8", 2, 1, false}, {"u8", 2, 8, false}, {"i32", 8, 4, false}, {"i32", 16, 8, false}, {"i32", 8, 4, true}} {
 		c := compilerFor(t, parse(t, packedLayer(test.word, test.fields, test.across, dequantised[0], "f32", test.m, 512, 32)), "cpu:avx512")
 		source := withoutHelpers(must(c.Lower(nil)))
 		if product := source[strings.LastIndex(source, "void task_of"):]; strings.Contains(product, "select_") || strings.Contains(product, "prefetch(&s[") ||
 			!test.across && strings.Contains(product, "gather") || !strings.Contains(product, "pickfrom_f32x16") {
 			t.Errorf("%+v gives\n%s", test, product)
+		}
+		if sums := c.kernels[len(c.kernels)-1].plan.Sweeps[0].Reductions; !test.across && len(sums) != test.m {
+			t.Errorf("%+v has %d rows that share the unpacking", test, len(sums))
 		}
 	}
 }

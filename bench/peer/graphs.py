@@ -219,7 +219,9 @@ GRAPHS = {
     ),
     "segment_sums": Workload(segment_sums),
     "sigmoid_attention": Workload(lambda q, k, v: (q @ k.mT).mul_(0.125).sub_(3).sigmoid_().tril_() @ v),
-    "small_batch_linear": Workload(lambda x, w: x @ w.T, cpu_ways={"oneDNN": lambda _, x, w: onednn_linear(x, w.T, None, "none")}),
+    "small_batch_linear": Workload(
+        lambda x, w: x @ w.T, cpu_ways={"oneDNN": lambda _, x, w: onednn_linear(x, w.T, None, "none")}
+    ),
     "spectral_mixing": Workload(lambda x, w: torch.einsum("bix,iox->box", x, w).contiguous(), {"bmm": spectral_mixing_by_bmm}),
     "summed_products": Workload(
         lambda x, dy: dy.flatten(0, 1).T @ x.flatten(0, 1),

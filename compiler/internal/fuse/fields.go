@@ -39,39 +39,32 @@ func picksBy(value *ir.Expr, a Axis, fields int64) bool {
 	return len(Containing(isRemainder, value)) > 0
 }
 
-// joinTerms adds up so many neighbours in each term of s, if they then share an integer that few results read. A scale that they share multiplies their sum.
+// joinTerms adds up so many neighbours in each term of s, if they then share an integer that few results read.
 func (in *inliner) joinTerms(s *stage, fields int64) bool {
 	axes, place := in.split(true, s.reduced, []int{0}, fields)
-	word, field := axes[:1], axes[1:]
-	split := &stage{reduced: field, value: in.substitute(s.value, s.reduced, place, slices.Concat(s.kept, axes))}
-	liesAlong := func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), word[0].Var) == 1 }
+	word, field := axes[0], axes[1]
+	term := in.substitute(s.value, s.reduced, place, slices.Concat(s.kept, axes))
+	liesAlong := func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), word.Var) == 1 }
 	isPacked := func(load *ir.Expr) bool {
 		readers := slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return Users(a.Var, load)[load] })
-		takesDots := len(readers) == 1 && AreConstant(readers) && readers[0].Size <= in.program.MostDots() && liesAlong(load) && s.value.Type.Elem.IsFloat()
-		return !load.Type.Elem.IsFloat() && slices.Equal(UsedBy(load, axes), word) && (Points(readers) <= MostChannels || takesDots)
+		takesDots := len(readers) == 1 && AreConstant(readers) && readers[0].Size <= in.program.MostDots() && liesAlong(load) && term.Type.Elem.IsFloat()
+		return !load.Type.Elem.IsFloat() && slices.Equal(UsedBy(load, axes), axes[:1]) && (Points(readers) <= MostChannels || takesDots)
 	}
-	loads := Loads(split.value)
+	loads := Loads(term)
 	at := slices.IndexFunc(loads, isPacked)
 	if at < 0 {
 		return false
 	}
 	if liesAlong(loads[at]) {
-		split.value = in.sortedByField(split.value, s.kept, UsedBy(loads[at], s.kept), word[0], field[0])
+		term = in.sortedByField(term, s.kept, UsedBy(loads[at], s.kept), word, field)
 	}
-	term, scale := in.withoutScales(split)
-	if term == nil || scale != nil && in.guardsRange(scale) {
-		term, scale = split.value, nil
-	}
-	s.reduced, s.value = in.domain(true, extentsOf(word)), nil
+	s.reduced, s.value = in.domain(true, []*ir.Expr{word.Extent}), nil
 	for i := range fields {
 		one := in.substitute(term, axes, []*ir.Expr{s.reduced[0].Var.Ref(), ir.Int(i)}, s.axes())
 		if s.value != nil {
-			one = in.intern(ir.Apply(ir.Add, s.value, one))
+			one = ir.Apply(ir.Add, s.value, one)
 		}
 		s.value = one
-	}
-	if scale != nil {
-		s.value = in.joined(ir.Mul, s.value, in.substitute(scale, word, refsOf(s.reduced), s.axes()))
 	}
 	s.value = ir.RewriteShared(func(e *ir.Expr) *ir.Expr { return in.intern(widenedFirst(e)) })(s.value)
 	return true

@@ -62,7 +62,8 @@ const (
 	Shifts
 	// Swathes has, on a GPU, the order of a wide product's blocks and the turned tile of a plain one.
 	Swathes
-	// Mixed has, on x86, streaming and plain stores that take turns.
+	// Mixed has, on a CPU, streaming and plain stores that take turns, strips that prefetch near, all fields of a packed integer in one term,
+	// dot products for more rows or beside a codebook, and no prefetch for the scale of a group of terms.
 	Mixed
 	Highest = Mixed
 )

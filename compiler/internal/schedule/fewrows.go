@@ -25,7 +25,8 @@ func (p *Plan) spareTheMatrix() {
 	if many.Size < few.Size {
 		few, many = many, few
 	}
-	repaysDots := len(inner) == 1 && (few.Size <= mostDots || p.hasRoomForDots(few, many, k)) && k.Size >= shortDot || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
+	isLong := k.Size >= shortDot || p.unpacksIntegers() && k.Size >= shortDot/8 && k.Size*p.nodes >= 8*shortDot // a term may have several fields
+	repaysDots := len(inner) == 1 && (few.Size <= mostDots || p.hasRoomForDots(few, many, k)) && isLong || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
 	crossesK := func(a access) bool { return a.strides[k.Var] > 1 && !p.isCodebook(a) }
 	switch {
 	case repaysDots && !slices.ContainsFunc(p.traffic, crossesK):
@@ -33,6 +34,12 @@ func (p *Plan) spareTheMatrix() {
 	case len(inner) == 1 && !p.Program.AsWritten() && p.gainsByTurning(few, many, k):
 		p.X, p.Y, p.turned = few, many, true
 	}
+}
+
+// unpacksIntegers reports whether a CPU's product makes its terms from integers.
+func (p *Plan) unpacksIntegers() bool {
+	return p.Program.Tier >= fuse.Mixed && !p.GPU && (p.Contraction || p.Dots) &&
+		slices.ContainsFunc(p.traffic, func(a access) bool { return !a.store && !a.load.Type.Elem.IsFloat() })
 }
 
 // isCodebook reports whether data picks from a tensor that fits a few registers, whichever way the lanes run.

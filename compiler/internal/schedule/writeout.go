@@ -12,7 +12,7 @@ func (p *Plan) mayWriteOut(axis fuse.Axis) bool { return axis.Size <= 4 && p.may
 
 func (p *Plan) mayCopyFor(axis fuse.Axis) bool {
 	most := int64(maxUnrolledNodes / 64)
-	if p.Program.Shortcuts["fields"] { // the copies share the unpacking
+	if p.unpacksIntegers() { // the copies share that work
 		most *= 3
 	}
 	return !p.Program.AsWritten() && axis.Extent.Op == ir.Const && p.nodes <= most
