@@ -78,3 +78,14 @@ func TestLongIntegersConvertExactlyAtEverySize(t *testing.T) {
 		withBothCompilers(t, m, args)
 	}
 }
+
+func TestAPickHeedsOnlyTheLowBitsOfItsPlaces(t *testing.T) {
+	if !strings.HasPrefix(host(t).arch, "avx") {
+		t.Skip("this CPU has no AVX2")
+	}
+	m := parse(t, `module m(X: f32[64], I: i32[64], Y: f32[64])
+		launch k { for i<8 { Y[i*8:+8] = pick(X[i*8:+8], I[i*8:+8]) } }`)
+	args := arguments(m, func(_ string, _ graph.DType, i int64) float64 { return float64(i*i*5 - 300) })
+	withBothCompilers(t, m, args)
+	agree(t, cpu{cc: host(t).cc, arch: "avx2"}.run, m, args)
+}

@@ -34,7 +34,7 @@ launch k0 grid(n, 2) block(32) shared 1024 narrow {
   y = X[bx, 0:+4] * splat(2.0, 4)
   let m = ramp(tx, 1, 4) < splat(n, 4)
   exclusive streaming H[0:+4] = m ? H[tx:+4 if m] : permute(funnel(y, y, tx), pack(a, 1.0, nan, -0.0), 0, 7, 1, 6)
-  H[ramp(0, 2, 4)] = random(key, 3, tx, 4)
+  H[ramp(0, 2, 4)] = pick(random(key, 3, tx, 4), i32(y))
   for i in 2:+n - 2 {
     unroll j<2 {
       vector v<4 {
