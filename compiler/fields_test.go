@@ -48,12 +48,11 @@ func TestPackedWeightsAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	for seed := range setting("AUTOTUNE_CASES", 96) / 12 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 73))
-		source, o := packedCase(rng), options(anyOf(rng, "cpu:avx512", "cpu:avx2"))
-		o.Symbolic = rng.IntN(4) == 0
+		source := packedCase(rng)
 		g := parse(t, source)
-		c := must(New(g, o))
+		c := onRandomCore(g, rng)
 		if err := agrees(c, anyOf(rng, c.Default(), oddSchedule(c, rng)), probes(t, g, verify.Options{Seed: int64(seed), Special: true})); err != nil {
-			t.Errorf("case %d, symbolic %v: %v\n%s", seed, o.Symbolic, err, source)
+			t.Errorf("case %d, symbolic %v: %v\n%s", seed, len(c.fused.Sizes) > 0, err, source)
 		}
 	}
 }

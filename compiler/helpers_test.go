@@ -69,6 +69,13 @@ func compilerFor(t testing.TB, g *graph.Graph, target string) *Compiler {
 	return must(New(g, options(target)))
 }
 
+// onRandomCore compiles g for AVX2 or AVX-512, at times with symbolic sizes.
+func onRandomCore(g *graph.Graph, rng *rand.Rand) *Compiler {
+	o := options(anyOf(rng, "cpu:avx512", "cpu:avx2"))
+	o.Symbolic = rng.IntN(4) == 0
+	return must(New(g, o))
+}
+
 // before is the compiler of the same graph at the tier below that one.
 func before(c *Compiler, tier fuse.Tier) *Compiler {
 	for c.fused.Tier >= tier {

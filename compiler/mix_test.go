@@ -74,10 +74,9 @@ func TestMixedStoresAgreeWithTheReference(t *testing.T) {
 	t.Parallel()
 	for seed := range setting("AUTOTUNE_CASES", 96) / 8 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 71))
-		source, o := mixedCase(rng), options(anyOf(rng, "cpu:avx512", "cpu:avx2"))
-		o.Symbolic = rng.IntN(4) == 0
+		source := mixedCase(rng)
 		g := parse(t, source)
-		c := must(New(g, o))
+		c := onRandomCore(g, rng)
 		if err := agrees(c, withMixedStores(c, rng), probes(t, g, verify.Options{})[:1]); err != nil {
 			t.Errorf("case %d: %v\n%s", seed, err, source)
 		}

@@ -111,12 +111,13 @@ func wholeRowCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 func streamedCases(t *testing.T, target compiler.Target) (cases []nativeCase) {
 	for _, elem := range []string{"f32", "bf16", "f64"} {
 		g := compiler.Builtin(t, "softmax", map[string]string{"rows": "35", "cols": "301", "dtype": elem})
-		program, err := compiler.CompilerFor(t, g, target.String()).Lower(space.Schedule{"stream": space.Bool(true)})
+		c := compiler.CompilerFor(t, g, target.String())
+		program, err := c.Lower(space.Schedule{"stream": space.Bool(true)})
 		if err != nil {
 			t.Fatal(err)
 		}
 		cases = append(cases, nativeCase{label: "streamed rows of " + elem, graph: g, program: program})
-		if c := compiler.CompilerFor(t, g, target.String()); target.Arch != "neon" {
+		if target.Arch != "neon" {
 			program = check(c.Lower(check(space.ParseSchedule("stream=on,mix=on"))))
 			cases = append(cases, nativeCase{label: "mixed rows of " + elem, graph: g, program: program})
 		}

@@ -64,6 +64,11 @@ func Apply(op Op, args ...*Expr) *Expr {
 	return New(Expr{Op: op, Type: t, Args: args})
 }
 
+// LaneNumbers is the vector of indices 0, 1, 2 and so on.
+func LaneNumbers(lanes int) *Expr {
+	return New(Expr{Op: Ramp, Type: Type{graph.Index, lanes}, Args: []*Expr{Int(0), Int(1)}})
+}
+
 // IsDot reports whether e sums the products within two words.
 func (e *Expr) IsDot() bool { return e.Op == DotBF16 || e.Op == DotI16 || e.Op == DotBytes }
 

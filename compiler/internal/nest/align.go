@@ -17,10 +17,9 @@ func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows spa
 	}
 	to := stores[0].To
 	first, end := c.bounds()
-	slope, _, linear := prove.Linear(to.Index[0]).Split(c.axis.Var)
 	bindings, index := at.with(b.Y, rows.origin).with(c.axis, first).compute(nil, to.Index[0])
 	skewed := b.Skew(b.config) > 0
-	if !linear || !slope.Expr().IsInt(1) || len(bindings) > 0 || !skewed && (*prove.Scope)(nil).Divisible(index[0], c.Lanes) {
+	if !runsAlong(to, c.axis) || len(bindings) > 0 || !skewed && (*prove.Scope)(nil).Divisible(index[0], c.Lanes) {
 		return c.sweep(body)
 	}
 	line := cacheLine / int64(to.Buffer.Elem.Bytes())
@@ -42,6 +41,12 @@ func (b *builder) sweepAligned(c cursor, stores []fuse.Store, at point, rows spa
 		rest = choose(tidy(less(plus(first, ir.Int(c.Steps*c.Step()+line)), c.axis.Extent)), whole, rest)
 	}
 	return stmts{&ir.Block{Body: slices.Concat(bindings, head, rest)}}
+}
+
+// runsAlong reports whether neighbours along an axis are neighbours in a flat buffer.
+func runsAlong(to ir.Access, axis fuse.Axis) bool {
+	slope, _, linear := prove.Linear(to.Index[0]).Split(axis.Var)
+	return linear && slope.Expr().IsInt(1)
 }
 
 // bounds gives the part of the axis that a CPU's task has.

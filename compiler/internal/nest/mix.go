@@ -2,7 +2,6 @@ package nest
 
 import (
 	"github.com/autotune/autotune/compiler/internal/ir"
-	"github.com/autotune/autotune/compiler/internal/prove"
 	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
@@ -53,11 +52,10 @@ func (t *tile) prefetchPlain(number int, at point, cols span) (body stmts) {
 		if t.streams(row.slot).IsInt(1) {
 			continue
 		}
+		later := at.with(t.Y, plus(row.index, ir.Int(mixing.Rows))).with(t.X, cols.origin)
 		for _, s := range t.sweeps[number].Stores {
-			slope, _, linear := prove.Linear(s.To.Index[0]).Split(t.X.Var)
-			later := at.with(t.Y, plus(row.index, ir.Int(mixing.Rows))).with(t.X, cols.origin)
 			bindings, index := later.compute(nil, s.To.Index[0])
-			if !linear || !slope.Expr().IsInt(1) || len(bindings) > 0 || index[0].ReadsMemory() {
+			if !runsAlong(s.To, t.X) || len(bindings) > 0 || index[0].ReadsMemory() {
 				continue
 			}
 			for first := int64(0); first < cols.Step(); first += cacheLine / int64(s.To.Buffer.Elem.Bytes()) {

@@ -24,7 +24,7 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		return nil
 	}
 	var asked []ir.Access
-	far := t.PrefetchesFar(t.config)
+	far := t.config[schedule.Near] == 0 && (distance >= schedule.FarBytes || t.Pointwise() && len(t.copies) > 0) // a whole panel would not fit the first cache
 	ask := func(load *ir.Expr, here point, bytesAhead, stride int64, woven bool) {
 		bindings, index := here.compute(nil, load.Args[0])
 		// An index too long for one statement repays its arithmetic only in strips, which a core cannot follow by itself.

@@ -83,6 +83,4 @@ func (r shiftedRow) lineAt(offset *ir.Expr) ir.Access {
 
 func (r shiftedRow) skews() *ir.Expr { return ir.Widen(r.skew, r.width()) }
 
-func (r shiftedRow) lanes() *ir.Expr {
-	return ir.New(ir.Expr{Op: ir.Ramp, Type: r.skews().Type, Args: []*ir.Expr{zero, ir.Int(1)}})
-}
+func (r shiftedRow) lanes() *ir.Expr { return ir.LaneNumbers(r.width()) }

@@ -57,10 +57,9 @@ func (p picker) rewrite(e *ir.Expr) *ir.Expr {
 			return p.rewrite(arg)
 		})
 	}
-	everyValue := ir.New(ir.Expr{Op: ir.Ramp, Type: ir.Type{Elem: graph.Index, Lanes: p.vector.Lanes}, Args: []*ir.Expr{ir.Int(0), ir.Int(1)}})
 	table := e.Rewrite(func(n *ir.Expr) *ir.Expr {
 		if ir.Equal(n, converted) {
-			return ir.Convert(graph.F32, ir.Convert(graph.I32, everyValue))
+			return ir.Convert(graph.F32, ir.Convert(graph.I32, ir.LaneNumbers(p.vector.Lanes)))
 		}
 		return n
 	})

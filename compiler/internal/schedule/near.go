@@ -9,7 +9,7 @@ func (p *Plan) mayPrefetchNear() bool {
 
 // mayStripNear reports whether the kernel is a transpose that can be in strips. Their windows cannot stay in the first-level cache, but a Zen 5 fetches faster to there.
 func (p *Plan) mayStripNear() bool {
-	return p.Program.Tier >= fuse.Mixed && p.vectorFillsLine() && p.transposes() && !p.gathersFromMemory()
+	return p.Program.Tier >= fuse.Mixed && p.vectorFillsLine() && p.transposes()
 }
 
 func (p *Plan) nearAdvice() Rule {
@@ -29,12 +29,4 @@ func (p *Plan) preferFarAhead(c *Config) {
 	if p.vectorFillsLine() && !p.wideCore() {
 		c[Near] = 1
 	}
-}
-
-// PrefetchesFar reports whether the prefetches of c stop at the second-level cache.
-func (p *Plan) PrefetchesFar(c Config) bool {
-	if p.Pointwise() && p.Stages(c) { // a whole panel would not fit the first
-		return c[Near] == 0 || !p.mayStripNear()
-	}
-	return c[Prefetch] >= FarBytes && c[Near] == 0
 }

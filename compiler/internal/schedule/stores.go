@@ -49,10 +49,12 @@ const lastCacheBytes = 32 << 20
 
 // touchedBytes counts a tensor once, however many sweeps or taps read it.
 func (p *Plan) touchedBytes() (bytes float64) {
-	counted := map[*ir.Buffer]float64{}
+	largest := map[*ir.Buffer]float64{}
 	for _, a := range p.traffic {
-		more := max(a.bytes-counted[a.load.Buffer], 0)
-		bytes, counted[a.load.Buffer] = bytes+more, counted[a.load.Buffer]+more
+		largest[a.load.Buffer] = max(largest[a.load.Buffer], a.bytes)
+	}
+	for _, ofTensor := range largest {
+		bytes += ofTensor
 	}
 	return bytes
 }

@@ -7,9 +7,10 @@ import (
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
-// mayWriteOut reports whether the kernel's code can stand a copy for each place along an outer axis.
+// mayWriteOut is mayCopyFor an axis of up to four places.
 func (p *Plan) mayWriteOut(axis fuse.Axis) bool { return axis.Size <= 4 && p.mayCopyFor(axis) }
 
+// mayCopyFor reports whether the kernel's code can stand a copy for each place along a short outer axis.
 func (p *Plan) mayCopyFor(axis fuse.Axis) bool {
 	most := int64(maxUnrolledNodes / 64)
 	if p.unpacksIntegers() { // the copies share that work
