@@ -35,5 +35,6 @@ var (
 	SeamCase        = seamCase
 	ShiftCase       = shiftCase
 	PackedCase      = packedCase
+	DotWordsCase    = dotWordsCase
 	RegionCase      = regionCase
 )

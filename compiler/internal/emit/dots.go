@@ -15,8 +15,12 @@ type extended struct{}
 // dot prints sum + e.
 func (p *printer) dot(sum, e *ir.Expr) code {
 	args := p.exprs(append([]*ir.Expr{sum}, e.Args...))
-	if extensions[e.Op] != "" {
+	switch {
+	case extensions[e.Op] == "":
+	case p.target.tags["avx512"]:
 		args = append([]code{p.name(extended{}, "extended")}, args...)
+	default:
+		args = append([]code{p.expr(ir.False)}, args...)
 	}
 	return p.helper(helpers[e.Op], e.Type, args...)
 }
@@ -32,7 +36,7 @@ func (p *printer) words(e *ir.Expr) code {
 // extension is the one that the kernel uses, or is empty.
 func (p *printer) extension() (name string) {
 	ir.WalkExprs(p.launch.Body, func(e *ir.Expr) bool {
-		if extensions[e.Op] != "" {
+		if extensions[e.Op] != "" && p.target.tags["avx512"] {
 			name = extensions[e.Op]
 		}
 		return name == ""

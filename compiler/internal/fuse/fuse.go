@@ -65,7 +65,9 @@ const (
 	// Mixed has, on a CPU, streaming and plain stores that take turns, strips that prefetch near, all fields of a packed integer in one term,
 	// dot products for more rows or beside a codebook, and no prefetch for the scale of a group of terms.
 	Mixed
-	Highest = Mixed
+	// Words has, on a CPU, words for a few rows, a prefetch for a matrix that is not packed, and means and variances in one reading.
+	Words
+	Highest = Words
 )
 
 // Program is a graph as kernels that run in order.

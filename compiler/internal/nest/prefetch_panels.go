@@ -38,6 +38,10 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 	if t.config[schedule.Prefetch] == 0 {
 		return nil
 	}
+	matrix, unpacked := t.Unpacked(t.config)
+	if unpacked && matrix.AlongY {
+		return t.prefetchRows(matrix, run)
+	}
 	width := t.x.Steps * t.x.Step()
 	wraps := func(yes, no *ir.Expr) *ir.Expr { return tidy(ir.Apply(ir.Select, last, yes, no)) }
 	alongX := side{axis: t.X, origin: horner(wraps(plus(t.x.block, ir.Int(1)), t.x.block), width, zero), capacity: width}
@@ -45,6 +49,9 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 	number := horner(t.rows.step, t.x.Steps, t.cols.step)
 	if t.config[schedule.XOuter] != 0 {
 		number = horner(t.cols.step, t.y.Steps, t.rows.step)
+	}
+	if unpacked {
+		return t.prefetchInOrder(matrix, alongK, alongX, number, t.x.Steps*t.y.Steps, run.Steps)
 	}
 	if t.whileMultiplying != nil {
 		return func(k *ir.Expr) stmts {

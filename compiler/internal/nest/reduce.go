@@ -27,6 +27,9 @@ func (t *tile) reduce(number int) stmts {
 	} else if byStep {
 		body = slices.Concat(body, t.reset(reductions, partials, slots),
 			t.alongRows(number, func(at point, cols span) stmts { return t.sumStep(number, partials, at, cols) }))
+	} else if t.TakesDotsInTurn(t.config) {
+		body = slices.Concat(body, t.reset(reductions, partials, slots),
+			t.alongRows(number, func(at point, cols span) stmts { return t.dotsInTurn(partials, at, cols) }))
 	} else {
 		body = slices.Concat(body, t.reset(reductions, partials, slots), t.insideOrAtEdges(func(t *tile) stmts {
 			add := t.accumulate(number, partials)
@@ -96,7 +99,22 @@ func (t *tile) reset(reductions []fuse.Reduction, arrays []*ir.Buffer, slots spa
 }
 
 func (t *tile) accumulate(number int, arrays []*ir.Buffer) func(cell) stmts {
-	sweep, skipsNaN := t.sweeps[number], t.MaySkipNaN(number)
+	return t.accumulatePart(number, t.sweeps[number], arrays)
+}
+
+// dotsInTurn makes a step of one of the few rows for the whole tile before that of the next. Only the tile's vectors then wait in registers.
+func (t *tile) dotsInTurn(arrays []*ir.Buffer, at point, cols span) stmts {
+	body, part := t.prefetch(0, at, cols), t.sweeps[0]
+	for i := range arrays {
+		part.Phase = &fuse.Phase{Inner: part.Inner, Reductions: t.sweeps[0].Reductions[i : i+1]}
+		body = append(body, t.eachCell(at, cols, zero, ir.True, t.accumulatePart(0, part, arrays[i:]))...)
+	}
+	return body
+}
+
+// accumulatePart is accumulate for a sweep that has some of the reductions of that number.
+func (t *tile) accumulatePart(number int, sweep schedule.Sweep, arrays []*ir.Buffer) func(cell) stmts {
+	skipsNaN := t.MaySkipNaN(number)
 	return func(c cell) stmts {
 		body, values := t.evaluate(number, c, t.everywhere, withPlaces(sweep))
 		for i, r := range sweep.Reductions {

@@ -99,9 +99,13 @@ func (t *tile) cells(number int, at point, cols span, k, valid *ir.Expr, body fu
 	if t.ahead != nil && number == 0 {
 		asked = t.ahead(k)
 	}
-	return append(asked, t.entries(cols, func(row, col element) stmts {
+	return append(asked, t.eachCell(at, cols, k, valid, body)...)
+}
+
+func (t *tile) eachCell(at point, cols span, k, valid *ir.Expr, body func(cell) stmts) stmts {
+	return t.entries(cols, func(row, col element) stmts {
 		return body(cell{at.with(t.Y, row.index).with(cols.axis, col.index), row, col, k, valid})
-	})...)
+	})
 }
 
 // visit runs body on every cell of a sweep.

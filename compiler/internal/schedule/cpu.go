@@ -28,11 +28,14 @@ func (p *Plan) offerCPU(o *offers) {
 		o[TileY] = clipped(y, 1, 2, 3, 4, 5, 6, 8, 12, 14)
 		o[BlockX], o[BlockY] = ladder(32, 2048, x), ladder(16, 1024, y)
 		o[XOuter], o[Prefetch], o[LaneK] = both, nil, p.laneTerms()
-		if slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || len(p.KeyRows()) > 0 {
+		if slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || len(p.KeyRows()) > 0 || p.hasMatrix() {
 			o[Prefetch] = []int64{0, FarBytes}
 		}
 	case p.Along && p.onePass():
-		o[BlockX] = p.shares(1<<12, x)
+		o[BlockX], o[LaneK] = p.shares(1<<12, x), p.laneTerms()
+		if p.hasIdleWords() {
+			o[LaneK] = []int64{1}
+		}
 	case p.Along:
 	case p.transposes():
 		o[BlockX], o[BlockY], o[Prefetch] = ladder(16, 1024, x), ladder(8, 4096, y), []int64{0, windowBytes, 2048, 4096}
@@ -164,14 +167,17 @@ func (p *Plan) cpuAdvice() []Rule {
 		advise("only several rows are bands", []Knob{Bands, TileY}, func(c Config) bool { return c[Bands] == 0 || c[TileY] > 1 }),
 		advise("only the widest vectors are realigned", []Knob{Realign, Vector}, func(c Config) bool { return c[Realign] == 0 || c[Vector] == p.lanes }),
 		advise("words that lie across the lanes are staged", []Knob{LaneK, StageX}, func(c Config) bool {
-			return c[LaneK] == 1 || c[StageX] != 0 || p.Scores == nil && p.wideOperandLiesAlongX()
+			return c[LaneK] == 1 || p.Along || c[StageX] != 0 || p.Scores == nil && p.wideOperandLiesAlongX()
 		}),
 		advise("rows with jumps between them are staged", []Knob{StageX}, func(c Config) bool { return c[StageX] != 0 || !p.JoinsImage() || len(p.Operands) == 0 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
 		p.nearAdvice(),
 		mixAdvice(),
 		onlineAdvice(),
-		advise("a product prefetches only for its panel", []Knob{Prefetch, StageX}, func(c Config) bool { return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 }),
+		advise("a product prefetches only for its panel, or a matrix that is not packed", p.prefetchKnobs(), func(c Config) bool {
+			_, unpacked := p.Unpacked(c)
+			return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 || unpacked
+		}),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, OneSweep, Keep, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		{Name: "a transpose's panel fits the second-level cache", Knobs: slices.Concat(xKnobs, yKnobs, []Knob{StageX}), Advice: true, Room: true,
 			Holds: func(c Config) bool {

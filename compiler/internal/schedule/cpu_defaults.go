@@ -139,6 +139,9 @@ func (p *Plan) preferCPURows(c *Config) {
 	if p.outputs() < p.Processors {
 		c[BlockX] = max(taskElements, ceilPower(p.X.Size/256))
 	}
+	if !p.hasIdleWords() {
+		p.preferWords(c)
+	}
 	switch {
 	case !p.onePass() || c[Vector] == 1:
 	case p.Dots:

@@ -60,6 +60,7 @@ func (p *Plan) preferCPUProduct(c *Config) {
 	if p.turned {
 		p.preferTurned(c)
 	}
+	p.preferUnpacked(c)
 	if p.Scores != nil {
 		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
 		if p.UnmaskedShare() < 0.4 { // a narrow window fills little of a large block
@@ -205,10 +206,13 @@ func (p *Plan) preferOnePanel(c *Config) {
 
 const panelBytes = 512 << 10
 
+// isFar reports whether so many elements, each as wide as a lane, are beyond the second-level cache.
+func (p *Plan) isFar(elements int64) bool { return elements*(p.VectorBytes/p.lanes) > 2*panelBytes }
+
 // waitsForPanel reports whether so few rows meet so large an operand that they wait for its packing, unless the cache has room for the next panel's source too.
 func (p *Plan) waitsForPanel(fewRows int64) (wide Operand, waits bool) {
 	i := slices.IndexFunc(p.Operands, p.PrefetchesPanel)
-	if i < 0 || p.Y.Size > fewRows || p.skinny() || p.X.Size*p.depth()*(p.VectorBytes/p.lanes) <= 2*panelBytes {
+	if i < 0 || p.Y.Size > fewRows || p.skinny() || !p.isFar(p.X.Size*p.depth()) {
 		return Operand{}, false
 	}
 	return p.Operands[i], true

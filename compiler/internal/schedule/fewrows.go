@@ -54,6 +54,9 @@ func (p *Plan) hasRoomForDots(few, many, k fuse.Axis) bool {
 	if few.Size > p.Program.MostDots() || many.Size < 8*few.Size || few.Size*k.Size > mostInPanel || !p.mayCopyFor(few) {
 		return false
 	}
+	if _, _, inWords := p.loadedWords(); inWords {
+		return k.Size >= 2*shortDot
+	}
 	inPairs := !slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] != 0 && a.load.Buffer.Elem != graph.BF16 })
 	return p.Kernel.Phases[0].Reductions[0].Result.Elem.IsFloat() && (!inPairs || k.Size >= 2*shortRow) && !p.gainsByTurning(few, many, k)
 }
@@ -61,11 +64,20 @@ func (p *Plan) hasRoomForDots(few, many, k fuse.Axis) bool {
 // gainsByTurning reports whether the few rows nearly fill whole vectors, and the matrix can be multiplied as it lies.
 func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
 	p.countLanes()
-	if few.Size > mostInLanes || 2*(roundUp(few.Size, p.lanes)-few.Size) >= p.lanes || many.Size < 16*few.Size || k.Size < shortRow {
+	w, _, inWords := p.loadedWords()
+	inWords = inWords && w.shift == 0 && p.vectorFillsLine() // a shift would take an instruction for each product
+	shortest := int64(shortRow)
+	if p.Program.Tier >= fuse.Words && p.vectorFillsLine() && few.Size <= p.lanes && p.isFar(many.Size*k.Size) { // it is prefetched, and few results are scattered
+		shortest = shortDot
+	}
+	if inWords {
+		shortest *= w.terms
+	}
+	if few.Size > mostInLanes || 2*(roundUp(few.Size, p.lanes)-few.Size) >= p.lanes || many.Size < 16*few.Size || k.Size < shortest {
 		return false
 	}
 	product := p.Kernel.Phases[0].Reductions[0].Value
-	return slices.ContainsFunc(p.traffic, func(a access) bool {
+	return inWords || slices.ContainsFunc(p.traffic, func(a access) bool {
 		plain := slices.Contains(product.Args, a.load) && a.load.Mask == nil && a.load.Buffer.Elem == a.load.Type.Elem
 		return plain && a.strides[k.Var] == 1 && a.strides[many.Var] != 0 && a.strides[few.Var] == 0
 	})
@@ -73,11 +85,18 @@ func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
 
 // takeDots puts the lanes along K. If the few rows can be written out, a tile has several of the many, which share their loads.
 func (p *Plan) takeDots(few, many fuse.Axis) {
-	p.X, p.Y, p.Contraction, p.Along, p.Dots = unitAxis(), few, false, true, true
-	if p.mayCopyFor(few) {
-		p.writeOut(few)
-		p.Y = many
+	p.Contraction, p.Along, p.Dots = false, true, true
+	p.plainDots = dataNodes(p.Kernel.Phases[0].Reductions[0].Value) <= 5
+	p.X, p.Y = unitAxis(), few
+	writtenOut := p.mayCopyFor(few)
+	layOut := func(p *Plan) {
+		if writtenOut {
+			p.writeOut(few)
+			p.Y = many
+		}
 	}
+	p.findDotWords(layOut)
+	layOut(p)
 }
 
 // dotsInRow is the number of the few rows if they are written out, and otherwise 1.
@@ -88,14 +107,24 @@ func (p *Plan) dotsInRow() int64 {
 	return int64(len(p.Sweeps[0].Reductions))
 }
 
+// TakesDotsInTurn reports whether the few rows outnumber a tile's, and share no work but loading and widening those.
+func (p *Plan) TakesDotsInTurn(c Config) bool {
+	return p.Program.Tier >= fuse.Words && p.plainDots && p.dotsInRow() > c[TileY] && p.dotsInRow() > mostDots
+}
+
 func (p *Plan) preferDots(c *Config) {
 	if p.dotsInRow() == 1 {
 		c[ThreadX], c[TileY], c[Unroll] = p.lanesOver(2), min(p.Y.Size, mostDots), 4
 		return
 	}
 	c[ThreadX], c[TileY], c[Unroll] = p.lanes, min(3*p.VectorRegisters/4/p.dotsInRow(), readStreams, p.Y.Size), 1
-	if p.prefersBands() {
+	far := slices.ContainsFunc(p.traffic, func(a access) bool { return a.bytes >= streamBytes })
+	// The results of many rows and bands could all fall in one set of the cache, which doubles the time of short sums of words.
+	if p.prefersBands() && (far || c[LaneK] == 1 || p.dotsInRow() <= mostDots) {
 		c[Bands] = 1
+	}
+	if far && p.Program.Tier >= fuse.Words && p.wideCore() && p.plainDots {
+		c[Prefetch] = prefetchBytes / 2
 	}
 }
 
@@ -105,5 +134,8 @@ func (p *Plan) preferTurned(c *Config) {
 	c[SplitK], c[StageY] = ceilPower(panelBytes/2/(c[BlockX]*p.VectorBytes/p.lanes)), 0
 	if c[ThreadX] <= p.lanes {
 		c[TileY] = 8 // fewer sums would wait for each other
+		if c[LaneK] == 2 {
+			c[TileY] = 12
+		}
 	}
 }

@@ -66,7 +66,8 @@ type Plan struct {
 
 	unflat *Plan // what a flat one stands for
 
-	ofScores  bool  // it is another plan's Scores
+	ofScores  bool // it is another plan's Scores
+	plainDots bool
 	turned    bool  // a contraction whose few rows take the lanes
 	lanes     int64 // elements of the widest type in a vector
 	nodes     int64
@@ -115,15 +116,10 @@ func analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 		p.writeOutComponents()
 	}
 	p.chooseTile()
-	p.countLanes()
-	p.Batch = slices.DeleteFunc(slices.Clone(p.Kernel.Outer), func(a fuse.Axis) bool { return a == p.X || a == p.Y })
-	for _, phase := range p.Kernel.Phases {
-		sweep := p.sweep(phase)
-		p.Sweeps = append(p.Sweeps, sweep)
-		if p.Along && len(phase.Inner) > 0 && sweep.Main.Size >= p.X.Size {
-			p.X = sweep.Main
-		}
+	if p.Along && !p.Dots && !p.hasWorkers() && p.Footers == nil && !k.WholeRows {
+		p.findDotWords(func(*Plan) {})
 	}
+	p.arrangeSweeps()
 	if p.hasWorkers() || k.WholeRows {
 		return p
 	}
@@ -136,9 +132,23 @@ func analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p.findStencils()
 	p.findSlides()
 	p.RowLoad = p.findRowLoad()
+	p.findMatrix()
 	p.findWords()
 	p.findTriangle()
 	return p
+}
+
+// arrangeSweeps derives the lanes, the batch and the loops from the choice of a tile.
+func (p *Plan) arrangeSweeps() {
+	p.countLanes()
+	p.Batch = slices.DeleteFunc(slices.Clone(p.Kernel.Outer), func(a fuse.Axis) bool { return a == p.X || a == p.Y })
+	for _, phase := range p.Kernel.Phases {
+		sweep := p.sweep(phase)
+		p.Sweeps = append(p.Sweeps, sweep)
+		if p.Along && len(phase.Inner) > 0 && sweep.Main.Size >= p.X.Size {
+			p.X = sweep.Main
+		}
+	}
 }
 
 func unitAxis() fuse.Axis {

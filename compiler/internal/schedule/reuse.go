@@ -18,6 +18,7 @@ type Operand struct {
 	Source         *ir.Expr   // Value as one masked load, if it is that: see plainLoad
 	Turned         []*ir.Expr // in a transpose, a load of each tensor that Value reads along Y
 
+	large bool    // see findMatrix
 	plain bool    // a tensor as it lies, apart from its type
 	along *ir.Var // the axis that a GPU copies along
 	run   int64   // the elements of one aligned load along it

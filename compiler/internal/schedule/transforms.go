@@ -16,10 +16,11 @@ func (p *Plan) Transforms(c Config) string {
 	if p.Scans() {
 		return p.describeScan(c)
 	}
+	inWords := c[LaneK] > 1 && !p.hasIdleWords()
 	p = p.Packed(c)
 	var out strings.Builder
 	fmt.Fprintln(&out, p.structure())
-	if c[LaneK] > 1 {
+	if inWords {
 		fmt.Fprintf(&out, "  multiply words of %d terms\n", c[LaneK])
 	}
 	for _, sweep := range p.Sweeps {

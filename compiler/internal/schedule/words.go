@@ -24,33 +24,48 @@ func (p *Plan) findWords() {
 	}
 	a, b := p.Operands[0].Value, p.Operands[1].Value
 	if p.Operands[0].AlongX == (p.X.Size > p.Y.Size) {
-		a, b = b, a // a has the fewer elements, so it is the one to total
+		a, b = b, a
 	}
 	p.words = map[int64]*Plan{}
-	if p.Program.ExactIn(graph.BF16, a) && p.Program.ExactIn(graph.BF16, b) && a.Type.Elem == graph.F32 && p.vectorFillsLine() {
-		p.words[2] = p.inWords(ir.DotBF16, a, b, 0)
+	for _, w := range p.packings(a, b, p.vectorFillsLine()) {
+		p.words[w.terms] = p.inWords(w)
 	}
-	if a.Type.Elem != graph.I32 {
-		return
+}
+
+// packing takes the products of a and b by dot, so many terms at a time. A shift of 128 is added to a first, and one of -128 to b.
+type packing struct {
+	dot          ir.Op
+	a, b         *ir.Expr
+	terms, shift int64
+}
+
+// packings lists the ways to pack two factors, with the fullest words last. Only the large one is ever shifted, as the other must then be totalled.
+func (p *Plan) packings(small, large *ir.Expr, withBytes bool) (ways []packing) {
+	if p.Program.ExactIn(graph.BF16, small) && p.Program.ExactIn(graph.BF16, large) && small.Type.Elem == graph.F32 && p.vectorFillsLine() {
+		return []packing{{ir.DotBF16, small, large, 2, 0}}
 	}
-	ofA, ofB := prove.DataBounds(a), prove.DataBounds(b)
-	if ofA.Within(math.MinInt16, math.MaxInt16) && ofB.Within(math.MinInt16, math.MaxInt16) {
-		p.words[2] = p.inWords(ir.DotI16, a, b, 0)
+	if small.Type.Elem != graph.I32 {
+		return nil
+	}
+	ofSmall, ofLarge := prove.DataBounds(small), prove.DataBounds(large)
+	if ofSmall.Within(math.MinInt16, math.MaxInt16) && ofLarge.Within(math.MinInt16, math.MaxInt16) {
+		ways = append(ways, packing{ir.DotI16, small, large, 2, 0})
 	}
 	// One factor of bytes must have a sign, and the other none.
 	signed := func(i prove.Interval) bool { return i.Within(math.MinInt8, math.MaxInt8) }
 	unsigned := func(i prove.Interval) bool { return i.Within(0, math.MaxUint8) }
 	switch {
-	case !p.vectorFillsLine():
-	case unsigned(ofA) && signed(ofB):
-		p.words[4] = p.inWords(ir.DotBytes, a, b, 0)
-	case unsigned(ofB) && signed(ofA):
-		p.words[4] = p.inWords(ir.DotBytes, b, a, 0)
-	case signed(ofA) && signed(ofB):
-		p.words[4] = p.inWords(ir.DotBytes, b, a, 128)
-	case unsigned(ofA) && unsigned(ofB):
-		p.words[4] = p.inWords(ir.DotBytes, a, b, -128)
+	case !withBytes:
+	case unsigned(ofSmall) && signed(ofLarge):
+		ways = append(ways, packing{ir.DotBytes, small, large, 4, 0})
+	case unsigned(ofLarge) && signed(ofSmall):
+		ways = append(ways, packing{ir.DotBytes, large, small, 4, 0})
+	case signed(ofSmall) && signed(ofLarge):
+		ways = append(ways, packing{ir.DotBytes, large, small, 4, 128})
+	case unsigned(ofSmall) && unsigned(ofLarge):
+		ways = append(ways, packing{ir.DotBytes, small, large, 4, -128})
 	}
+	return ways
 }
 
 // liesInWords reports whether the rows of a product are read along an axis in whole words, as a channels-last image of bytes is. That axis should be K,
@@ -75,30 +90,34 @@ func (p *Plan) liesInWords(axis fuse.Axis) bool {
 	return found
 }
 
-// inWords is p with the products of a and b taken by dot. A shift of 128 is added to a first, and one of -128 to b.
-func (p *Plan) inWords(dot ir.Op, a, b *ir.Expr, shift int64) *Plan {
-	packed, k, n := *p, p.K(), int64(2)
-	if dot == ir.DotBytes {
-		n = 4
-	}
+// inWords is p with its operands packed.
+func (p *Plan) inWords(w packing) *Plan {
+	packed := *p
 	packed.words, packed.Operands, packed.Sweeps = nil, slices.Clone(p.Operands), slices.Clone(p.Sweeps)
-	words := map[*ir.Expr]*ir.Expr{a: pack(p.Program.Neighbours(a, k, n)), b: pack(p.Program.Neighbours(b, k, n))}
-	if shift > 0 {
-		words[a] = flipped(words[a])
-		packed.takeOff(b, shift)
-	} else if shift < 0 {
-		words[b] = flipped(words[b])
-		packed.takeOff(a, shift)
-	}
+	words, epilogue := packed.packFactors(w, p.K())
 	for i, o := range p.Operands {
 		packed.Operands[i].Value = words[o.Value]
 	}
 	sum := p.Sweeps[0].Reductions[0]
-	sum.Value = ir.Apply(dot, words[a], words[b])
+	sum.Value = ir.Apply(w.dot, words[w.a], words[w.b])
 	sweep := &packed.Sweeps[0]
-	sweep.Main = p.Program.InWords(k, n)
+	sweep.Main = p.Program.InWords(p.K(), w.terms)
 	sweep.Phase = &fuse.Phase{Inner: slices.Concat(sweep.Lead, []fuse.Axis{sweep.Main}, sweep.Trail), Reductions: []fuse.Reduction{sum}}
+	packed.Sweeps[1].Phase = epilogue
 	return &packed
+}
+
+// packFactors gives the words of each factor along k, and the kernel's epilogue for the sum of their products.
+func (p *Plan) packFactors(w packing, k fuse.Axis) (words map[*ir.Expr]*ir.Expr, epilogue *fuse.Phase) {
+	words = map[*ir.Expr]*ir.Expr{w.a: pack(p.Program.Neighbours(w.a, k, w.terms)), w.b: pack(p.Program.Neighbours(w.b, k, w.terms))}
+	shifted, other := w.a, w.b
+	if w.shift == 0 {
+		return words, p.Kernel.Phases[1]
+	} else if w.shift < 0 {
+		shifted, other = other, shifted
+	}
+	words[shifted] = flipped(words[shifted])
+	return words, p.takenOff(other, w.shift)
 }
 
 // pack puts values side by side in a word, with the first in its lowest bits.
@@ -135,10 +154,11 @@ func flipped(word *ir.Expr) *ir.Expr {
 	return ir.Apply(ir.And, ir.Apply(ir.Or, word, tops), ir.Apply(ir.Not, ir.Apply(ir.And, word, tops)))
 }
 
-// takeOff corrects the results for a shift of one factor, which added that many times the sums of the other. A kernel ahead finds those.
-func (p *Plan) takeOff(other *ir.Expr, shift int64) {
-	totals, sum := p.totalAhead(other, fuse.UsedBy(other, p.Kernel.Outer), p.Kernel.Phases[0].Inner, shift), p.Sweeps[0].Reductions[0].Result
-	p.Sweeps[1].Phase = p.Sweeps[1].Map(fuse.Replacing(sum, ir.Apply(ir.Sub, sum.At().Load(), totals)))
+// takenOff is the epilogue with its sums corrected for a shift of one factor, which added that many times the sums of the other. A kernel ahead finds those.
+func (p *Plan) takenOff(other *ir.Expr, shift int64) *fuse.Phase {
+	first := p.Kernel.Phases[0]
+	totals, sum := p.totalAhead(other, fuse.UsedBy(other, p.Kernel.Outer), first.Inner, shift), first.Reductions[0].Result
+	return p.Kernel.Phases[1].Map(fuse.Replacing(sum, ir.Apply(ir.Sub, sum.At().Load(), totals)))
 }
 
 // Packed is the plan that c runs: p itself, or its product of words.

@@ -1,0 +1,69 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
+)
+
+// Where few rows or columns meet a large matrix, a CPU multiplies that as it lies. With no prefetch, it then waits for memory and computes in turns.
+
+// findMatrix marks such an operand.
+func (p *Plan) findMatrix() {
+	const fewColumns = 64
+	if p.GPU || p.Program.Tier < fuse.Words || !p.Contraction || p.Scores != nil || len(p.Sweeps[0].Inner) != 1 {
+		return
+	}
+	for i, o := range p.Operands {
+		tall := o.AlongY && o.Contiguous == p.K().Var && p.X.Size <= fewColumns && p.Y.Size > p.X.Size
+		wide := o.AlongX && o.Contiguous == p.X.Var && p.X.Size > p.Y.Size
+		p.Operands[i].large = (tall || wide) && !slices.ContainsFunc(fuse.Loads(o.Value), func(load *ir.Expr) bool {
+			return load.Args[0].ReadsMemory() || p.Program.Stride(load.Args[0], o.Contiguous) > 1
+		})
+	}
+}
+
+func (p *Plan) hasMatrix() bool {
+	return slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.large })
+}
+
+// Unpacked is that matrix, if c reads it as it lies and in plain runs of K.
+func (p *Plan) Unpacked(c Config) (matrix Operand, ok bool) {
+	for _, o := range p.Operands {
+		if o.large && !c.Copies(o) && c[Streams] == 0 {
+			return o, true
+		}
+	}
+	return matrix, false
+}
+
+// prefetchKnobs decide whether a product has anything to prefetch.
+func (p *Plan) prefetchKnobs() []Knob {
+	if !p.hasMatrix() {
+		return []Knob{Prefetch, StageX}
+	}
+	return []Knob{Prefetch, StageX, StageY, Streams}
+}
+
+// preferUnpacked prefetches the matrix, and leaves it unpacked for more rows than would do without that.
+func (p *Plan) preferUnpacked(c *Config) {
+	const fewestRows, mostWidened, mostRows = 4, 24, 32
+	at := slices.IndexFunc(p.Operands, func(o Operand) bool { return o.large })
+	if at < 0 || !p.wideCore() {
+		return
+	}
+	matrix, most := p.Operands[at], int64(mostRows)
+	if matrix.Value.Op != ir.Load || matrix.Value.Buffer.Elem != matrix.Value.Type.Elem {
+		most = mostWidened
+	}
+	switch {
+	case matrix.AlongY && c[StageY] == 0 && p.isFar(p.Y.Size*p.depth()):
+		c[Prefetch] = FarBytes
+	case matrix.AlongX && c[LaneK] == 1 && p.Y.Size >= fewestRows && p.Y.Size <= most && p.X.Size >= wideRow && p.mayReadWideOperand() && p.wideOperandIsCheap():
+		c[StageX], c[StageY], c[XOuter], c[BlockX], c[SplitK], c[Unroll], c[Prefetch] = 0, 0, 1, 64*p.lanes, 32, 2, FarBytes
+		if p.computesRows() {
+			c[StageY] = 1
+		}
+	}
+}
