@@ -16,30 +16,32 @@ func TestALargeVarianceIsTakenInOneReading(t *testing.T) {
 	t.Parallel()
 	// The mean is 30,000 times the deviation, which sums of squares in f32 would lose.
 	g := parse(t, fmt.Sprintf(columnVariances, 2048, 1000, 1000.1, "x.mean(axis=0, keepdims=True)"))
-	c := compilerFor(t, g, "cuda:sm_90")
-	readers := 0
-	p := must(c.Lower(nil))
-	for _, k := range p.Kernels {
-		if slices.ContainsFunc(k.Args, func(i int) bool { return p.Params[i].Name == "x" }) {
-			readers++
-		}
-	}
-	if readers != 1 || !slices.Contains(c.Shortcuts(), "moments") {
-		t.Errorf("%d kernels read x, with the shortcuts %v", readers, c.Shortcuts())
-	}
 	probe := probes(t, g, verify.Options{})[0]
-	results, _, err := c.Simulate(nil, probe.Inputs, 0, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	const want = 0.1 * 0.1 / 12
-	for i := range int64(2048) {
-		if got := results[0].Float(i); got < 0.85*want || got > 1.15*want {
-			t.Fatalf("column %d has a variance of %g, want about %g", i, got, want)
+	for _, target := range []string{"cuda:sm_90", "cpu:avx512"} {
+		c := compilerFor(t, g, target)
+		readers := 0
+		p := must(c.Lower(nil))
+		for _, k := range p.Kernels {
+			if slices.ContainsFunc(k.Args, func(i int) bool { return p.Params[i].Name == "x" }) {
+				readers++
+			}
 		}
-	}
-	if _, err := probe.Check(results); err != nil {
-		t.Error(err)
+		if readers != 1 || !slices.Contains(c.Shortcuts(), "moments") {
+			t.Errorf("on %s, %d kernels read x, with the shortcuts %v", target, readers, c.Shortcuts())
+		}
+		results, _, err := c.Simulate(nil, probe.Inputs, 0, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		const want = 0.1 * 0.1 / 12
+		for i := range int64(2048) {
+			if got := results[0].Float(i); got < 0.85*want || got > 1.15*want {
+				t.Fatalf("column %d has a variance of %g, want about %g", i, got, want)
+			}
+		}
+		if _, err := probe.Check(results); err != nil {
+			t.Error(err)
+		}
 	}
 }
 
@@ -55,7 +57,7 @@ output("y", (c * c).sum(axis=0))`), options("cuda:sm_90")
 	}
 }
 
-func TestMomentsAreOnlyForLargeVariancesOnGPUsWithFastF64(t *testing.T) {
+func TestMomentsAreOnlyForLargeVariancesWhereF64IsFast(t *testing.T) {
 	const mean = "x.mean(axis=0, keepdims=True)"
 	for _, c := range []struct {
 		rows           int
