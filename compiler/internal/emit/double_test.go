@@ -92,6 +92,22 @@ func TestPowersAndRemaindersAreAccurate(t *testing.T) {
 			return rng.NormFloat64() * math.Exp2(float64(rng.IntN(56)))
 		}
 	})
+	bases := make([]float64, 1<<16)
+	holdToScalars(t, graph.F64, map[string]float64{"pow(A[#], B[#])": 1}, func(name string, i int64) float64 {
+		switch part := i >> 8 % 6; {
+		case part == 0:
+			return math.Float64frombits(rng.Uint64())
+		case part == 1:
+			return math.Copysign(float64(rng.IntN(20))/2, rng.NormFloat64())
+		case name != "A": // results of any size, as the largest need the most of the logarithm
+			return (rng.Float64()*1460 - 748) / math.Log(bases[i])
+		case part == 2:
+			bases[i] = math.Float64frombits(rng.Uint64() >> 1 >> (11 * rng.IntN(2)))
+		default:
+			bases[i] = 1 + (2*rng.Float64()-1)*[]float64{1e-9, 0.5, 0.9}[part-3]
+		}
+		return bases[i]
+	})
 	holdToScalars(t, graph.I32, map[string]float64{"A[#] % B[#]": 0, "A[#] // B[#]": 0}, func(string, int64) float64 {
 		return float64(int32(rng.Uint32()) >> rng.IntN(32))
 	})

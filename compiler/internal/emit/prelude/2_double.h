@@ -10,12 +10,17 @@ INLINE $V $self($V x, $V n) {
 }
 
 //: exp f64 native cpu
-// The power of two comes as two factors, so that results may be subnormal.
 INLINE $V $self($V x) {
   x = clamp_$V(x, -746.0, 710.0);
-  const $V biased = x * 1.4426950408889634 + (0x1.8p52 + 2046), grown = growth_$V(x, biased - (0x1.8p52 + 2046));
+  const $V biased = x * 1.4426950408889634 + (0x1.8p52 + 2046);
+  return doubled_$V(growth_$V(x, biased - (0x1.8p52 + 2046)) + 1.0, biased);
+}
+
+//: doubled cpu
+// x 2^n, with n + 2046 in the last bits of biased. The power comes as two factors, so that results may be subnormal.
+INLINE $V $self($V x, $V biased) {
   const $U half = ($U)biased >> 1;
-  return (grown + 1.0) * ($V)(half << 52) * ($V)((($U)biased - half) << 52);
+  return x * ($V)(half << 52) * ($V)((($U)biased - half) << 52);
 }
 
 //: tanh f64 native cpu
@@ -26,13 +31,19 @@ INLINE $V $self($V x) {
   return withsign_$V(m / (m + 2.0), x);
 }
 
+//: mantissa f64 native cpu
+INLINE $V $self($V x, $V *n) {
+  const $I tiny = x < 0x1p-1022;
+  const $U shifted = ($U)select_$V(tiny, x * 0x1p52, x) + (0x3ff0000000000000 - 0x3fe6a09e667f3bcd);
+  *n = ($V)(shifted >> 52 | 0x4330000000000000) - select_$V(tiny, splat_$V(0x1p52 + 1075), splat_$V(0x1p52 + 1023));
+  return ($V)((shifted & 0xfffffffffffff) + 0x3fe6a09e667f3bcd);
+}
+
 //: log f64 native cpu
 // log(x) = n log(2) + 2 atanh(s), with s = f / (2 + f) and 1 + f between sqrt(1/2) and sqrt(2).
 INLINE $V $self($V x) {
-  const $I tiny = x < 0x1p-1022;
-  const $U shifted = ($U)select_$V(tiny, x * 0x1p52, x) + (0x3ff0000000000000 - 0x3fe6a09e667f3bcd);
-  const $V n = ($V)(shifted >> 52 | 0x4330000000000000) - select_$V(tiny, splat_$V(0x1p52 + 1075), splat_$V(0x1p52 + 1023));
-  const $V f = ($V)((shifted & 0xfffffffffffff) + 0x3fe6a09e667f3bcd) - 1.0, s = f / (f + 2.0), z = s * s;
+  $V n;
+  const $V f = mantissa_$V(x, &n) - 1.0, s = f / (f + 2.0), z = s * s;
   const $V upper = ((z * 0.14616585424888623 + 0.15331710618210773) * z + 0.18182889455674947) * z + 0.22222211130259878;
   const $V series = ((upper * z + 0.2857142862600327) * z + 0.39999999999899444) * z + 0.666666666666667;
   return logatends_$V(x, n * 0.6931471805599453 + (f - s * (f - z * series)));
@@ -103,11 +114,42 @@ INLINE $V $self($V m, $V n, $V y) {
 //: pow f32 native cpu
 INLINE $V $self($V x, $V y) {
   $V exponent;
-  const $V size = abs_$V(x), half = y * 0.5f, m = mantissa_$V(size, &exponent), n = logatends_$V(size, exponent);
-  const $V power = convert_f64$x_$V(raised_f64$x(convert_$V_f64$x(m), convert_$V_f64$x(n), convert_$V_f64$x(y)));
-  const $I whole = floor_$V(y) == y, odd = whole & (floor_$V(half) != half), undefined = ~whole & (x < 0.0f) & (size < infinity_f32());
+  const $V size = abs_$V(x), m = mantissa_$V(size, &exponent), n = logatends_$V(size, exponent);
+  return signedpower_$V(x, y, convert_f64$x_$V(raised_f64$x(convert_$V_f64$x(m), convert_$V_f64$x(n), convert_$V_f64$x(y))));
+}
+
+//: signedpower cpu
+// x^y, from exp(y log|x|).
+INLINE $V $self($V x, $V y, $V power) {
+  const $V size = abs_$V(x), half = y * 0.5f;
+  const $I whole = floor_$V(y) == y, odd = whole & (floor_$V(half) != half), undefined = ~whole & (x < 0.0f) & (size < infinity_$T());
   const $V result = select_$V((y == 0.0f) | (size == 1.0f), splat_$V(1.0f), power);
   return ($V)(($I)withsign_$V(result, ($V)(($I)x & odd)) | undefined);
+}
+
+//: longlog f64 native avx
+// log(x) to 62 bits, as the result plus rest. Fused products give what each rounding lost, and hold keeps the C compiler from fusing the others.
+INLINE $V $self($V x, $V *rest) {
+  static const $T terms[] = {0.11723051028097753, 0.11706248540922386, 0.13334804238225345, 0.15384594970895457, 0.18181818335314404,
+    0.22222222221656232, 0.28571428571429364, 0.4};
+  $V n;
+  const $V f = mantissa_$V(x, &n) - 1.0, divisor = f + 2.0, inverse = 1.0 / divisor, s = hold_$V(f * inverse);
+  const $V slost = (muladd_$V(f, -s, divisor) - s * (2.0 - divisor + f)) * inverse;
+  const $V z = hold_$V(s * s), cube = hold_$V(s * z), cubelost = muladd_$V(-cube, s, z) + s * muladd_$V(-z, s, s);
+  const $V small = hold_$V(series_$V(z, terms, 8) * z), factor = small + 2.0 / 3, factorlost = 2.0 / 3 - factor + small + 3.700743415417188e-17;
+  const $V tail = hold_$V(cube * factor), taillost = muladd_$V(-tail, cube, factor) + cube * factorlost + cubelost * factor;
+  const $V whole = n * 0x1.62e42fefa4p-1, head = whole + (s + s), sum = head + tail;
+  *rest = (whole - head + (s + s)) + (head - sum + tail) + taillost + (slost + slost) * (z * z + z + 1.0) - n * 0x1.8432a1b0e2634p-43;
+  return logatends_$V(x, sum);
+}
+
+//: pow f64 native avx
+INLINE $V $self($V x, $V y) {
+  $V rest;
+  const $V logarithm = longlog_$V(abs_$V(x), &rest), product = hold_$V(y * logarithm), t = clamp_$V(product, -746.0, 710.0);
+  const $V lost = select_$V(t == product, muladd_$V(-product, y, logarithm) + y * rest, splat_$V(0.0));
+  const $V biased = t * 1.4426950408889634 + (0x1.8p52 + 2046), grown = growth_$V(t, biased - (0x1.8p52 + 2046));
+  return signedpower_$V(x, y, doubled_$V((grown + 1.0) * lost + grown + 1.0, biased));
 }
 
 //: mod f32 native cpu
@@ -124,7 +166,7 @@ INLINE $V $self($V a, $V b) {
   return convert_f64$x_$V(wholetimes_$V(a, b));
 }
 
-//: mod,floordiv f64 wide avx
+//: pow,mod,floordiv f64 wide avx
 INLINE $V $self($V a, $V b) { return join_$V($op_$H(low_$V(a), low_$V(b)), $op_$H(high_$V(a), high_$V(b))); }
 
 //: mod f64 native avx
