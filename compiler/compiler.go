@@ -112,7 +112,7 @@ func (c *Compiler) Plainer() iter.Seq[*Compiler] {
 }
 
 // Shortcuts lists the rearrangements in use that small sizes do not get: "columns", "demand", "fields", "flat", "image", "interior", "mask factor", "moments", "nested", "parts", "planes", "probe",
-// "regions", "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps", "summands", "table", "terms", "transpose", "triangle", "unmerged", "weights" and "window".
+// "regions", "rows", "scan", "scatter", "shared columns", "shared outputs", "shared totals", "steps", "summands", "table", "terms", "transpose", "triangle", "unmerged", "weights" and "window".
 // A check at other sizes says little of these kernels unless it has them too.
 func (c *Compiler) Shortcuts() []string {
 	used := maps.Clone(c.fused.Shortcuts)

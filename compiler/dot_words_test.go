@@ -113,3 +113,12 @@ func TestRowsThatFillAVectorReadAMatrixOfWordsAsItLies(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoredScheduleKeepsItsLanesWhereRowsNowTakeThem(t *testing.T) {
+	c := compilerFor(t, parse(t, dotOfWords(0, plainHalves, plainHalves, 16, 1024, 2048)), "cpu:avx512")
+	older := before(c, fuse.Words)
+	stored := must(c.Lower(older.Default())).Source
+	if stored != must(older.Lower(nil)).Source || stored == must(c.Lower(nil)).Source {
+		t.Errorf("%s gives\n%s", older.Default(), must(c.Explain(older.Default(), "transforms")))
+	}
+}

@@ -1,6 +1,7 @@
 package fuse
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/autotune/autotune/compiler/graph"
@@ -16,6 +17,7 @@ type stage struct {
 	value         *ir.Expr
 	written       *graph.Expr // the reduction in the graph, if it is one as it stands
 	result        *ir.Buffer
+	storedAs      graph.DType // if narrower than its value, which it must hold exactly
 	output        *ir.Access
 	reads         []*stageRead
 	softmax       *Softmax
@@ -94,7 +96,7 @@ func (in *inliner) stageOutputs() []*stage {
 	in.joinFields(outputs)
 	in.regroupTerms(outputs)
 	in.storeImages(outputs)
-	return in.tabulate(in.runSoftmaxes(outputs))
+	return in.tabulate(in.storeFewRows(in.runSoftmaxes(outputs), outputs))
 }
 
 // ordered lists outputs and all that they read, producers first, and notes those reads.
@@ -151,7 +153,7 @@ func (in *inliner) reductionStage(op *graph.Op, e *graph.Expr, free []*graph.Axi
 func (in *inliner) add(s *stage) *stage {
 	content := stageContent{s.fold, s.value, in.tuple(refsOf(s.kept)), in.tuple(refsOf(s.reduced)), s.scan}
 	if in.byContent[content] == nil {
-		s.result = ir.NewBuffer(s.name, s.value.Type.Elem, ir.Global, extentsOf(s.kept)...)
+		s.result = ir.NewBuffer(s.name, cmp.Or(s.storedAs, s.value.Type.Elem), ir.Global, extentsOf(s.kept)...)
 		in.byContent[content], in.byResult[s.result] = s, s
 	}
 	return in.byContent[content]

@@ -36,6 +36,16 @@ func (p *Program) Eval(e *ir.Expr, at map[*ir.Var]int64) int64 {
 // Bytes is the size of a buffer at the graph's sizes.
 func (p *Program) Bytes(b *ir.Buffer) int64 { return p.Eval(b.Len(), nil) * int64(b.Elem.Bytes()) }
 
+// InputBytes is the size of all inputs together.
+func (p *Program) InputBytes() (bytes int64) {
+	for _, input := range p.Inputs {
+		if input.Buffer != nil {
+			bytes += p.Bytes(input.Buffer)
+		}
+	}
+	return bytes
+}
+
 // Stride is how far index typically moves with one step along v. It guides
 // choices and proves nothing; it is 0 only if index does not depend on v.
 func (p *Program) Stride(index *ir.Expr, v *ir.Var) int64 {

@@ -118,7 +118,7 @@ func (p *Plan) preferDots(c *Config) {
 		return
 	}
 	c[ThreadX], c[TileY], c[Unroll] = p.lanes, min(3*p.VectorRegisters/4/p.dotsInRow(), readStreams, p.Y.Size), 1
-	far := slices.ContainsFunc(p.traffic, func(a access) bool { return a.bytes >= streamBytes })
+	far := p.Program.InputBytes() >= streamBytes // those of its other kernels evict the matrix too
 	// The results of many rows and bands could all fall in one set of the cache, which doubles the time of short sums of words.
 	if p.prefersBands() && (far || c[LaneK] == 1 || p.dotsInRow() <= mostDots) {
 		c[Bands] = 1

@@ -46,24 +46,31 @@ func (p *Plan) prefetchKnobs() []Knob {
 	return []Knob{Prefetch, StageX, StageY, Streams}
 }
 
-// preferUnpacked prefetches the matrix, and leaves it unpacked for more rows than would do without that.
+// preferUnpacked prefetches the matrix, and leaves a wide one unpacked for more rows than would do without that.
 func (p *Plan) preferUnpacked(c *Config) {
-	const fewestRows, mostWidened, mostRows = 4, 24, 32
+	const shortestRow = 64 // a core follows shorter ones by itself
 	at := slices.IndexFunc(p.Operands, func(o Operand) bool { return o.large })
 	if at < 0 || !p.wideCore() {
 		return
 	}
-	matrix, most := p.Operands[at], int64(mostRows)
-	if matrix.Value.Op != ir.Load || matrix.Value.Buffer.Elem != matrix.Value.Type.Elem {
-		most = mostWidened
-	}
-	switch {
-	case matrix.AlongY && c[StageY] == 0 && p.isFar(p.Y.Size*p.depth()):
+	switch matrix := p.Operands[at]; {
+	case matrix.AlongY && c[StageY] == 0 && p.K().Size*c[LaneK] >= shortestRow && p.isFar(p.Y.Size*p.depth()):
 		c[Prefetch] = FarBytes
-	case matrix.AlongX && c[LaneK] == 1 && p.Y.Size >= fewestRows && p.Y.Size <= most && p.X.Size >= wideRow && p.mayReadWideOperand() && p.wideOperandIsCheap():
+	case matrix.AlongX && c[LaneK] == 1 && p.gainsUnpacked(matrix):
 		c[StageX], c[StageY], c[XOuter], c[BlockX], c[SplitK], c[Unroll], c[Prefetch] = 0, 0, 1, 64*p.lanes, 32, 2, FarBytes
 		if p.computesRows() {
 			c[StageY] = 1
 		}
 	}
+}
+
+// gainsUnpacked reports whether all tiles of rows should take a wide matrix in turn, as it lies. Short runs of K suit a skinny product better, while that is near.
+func (p *Plan) gainsUnpacked(matrix Operand) bool {
+	const fewestRows, mostWidened, mostRows, near = 4, 24, 32, 1 << 21
+	most := int64(mostRows)
+	if matrix.Value.Op != ir.Load || matrix.Value.Buffer.Elem != matrix.Value.Type.Elem {
+		most = mostWidened
+	}
+	return p.Y.Size >= fewestRows && p.Y.Size <= most && p.X.Size >= wideRow && p.mayReadWideOperand() && p.wideOperandIsCheap() &&
+		(!p.skinny() || p.X.Size*p.depth() >= near)
 }
