@@ -38,3 +38,14 @@ func TestAFewRowsPrefetchALargeMatrixAndDoNotPackIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAPanelOfQuantisedWeightsIsPrefetchedAndItsScalesAreNot(t *testing.T) {
+	const source = `w, s = input("w", i8, [n, k]), input("s", f32, [n, k // 128])
+output("y", matmul(input("x", t, [m, k]), compute([k, n], lambda r, c: w[c, r].astype(f32) * s[c, r // 128])))`
+	for _, m := range []int{12, 64} {
+		got := must(compilerFor(t, parse(t, shaped(source, "bf16", m, 2048, 2048)), "cpu:avx512").Lower(nil)).Source
+		if !strings.Contains(got, "__builtin_prefetch(&w[") || strings.Contains(got, "__builtin_prefetch(&s[") {
+			t.Errorf("%d rows give\n%s", m, got)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package nest
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
@@ -72,7 +73,9 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 			first := ir.Apply(ir.Min, horner(number, share, zero), ir.Int(max(rows.capacity-share, 0)))
 			here := t.at.with(rows.axis, plus(plus(rows.origin, first), by(ir.Mod, k, share))).
 				with(along.axis, plus(along.origin, by(ir.FloorDiv, horner(k, (along.capacity*16-1)/run.Steps+1, zero), 16)))
-			loads := fuse.Loads(s.Value)
+			loads := slices.DeleteFunc(fuse.Loads(s.Value), func(load *ir.Expr) bool {
+				return s.Weights != nil && (load.Buffer != s.Weights || load.Args[0].ReadsMemory())
+			})
 			if s.Contiguous != t.X.Var {
 				loads = loads[:1] // those of a word share their line
 			}

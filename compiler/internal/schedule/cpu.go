@@ -95,7 +95,7 @@ func (p *Plan) splitsK() bool { return !p.Along && p.onePass() && p.outputs() <=
 
 // PrefetchesPanel reports whether a product's operand is a matrix along X, whose next panel can be asked for while this one is multiplied.
 func (p *Plan) PrefetchesPanel(o Operand) bool {
-	return o.plain && o.AlongX && (o.Contiguous == p.X.Var || o.Contiguous == p.K().Var) && len(p.Sweeps[0].Inner) == 1 && p.Scores == nil
+	return (o.plain || o.Weights != nil) && o.AlongX && (o.Contiguous == p.X.Var || o.Contiguous == p.K().Var) && len(p.Sweeps[0].Inner) == 1 && p.Scores == nil
 }
 
 // mayWeave reports whether the steps along X read some tensor from end to end, so that they come to every page in turn.

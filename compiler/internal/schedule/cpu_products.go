@@ -151,7 +151,10 @@ func (p *Plan) preferNarrowPanels(c *Config, wide Operand) {
 	}
 	if p.readsRowsAlongK() {
 		c[StageY] = 0
-	} else if p.Y.Size > 4*tiles || p.X.Size*p.depth() < 1<<21 {
+	} else if p.X.Size*p.depth() < 1<<21 || p.Y.Size > 4*tiles && wide.Weights == nil {
+		return
+	} else if p.Y.Size > 4*tiles { // the source of such a panel is small
+		c[BlockX], c[SplitK], c[Prefetch] = tiles*c[ThreadX], 256, FarBytes
 		return
 	}
 	c[BlockX], c[SplitK], c[Prefetch] = tiles*c[ThreadX], 128, FarBytes

@@ -17,6 +17,7 @@ type Operand struct {
 	Switch         Knob
 	Source         *ir.Expr   // Value as one masked load, if it is that: see plainLoad
 	Turned         []*ir.Expr // in a transpose, a load of each tensor that Value reads along Y
+	Weights        *ir.Buffer // the matrix of integers that Value is worked out from, if it is more than a load
 
 	large bool    // see findMatrix
 	plain bool    // a tensor as it lies, apart from its type

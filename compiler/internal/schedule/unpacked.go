@@ -16,12 +16,27 @@ func (p *Plan) findMatrix() {
 		return
 	}
 	for i, o := range p.Operands {
+		if o.AlongX && !o.plain {
+			p.Operands[i].Weights = p.quantised(o)
+		}
 		tall := o.AlongY && o.Contiguous == p.K().Var && p.X.Size <= fewColumns && p.Y.Size > p.X.Size
 		wide := o.AlongX && o.Contiguous == p.X.Var && p.X.Size > p.Y.Size
 		p.Operands[i].large = (tall || wide) && !slices.ContainsFunc(fuse.Loads(o.Value), func(load *ir.Expr) bool {
 			return load.Args[0].ReadsMemory() || p.Program.Stride(load.Args[0], o.Contiguous) > 1
 		})
 	}
+}
+
+// quantised is the tensor of integers that an operand along X reads for nearly each of its elements, or nil.
+func (p *Plan) quantised(o Operand) *ir.Buffer {
+	loads := fuse.Loads(o.Value)
+	for _, a := range p.traffic {
+		if slices.Contains(loads, a.load) && isPlainLoad(a.load) && !a.load.Type.Elem.IsFloat() && a.strides[o.Contiguous] == 1 &&
+			4*p.Program.Bytes(a.load.Buffer) >= p.X.Size*p.depth() {
+			return a.load.Buffer
+		}
+	}
+	return nil
 }
 
 func (p *Plan) hasMatrix() bool {
