@@ -36,5 +36,6 @@ var (
 	ShiftCase       = shiftCase
 	PackedCase      = packedCase
 	DotWordsCase    = dotWordsCase
+	FewAndMany      = fewAndMany
 	RegionCase      = regionCase
 )

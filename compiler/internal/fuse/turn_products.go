@@ -27,7 +27,7 @@ func (in *inliner) turnProduct(k *Kernel) (before, after []*Kernel) {
 			batch = append(batch, a)
 		}
 	}
-	if before = in.turnFewColumns(k, batch, tiled); before != nil {
+	if before = in.turnFew(k, batch, tiled); before != nil {
 		return before, nil
 	}
 	// The lanes take the last axis of the result, unless that is very short.
@@ -75,16 +75,28 @@ func (p *Program) TakesColumnsAsDots(columns, k Axis) bool {
 	return p.Tier >= Turns && columns.Size <= MostChannels && k.Size >= 1<<(columns.Size+2)
 }
 
-// turnFewColumns has the small operand of such a product lie along k too, if there are rows enough to repay that.
-func (in *inliner) turnFewColumns(k *Kernel, batch, tiled []Axis) (before []*Kernel) {
-	const manyRows = 64
+// gainsAlong reports whether the small operand of a product should lie along k as the other does, where few of it meet many.
+func (p *Program) gainsAlong(few, k Axis, many int64, areColumns bool) bool {
+	const manyRows, longRow, wide = 64, 512, 256
+	if areColumns && p.TakesColumnsAsDots(few, k) && many >= manyRows {
+		return true
+	}
+	takesDots := few.Size <= MostChannels && many >= 4*few.Size || few.Size <= p.MostDots() && many >= manyRows
+	return p.Tier >= Words && (takesDots && k.Size >= longRow || !areColumns && few.Size <= mostUnpackedRows && many >= wide*few.Size)
+}
+
+// turnFew has the small operand of a product with few columns or rows lie along k too, if the other repays that.
+func (in *inliner) turnFew(k *Kernel, batch, tiled []Axis) (before []*Kernel) {
 	value, inner := k.Phases[0].Reductions[0].Value, k.Phases[0].Inner
 	if !in.forCPU || len(tiled) < 2 {
 		return nil
 	}
-	columns, rows := tiled[len(tiled)-1], tiled[:len(tiled)-1]
-	along := in.mostlyAlong(inner, Loads(value))
-	if !in.program.TakesColumnsAsDots(columns, along) || columns.Extent.Op != ir.Const || Points(rows) < manyRows {
+	few, areColumns := tiled[len(tiled)-1], true
+	if len(tiled) == 2 && len(inner) == 1 && tiled[0].Size < few.Size && in.program.Tier >= Words {
+		few, areColumns = tiled[0], false
+	}
+	rows, along := Without(tiled, few), in.mostlyAlong(inner, Loads(value))
+	if !in.program.gainsAlong(few, along, Points(rows), areColumns) || few.Extent.Op != ir.Const || len(inner) > 1 && !in.program.TakesColumnsAsDots(few, along) {
 		return nil
 	}
 	axes := slices.Concat(batch, tiled, Without(inner, along), []Axis{along})

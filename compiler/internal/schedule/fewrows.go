@@ -33,7 +33,17 @@ func (p *Plan) spareTheMatrix() {
 		p.takeDots(few, many)
 	case len(inner) == 1 && !p.Program.AsWritten() && p.gainsByTurning(few, many, k):
 		p.X, p.Y, p.turned = few, many, true
+	case len(inner) == 1 && few == p.X && p.liesAcrossFewColumns(k):
+		p.X, p.Y = many, few
 	}
+}
+
+// liesAcrossFewColumns reports whether the matrix lies along Y, as in w.T @ a. With the lanes along it, nothing is packed, and a long sum hides the scattered stores.
+func (p *Plan) liesAcrossFewColumns(k fuse.Axis) bool {
+	p.countLanes()
+	gains := p.X.Size <= mostInLanes && p.Y.Size >= wideRow || 2*p.X.Size <= min(p.lanes, p.Y.Size)
+	return p.Program.Tier >= fuse.Words && gains && k.Size >= shortDot &&
+		!slices.ContainsFunc(p.traffic, func(a access) bool { return !a.store && a.strides[k.Var] != 0 && a.strides[p.Y.Var] > 1 })
 }
 
 // unpacksIntegers reports whether a CPU's product makes its terms from integers.
@@ -123,7 +133,7 @@ func (p *Plan) preferDots(c *Config) {
 	if p.prefersBands() && (far || c[LaneK] == 1 || p.dotsInRow() <= mostDots) {
 		c[Bands] = 1
 	}
-	if far && p.Program.Tier >= fuse.Words && p.wideCore() && p.plainDots {
+	if far && p.Program.Tier >= fuse.Words && p.wideCore() {
 		c[Prefetch] = prefetchBytes / 2
 	}
 }
