@@ -72,7 +72,7 @@ func (p *Plan) preferUnpacked(c *Config) {
 	case matrix.AlongY && c[StageY] == 0 && p.K().Size*c[LaneK] >= shortestRow && p.isFar(p.Y.Size*p.depth()):
 		c[Prefetch] = FarBytes
 	case matrix.AlongX && c[LaneK] == 1 && p.gainsUnpacked(matrix):
-		c[StageX], c[StageY], c[XOuter], c[BlockX], c[SplitK], c[Unroll], c[Prefetch] = 0, 0, 1, 64*p.lanes, 32, 2, FarBytes
+		c[StageX], c[StageY], c[XOuter], c[BlockX], c[SplitK], c[Unroll], c[Prefetch] = 0, 0, 1, 16*p.lanes, 128, 2, FarBytes
 		if p.computesRows() {
 			c[StageY] = 1
 		}
