@@ -37,5 +37,6 @@ var (
 	PackedCase      = packedCase
 	DotWordsCase    = dotWordsCase
 	FewAndMany      = fewAndMany
+	ShortDots       = shortDots
 	RegionCase      = regionCase
 )

@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -52,10 +53,66 @@ func TestRowsAreStoredOnlyWhereEachTileWouldWorkThemOut(t *testing.T) {
 		"many rows, which are packed": compilerFor(t, parse(t, shaped(computedRows[0], "f32", 64, 1024, 1024)), "cpu:avx512"),
 		"a GPU":                       compilerFor(t, parse(t, shaped(computedRows[0], "f32", 4, 1024, 1024)), "cuda:sm_90"),
 		"plain rows":                  compilerFor(t, parse(t, dotOfWords(0, signedBytes, signedBytes, 4, 1024, 1024)), "cpu:avx512"),
-		"a running softmax":           compilerFor(t, parse(t, shaped(attentionEnding("score", `output("y", matmul(e / total, v))`), "f32", 8, 1024, 64)), "cpu:avx512"),
+		"a running softmax":           compilerFor(t, parse(t, shaped(attentionEnding("score", `output("y", matmul(e / total, v))`), "f32", 16, 1024, 64)), "cpu:avx512"),
 	} {
 		if slices.Contains(c.Shortcuts(), "rows") {
 			t.Errorf("the rows are stored for %s", name)
+		}
+	}
+}
+
+const decoding = `q, keys, v = input("q", t, [2, m, k]), input("keys", t, [2, n, k]), input("v", t, [2, n, k])
+s = matmul(q, keys.transpose(0, 2, 1)) * 0.125
+%s
+e = exp(s - s.max(axis=-1, keepdims=True))
+output("y", matmul(e / e.sum(axis=-1, keepdims=True), v))`
+
+func TestAFewQueriesStoreTheirScoresUnlessAMaskSkipsKeys(t *testing.T) {
+	t.Parallel()
+	const padding = `length = input("length", i32, [2], range=(1, n))
+s = compute(s.shape, lambda b, i, j: where(j < length[b], s[b, i, j], -inf))`
+	for _, test := range []struct {
+		mask, target string
+		queries      int
+		running      bool
+	}{{"", "cpu:avx512", 2, false}, {"", "cpu:avx512", 9, true}, {"", "cpu:avx2", 2, true}, {"", "cuda:sm_90", 2, true}, {padding, "cpu:avx512", 2, true}} {
+		g := parse(t, shaped(fmt.Sprintf(decoding, test.mask), "bf16", test.queries, 1027, 64))
+		c := compilerFor(t, g, test.target)
+		if got := must(c.Explain(nil, "transforms")); strings.Contains(got, "running softmax") != test.running {
+			t.Errorf("%+v gives\n%s", test, got)
+		}
+		if !test.running {
+			if err := agrees(c, c.Alternatives()[0], probes(t, g, verify.Options{})[:1]); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
+
+// shortDots has a few rows against many short ones, with results either way round, or in place.
+func shortDots(rng *rand.Rand) string {
+	m := 2 + rng.IntN(5)
+	return shaped(anyOf(rng, productIn(false, true), `output("c", matmul(input("b", t, [n, k]), input("a", t, [m, k]).T))`,
+		`c = input("c", t, [m, n])
+output("d", tanh(matmul(input("a", t, [m, k]), input("b", t, [n, k]).T)) + c, alias=c)`), anyOf(rng, "f32", "bf16", "f16"), m, 64+rng.IntN(9), 32*m+anyOf(rng, 0, 0, 5))
+}
+
+func TestDotProductsThatAreFoldedTogetherAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 96) / 8 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 154))
+		source := shortDots(rng)
+		g := parse(t, source)
+		c := compilerFor(t, g, "cpu:avx512")
+		if got := must(c.Explain(nil, "transforms")); !strings.Contains(got, "fold and finish 4 rows") {
+			t.Errorf("%s\ngives\n%s", source, got)
+		}
+		s := space.Schedule{"lane_k": space.Int(slices.Max(append(laneTerms(c), 1))), "block_y": space.Int(anyOf[int64](rng, 4, 7, 64)), "tile_y": space.Int(anyOf[int64](rng, 4, 4, 8))}
+		if laneTerms(c) == nil {
+			delete(s, "lane_k")
+		}
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Errorf("case %d: %v\n%s", seed, err, source)
 		}
 	}
 }

@@ -172,7 +172,8 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	for _, family := range []func(*rand.Rand) string{
 		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase, compiler.InteriorCase,
 		compiler.ScanCase, compiler.ByteCase, compiler.TurnedCase, compiler.WrapCase, compiler.SeamCase,
-		compiler.ShiftCase, compiler.RegionCase, compiler.PaddedImageCase, compiler.RaggedCase, compiler.PackedCase, compiler.DotWordsCase, compiler.FewAndMany,
+		compiler.ShiftCase, compiler.RegionCase, compiler.PaddedImageCase, compiler.RaggedCase, compiler.PackedCase,
+		compiler.DotWordsCase, compiler.FewAndMany, compiler.ShortDots,
 	} {
 		cases = append(cases, sampledCases(t, target, family)...)
 	}

@@ -27,7 +27,7 @@ func (p *Plan) loadedWords() (w packing, fits, whole bool) {
 		small, large = large, small
 	}
 	ways := p.packings(small, large, true)
-	if len(ways) == 0 || leastReuse*rows(small) > p.outputs() || k.Size < shortDot {
+	if len(ways) == 0 || leastReuse*rows(small) > p.outputs() || k.Size < shortDot && (!p.Dots || k.Size < shortDot/4) {
 		return w, false, false
 	}
 	w = ways[len(ways)-1]

@@ -26,7 +26,7 @@ func (p *Plan) spareTheMatrix() {
 		few, many = many, few
 	}
 	isLong := k.Size >= shortDot || p.unpacksIntegers() && k.Size >= shortDot/8 && k.Size*p.nodes >= 8*shortDot // a term may have several fields
-	repaysDots := len(inner) == 1 && (few.Size <= mostDots || p.hasRoomForDots(few, many, k)) && isLong || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
+	repaysDots := len(inner) == 1 && ((few.Size <= mostDots || p.hasRoomForDots(few, many, k)) && isLong || p.repaysShortDots(few, many, k)) || p.Program.TakesColumnsAsDots(p.X, k) && p.mayWriteOut(few)
 	crossesK := func(a access) bool { return a.strides[k.Var] > 1 && !p.isCodebook(a) }
 	switch {
 	case repaysDots && !slices.ContainsFunc(p.traffic, crossesK):
@@ -56,6 +56,13 @@ func (p *Plan) unpacksIntegers() bool {
 func (p *Plan) isCodebook(a access) bool {
 	const largest = 32 * 4
 	return p.Program.Tier >= fuse.Mixed && a.load.Args[0].ReadsMemory() && p.Program.Bytes(a.load.Buffer) <= largest
+}
+
+// repaysShortDots reports whether dot products gain along a shorter K too, as a tile's lanes are folded together. Integers gain more from a panel of words.
+func (p *Plan) repaysShortDots(few, many, k fuse.Axis) bool {
+	const mostRows, leastColumns, termsPerRow = 6, 64, 32
+	return p.Program.Tier >= fuse.Words && p.vectorFillsLine() && few.Size <= mostRows && many.Size >= leastColumns && k.Size >= termsPerRow*max(few.Size, 2) &&
+		p.mayCopyFor(few) && p.Kernel.Phases[0].Reductions[0].Result.Elem == graph.F32
 }
 
 // hasRoomForDots reports whether more rows than usual can be written out, with sums for three of the many in registers, and stay in the
@@ -129,8 +136,13 @@ func (p *Plan) preferDots(c *Config) {
 	}
 	c[ThreadX], c[TileY], c[Unroll] = p.lanes, min(3*p.VectorRegisters/4/p.dotsInRow(), readStreams, p.Y.Size), 1
 	far := p.Program.InputBytes() >= streamBytes // those of its other kernels evict the matrix too
-	// The results of many rows and bands could all fall in one set of the cache, which doubles the time of short sums of words.
-	if p.prefersBands() && (far || c[LaneK] == 1 || p.dotsInRow() <= mostDots) {
+	// The results of many rows and bands could all fall in one set of the cache, which doubles the time of short sums.
+	crowded := p.Program.Tier >= fuse.Words && p.dotsInRow() > mostDots && (!far || p.X.Size < shortRow)
+	switch {
+	case p.foldsDotsTogether() && p.X.Size <= 2*shortDot && p.dotsInRow()*togetherDots <= 3*p.VectorRegisters/4 &&
+		(p.wideCore() || !far || p.X.Size < shortDot || crowded): // from memory, longer rows may come faster in bands
+		c[TileY] = togetherDots
+	case p.prefersBands() && !crowded:
 		c[Bands] = 1
 	}
 	if far && p.Program.Tier >= fuse.Words && p.wideCore() {

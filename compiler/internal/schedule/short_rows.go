@@ -15,7 +15,15 @@ func (p *Plan) hasShortRows() bool {
 // FinishesRowsTogether reports whether such a tile is so tall that its rows' results make a vector.
 func (p *Plan) FinishesRowsTogether(c Config) bool {
 	rows := c[TileY]
-	return rows == ceilPower(rows) && rows >= min(p.lanes, 8) && rows <= c[Vector] && c[Bands] == 0 && p.hasShortRows()
+	tall := rows >= min(p.lanes, 8) && p.hasShortRows() || rows >= togetherDots && p.foldsDotsTogether()
+	return tall && rows == ceilPower(rows) && rows <= c[Vector] && c[Bands] == 0
+}
+
+// togetherDots is how tall a tile of dot products must be. The few rows that are written out take the other registers.
+const togetherDots = 4
+
+func (p *Plan) foldsDotsTogether() bool {
+	return p.Program.Tier >= fuse.Words && p.vectorFillsLine() && p.dotsInRow() > 1 && p.Y.Size >= 2*p.lanes && len(p.Sweeps[0].Lead) == 0
 }
 
 // preferShortRows takes a row for each lane, where that was faster on a Zen 5.
