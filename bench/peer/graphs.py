@@ -140,6 +140,12 @@ def latent_attention_fused(_: Tensor, q: Tensor, k: Tensor, v: Tensor, q_rotary:
     return y[0, ..., : v.shape[2]].transpose(0, 1).flatten(1)
 
 
+def quantised_decoding(x: Tensor, w: Tensor, scale: Tensor) -> Tensor:
+    """A GPU's product of bytes wants over 16 rows."""
+    rows = F.pad(x, (0, 0, 0, 32 - len(x))) if x.is_cuda and len(x) <= 16 else x
+    return torch._int_mm(rows, w.T)[: len(x)] * scale
+
+
 def random_crops(x: Tensor, top: Tensor, left: Tensor) -> Tensor:
     return x.unfold(2, 224, 1).unfold(3, 224, 1)[torch.arange(len(x), device=x.device), :, top, left]
 
@@ -188,6 +194,7 @@ GRAPHS = {
     "grid_sample": Workload(grid_sample),
     "group_norm": Workload(group_norm),
     "group_norm_planes": Workload(lambda x, gain, bias: F.silu(F.group_norm(x, 32, gain, bias, 1e-5), inplace=True)),
+    "grouped_decoding": Workload(lambda q, k, v: F.scaled_dot_product_attention(q[None], k[None], v[None])[0]),
     "histogram": Workload(histogram, {"bincount": lambda _, image: torch.bincount(image.flatten(), minlength=256)}),
     "integral_image": Workload(lambda x: x.cumsum(1).cumsum(0)),
     "joined_softmax": Workload(lambda a, b: torch.cat([a, b], 1).softmax(-1)),
@@ -200,9 +207,13 @@ GRAPHS = {
     "median_filter": Workload(median_filter),
     "moving_average": Workload(lambda x: x.unfold(1, 200, 1).mean(-1), {"cumsum": moving_average_by_sums}),
     "normal_equations": Workload(lambda a, x: a.T @ (a @ x)),
+    "normed_linear": Workload(lambda x, gain, w: F.linear(F.rms_norm(x, gain.shape, gain, 1e-6), w)),
     "one_hot_gradient": Workload(lambda ids, grad: grad.new_zeros(2000, grad.shape[1]).index_add_(0, ids, grad)),
     "patches": Workload(
         lambda x: x.unflatten(2, (-1, 14)).unflatten(4, (-1, 14)).permute(0, 2, 4, 1, 3, 5).reshape(len(x), 256, -1)
+    ),
+    "quantised_decoding": Workload(
+        quantised_decoding, cpu_ways={"turned": lambda _, x, w, scale: torch._int_mm(w, x.T).T * scale}
     ),
     "quantised_linear": Workload(
         lambda x, w, scale: torch._int_mm(x, w.T) * scale,
@@ -230,6 +241,7 @@ GRAPHS = {
     "ten_classes": Workload(lambda x: x.softmax(-1), {"across": lambda out, x: out.copy_(x.T.contiguous().softmax(0).T)}),
     "tiny_products": Workload(lambda a, x: (a * x[:, None]).sum(-1), {"bmm": lambda _, a, x: torch.bmm(a, x[..., None])[..., 0]}),
     "transposed_cast": Workload(lambda a, b: (a + b).to(torch.bfloat16).T.contiguous()),
+    "transposed_projection": Workload(lambda a, x: a.T @ x, {"turned": lambda out, a, x: out.copy_((x.T @ a).T)}),
     "triangular_product": Workload(
         lambda a, b: a.tril() @ b, cpu_ways={"oneDNN": lambda _, a, b: onednn_linear(a.tril(), b, None, "none")}
     ),

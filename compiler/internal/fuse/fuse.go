@@ -65,7 +65,8 @@ const (
 	// Mixed has, on a CPU, streaming and plain stores that take turns, strips that prefetch near, all fields of a packed integer in one term,
 	// dot products for more rows or beside a codebook, and no prefetch for the scale of a group of terms.
 	Mixed
-	// Words has, on a CPU, words for a few rows, a prefetch for a matrix that is not packed, and means and variances in one reading.
+	// Words has, for a few rows on a CPU, words, short dot products, any layout, stored rows and a prefetch of the matrix;
+	// the stored scores of a few queries, and means and variances in one reading.
 	Words
 	Highest = Words
 )
