@@ -66,8 +66,8 @@ type Plan struct {
 
 	unflat *Plan // what a flat one stands for
 
-	ofScores  bool // it is another plan's Scores
-	plainDots bool
+	ofScores  bool  // it is another plan's Scores
+	plainDots bool  // its terms are products of two loads, which may be widened
 	turned    bool  // a contraction whose few rows take the lanes
 	lanes     int64 // elements of the widest type in a vector
 	nodes     int64
