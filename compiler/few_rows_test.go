@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/space"
 )
@@ -113,6 +114,27 @@ func TestDotProductsThatAreFoldedTogetherAgreeWithTheReference(t *testing.T) {
 		}
 		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
 			t.Errorf("case %d: %v\n%s", seed, err, source)
+		}
+	}
+}
+
+func TestNoKernelAheadOfAnEmptyProductReadsItsRows(t *testing.T) {
+	o := options("cpu:avx512")
+	o.Symbolic = true
+	for _, rows := range []string{
+		`maximum(input("a", i8, [m, k]), 1)`, // these are stored, in a temporary that is then empty
+		`compute([m, k], lambda i, r: a[at[i], r])`,
+	} {
+		g := parse(t, shaped(`a, at = input("table", i8, [size("entries", 8), k]), input("at", i32, [m], range=(0, 8))
+output("y", matmul(`+rows+`.astype(i32), input("b", i8, [n, k]).T.astype(i32)))`, "f32", 16, 512, 1024))
+		sizes := map[string]int64{"m": 2, "n": 0, "k": 64, "entries": 0} // no index is validated, as nothing is read
+		empty := must(g.Resize(sizes))
+		var inputs []*tensor.Tensor
+		for _, input := range empty.Inputs() {
+			inputs = append(inputs, tensor.For(empty, input))
+		}
+		if _, err := must(New(g, o)).SimulateAt(sizes, nil, inputs, 0, 0); err != nil {
+			t.Errorf("%s: %v", rows, err)
 		}
 	}
 }

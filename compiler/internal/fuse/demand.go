@@ -121,3 +121,14 @@ func (in *inliner) standIns(own, all []Axis) []Axis {
 	}
 	return in.domain(false, shape)
 }
+
+// EmptiedBy is axes with no points wherever one of others has none, for the same reason. They keep their variables.
+func (p *Program) EmptiedBy(axes, others []Axis) []Axis {
+	axes = slices.Clone(axes)
+	for _, a := range others {
+		if a.Extent.Op != ir.Const {
+			axes[0].Extent = p.inliner.tidy(nil, ir.Apply(ir.Mul, axes[0].Extent, ir.Apply(ir.Min, a.Extent, ir.Int(1))))
+		}
+	}
+	return axes
+}
