@@ -69,3 +69,17 @@ func TestMomentsAreOnlyForLargeVariancesWhereF64IsFast(t *testing.T) {
 		}
 	}
 }
+
+func TestACPUTakesMomentsOnlyOfTermsThatWaitForMemory(t *testing.T) {
+	for term, want := range map[string]bool{
+		`input("x", f32, [2048, 2048]) + 1`:                       true,
+		`input("x", bf16, [2048, 2048]).astype(f32)`:              false,
+		`sigmoid(input("x", f32, [2048, 2048]))`:                  false,
+		`input("a", f32, [2048, 1]) - input("b", f32, [1, 2048])`: false,
+	} {
+		c := compilerFor(t, parse(t, fmt.Sprintf(`output("y", (%s).var())`, term)), "cpu:avx512")
+		if slices.Contains(c.Shortcuts(), "moments") != want {
+			t.Errorf("the variance of %s has the shortcuts %v", term, c.Shortcuts())
+		}
+	}
+}

@@ -13,7 +13,7 @@ import (
 // fromMoments is nil unless s sums squared deviations from their mean, over terms too many or too far apart to stay in a cache.
 func (in *inliner) fromMoments(s *stage) reading {
 	if s.fold != ir.Add || s.value.Type.Elem != graph.F32 ||
-		s.value.Op != ir.Mul || s.value.Args[0] != s.value.Args[1] || s.value.Args[0].Op != ir.Sub || !in.keepsUpInF64(s.value) {
+		s.value.Op != ir.Mul || s.value.Args[0] != s.value.Args[1] || s.value.Args[0].Op != ir.Sub || !in.keepsUpInF64(s) {
 		return nil
 	}
 	term, mean, here := s.value.Args[0].Args[0], s.value.Args[0].Args[1], in.newSite(s.kept)
@@ -37,12 +37,16 @@ func (in *inliner) fromMoments(s *stage) reading {
 	return deviations.read
 }
 
-// keepsUpInF64 reports whether such sums take no longer than loading their terms from memory. A CPU needs AVX-512 for that, and 16-bit terms still arrive too fast.
-func (in *inliner) keepsUpInF64(value *ir.Expr) bool {
+// keepsUpInF64 reports whether such sums take no longer than loading their terms from memory.
+// A CPU needs AVX-512 for that, and 32 bits from memory for each term, with nothing costly to work out.
+func (in *inliner) keepsUpInF64(s *stage) bool {
 	if !in.forCPU {
 		return in.fastF64 && in.program.Tier >= Layouts
 	}
-	return in.program.Tier >= Words && in.lanes == 16 && !slices.ContainsFunc(Loads(value), func(load *ir.Expr) bool { return load.Buffer.Elem.Bytes() < 4 })
+	axes := s.axes()
+	return in.program.Tier >= Words && in.lanes == 16 && len(Containing(Costly, s.value)) == 0 && slices.ContainsFunc(Loads(s.value), func(load *ir.Expr) bool {
+		return load.Buffer.Elem.Bytes() >= 4 && in.elementsRead(load, axes) == Points(axes)
+	})
 }
 
 // leavesCache reports whether a block would find the terms of one result gone from the cache by its next sweep.
