@@ -38,6 +38,16 @@ func (c *Compiler) Explain(s space.Schedule, stage string) (string, error) {
 	return out.String(), err
 }
 
+// Kinds says what each kernel of s is, such as a contraction or a transpose. That can change with the sizes, and
+// a schedule that is legal for another kind may be many times slower there than its default.
+func (c *Compiler) Kinds(s space.Schedule) (kinds []string, err error) {
+	chosen, err := c.choose(s)
+	for _, k := range chosen.kernels {
+		kinds = append(kinds, k.plan.Kind())
+	}
+	return kinds, err
+}
+
 func section(out *strings.Builder, step, before, after string) string {
 	if after == before {
 		fmt.Fprintf(out, "== %s (unchanged)\n\n", step)

@@ -239,12 +239,6 @@ func offeredPart(lowering generator, schedule space.Schedule) (kept space.Schedu
 	return kept, gone
 }
 
-// borrow completes the part of another problem's schedule that lowering has knobs for.
-func borrow(lowering generator, schedule space.Schedule) (space.Schedule, error) {
-	offered, _ := offeredPart(lowering, schedule)
-	return lowering.Complete(offered)
-}
-
 func (c *Configured) takeSchedule(lowering generator) (err error) {
 	from, schedule := c.Entry.Provenance, c.Entry.Schedule
 	c.Schedule, _, err = resolve(lowering, schedule)
@@ -285,7 +279,9 @@ func (c *Configured) borrowSchedule(lowering generator) (err error) {
 		return fmt.Errorf("the config has no %s, and a handwritten kernel is known to be right only where it was tuned (%s): tune these sizes, and export again",
 			asked, c.Entry.Settings())
 	}
-	if c.Schedule, err = borrow(lowering, c.Entry.Schedule); err != nil || lower(lowering, c.Schedule, problem.Sizes).source == nil {
+	lent := loan{c.Entry.Schedule, c.Entry.Sizes, c.Workload.Graph, c.Target}
+	if c.Schedule, err = borrow(lowering, c.Entry.Schedule); err != nil || lower(lowering, c.Schedule, problem.Sizes).source == nil ||
+		lent.changesKind(lowering, c.Schedule) {
 		c.Schedule = lowering.Default()
 		c.warn("%s was not tuned for %s, and the schedule of %s does not fit it, so it gets the default", asked, c.Target, c.Entry.Label())
 	} else if !c.Tuned {

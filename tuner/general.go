@@ -122,7 +122,12 @@ func (e *exporter) generalKernel(ctx context.Context, f *family) (*generalKernel
 		return nil, err
 	}
 	schedules := []space.Schedule{c.Default()}
-	if complete, err := borrow(c, f.schedule); err == nil && !maps.Equal(complete, schedules[0]) {
+	lent := loan{f.schedule, f.lender.Sizes, g, f.target}
+	complete, err := borrow(c, f.schedule)
+	if err == nil && lent.changesKind(c, complete) {
+		complete, err = borrow(c, lent.arithmetic())
+	}
+	if err == nil && !maps.Equal(complete, schedules[0]) {
 		schedules = slices.Insert(schedules, 0, complete)
 	}
 	probes := probesOf(g, domain)

@@ -105,3 +105,17 @@ func TestRunSaysWhenTheStoredWinnerGivesOtherCode(t *testing.T) {
 	u.warned(run, "other code than was measured")
 	u.expectSums(9, 21, 33)
 }
+
+func TestAScheduleForDotProductsIsNotLentToAContraction(t *testing.T) {
+	u := newUser(t)
+	u.write("few.star", `m, n, k = size("m", 3), size("n", 256), size("k", 1024)
+output("y", matmul(input("a", f32, [m, k]), input("b", f32, [n, k]).T))`)
+	u.write("c.json", `{"format": 1, "kernels": [{"workload": "few", "sizes": {"m": 3, "n": 256, "k": 1024}, "types": {}, "target": "cpu:avx2",
+"schedule": {"stage_x": false, "unroll": 4}}]}`)
+	for set, lent := range map[string]bool{"m=2": true, "m=64": false} {
+		var c tuner.Compiled
+		if u.decode("compile few.star --config c.json --set "+set, &c); (c.Schedule["unroll"].Int() == 4 && !c.Schedule["stage_x"].Bool()) != lent {
+			t.Errorf("%s has %s", set, c.Schedule)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/autotune/autotune/compiler/internal/fuse"
+	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
 const (
@@ -38,7 +39,7 @@ func (p *Plan) spareTheMatrix() {
 func (p *Plan) liesAcrossFewColumns(k fuse.Axis) bool {
 	p.countLanes()
 	gains := p.X.Size <= mostInLanes && p.Y.Size >= wideRow || 2*p.X.Size <= min(p.lanes, p.Y.Size)
-	return p.Program.Tier >= fuse.Words && gains && k.Size >= shortDot &&
+	return p.Program.Tier >= fuse.Words && gains && p.X.Extent.Op == ir.Const && k.Size >= shortDot &&
 		!slices.ContainsFunc(p.traffic, func(a access) bool { return !a.store && a.strides[k.Var] != 0 && a.strides[p.Y.Var] > 1 })
 }
 

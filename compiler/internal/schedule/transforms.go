@@ -111,6 +111,14 @@ func (p *Plan) Transforms(c Config) string {
 	return out.String()
 }
 
+// Kind tells apart the kernels whose knobs mean different things.
+func (p *Plan) Kind() string {
+	if p.Contraction && !p.storedAlong(p.X) {
+		return p.structure() + ", with the lanes across its results"
+	}
+	return p.structure()
+}
+
 func (p *Plan) structure() string {
 	switch {
 	case p.Scores != nil && p.Kernel.Softmax.Top == nil:
