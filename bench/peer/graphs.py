@@ -213,7 +213,7 @@ GRAPHS = {
         lambda x: x.unflatten(2, (-1, 14)).unflatten(4, (-1, 14)).permute(0, 2, 4, 1, 3, 5).reshape(len(x), 256, -1)
     ),
     "quantised_decoding": Workload(
-        quantised_decoding, cpu_ways={"turned": lambda _, x, w, scale: torch._int_mm(w, x.T).T * scale}
+        quantised_decoding, cpu_ways={"turned": lambda out, x, w, scale: torch.mul(torch._int_mm(w, x.T).T, scale, out=out)}
     ),
     "quantised_linear": Workload(
         lambda x, w, scale: torch._int_mm(x, w.T) * scale,
