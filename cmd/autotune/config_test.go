@@ -3,9 +3,11 @@ package main
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/autotune/autotune/report"
 	"github.com/autotune/autotune/tuner"
 )
 
@@ -117,5 +119,19 @@ output("y", matmul(input("a", f32, [m, k]), input("b", f32, [n, k]).T))`)
 		if u.decode("compile few.star --config c.json --set "+set, &c); (c.Schedule["unroll"].Int() == 4 && !c.Schedule["stage_x"].Bool()) != lent {
 			t.Errorf("%s has %s", set, c.Schedule)
 		}
+	}
+}
+
+// On AVX-512, six rows take dot products only if their number is literal.
+func TestAGeneralKernelPacksItsMatrixWhateverTheTunedRowsDid(t *testing.T) {
+	u := newUser(t)
+	u.write("few.star", `m, k = size("m", 6), size("k", 256)
+output("y", matmul(input("a", f32, [m, k]), input("b", f32, [64, k]).T))`)
+	u.run("tune few.star --device cpu --trials 1")
+	u.run("export --out kernels")
+	config, err := report.ReadConfig(u.path("kernels/schedules.json"))
+	must(t, err)
+	if len(config.General) == 0 || slices.ContainsFunc(config.General, func(g report.General) bool { return !g.Schedule["stage_x"].Bool() }) {
+		t.Errorf("the general kernels are %+v", config.General)
 	}
 }
