@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -26,7 +25,7 @@ output("y", compute([m, n], lambda i, j: reduce_sum([k], lambda r: a[i, k - 1 - 
 }
 
 func dotOfWords(form int, first, second string, m, n, k int) string {
-	return shaped(fmt.Sprintf("first = lambda name, shape: %s\nsecond = lambda name, shape: %s\n%s", first, second, rowsOfWords[form]), "f32", m, n, k)
+	return withFactors(rowsOfWords[form], first, second, m, n, k)
 }
 
 func dotWordsCase(rng *rand.Rand) string {

@@ -48,8 +48,11 @@ const (
 // productOfWords goes through all pairs of a product and its factors as the number rises, since their counts are coprime.
 func productOfWords(number, m, n, k int) string {
 	factors := narrowFactors[number%len(narrowFactors)]
-	return shaped(fmt.Sprintf("first = lambda name, shape: %s\nsecond = lambda name, shape: %s\n%s",
-		factors.first, factors.second, productsOfWords[number%len(productsOfWords)]), "f32", m, n, k)
+	return withFactors(productsOfWords[number%len(productsOfWords)], factors.first, factors.second, m, n, k)
+}
+
+func withFactors(product, first, second string, m, n, k int) string {
+	return shaped(fmt.Sprintf("first = lambda name, shape: %s\nsecond = lambda name, shape: %s\n%s", first, second, product), "f32", m, n, k)
 }
 
 func laneTerms(c *Compiler) (terms []int64) {

@@ -111,24 +111,26 @@ func (in *inliner) demanded(s *stage, load *ir.Expr, reader *stage) *ir.Expr {
 // With no own axes, that may take one of a single point.
 func (in *inliner) standIns(own, all []Axis) []Axis {
 	shape := extentsOf(own)
-	for _, a := range all {
-		if a.Extent.Op != ir.Const && !slices.Contains(own, a) {
-			if len(shape) == 0 {
-				shape = []*ir.Expr{ir.Int(1)}
-			}
-			shape[0] = in.tidy(nil, ir.Apply(ir.Mul, shape[0], ir.Apply(ir.Min, a.Extent, ir.Int(1))))
+	if others := outside(own, all); !AreConstant(others) {
+		if len(shape) == 0 {
+			shape = []*ir.Expr{ir.Int(1)}
 		}
+		shape[0] = in.program.EmptiedBy(shape[0], own, all)
 	}
 	return in.domain(false, shape)
 }
 
-// EmptiedBy is axes with no points wherever one of others has none, for the same reason. They keep their variables.
-func (p *Program) EmptiedBy(axes, others []Axis) []Axis {
-	axes = slices.Clone(axes)
-	for _, a := range others {
+// EmptiedBy is extent, or 0 at sizes that leave one of all axes empty which is not among own.
+func (p *Program) EmptiedBy(extent *ir.Expr, own, all []Axis) *ir.Expr {
+	for _, a := range outside(own, all) {
 		if a.Extent.Op != ir.Const {
-			axes[0].Extent = p.inliner.tidy(nil, ir.Apply(ir.Mul, axes[0].Extent, ir.Apply(ir.Min, a.Extent, ir.Int(1))))
+			extent = p.inliner.tidy(nil, ir.Apply(ir.Mul, extent, ir.Apply(ir.Min, a.Extent, ir.Int(1))))
 		}
 	}
-	return axes
+	return extent
+}
+
+// outside keeps those of all axes that are not among own.
+func outside(own, all []Axis) []Axis {
+	return slices.DeleteFunc(slices.Clone(all), func(a Axis) bool { return slices.Contains(own, a) })
 }

@@ -38,17 +38,16 @@ func (in *inliner) swapInRows(s *stage) bool {
 			continue
 		}
 		// They are stored no wider than they are, if that lets them be multiplied as words.
-		value, kept := rows, in.standIns(own, axes)
+		value, storedAs := rows, graph.DType(0)
 		if !rows.Type.Elem.IsFloat() {
 			if value = AsByte(rows); value == nil {
 				continue // a load of wider integers would hide their range
 			}
 		}
-		table := &stage{name: "rows", kept: kept, value: in.substitute(value, own, refsOf(kept), kept)}
 		if in.program.halfType(rows, matrix) == graph.BF16 && in.lanes == 16 {
-			table.storedAs = graph.BF16
+			storedAs = graph.BF16
 		}
-		load := in.intern(in.add(table).result.At(refsOf(own)...).Load())
+		load := in.tableAs(storedAs, "rows", value, own, axes)
 		s.value = in.intern(ir.Apply(ir.Mul, replacing(s.value.Args, i, in.intern(ir.Convert(rows.Type.Elem, load)))...))
 		return true
 	}
@@ -58,9 +57,7 @@ func (in *inliner) swapInRows(s *stage) bool {
 // repaysStoring reports whether rows take more than a load, and so few of them meet a matrix with many columns.
 func (in *inliner) repaysStoring(s *stage, rows, matrix *ir.Expr) bool {
 	k, loads := s.reduced[0], Loads(rows)
-	only := func(a, b *ir.Expr) int64 {
-		return Points(slices.DeleteFunc(UsedBy(a, s.kept), func(axis Axis) bool { return Users(axis.Var, b)[b] }))
-	}
+	only := func(a, b *ir.Expr) int64 { return Points(unusedBy(b, UsedBy(a, s.kept))) }
 	isLoad := rows.Op == ir.Load || rows.Op == ir.Cast && rows.Args[0].Op == ir.Load
 	// A test of positions may let the sum skip terms, or make it a scatter.
 	tests := Containing(func(e *ir.Expr) bool {
@@ -82,7 +79,7 @@ func (in *inliner) gainsByStoringScores(m *running) bool {
 	if !in.forCPU || in.lanes != 16 || in.program.Tier < Words || m.stage.reduced[0].Size < manyKeys || m.depth.Size < leastTerms || len(m.sources) != 1 {
 		return false
 	}
-	queries := slices.DeleteFunc(UsedBy(m.weight, m.stage.kept), func(a Axis) bool { return Users(a.Var, m.values)[m.values] })
+	queries := unusedBy(m.values, UsedBy(m.weight, m.stage.kept))
 	across := slices.ContainsFunc(Loads(m.product.Value), func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), m.depth.Var) > 1 })
 	masked := len(Containing(func(e *ir.Expr) bool { return e.Op == ir.Select }, m.score)) > 0
 	widened := slices.ContainsFunc(Loads(m.values), func(load *ir.Expr) bool { return load.Buffer.Elem.Bytes() == 2 })

@@ -46,7 +46,7 @@ func (in *inliner) joinTerms(s *stage, fields int64) bool {
 	term := in.substitute(s.value, s.reduced, place, slices.Concat(s.kept, axes))
 	liesAlong := func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), word.Var) == 1 }
 	isPacked := func(load *ir.Expr) bool {
-		readers := slices.DeleteFunc(slices.Clone(s.kept), func(a Axis) bool { return Users(a.Var, load)[load] })
+		readers := unusedBy(load, s.kept)
 		takesDots := len(readers) == 1 && AreConstant(readers) && readers[0].Size <= in.program.MostDots() && liesAlong(load) && term.Type.Elem.IsFloat()
 		return !load.Type.Elem.IsFloat() && slices.Equal(UsedBy(load, axes), axes[:1]) && (Points(readers) <= MostChannels || takesDots)
 	}

@@ -3,6 +3,7 @@ package fuse
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
 
@@ -110,8 +111,13 @@ func (in *inliner) isDear(part *ir.Expr, axes []Axis) bool {
 
 // table is the load of value from a stage over its own axes.
 func (in *inliner) table(name string, value *ir.Expr, own, axes []Axis) *ir.Expr {
+	return in.tableAs(0, name, value, own, axes)
+}
+
+// tableAs is table in a narrower type that holds value exactly, unless that is 0.
+func (in *inliner) tableAs(storedAs graph.DType, name string, value *ir.Expr, own, axes []Axis) *ir.Expr {
 	kept := in.standIns(own, axes)
-	table := in.add(&stage{name: name, kept: kept, value: in.substitute(value, own, refsOf(kept), kept)})
+	table := in.add(&stage{name: name, kept: kept, storedAs: storedAs, value: in.substitute(value, own, refsOf(kept), kept)})
 	return in.intern(table.result.At(refsOf(own)...).Load())
 }
 

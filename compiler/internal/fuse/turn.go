@@ -120,7 +120,7 @@ func (in *inliner) mayTurn(load *ir.Expr, own, axes []Axis) bool {
 // mayCopy reports whether a copy of a load along its own axes is safe, and no larger than its tensor.
 func (in *inliner) mayCopy(load *ir.Expr, own, axes []Axis) bool {
 	// The copy would be made even where another axis is empty, for which the load was never validated.
-	unvalidated := slices.ContainsFunc(axes, func(a Axis) bool { return a.Extent.Op != ir.Const && !slices.Contains(own, a) })
+	unvalidated := !AreConstant(outside(own, axes))
 	return load.Buffer.Memory == ir.Global && len(Loads(load)) == 1 && !Draws(load) && !unvalidated &&
 		Points(own) <= in.program.Eval(load.Buffer.Len(), nil)
 }
@@ -129,6 +129,9 @@ func (in *inliner) mayCopy(load *ir.Expr, own, axes []Axis) bool {
 func UsedBy(e *ir.Expr, axes []Axis) []Axis {
 	return slices.DeleteFunc(slices.Clone(axes), func(a Axis) bool { return !Users(a.Var, e)[e] })
 }
+
+// unusedBy keeps the others.
+func unusedBy(e *ir.Expr, axes []Axis) []Axis { return outside(UsedBy(e, axes), axes) }
 
 // turn copies load to a temporary that is row-major along axes.
 func (in *inliner) turn(load *ir.Expr, axes []Axis) (transpose *Kernel, copied *ir.Expr) {

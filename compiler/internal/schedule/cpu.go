@@ -28,7 +28,7 @@ func (p *Plan) offerCPU(o *offers) {
 		o[TileY] = clipped(y, 1, 2, 3, 4, 5, 6, 8, 12, 14)
 		o[BlockX], o[BlockY] = ladder(32, 2048, x), ladder(16, 1024, y)
 		o[XOuter], o[Prefetch], o[LaneK] = both, nil, p.laneTerms()
-		if slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || len(p.KeyRows()) > 0 || p.hasMatrix() {
+		if _, hasMatrix := p.largeMatrix(); hasMatrix || slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || len(p.KeyRows()) > 0 {
 			o[Prefetch] = []int64{0, FarBytes}
 		}
 	case p.Along && p.onePass():

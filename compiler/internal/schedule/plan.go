@@ -294,7 +294,8 @@ func (p *Plan) isFilterOfPixels(a access, inner []fuse.Axis) bool {
 // totalAhead has a kernel ahead of this one sum value over inner, and gives the load of so many times the result at a point of outer.
 func (p *Plan) totalAhead(value *ir.Expr, outer, inner []fuse.Axis, times int64) *ir.Expr {
 	position, length := fuse.Flatten(outer)
-	inner = p.Program.EmptiedBy(inner, slices.DeleteFunc(slices.Clone(p.Kernel.Outer), func(a fuse.Axis) bool { return slices.Contains(outer, a) || slices.Contains(inner, a) }))
+	inner = slices.Clone(inner)
+	inner[0].Extent = p.Program.EmptiedBy(inner[0].Extent, slices.Concat(outer, inner), p.Kernel.Outer) // value is not validated where there are no results
 	elem := value.Type.Elem
 	total, totals := ir.NewBuffer("total", elem, ir.Private), ir.NewBuffer("totals", elem, ir.Global, length)
 	p.Totalling, p.Totals = Analyse(p.Program, &fuse.Kernel{Name: "totals_" + p.Kernel.Name, Outer: outer, Phases: []*fuse.Phase{

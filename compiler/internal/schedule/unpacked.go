@@ -39,23 +39,24 @@ func (p *Plan) quantised(o Operand) *ir.Buffer {
 	return nil
 }
 
-func (p *Plan) hasMatrix() bool {
-	return slices.ContainsFunc(p.Operands, func(o Operand) bool { return o.large })
+// largeMatrix is the first operand that findMatrix marked. Any others have the same switch.
+func (p *Plan) largeMatrix() (matrix Operand, ok bool) {
+	at := slices.IndexFunc(p.Operands, func(o Operand) bool { return o.large })
+	if at < 0 {
+		return matrix, false
+	}
+	return p.Operands[at], true
 }
 
 // Unpacked is that matrix, if c reads it as it lies and in plain runs of K.
 func (p *Plan) Unpacked(c Config) (matrix Operand, ok bool) {
-	for _, o := range p.Operands {
-		if o.large && !c.Copies(o) && c[Streams] == 0 {
-			return o, true
-		}
-	}
-	return matrix, false
+	matrix, ok = p.largeMatrix()
+	return matrix, ok && !c.Copies(matrix) && c[Streams] == 0
 }
 
 // prefetchKnobs decide whether a product has anything to prefetch.
 func (p *Plan) prefetchKnobs() []Knob {
-	if !p.hasMatrix() {
+	if _, ok := p.largeMatrix(); !ok {
 		return []Knob{Prefetch, StageX}
 	}
 	return []Knob{Prefetch, StageX, StageY, Streams}
@@ -64,11 +65,11 @@ func (p *Plan) prefetchKnobs() []Knob {
 // preferUnpacked prefetches the matrix, and leaves a wide one unpacked for more rows than would do without that.
 func (p *Plan) preferUnpacked(c *Config) {
 	const shortestRow = 64 // a core follows shorter ones by itself
-	at := slices.IndexFunc(p.Operands, func(o Operand) bool { return o.large })
-	if at < 0 || !p.wideCore() {
+	matrix, ok := p.largeMatrix()
+	if !ok || !p.wideCore() {
 		return
 	}
-	switch matrix := p.Operands[at]; {
+	switch {
 	case matrix.AlongY && c[StageY] == 0 && p.K().Size*c[LaneK] >= shortestRow && p.isFar(p.Y.Size*p.depth()):
 		c[Prefetch] = FarBytes
 	case matrix.AlongX && c[LaneK] == 1 && p.gainsUnpacked(matrix):
