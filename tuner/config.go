@@ -280,8 +280,8 @@ func (c *Configured) borrowSchedule(lowering generator) (err error) {
 			asked, c.Entry.Settings())
 	}
 	lent := loan{c.Entry.Schedule, c.Entry.Sizes, c.Workload.Graph, c.Target}
-	if c.Schedule, err = borrow(lowering, c.Entry.Schedule); err != nil || lower(lowering, c.Schedule, problem.Sizes).source == nil ||
-		lent.changesKind(lowering, c.Schedule) {
+	if c.Schedule, err = borrow(lowering, c.Entry.Schedule); err != nil || lent.changesKind(lowering, c.Schedule) ||
+		lower(lowering, c.Schedule, problem.Sizes).source == nil {
 		c.Schedule = lowering.Default()
 		c.warn("%s was not tuned for %s, and the schedule of %s does not fit it, so it gets the default", asked, c.Target, c.Entry.Label())
 	} else if !c.Tuned {

@@ -124,7 +124,7 @@ func (e *exporter) generalKernel(ctx context.Context, f *family) (*generalKernel
 	schedules := []space.Schedule{c.Default()}
 	lent := loan{f.schedule, f.lender.Sizes, g, f.target}
 	complete, err := borrow(c, f.schedule)
-	if err == nil && lent.changesKind(c, complete) {
+	if err == nil && f.schedule != nil && lent.changesKind(c, complete) {
 		complete, err = borrow(c, lent.arithmetic())
 	}
 	if err == nil && !maps.Equal(complete, schedules[0]) {

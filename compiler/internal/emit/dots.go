@@ -35,8 +35,11 @@ func (p *printer) words(e *ir.Expr) code {
 
 // extension is the one that the kernel uses, or is empty.
 func (p *printer) extension() (name string) {
+	if !p.target.tags["avx512"] {
+		return ""
+	}
 	ir.WalkExprs(p.launch.Body, func(e *ir.Expr) bool {
-		if extensions[e.Op] != "" && p.target.tags["avx512"] {
+		if extensions[e.Op] != "" {
 			name = extensions[e.Op]
 		}
 		return name == ""

@@ -149,15 +149,16 @@ func (p *Plan) preferNarrowPanels(c *Config, wide Operand) {
 	if wide.Contiguous == p.X.Var {
 		tiles = 8
 	}
-	if p.readsRowsAlongK() {
+	depth := int64(128)
+	switch many := p.Y.Size > 4*tiles; {
+	case p.readsRowsAlongK():
 		c[StageY] = 0
-	} else if p.X.Size*p.depth() < 1<<21 || p.Y.Size > 4*tiles && wide.Weights == nil {
+	case p.X.Size*p.depth() < 1<<21, many && wide.Weights == nil:
 		return
-	} else if p.Y.Size > 4*tiles { // the source of such a panel is small
-		c[BlockX], c[SplitK], c[Prefetch] = tiles*c[ThreadX], 256, FarBytes
-		return
+	case many:
+		depth = 256 // the source of a quantised panel is small
 	}
-	c[BlockX], c[SplitK], c[Prefetch] = tiles*c[ThreadX], 128, FarBytes
+	c[BlockX], c[SplitK], c[Prefetch] = tiles*c[ThreadX], depth, FarBytes
 }
 
 // evenOut makes a few tasks alike in size, or the cores would wait for the largest. Too few share a long reduction.

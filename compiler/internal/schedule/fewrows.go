@@ -46,6 +46,9 @@ func (p *Plan) liesAcrossFewColumns(k fuse.Axis) bool {
 // gainsByTurning reports whether the few rows nearly fill whole vectors, and the matrix can be multiplied as it lies.
 func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
 	p.countLanes()
+	if few.Size > mostInLanes || 2*(roundUp(few.Size, p.lanes)-few.Size) >= p.lanes || many.Size < 16*few.Size {
+		return false
+	}
 	w, _, inWords := p.loadedWords()
 	inWords = inWords && w.shift == 0 && p.vectorFillsLine() // a shift would take an instruction for each product
 	shortest := int64(shortRow)
@@ -55,7 +58,7 @@ func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
 	if inWords {
 		shortest *= w.terms
 	}
-	if few.Size > mostInLanes || 2*(roundUp(few.Size, p.lanes)-few.Size) >= p.lanes || many.Size < 16*few.Size || k.Size < shortest {
+	if k.Size < shortest {
 		return false
 	}
 	product := p.Kernel.Phases[0].Reductions[0].Value

@@ -22,12 +22,12 @@ func (p *Plan) findWords() {
 	if !p.X86 || !p.sumsProducts() || p.Scores != nil || p.K().Size < fewestInWords {
 		return
 	}
-	a, b := p.Operands[0].Value, p.Operands[1].Value
+	small, large := p.Operands[0].Value, p.Operands[1].Value
 	if p.Operands[0].AlongX == (p.X.Size > p.Y.Size) {
-		a, b = b, a
+		small, large = large, small
 	}
 	p.words = map[int64]*Plan{}
-	for _, w := range p.packings(a, b, p.vectorFillsLine()) {
+	for _, w := range p.packings(small, large, p.vectorFillsLine()) {
 		p.words[w.terms] = p.inWords(w)
 	}
 }
