@@ -38,5 +38,6 @@ var (
 	DotWordsCase    = dotWordsCase
 	FewAndMany      = fewAndMany
 	ShortDots       = shortDots
+	DecodingCase    = decodingCase
 	RegionCase      = regionCase
 )

@@ -1,13 +1,11 @@
 package compiler
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/autotune/autotune/internal/tensor"
 	"github.com/autotune/autotune/internal/verify"
 	"github.com/autotune/autotune/space"
 )
@@ -62,34 +60,6 @@ func TestRowsAreStoredOnlyWhereEachTileWouldWorkThemOut(t *testing.T) {
 	}
 }
 
-const decoding = `q, keys, v = input("q", t, [2, m, k]), input("keys", t, [2, n, k]), input("v", t, [2, n, k])
-s = matmul(q, keys.transpose(0, 2, 1)) * 0.125
-%s
-e = exp(s - s.max(axis=-1, keepdims=True))
-output("y", matmul(e / e.sum(axis=-1, keepdims=True), v))`
-
-func TestAFewQueriesStoreTheirScoresUnlessAMaskSkipsKeys(t *testing.T) {
-	t.Parallel()
-	const padding = `length = input("length", i32, [2], range=(1, n))
-s = compute(s.shape, lambda b, i, j: where(j < length[b], s[b, i, j], -inf))`
-	for _, test := range []struct {
-		mask, target string
-		queries      int
-		running      bool
-	}{{"", "cpu:avx512", 2, false}, {"", "cpu:avx512", 9, true}, {"", "cpu:avx2", 2, true}, {"", "cuda:sm_90", 2, true}, {padding, "cpu:avx512", 2, true}} {
-		g := parse(t, shaped(fmt.Sprintf(decoding, test.mask), "bf16", test.queries, 1027, 64))
-		c := compilerFor(t, g, test.target)
-		if got := must(c.Explain(nil, "transforms")); strings.Contains(got, "running softmax") != test.running {
-			t.Errorf("%+v gives\n%s", test, got)
-		}
-		if !test.running {
-			if err := agrees(c, c.Alternatives()[0], probes(t, g, verify.Options{})[:1]); err != nil {
-				t.Error(err)
-			}
-		}
-	}
-}
-
 // shortDots has a few rows against many short ones, with results either way round, or in place.
 func shortDots(rng *rand.Rand) string {
 	m := 2 + rng.IntN(5)
@@ -128,12 +98,8 @@ func TestNoKernelAheadOfAnEmptyProductReadsItsRows(t *testing.T) {
 		g := parse(t, shaped(`a, at = input("table", i8, [size("entries", 8), k]), input("at", i32, [m], range=(0, 8))
 output("y", matmul(`+rows+`.astype(i32), input("b", i8, [n, k]).T.astype(i32)))`, "f32", 16, 512, 1024))
 		sizes := map[string]int64{"m": 2, "n": 0, "k": 64, "entries": 0} // no index is validated, as nothing is read
-		empty := must(g.Resize(sizes))
-		var inputs []*tensor.Tensor
-		for _, input := range empty.Inputs() {
-			inputs = append(inputs, tensor.For(empty, input))
-		}
-		if _, err := must(New(g, o)).SimulateAt(sizes, nil, inputs, 0, 0); err != nil {
+		c := must(New(g, o))
+		if _, err := c.SimulateAt(sizes, nil, zerosFor(c, sizes), 0, 0); err != nil {
 			t.Errorf("%s: %v", rows, err)
 		}
 	}

@@ -141,14 +141,16 @@ e = exp(s - s.max(axis=-1, keepdims=True))
 output("y", matmul(e / e.sum(axis=-1, keepdims=True), v))`
 	for _, sizes := range [][2]int64{{4, 128}, {7, 80}, {32, 32}} {
 		c, inRun := compilerFor(t, parse(t, fmt.Sprintf(source, sizes[0], sizes[1])), "cpu:avx2"), 64*sizes[1]/16
-		for _, tensor := range []string{"k", "v"} {
-			lines := prefetched(c, "block_x=128,block_y=32", tensor)
-			if int64(len(lines)) > 2*4*inRun {
-				t.Errorf("%v: asks %d times for the %d lines of %s", sizes, len(lines), 4*inRun, tensor)
-			}
-			for line := inRun; line < 4*inRun; line++ {
-				if !slices.Contains(lines, line) {
-					t.Fatalf("%v: never asks for line %d of %s", sizes, line, tensor)
+		for _, way := range []string{"dot_scores=on", "dot_scores=off,stage_x=on"} {
+			for _, tensor := range []string{"k", "v"} {
+				lines := prefetched(c, "block_x=128,block_y=32,"+way, tensor)
+				if int64(len(lines)) > 2*4*inRun {
+					t.Errorf("%v with %s: asks %d times for the %d lines of %s", sizes, way, len(lines), 4*inRun, tensor)
+				}
+				for line := inRun; line < 4*inRun; line++ {
+					if !slices.Contains(lines, line) {
+						t.Fatalf("%v with %s: never asks for line %d of %s", sizes, way, line, tensor)
+					}
 				}
 			}
 		}

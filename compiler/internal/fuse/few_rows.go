@@ -71,17 +71,3 @@ func (in *inliner) repaysStoring(s *stage, rows, matrix *ir.Expr) bool {
 	few := only(rows, matrix)
 	return few <= mostUnpackedRows && (few > 1 || liesAlong) && only(matrix, rows) >= leastColumns
 }
-
-// gainsByStoringScores reports whether attention has so few queries that packing its keys and values is most of its work.
-// As products of a few rows, they are read as they lie. A mask would no longer be skipped.
-func (in *inliner) gainsByStoringScores(m *running) bool {
-	const manyKeys, mostQueries, mostIfWidened = 1024, 6, 8
-	if !in.forCPU || in.lanes != 16 || in.program.Tier < Words || m.stage.reduced[0].Size < manyKeys || m.depth.Size < leastTerms || len(m.sources) != 1 {
-		return false
-	}
-	queries := unusedBy(m.values, UsedBy(m.weight, m.stage.kept))
-	across := slices.ContainsFunc(Loads(m.product.Value), func(load *ir.Expr) bool { return in.program.Stride(load.Access().Offset(), m.depth.Var) > 1 })
-	masked := len(Containing(func(e *ir.Expr) bool { return e.Op == ir.Select }, m.score)) > 0
-	widened := slices.ContainsFunc(Loads(m.values), func(load *ir.Expr) bool { return load.Buffer.Elem.Bytes() == 2 })
-	return AreConstant(queries) && (Points(queries) <= mostQueries || widened && Points(queries) <= mostIfWidened) && !across && !masked
-}

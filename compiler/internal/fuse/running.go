@@ -112,7 +112,7 @@ func (in *inliner) findRunning(s *stage, readers map[*stage][]*stage) *running {
 			}
 		}
 	}
-	if in.program.AsWritten() && !m.dividesThenWeighs(steps) || !m.share(steps) || !slices.ContainsFunc(s.kept, m.tiles) || in.gainsByStoringScores(m) {
+	if in.program.AsWritten() && !m.dividesThenWeighs(steps) || !m.share(steps) || !slices.ContainsFunc(s.kept, m.tiles) {
 		return nil
 	}
 	return m

@@ -38,7 +38,7 @@ func (b *builder) unmaskedRuns(at point, first *ir.Expr, count int64, columns fu
 	out, to = bind(out, "last_unmasked", tidy(ir.Apply(ir.Max, by(ir.FloorDiv, to, b.k.Tile), from)))
 
 	probe, finite := b.probeValues(at, columns, func(run cursor) *ir.Expr {
-		if !b.GPU {
+		if !b.SkipsWholeRuns(b.config) {
 			return ir.True // its tiles skip more than whole runs
 		}
 		return ir.Apply(ir.Or, less(run.block, from), less(to, run.block))
@@ -130,7 +130,7 @@ func (b *builder) alongOwnRows(at point, body func(point, span) stmts) stmts {
 
 // maskedFrom gives the place along K from which a CPU's tile needs no scores, by any of its rows. It is nil if tiles need all.
 func (b *builder) maskedFrom(at point) func(row *ir.Expr) *ir.Expr {
-	if b.GPU || b.Scores == nil || b.maySkip == nil || len(b.Mask.To) == 0 {
+	if b.SkipsWholeRuns(b.config) || b.Scores == nil || b.maySkip == nil || len(b.Mask.To) == 0 {
 		return nil
 	}
 	return func(row *ir.Expr) *ir.Expr {

@@ -23,13 +23,16 @@ func (t *tile) foldTile(r fuse.Reduction, array *ir.Buffer, slots span, skipsNaN
 	for i := range vectors {
 		body, vectors[i] = foldVectors(body, fold, array, ir.Int(int64(i)), slots)
 	}
-	return append(body, foldRowsTogether(fold, vectors, folded.At(zero, zero))...)
+	body, results := foldTogether(body, fold, vectors)
+	to := folded.At(zero, zero)
+	to.Lanes = len(vectors)
+	return append(body, store(to, spacedLanes(results, 0, t.rows.Tile, t.rows.Tile)))
 }
 
-// foldRowsTogether folds the lanes of one vector for each row, and stores a vector of the results.
-// Each step halves the lanes that a row has, and puts two rows' halves side by side.
-func foldRowsTogether(fold func(a, b *ir.Expr) *ir.Expr, vectors []*ir.Expr, to ir.Access) (body stmts) {
-	rows, lanes := int64(len(vectors)), int64(vectors[0].Type.Lanes)
+// foldTogether adds to body what folds the lanes of each vector, and gives one that has their results evenly spaced.
+// Each step halves the lanes that a vector has, and puts two vectors' halves side by side.
+func foldTogether(body stmts, fold func(a, b *ir.Expr) *ir.Expr, vectors []*ir.Expr) (stmts, *ir.Expr) {
+	lanes := int64(vectors[0].Type.Lanes)
 	for half := lanes / 2; half > 0; half /= 2 {
 		next := make([]*ir.Expr, max(len(vectors)/2, 1))
 		for i := range next {
@@ -41,14 +44,21 @@ func foldRowsTogether(fold func(a, b *ir.Expr) *ir.Expr, vectors []*ir.Expr, to 
 		}
 		vectors = next
 	}
-	results := vectors[0]
-	if rows < lanes {
-		picks := []*ir.Expr{results, results}
-		for row := range rows {
-			picks = append(picks, ir.Int(row*lanes/rows))
-		}
-		results = ir.Apply(ir.Permute, picks...)
+	return body, vectors[0]
+}
+
+// spacedLanes picks count results, from the first on, of all that foldTogether left in a vector.
+func spacedLanes(results *ir.Expr, first, count, all int64) *ir.Expr {
+	lanes := int64(results.Type.Lanes)
+	switch count {
+	case lanes:
+		return results
+	case 1:
+		return ir.LaneOf(results, int(first*lanes/all))
 	}
-	to.Lanes = int(rows)
-	return append(body, store(to, results))
+	picks := []*ir.Expr{results, results}
+	for i := range count {
+		picks = append(picks, ir.Int((first+i)*lanes/all))
+	}
+	return ir.Apply(ir.Permute, picks...)
 }

@@ -43,15 +43,19 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 	scores := b.inside(b.Scores.Packed(b.config), b.ScoresConfig(b.config), rows, run)
 	scores.k = newCursor(scores.TilingK(scores.config), scores.K())
 	scores.k.unroll = b.k.unroll
-	scores.sweeps[1].Phase = &fuse.Phase{Stores: []fuse.Store{{To: weight, Value: scores.sweeps[1].Stores[0].Value}}}
+	score, phases, byDots := scores.sweeps[1].Stores[0].Value, b.weighing(weight, row, first), b.config[schedule.DotScores] != 0
+	scores.sweeps[1].Phase = &fuse.Phase{Stores: []fuse.Store{{To: weight, Value: score}}}
+	if byDots { // their epilogue waits until the lanes run along the keys
+		phases = slices.Insert(phases, 0, b.replacing(weight, fuse.Replacing(scores.sweeps[0].Reductions[0].Result, weight.Load())(score)))
+	}
 
 	if b.config[schedule.Prefetch] != 0 {
-		scores.whilePacking, scores.whileMultiplying, b.whileMultiplying = b.nextKeys(at, run, 0, 2), b.nextKeys(at, run, 2, 1), b.nextKeys(at, run, 3, 1)
+		b.paceKeys(scores, at, run)
 	}
 
 	plain := b.config
 	plain[schedule.Stream], plain[schedule.Prefetch] = 0, 0
-	sweeps := b.inside(b.RowsPlan(b.weighing(weight, row, first)...), plain, rows, run)
+	sweeps := b.inside(b.RowsPlan(phases...), plain, rows, run)
 	if b.x.thread != zero {
 		sweeps.sharers = []*ir.Var{b.x.thread.Var}
 	}
@@ -68,7 +72,12 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 			scores.endOf = func(row *ir.Expr) *ir.Expr { return horner(ceilDiv(endOf(row), step), step, zero) }
 		}
 	}
-	body := scores.steps(at)
+	var body stmts
+	if byDots {
+		body = scores.dotScores(at, weight)
+	} else {
+		body = scores.steps(at)
+	}
 	if len(sweeps.sweeps) > 1 {
 		body = append(body, sweeps.steps(at)...)
 	}
@@ -88,9 +97,6 @@ func (b *builder) weighing(score ir.Access, row, first *ir.Expr) []*fuse.Phase {
 	least, nothing := fuse.Identity(ir.Max, elem), ir.Number(elem, 0)
 	greatest, sum := ir.NewBuffer("greatest", elem, ir.Private), ir.NewBuffer("sum", elem, ir.Private)
 	along, total := []fuse.Axis{b.K()}, ir.Apply(ir.Select, first, nothing, r.total.At(row).Load())
-	replace := func(value *ir.Expr) *fuse.Phase {
-		return &fuse.Phase{Inner: along, Stores: []fuse.Store{{To: score, Value: value, InPlace: true}}}
-	}
 	var phases []*fuse.Phase
 	var state []fuse.Store
 	if softmax.Top != nil {
@@ -99,7 +105,7 @@ func (b *builder) weighing(score ir.Access, row, first *ir.Expr) []*fuse.Phase {
 		shift := shiftFor(top)
 		shrink := b.weight(before, shift)
 		total = ir.Apply(ir.Mul, total, shrink)
-		phases = []*fuse.Phase{{Inner: along, Reductions: []fuse.Reduction{{Result: greatest, Fold: ir.Max, Value: score.Load()}}}, replace(b.weight(score.Load(), shift))}
+		phases = []*fuse.Phase{{Inner: along, Reductions: []fuse.Reduction{{Result: greatest, Fold: ir.Max, Value: score.Load()}}}, b.replacing(score, b.weight(score.Load(), shift))}
 		state = []fuse.Store{{To: r.top.At(row), Value: top, InPlace: true}, {To: r.shrink.At(row), Value: b.shrinkOfSums(shrink), InPlace: true}}
 	}
 	if softmax.Total != nil {
@@ -107,9 +113,14 @@ func (b *builder) weighing(score ir.Access, row, first *ir.Expr) []*fuse.Phase {
 		state = slices.Insert(state, min(1, len(state)), fuse.Store{To: r.total.At(row), Value: ir.Apply(ir.Add, total, sum.At().Load()), InPlace: true})
 	}
 	if softmax.Thinned != b.Kernel.Weight() {
-		phases = append(phases, replace(b.thinned(score.Load())))
+		phases = append(phases, b.replacing(score, b.thinned(score.Load())))
 	}
 	return append(phases, &fuse.Phase{Stores: state})
+}
+
+// replacing is the phase that stores a value over each score of a row.
+func (b *builder) replacing(score ir.Access, value *ir.Expr) *fuse.Phase {
+	return &fuse.Phase{Inner: []fuse.Axis{b.K()}, Stores: []fuse.Store{{To: score, Value: value, InPlace: true}}}
 }
 
 // weight is that of a score in a row with the given top.

@@ -47,6 +47,7 @@ const (
 	Swathe
 	TurnY
 	Mix
+	DotScores
 	Always // no choice: the switch of an operand that exists only as its copy
 	knobCount
 )
@@ -114,6 +115,7 @@ var descriptions = [knobCount]Description{
 	Swathe:       {Name: "swathe", Min: 1, Max: maxBlock, Help: "rows along y whose blocks go along x side by side, so that they share the second-level cache"},
 	TurnY:        {Name: "turn_y", Max: 1, Switch: true, Help: "lay the rows of a shared tile side by side, so that a thread reads its own in vectors; not on tensor cores"},
 	Mix:          {Name: "mix", Max: 1, Switch: true, Help: "with stream, every other row or task is stored plainly, so that half of the results stay in the caches"},
+	DotScores:    {Name: "dot_scores", Max: 1, Switch: true, Help: "work out the scores of a few queries as dot products, so that the keys are not packed"},
 	BlockLead:    {Name: "block_lead", Min: 1, Max: maxBlock, Help: "places along the outermost of several reduced axes for each block; fewer than all splits the reduction"},
 }
 

@@ -28,7 +28,7 @@ func (p *Plan) offerCPU(o *offers) {
 		o[TileY] = clipped(y, 1, 2, 3, 4, 5, 6, 8, 12, 14)
 		o[BlockX], o[BlockY] = ladder(32, 2048, x), ladder(16, 1024, y)
 		o[XOuter], o[Prefetch], o[LaneK] = both, nil, p.laneTerms()
-		if _, hasMatrix := p.largeMatrix(); hasMatrix || slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || len(p.KeyRows()) > 0 {
+		if _, hasMatrix := p.largeMatrix(); hasMatrix || slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || p.hasKeyRows() {
 			o[Prefetch] = []int64{0, FarBytes}
 		}
 	case p.Along && p.onePass():
@@ -51,6 +51,9 @@ func (p *Plan) offerCPU(o *offers) {
 	}
 	if p.onePass() && (!p.Contraction || p.skinny() && y <= tileRows) || p.Pointwise() && p.Y.Size <= 1 {
 		o[Streams] = both
+	}
+	if p.mayDotScores() {
+		o[DotScores] = both
 	}
 	if p.mayMix() {
 		o[Mix] = both
@@ -166,8 +169,8 @@ func (p *Plan) cpuAdvice() []Rule {
 		}),
 		advise("only several rows are bands", []Knob{Bands, TileY}, func(c Config) bool { return c[Bands] == 0 || c[TileY] > 1 }),
 		advise("only the widest vectors are realigned", []Knob{Realign, Vector}, func(c Config) bool { return c[Realign] == 0 || c[Vector] == p.lanes }),
-		advise("words that lie across the lanes are staged", []Knob{LaneK, StageX}, func(c Config) bool {
-			return c[LaneK] == 1 || p.Along || c[StageX] != 0 || p.Scores == nil && p.wideOperandLiesAlongX()
+		advise("words that lie across the lanes are staged", []Knob{LaneK, StageX, DotScores}, func(c Config) bool {
+			return c[LaneK] == 1 || p.Along || c[DotScores] != 0 || c[StageX] != 0 || p.Scores == nil && p.wideOperandLiesAlongX()
 		}),
 		advise("rows with jumps between them are staged", []Knob{StageX}, func(c Config) bool { return c[StageX] != 0 || !p.JoinsImage() || len(p.Operands) == 0 }),
 		advise("only a prefetch is woven", []Knob{Weave, Prefetch}, func(c Config) bool { return c[Weave] == 0 || c[Prefetch] > 0 }),
@@ -176,7 +179,7 @@ func (p *Plan) cpuAdvice() []Rule {
 		onlineAdvice(),
 		advise("a product prefetches only for its panel, or a matrix that is not packed", p.prefetchKnobs(), func(c Config) bool {
 			_, unpacked := p.Unpacked(c)
-			return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 || unpacked
+			return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 || unpacked || c[DotScores] != 0
 		}),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, OneSweep, Keep, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		{Name: "a transpose's panel fits the second-level cache", Knobs: slices.Concat(xKnobs, yKnobs, []Knob{StageX}), Advice: true, Room: true,

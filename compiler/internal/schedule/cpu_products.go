@@ -66,9 +66,7 @@ func (p *Plan) preferCPUProduct(c *Config) {
 		if p.UnmaskedShare() < 0.4 { // a narrow window fills little of a large block
 			c[BlockY], c[SplitK] = 96, 128
 		}
-		if len(p.KeyRows()) > 0 && p.K().Size >= 256 { // short runs leave the nearest caches room for the next
-			c[SplitK], c[Prefetch] = 64, FarBytes
-		}
+		p.preferDecoding(c)
 	}
 	if p.Scores != nil && p.softmaxShares() != nil && p.blocks(*c) < p.Processors && p.K().Size >= 1024*p.Processors {
 		c[BlockK] = ceilPower(p.K().Size / (2 * p.Processors)) // tasks that share the columns would each compute all the scores

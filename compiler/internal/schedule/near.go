@@ -4,7 +4,7 @@ import "github.com/autotune/autotune/compiler/internal/fuse"
 
 // mayPrefetchNear reports whether the kernel waits for lines that a far prefetch has left in the second-level cache.
 func (p *Plan) mayPrefetchNear() bool {
-	return p.X.Size >= shortestLongRow && p.revisitsRows() || !p.Contraction && p.gathersFromMemory() || p.mayStripNear()
+	return p.X.Size >= shortestLongRow && p.revisitsRows() || !p.Contraction && p.gathersFromMemory() || p.mayStripNear() || p.mayDotScores() && p.hasKeyRows()
 }
 
 // mayStripNear reports whether the kernel is a transpose that can be in strips. Their windows cannot stay in the first-level cache, but a Zen 5 fetches faster to there.

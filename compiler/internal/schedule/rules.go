@@ -45,7 +45,7 @@ func (p *Plan) sharedKnobs() []Knob {
 	if p.GPU && p.Scores == nil {
 		return slices.Concat(stepKnobs, chunkKnobs, []Knob{ThreadY, TileY, ThreadK, Pad, Combine, TensorCores, WarpGroups, Stagger, Pipeline, Halo, TurnY})
 	}
-	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, OneSweep, Realign, Combine, MatrixScores, TensorCores, WarpGroups, Stagger, Pipeline})
+	return slices.Concat(xKnobs, yKnobs, chunkKnobs, []Knob{ThreadK, Pad, Keep, Overlap, OneSweep, Realign, Combine, DotScores, MatrixScores, TensorCores, WarpGroups, Stagger, Pipeline})
 }
 
 func (c Config) obeys(rules []Rule) bool {

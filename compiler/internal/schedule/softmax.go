@@ -54,30 +54,6 @@ func (p *Plan) softmaxShares() []int64 {
 	return p.shares(max(ceilPower(p.K().Size/256), 128), p.K().Size)
 }
 
-// KeyRow is a load that has a row of memory along Axis for each key.
-type KeyRow struct {
-	Load *ir.Expr
-	Axis fuse.Axis
-}
-
-// KeyRows lists the keys and values whose next run a CPU can ask for, if it has so few queries that it would wait for them.
-func (p *Plan) KeyRows() (rows []KeyRow) {
-	const fewQueries = 32
-	if p.GPU || p.Scores == nil || p.Y.Size > fewQueries {
-		return nil
-	}
-	add := func(operands []Operand, axis fuse.Axis) {
-		for _, o := range operands {
-			if o.AlongX && isPlainLoad(o.Value) && o.Contiguous == axis.Var {
-				rows = append(rows, KeyRow{o.Value, axis})
-			}
-		}
-	}
-	add(p.Scores.Operands, p.Scores.K())
-	add(p.Operands, p.X)
-	return rows
-}
-
 // ScoresConfig is the schedule of the scores: the contraction's own tile, over one run of its K.
 func (p *Plan) ScoresConfig(c Config) Config {
 	c[BlockX], c[BlockK], c[SplitK], c[StageY], c[Stream] = p.Chunk(c), maxBlock, 256, 0, 0
@@ -85,6 +61,9 @@ func (p *Plan) ScoresConfig(c Config) Config {
 		c[SplitK], c[StageY] = 32, c[StageX]
 	} else if p.Scores.computesRows() {
 		c[StageY] = 1
+	}
+	if c[DotScores] != 0 {
+		c[StageX], c[StageY], c[SplitK] = 0, 1, 1024
 	}
 	if c[MatrixScores] != 0 {
 		c[TensorCores], c[SplitK], c[WarpX] = 1, 64, 2*Fragment

@@ -83,6 +83,9 @@ func (p *Plan) Transforms(c Config) string {
 	if p.Overlaps(c) {
 		fmt.Fprintln(&out, "  make each row's last sweep while the next is reduced")
 	}
+	if c[DotScores] != 0 {
+		fmt.Fprintf(&out, "  take the scores as dot products, with %d keys at a time\n", p.KeysAbreast(c))
+	}
 	if c[SkipMasked] != 0 && p.Scores != nil {
 		fmt.Fprintln(&out, "  skip the runs of scores that are masked")
 	} else if c[SkipMasked] != 0 && p.Mask != nil && (p.Chunk(c) > 0 && !p.RunIsStreams(c) || !p.Contraction) {

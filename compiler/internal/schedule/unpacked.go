@@ -57,7 +57,7 @@ func (p *Plan) Unpacked(c Config) (matrix Operand, ok bool) {
 // prefetchKnobs decide whether a product has anything to prefetch.
 func (p *Plan) prefetchKnobs() []Knob {
 	if _, ok := p.largeMatrix(); !ok {
-		return []Knob{Prefetch, StageX}
+		return []Knob{Prefetch, StageX, DotScores}
 	}
 	return []Knob{Prefetch, StageX, StageY, Streams}
 }
