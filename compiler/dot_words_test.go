@@ -105,7 +105,7 @@ func TestRowsThatFillAVectorReadAMatrixOfWordsAsItLies(t *testing.T) {
 		k             int
 		packs         string
 	}{{plainHalves, plainHalves, 2048, `"a"`}, {unsignedBytes, signedBytes, 4096, `"a"`}, {signedBytes, signedBytes, 4096, `"b"`}} {
-		c := compilerFor(t, parse(t, dotOfWords(0, test.first, test.second, 9, 144, test.k)), "cpu:avx512")
+		c := compilerFor(t, parse(t, dotOfWords(0, test.first, test.second, 13, 208, test.k)), "cpu:avx512")
 		s := space.Schedule{"lane_k": space.Int(slices.Max(laneTerms(c)))}
 		if got := must(c.Explain(s, "transforms")); !strings.Contains(got, "elements of "+test.packs) || strings.Count(got, "stage") != 1 {
 			t.Errorf("%+v gives\n%s", test, got)
@@ -113,11 +113,29 @@ func TestRowsThatFillAVectorReadAMatrixOfWordsAsItLies(t *testing.T) {
 	}
 }
 
+func TestRowsLeaveLanesIdleOnlyForAMatrixBeyondTheCaches(t *testing.T) {
+	for _, test := range []struct {
+		dtype string
+		rows  int
+	}{{"f32", 8}, {"f32", 17}, {"bf16", 9}} {
+		for n, want := range map[int]bool{1024: false, 4096: true} {
+			c := compilerFor(t, parse(t, shaped(productIn(false, true), test.dtype, test.rows, n, 2048)), "cpu:avx512")
+			if got := strings.Contains(must(c.Kinds(nil))[0], "across its results"); got != want {
+				t.Errorf("%+v with %d columns: the rows take the lanes: %v", test, n, got)
+			}
+		}
+	}
+}
+
 func TestAStoredScheduleKeepsItsLanesWhereRowsNowTakeThem(t *testing.T) {
-	c := compilerFor(t, parse(t, dotOfWords(0, plainHalves, plainHalves, 16, 1024, 2048)), "cpu:avx512")
-	older := before(c, fuse.Words)
-	stored := must(c.Lower(older.Default())).Source
-	if stored != must(older.Lower(nil)).Source || stored == must(c.Lower(nil)).Source {
-		t.Errorf("%s gives\n%s", older.Default(), must(c.Explain(older.Default(), "transforms")))
+	for _, source := range []string{
+		dotOfWords(0, plainHalves, plainHalves, 16, 1024, 2048), shaped(productIn(false, true), "f32", 8, 4096, 2048), shaped(productIn(false, true), "f32", 17, 4096, 2048),
+	} {
+		c := compilerFor(t, parse(t, source), "cpu:avx512")
+		older := before(c, fuse.Words)
+		stored := must(c.Lower(older.Default())).Source
+		if stored != must(older.Lower(nil)).Source || stored == must(c.Lower(nil)).Source {
+			t.Errorf("%s gives\n%s", older.Default(), must(c.Explain(older.Default(), "transforms")))
+		}
 	}
 }

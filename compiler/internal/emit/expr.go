@@ -22,7 +22,7 @@ var helpers = map[ir.Op]string{
 	ir.Min: "min", ir.Max: "max", ir.Eq: "eq", ir.Ne: "ne", ir.Lt: "lt", ir.Le: "le",
 	ir.Not: "not", ir.Neg: "neg", ir.Abs: "abs", ir.Floor: "floor", ir.Exp: "exp", ir.Decay: "decay", ir.Weight: "weight", ir.Log: "log",
 	ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf", ir.Sigmoid: "sigmoid", ir.Gate: "gate", ir.Sin: "sin", ir.Cos: "cos",
-	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Splat: "splat", ir.Ramp: "ramp",
+	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Ramp: "ramp",
 	ir.Pin: "pin", ir.Pack: "pack", ir.Funnel: "funnel", ir.Pick: "pickfrom", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
 	ir.PairBF16: "pairbfloat", ir.DotBF16: "dotbfloat", ir.DotI16: "dotshorts", ir.DotBytes: "dotbytes",
 }
@@ -53,12 +53,14 @@ func (p *printer) expr(e *ir.Expr) code {
 		return p.load(e.Access())
 	case ir.Lane:
 		return p.lane(e.Args[0], e.Int)
+	case ir.Splat:
+		return p.splat(e)
 	case ir.Pack:
 		if draws, ok := p.drawsAnywhere(e); ok {
 			return draws
 		}
 		fallthrough
-	case ir.Random, ir.Splat:
+	case ir.Random:
 		return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
 	case ir.Select:
 		if e.Args[0].Type.Lanes == 1 {
@@ -100,6 +102,15 @@ func (p *printer) expr(e *ir.Expr) code {
 		return p.logic(e)
 	}
 	return p.arithmetic(e)
+}
+
+// splat takes a bf16 straight from memory on AVX-512. Through an integer register, a product would wait for each.
+func (p *printer) splat(e *ir.Expr) code {
+	if from := e.Args[0]; p.target.tags["avx512"] && e.Type.Lanes == 16 && from.Op == ir.Load && from.Mask == nil &&
+		from.Buffer.Elem == graph.BF16 && from.Buffer.Memory == ir.Global {
+		return p.helper("splatbfloat", e.Type, prefix("&", p.element(from.Access())))
+	}
+	return p.helper("splat", e.Type, p.expr(e.Args[0]))
 }
 
 // name is what owner was declared as.

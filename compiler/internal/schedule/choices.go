@@ -87,7 +87,7 @@ func (p *Plan) idleKnobs() []Knob {
 	switch {
 	case p.Dots:
 		return []Knob{BlockK, SplitK, StageX, StageY, XOuter, Stream}
-	case p.turned && p.K().Size >= shortRow && p.laneTerms() == nil: // the others turn only from a later tier, and must not pass for the plainer kernel
+	case p.turned && p.K().Size >= shortRow && p.laneTerms() == nil && p.nearlyFillsVectors(p.X): // the others turn only from a later tier, and must not pass for the plainer kernel
 		return []Knob{Stream}
 	case p.Kernel.Folded && p.GPU:
 		return []Knob{BlockY, ThreadY, TileY, StageX, Pad}

@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 )
@@ -12,6 +13,8 @@ const (
 	mostInLanes = 32 // rows that take the lanes
 	// Along a shorter K, adding up the lanes costs more than packing does. Shorter rows share pages, and are slow to read side by side.
 	shortDot, shortRow = 256, 1024
+	// A matrix of so many elements comes from memory, and not from the last-level cache.
+	beyondCaches = 1 << 23
 )
 
 // spareTheMatrix turns a CPU's contraction round where a few rows meet a large matrix, as in a
@@ -46,11 +49,14 @@ func (p *Plan) liesAcrossFewColumns(k fuse.Axis) bool {
 // gainsByTurning reports whether the few rows nearly fill whole vectors, and the matrix can be multiplied as it lies.
 func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
 	p.countLanes()
-	if few.Size > mostInLanes || 2*(roundUp(few.Size, p.lanes)-few.Size) >= p.lanes || many.Size < 16*few.Size {
+	if !p.nearlyFillsVectors(few) && !p.hidesIdleLanes(few, many, k) || many.Size < 16*few.Size {
 		return false
 	}
 	w, _, inWords := p.loadedWords()
 	inWords = inWords && w.shift == 0 && p.vectorFillsLine() // a shift would take an instruction for each product
+	if w.dot == ir.DotBF16 && 4*few.Size <= 3*p.lanes && many.Size*k.Size < beyondCaches { // a panel is as fast, and faster without words
+		return false
+	}
 	shortest := int64(shortRow)
 	if p.Program.Tier >= fuse.Words && p.vectorFillsLine() && few.Size <= p.lanes && p.isFar(many.Size*k.Size) { // it is prefetched, and few results are scattered
 		shortest = shortDot
@@ -66,6 +72,17 @@ func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
 		plain := slices.Contains(product.Args, a.load) && a.load.Mask == nil && a.load.Buffer.Elem == a.load.Type.Elem
 		return plain && a.strides[k.Var] == 1 && a.strides[many.Var] != 0 && a.strides[few.Var] == 0
 	})
+}
+
+func (p *Plan) nearlyFillsVectors(few fuse.Axis) bool {
+	return few.Size <= mostInLanes && 2*(roundUp(few.Size, p.lanes)-few.Size) < p.lanes
+}
+
+// hidesIdleLanes reports whether a matrix of f32 comes from so far that its single reading matters more than lanes that the few rows leave idle.
+func (p *Plan) hidesIdleLanes(few, many, k fuse.Axis) bool {
+	const fewest = 7
+	return p.Program.Tier >= fuse.Words && p.vectorFillsLine() && few.Size >= fewest && few.Size <= mostInLanes && many.Size*k.Size >= beyondCaches &&
+		!slices.ContainsFunc(p.traffic, func(a access) bool { return a.strides[k.Var] != 0 && a.load.Buffer.Elem != graph.F32 })
 }
 
 // preferTurned reads the matrix in whole rows, as far as the few rows' panel fits the second-level cache.

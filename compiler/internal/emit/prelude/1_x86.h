@@ -64,6 +64,13 @@ INLINE u16 $self($V mask) { u16 k; asm("vpmov$S2m %1, %0" : "=k"(k) : "v"(mask))
 //: maskbits wide avx512
 INLINE u64 $self($V mask) { return $op_$H(low_$V(mask)) | (u64)$op_$H(high_$V(mask)) << $N / 2; }
 
+//: splatbfloat f32 x16 avx512
+INLINE $V $self(const bf16 *p) {
+  $V r;
+  asm("vpbroadcastw %1, %0%{%2%}%{z%}" : "=v"(r) : "m"(*p), "Yk"(0xaaaaaaaau));
+  return r;
+}
+
 //: maskload native x4,x8,x16,x32,x64 avx512
 INLINE $V $self(const $T *p, $M mask) {
   $V r;
