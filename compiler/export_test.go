@@ -39,5 +39,6 @@ var (
 	FewAndMany      = fewAndMany
 	ShortDots       = shortDots
 	DecodingCase    = decodingCase
+	BatchCase       = batchCase
 	RegionCase      = regionCase
 )

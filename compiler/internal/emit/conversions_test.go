@@ -92,7 +92,8 @@ func TestAPickHeedsOnlyTheLowBitsOfItsPlaces(t *testing.T) {
 
 func TestAVX512SpreadsABF16FromMemoryInOneInstruction(t *testing.T) {
 	m := parse(t, `module m(A: bf16[64], X Y: f32[1024])
-		launch k { for i<64 { Y[i*16:+16] += X[i*16:+16] * A[i] } }`)
+		launch k { register s: f32x16; s = 0; for i<64 { s += X[i*16:+16] * A[i] }
+		Y[0:+16] = s }`)
 	wantCounts(t, x86Assembly(t, "avx512", must(emit.C(m, "avx512"))(t)), map[string]int{`vpbroadcastw [-\d]*\(`: 1, `movzwl|vbroadcastss`: 0})
-	withBothCompilers(t, m, arguments(m, func(_ string, _ graph.DType, i int64) float64 { return float64(i*i-300) / 7 }))
+	withBothCompilers(t, m, arguments(m, func(_ string, _ graph.DType, i int64) float64 { return float64(i*i%23 - 9) }))
 }

@@ -11,6 +11,11 @@ import (
 // A pacer spreads prefetches evenly over the steps of some loops.
 type pacer func(step *ir.Expr, steps int64) stmts
 
+// within paces one of so many loops, which each have so many steps.
+func (p pacer) within(loop *ir.Expr, loops, steps int64) func(step *ir.Expr) stmts {
+	return func(step *ir.Expr) stmts { return p(horner(loop, steps, step), loops*steps) }
+}
+
 // paceKeys has the loops of one run ask for the keys and values that come next. With few queries, memory keeps up only if every part of the work takes its share.
 func (b *builder) paceKeys(scores *builder, at point, run cursor) {
 	keys, values := b.KeyRows()

@@ -10,19 +10,34 @@ import (
 func (t *tile) prefetchRows(matrix schedule.Operand, run cursor) func(k *ir.Expr) stmts {
 	rows := side{axis: t.Y, origin: plus(t.rows.origin, ir.Int(t.y.Step())), capacity: t.y.Step()}
 	along := side{axis: run.axis, origin: horner(run.block, run.Steps, zero), capacity: run.Steps}
-	return t.prefetchInOrder(matrix, rows, along, t.cols.step, t.x.Steps, run.Steps)
+	return t.inOrder(t.at, fuse.Loads(matrix.Value), rows, along).within(t.cols.step, t.x.Steps, run.Steps)
 }
 
-// prefetchInOrder has so many tiles, of which this is one, ask for a piece of a matrix in the order that it lies, a little at each of their steps k.
-// Tiles read many rows side by side, and memory gives one long run faster.
-func (t *tile) prefetchInOrder(matrix schedule.Operand, rows, along side, number *ir.Expr, tiles, steps int64) func(k *ir.Expr) stmts {
-	share := (rows.capacity*along.capacity-1)/(tiles*steps) + 1
-	return func(k *ir.Expr) (body stmts) {
-		done := horner(horner(number, steps, k), share, zero)
-		here := t.at.with(rows.axis, plus(rows.origin, by(ir.FloorDiv, done, along.capacity))).
+// laterProduct asks for the matrices of a later product of the batch. The loops that it paces do one of so many parts of their run's work.
+func (b *builder) laterProduct(at point, run cursor, part, parts int64) pacer {
+	slabs, ahead := b.Slabs(b.config)
+	batch, whole := b.Batch[len(b.Batch)-1], func(axis fuse.Axis) side { return side{axis: axis, origin: zero, capacity: axis.Size} }
+	at = at.with(batch, plus(at[batch.Var.Ref()], ir.Int(ahead)))
+	runs, across := (b.K().Size+run.Steps-1)/run.Steps, b.x.Blocks(b.X.Size)
+	number := horner(horner(horner(b.y.block, across, b.x.block), runs, run.block), parts, ir.Int(part))
+	return func(step *ir.Expr, steps int64) (body stmts) {
+		for _, s := range slabs {
+			ask := b.inOrder(at, []*ir.Expr{s.Access}, whole(s.Rows), whole(s.Along)).within(number, b.y.Blocks(b.Y.Size)*across*runs*parts, steps)
+			body = append(body, ask(step)...)
+		}
+		return body
+	}
+}
+
+// inOrder asks for a piece of a matrix in the order that it lies. Tiles read many rows side by side, and memory gives one long run faster.
+func (b *builder) inOrder(at point, loads []*ir.Expr, rows, along side) pacer {
+	return func(step *ir.Expr, steps int64) (body stmts) {
+		share := (rows.capacity*along.capacity-1)/steps + 1
+		done := horner(step, share, zero)
+		here := at.with(rows.axis, plus(rows.origin, by(ir.FloorDiv, done, along.capacity))).
 			with(along.axis, plus(along.origin, by(ir.Mod, done, along.capacity)))
-		for _, load := range fuse.Loads(matrix.Value) {
-			size, stride := int64(load.Buffer.Elem.Bytes()), t.Program.Stride(load.Args[0], along.axis.Var)
+		for _, load := range loads {
+			size, stride := int64(load.Buffer.Elem.Bytes()), b.Program.Stride(load.Args[0], along.axis.Var)
 			if !load.Uses(rows.axis.Var) || stride == 0 {
 				continue // a scale for each row or column
 			}
@@ -32,9 +47,9 @@ func (t *tile) prefetchInOrder(matrix schedule.Operand, rows, along side, number
 			}
 			var lines stmts
 			for ahead := int64(0); ahead < share*stride; ahead += cacheLine / size {
-				lines = append(lines, &ir.Prefetch{From: load.Buffer.At(plus(here.spell(load.Args[0]), ir.Int(ahead))), Far: true})
+				lines = append(lines, &ir.Prefetch{From: load.Buffer.At(plus(here.spell(load.Args[0]), ir.Int(ahead))), Far: b.config[schedule.Near] == 0})
 			}
-			body = append(body, when(equal(by(ir.Mod, k, every), zero), lines)...)
+			body = append(body, when(equal(by(ir.Mod, step, every), zero), lines)...)
 		}
 		return body
 	}

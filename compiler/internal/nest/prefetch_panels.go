@@ -39,6 +39,13 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 	if t.config[schedule.Prefetch] == 0 {
 		return nil
 	}
+	number := horner(t.rows.step, t.x.Steps, t.cols.step)
+	if t.config[schedule.XOuter] != 0 {
+		number = horner(t.cols.step, t.y.Steps, t.rows.step)
+	}
+	if t.whileMultiplying != nil {
+		return t.whileMultiplying.within(number, t.x.Steps*t.y.Steps, t.pacedSteps(run))
+	}
 	matrix, unpacked := t.Unpacked(t.config)
 	if unpacked && matrix.AlongY {
 		return t.prefetchRows(matrix, run)
@@ -47,17 +54,8 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 	wraps := func(yes, no *ir.Expr) *ir.Expr { return tidy(ir.Apply(ir.Select, last, yes, no)) }
 	alongX := side{axis: t.X, origin: horner(wraps(plus(t.x.block, ir.Int(1)), t.x.block), width, zero), capacity: width}
 	alongK := side{axis: run.axis, origin: horner(wraps(horner(t.k.block, t.k.Steps, zero), plus(run.block, ir.Int(1))), run.Steps, zero), capacity: run.Steps}
-	number := horner(t.rows.step, t.x.Steps, t.cols.step)
-	if t.config[schedule.XOuter] != 0 {
-		number = horner(t.cols.step, t.y.Steps, t.rows.step)
-	}
 	if unpacked {
-		return t.prefetchInOrder(matrix, alongK, alongX, number, t.x.Steps*t.y.Steps, run.Steps)
-	}
-	if t.whileMultiplying != nil {
-		return func(k *ir.Expr) stmts {
-			return t.whileMultiplying(horner(number, run.Steps, k), t.x.Steps*t.y.Steps*run.Steps)
-		}
+		return t.inOrder(t.at, fuse.Loads(matrix.Value), alongK, alongX).within(number, t.x.Steps*t.y.Steps, run.Steps)
 	}
 	return func(k *ir.Expr) (body stmts) {
 		for _, s := range t.copies {
@@ -85,6 +83,14 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 		}
 		return body
 	}
+}
+
+// pacedSteps is how many steps of a run there are to share prefetches among.
+func (t *tile) pacedSteps(run cursor) int64 {
+	if t.Program.Tier < fuse.Words {
+		return run.Steps
+	}
+	return max(min(run.Steps, run.axis.Size), 1)
 }
 
 // prefetchSquares asks for as much of the source's next row of squares as one square holds. Rows

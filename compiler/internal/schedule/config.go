@@ -90,7 +90,7 @@ var descriptions = [knobCount]Description{
 	XOuter:   {Name: "x_outer", Max: 1, Switch: true, Help: "walk a task's tiles column by column"},
 	Keep:     {Name: "keep", Max: 1, Switch: true, Help: "keep values between the sweeps of a row or column, in registers (CPU: scratch)"},
 	Stream:   {Name: "stream", Max: 1, Switch: true, Help: "store past the caches"},
-	Prefetch: {Name: "prefetch", Max: 1 << 20, Help: "bytes to prefetch ahead of the loads, or 0; from 8192, only into the second-level cache. With a panel, an unpacked matrix or a run of keys, any but 0 asks for the next"},
+	Prefetch: {Name: "prefetch", Max: 1 << 20, Help: "bytes to prefetch ahead of the loads, or 0; from 8192, only into the second-level cache. With a panel, an unpacked matrix, a run of keys or a batch of small products, any but 0 asks for the next"},
 	Combine: {Name: "combine", Max: 2, Labels: []string{"launch", "grid", "atomic"},
 		Help: "how a split reduction ends: in a second launch, in the last block to finish, or by atomic adds"},
 	TensorCores:  {Name: "tensor_cores", Max: 1, Switch: true, Help: "multiply with mma.sync: 16-bit operands into f32 sums, bytes into i32, or f64"},

@@ -28,7 +28,7 @@ func (p *Plan) offerCPU(o *offers) {
 		o[TileY] = clipped(y, 1, 2, 3, 4, 5, 6, 8, 12, 14)
 		o[BlockX], o[BlockY] = ladder(32, 2048, x), ladder(16, 1024, y)
 		o[XOuter], o[Prefetch], o[LaneK] = both, nil, p.laneTerms()
-		if _, hasMatrix := p.largeMatrix(); hasMatrix || slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || p.hasKeyRows() {
+		if _, hasMatrix := p.largeMatrix(); hasMatrix || slices.ContainsFunc(p.Operands, p.PrefetchesPanel) || p.hasKeyRows() || p.slabs != nil {
 			o[Prefetch] = []int64{0, FarBytes}
 		}
 	case p.Along && p.onePass():
@@ -179,7 +179,7 @@ func (p *Plan) cpuAdvice() []Rule {
 		onlineAdvice(),
 		advise("a product prefetches only for its panel, or a matrix that is not packed", p.prefetchKnobs(), func(c Config) bool {
 			_, unpacked := p.Unpacked(c)
-			return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 || unpacked || c[DotScores] != 0
+			return !p.Contraction || c[Prefetch] == 0 || c[StageX] != 0 || unpacked || c[DotScores] != 0 || p.slabs != nil
 		}),
 		advise("only whole steps of several rows overlap", []Knob{Overlap, OneSweep, Keep, ThreadX, Vector, BlockY, TileY}, func(c Config) bool { return c[Overlap] == 0 || p.Overlaps(c) }),
 		{Name: "a transpose's panel fits the second-level cache", Knobs: slices.Concat(xKnobs, yKnobs, []Knob{StageX}), Advice: true, Room: true,

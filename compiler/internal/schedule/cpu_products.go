@@ -68,6 +68,7 @@ func (p *Plan) preferCPUProduct(c *Config) {
 		}
 		p.preferDecoding(c)
 	}
+	p.preferBatch(c)
 	if p.Scores != nil && p.softmaxShares() != nil && p.blocks(*c) < p.Processors && p.K().Size >= 1024*p.Processors {
 		c[BlockK] = ceilPower(p.K().Size / (2 * p.Processors)) // tasks that share the columns would each compute all the scores
 		return
@@ -214,7 +215,7 @@ func (p *Plan) isFar(elements int64) bool { return elements*(p.VectorBytes/p.lan
 // waitsForPanel reports whether so few rows meet so large an operand that they wait for its packing, unless the cache has room for the next panel's source too.
 func (p *Plan) waitsForPanel(fewRows int64) (wide Operand, waits bool) {
 	i := slices.IndexFunc(p.Operands, p.PrefetchesPanel)
-	if i < 0 || p.Y.Size > fewRows || p.skinny() || !p.isFar(p.X.Size*p.depth()) {
+	if i < 0 || p.Y.Size > fewRows || p.skinny() || !p.isFar(p.X.Size*p.depth()) && !p.batchIsBeyondCaches(p.X.Size*p.depth()) {
 		return Operand{}, false
 	}
 	return p.Operands[i], true

@@ -104,8 +104,6 @@ func (p *Plan) preferDecoding(c *Config) {
 		c[StageX] = 0
 	}
 	if p.hasKeyRows() && (keys >= manyKeys || p.isFar(2*fuse.Points(p.Batch)*keys*p.X.Size)) {
-		if c[Prefetch] = FarBytes; !p.otherCore { // a Xeon keeps few misses in flight in the first-level cache
-			c[Near] = 1
-		}
+		p.preferNear(c)
 	}
 }

@@ -95,7 +95,14 @@ func (p *Plan) preferDots(c *Config) {
 	if p.prefersBands() && !crowded && (!together || fasterInBands) {
 		c[Bands] = 1
 	}
-	if far && p.Program.Tier >= fuse.Words && p.wideCore() {
-		c[Prefetch] = prefetchBytes / 2
+	if !far || p.Program.Tier < fuse.Words || !p.wideCore() {
+		return
+	}
+	c[Prefetch] = prefetchBytes / 2
+	switch matrix := p.Y.Size * p.X.Size; {
+	case matrix >= beyondCaches && !crowded:
+		c[Bands] = 1
+	case p.batchIsBeyondCaches(matrix) && !p.isFar(matrix): // bands would be short
+		c[Bands], c[TileY], c[Prefetch] = 0, 1, prefetchBytes
 	}
 }

@@ -109,7 +109,7 @@ func (p *Plan) Chunk(c Config) int64 {
 	if p.Scores != nil {
 		return p.softmaxChunk(c)
 	}
-	if !p.chunkable() || !p.Stages(c) && (p.GPU || c[SplitK] >= p.K().Size) {
+	if !p.chunkable() || !p.Stages(c) && (p.GPU || c[SplitK] >= p.K().Size && p.slabs == nil) {
 		return 0
 	}
 	return max(min(c[SplitK], p.K().Size), 1)

@@ -4,7 +4,7 @@ import "github.com/autotune/autotune/compiler/internal/fuse"
 
 // mayPrefetchNear reports whether the kernel waits for lines that a far prefetch has left in the second-level cache.
 func (p *Plan) mayPrefetchNear() bool {
-	return p.X.Size >= shortestLongRow && p.revisitsRows() || !p.Contraction && p.gathersFromMemory() || p.mayStripNear() || p.mayDotScores() && p.hasKeyRows()
+	return p.X.Size >= shortestLongRow && p.revisitsRows() || !p.Contraction && p.gathersFromMemory() || p.mayStripNear() || p.mayDotScores() && p.hasKeyRows() || p.slabs != nil
 }
 
 // mayStripNear reports whether the kernel is a transpose that can be in strips. Their windows cannot stay in the first-level cache, but a Zen 5 fetches faster to there.
@@ -27,6 +27,13 @@ func (p *Plan) nearAdvice() Rule {
 func (p *Plan) preferFarAhead(c *Config) {
 	c[Weave], c[Prefetch], c[Near] = 0, 2*FarBytes, 0
 	if p.vectorFillsLine() && !p.wideCore() {
+		c[Near] = 1
+	}
+}
+
+// preferNear has a product's paced prefetch go to the first-level cache, except in the alternative.
+func (p *Plan) preferNear(c *Config) {
+	if c[Prefetch] = FarBytes; !p.otherCore {
 		c[Near] = 1
 	}
 }

@@ -74,6 +74,8 @@ type Plan struct {
 	idleShare float64 // of the terms, that are masked but computed all the same
 	traffic   []access
 
+	slabs []Slab
+
 	slides, loadSlides []Slide // of computed values, and of single loads
 
 	matrixType graph.DType // of the operands, if tensor cores can do the contraction
@@ -133,6 +135,7 @@ func analyse(program *fuse.Program, k *fuse.Kernel, m Machine) *Plan {
 	p.findSlides()
 	p.RowLoad = p.findRowLoad()
 	p.findMatrix()
+	p.findSlabs()
 	p.findWords()
 	p.findTriangle()
 	return p

@@ -70,7 +70,7 @@ func (p *Plan) preferUnpacked(c *Config) {
 		return
 	}
 	switch {
-	case matrix.AlongY && c[StageY] == 0 && p.K().Size*c[LaneK] >= shortestRow && p.isFar(p.Y.Size*p.depth()):
+	case matrix.AlongY && c[StageY] == 0 && p.K().Size*c[LaneK] >= shortestRow && (p.isFar(p.Y.Size*p.depth()) || p.batchIsBeyondCaches(p.Y.Size*p.depth())):
 		c[Prefetch] = FarBytes
 	case matrix.AlongX && c[LaneK] == 1 && p.gainsUnpacked(matrix):
 		c[StageX], c[StageY], c[XOuter], c[BlockX], c[SplitK], c[Unroll], c[Prefetch] = 0, 0, 1, 16*p.lanes, 128, 2, FarBytes
@@ -88,5 +88,5 @@ func (p *Plan) gainsUnpacked(matrix Operand) bool {
 		most = mostWidened
 	}
 	return p.Y.Size >= fewestRows && p.Y.Size <= most && p.X.Size >= wideRow && p.mayReadWideOperand() && p.wideOperandIsCheap() &&
-		(!p.skinny() || p.X.Size*p.depth() >= near)
+		(!p.skinny() || p.X.Size*p.depth() >= near || p.batchIsBeyondCaches(p.X.Size*p.depth()))
 }

@@ -1,0 +1,81 @@
+package compiler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/autotune/autotune/internal/verify"
+	"github.com/autotune/autotune/space"
+)
+
+// batches have so many products: plain, with a turned operand and a result in place, with the batch inside, and as attention.
+var batches = []string{
+	`output("y", matmul(input("a", t, [%[1]d, m, k]), input("b", t, [%[1]d, k, n])))`,
+	`c = input("c", t, [%[1]d, m, n])
+output("y", matmul(input("a", t, [%[1]d, m, k]), input("b", t, [%[1]d, n, k]).transpose(0, 2, 1)) + c, alias=c)`,
+	`output("y", einsum("mhk,khn->mhn", input("a", t, [m, %[1]d, k]), input("b", t, [k, %[1]d, n])))`,
+	`s = matmul(input("a", t, [%[1]d, m, k]), input("b", t, [%[1]d, n, k]).transpose(0, 2, 1))
+e = exp(s - s.max(axis=-1, keepdims=True))
+output("y", matmul(e / e.sum(axis=-1, keepdims=True), input("c", t, [%[1]d, n, k])))`,
+}
+
+func batchCase(rng *rand.Rand) string {
+	return shaped(fmt.Sprintf(anyOf(rng, batches...), 8), anyOf(rng, "f32", "bf16", "f64"), 9+rng.IntN(5), 26+rng.IntN(9), 8+rng.IntN(4))
+}
+
+func TestBatchesThatPrefetchAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for seed := range setting("AUTOTUNE_CASES", 96) / 12 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 156))
+		source := batchCase(rng)
+		g := parse(t, source)
+		c := onRandomCore(g, rng)
+		if err := agrees(c, withKnob(oddSchedule(c, rng), "prefetch", space.Int(8192)), probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil {
+			t.Errorf("case %d: %v\n%s", seed, err, source)
+		}
+	}
+}
+
+func TestEachProductOfABatchAsksForAllMatricesOfTheNextAndNothingElse(t *testing.T) {
+	const products, m, n, k = 8, 40, 48, 80
+	for number, lines := range map[int]map[string]int64{
+		0: {"a": m * k / 16, "b": k * n / 16, "y": m * n / 16},
+		3: {"a": m * k / 16, "b": n * k / 16, "c": n * k / 16, "y": m * k / 16, "weights": 0},
+	} {
+		c := compilerFor(t, parse(t, shaped(fmt.Sprintf(batches[number], products), "f32", m, n, k)), "cpu:avx512")
+		for _, schedule := range []string{"prefetch=8192", "prefetch=8192,stage_x=on,block_y=20,tile_y=4,thread_x=16,x_outer=on,split_k=16"} {
+			for tensor, each := range lines {
+				asked := prefetched(c, schedule, tensor)
+				if int64(len(asked)) > 3*products*each || slices.ContainsFunc(asked, func(line int64) bool { return line < each }) {
+					t.Errorf("batch %d with %s asks %d times for %s, or for its first matrix", number, schedule, len(asked), tensor)
+				}
+				for line := each; line < products*each; line++ {
+					if !slices.Contains(asked, line) {
+						t.Fatalf("batch %d with %s never asks for line %d of %s", number, schedule, line, tensor)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestABatchPrefetchesByDefaultOnlyBeyondTheCaches(t *testing.T) {
+	for _, shape := range batches {
+		for products, want := range map[int]bool{16: false, 1024: true} {
+			c := compilerFor(t, parse(t, shaped(fmt.Sprintf(shape, products), "f32", 72, 64, 64)), "cpu:avx2")
+			if got := strings.Contains(must(c.Explain(nil, "loops")), "prefetch a["); got != want {
+				t.Errorf("%d products prefetch: %v\n%s", products, got, shape)
+			}
+		}
+	}
+}
+
+func TestABatchOfEmptySumsLowers(t *testing.T) {
+	g := parse(t, shaped(fmt.Sprintf(batches[0], 4096), "f32", 32, 32, 0))
+	if _, err := compilerFor(t, g, "cpu:avx512").Lower(nil); err != nil {
+		t.Error(err)
+	}
+}
