@@ -22,7 +22,7 @@ var helpers = map[ir.Op]string{
 	ir.Min: "min", ir.Max: "max", ir.Eq: "eq", ir.Ne: "ne", ir.Lt: "lt", ir.Le: "le",
 	ir.Not: "not", ir.Neg: "neg", ir.Abs: "abs", ir.Floor: "floor", ir.Exp: "exp", ir.Decay: "decay", ir.Weight: "weight", ir.Log: "log",
 	ir.Sqrt: "sqrt", ir.Rsqrt: "rsqrt", ir.Tanh: "tanh", ir.Erf: "erf", ir.Sigmoid: "sigmoid", ir.Gate: "gate", ir.Sin: "sin", ir.Cos: "cos",
-	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Ramp: "ramp",
+	ir.RoundF16: "roundhalf", ir.RoundBF16: "roundbfloat", ir.Random: "random", ir.Splat: "splat", ir.Ramp: "ramp",
 	ir.Pin: "pin", ir.Pack: "pack", ir.Funnel: "funnel", ir.Pick: "pickfrom", ir.FoldAdd: "foldadd", ir.FoldMin: "foldmin", ir.FoldMax: "foldmax",
 	ir.PairBF16: "pairbfloat", ir.DotBF16: "dotbfloat", ir.DotI16: "dotshorts", ir.DotBytes: "dotbytes",
 }
@@ -110,7 +110,7 @@ func (p *printer) splat(e *ir.Expr) code {
 		from.Buffer.Elem == graph.BF16 && from.Buffer.Memory == ir.Global {
 		return p.helper("splatbfloat", e.Type, prefix("&", p.element(from.Access())))
 	}
-	return p.helper("splat", e.Type, p.expr(e.Args[0]))
+	return p.helper(helpers[e.Op], e.Type, p.expr(e.Args[0]))
 }
 
 // name is what owner was declared as.

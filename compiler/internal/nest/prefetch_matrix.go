@@ -10,7 +10,7 @@ import (
 func (t *tile) prefetchRows(matrix schedule.Operand, run cursor) func(k *ir.Expr) stmts {
 	rows := side{axis: t.Y, origin: plus(t.rows.origin, ir.Int(t.y.Step())), capacity: t.y.Step()}
 	along := side{axis: run.axis, origin: horner(run.block, run.Steps, zero), capacity: run.Steps}
-	return t.inOrder(t.at, fuse.Loads(matrix.Value), rows, along).within(t.cols.step, t.x.Steps, run.Steps)
+	return t.inOrder(t.at, fuse.Loads(matrix.Value), rows, along, zero, 1).within(t.cols.step, t.x.Steps, run.Steps)
 }
 
 // laterProduct asks for the matrices of a later product of the batch. The loops that it paces do one of so many parts of their run's work.
@@ -22,18 +22,19 @@ func (b *builder) laterProduct(at point, run cursor, part, parts int64) pacer {
 	number := horner(horner(horner(b.y.block, across, b.x.block), runs, run.block), parts, ir.Int(part))
 	return func(step *ir.Expr, steps int64) (body stmts) {
 		for _, s := range slabs {
-			ask := b.inOrder(at, []*ir.Expr{s.Access}, whole(s.Rows), whole(s.Along)).within(number, b.y.Blocks(b.Y.Size)*across*runs*parts, steps)
-			body = append(body, ask(step)...)
+			ask := b.inOrder(at, []*ir.Expr{s.Access}, whole(s.Rows), whole(s.Along), number, b.y.Blocks(b.Y.Size)*across*runs*parts)
+			body = append(body, ask(step, steps)...)
 		}
 		return body
 	}
 }
 
-// inOrder asks for a piece of a matrix in the order that it lies. Tiles read many rows side by side, and memory gives one long run faster.
-func (b *builder) inOrder(at point, loads []*ir.Expr, rows, along side) pacer {
+// inOrder asks for one of so many parts of a piece of a matrix, in the order that it lies. Tiles read many rows side by side, and memory gives one long run faster.
+func (b *builder) inOrder(at point, loads []*ir.Expr, rows, along side, part *ir.Expr, parts int64) pacer {
 	return func(step *ir.Expr, steps int64) (body stmts) {
-		share := (rows.capacity*along.capacity-1)/steps + 1
-		done := horner(step, share, zero)
+		inPart := (rows.capacity*along.capacity-1)/parts + 1
+		share := (inPart-1)/steps + 1
+		done := horner(part, inPart, horner(step, share, zero))
 		here := at.with(rows.axis, plus(rows.origin, by(ir.FloorDiv, done, along.capacity))).
 			with(along.axis, plus(along.origin, by(ir.Mod, done, along.capacity)))
 		for _, load := range loads {

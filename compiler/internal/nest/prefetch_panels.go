@@ -55,7 +55,7 @@ func (t *tile) prefetchPanel(run cursor, last *ir.Expr) func(k *ir.Expr) stmts {
 	alongX := side{axis: t.X, origin: horner(wraps(plus(t.x.block, ir.Int(1)), t.x.block), width, zero), capacity: width}
 	alongK := side{axis: run.axis, origin: horner(wraps(horner(t.k.block, t.k.Steps, zero), plus(run.block, ir.Int(1))), run.Steps, zero), capacity: run.Steps}
 	if unpacked {
-		return t.inOrder(t.at, fuse.Loads(matrix.Value), alongK, alongX).within(number, t.x.Steps*t.y.Steps, run.Steps)
+		return t.inOrder(t.at, fuse.Loads(matrix.Value), alongK, alongX, zero, 1).within(number, t.x.Steps*t.y.Steps, run.Steps)
 	}
 	return func(k *ir.Expr) (body stmts) {
 		for _, s := range t.copies {
