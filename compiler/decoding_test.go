@@ -137,3 +137,13 @@ func TestDotProductsOfScoresServeAnyDepthAndNumberOfKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestAGPULoadsPagedKeysAndValuesInWholeVectors(t *testing.T) {
+	paged := strings.NewReplacer("[2, (n + 3) // 4]", "[2, n // 16]", "[5, 4, k]", "[5, 16, k]", "j // 4], j % 4", "j // 16], j % 16").Replace(pagedCache)
+	for _, dtype := range []string{"f32", "bf16"} {
+		c := compilerFor(t, parse(t, shaped(decoding(paged, "score"), dtype, 4, 2048, 128)), "cuda:sm_90")
+		if traffic := must(c.Traffic(nil)); traffic.LoadCoalescing < 0.95 {
+			t.Errorf("%s gives %+v", dtype, traffic)
+		}
+	}
+}

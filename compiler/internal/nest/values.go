@@ -48,6 +48,9 @@ func (p point) computePinned(pins map[*ir.Expr]bool, results map[*ir.Buffer]*ir.
 			ir.WalkShared(func(e *ir.Expr) { places[e] = e.Type.Elem == graph.Index }, root)
 		}
 		root.Walk(func(e *ir.Expr) bool {
+			if e.Op == ir.Load && len(e.Args) == 1 && picksRow(e.Args[0]) { // as it would for a row that data picks
+				ir.WalkShared(func(e *ir.Expr) { places[e] = e.Type.Elem == graph.Index }, e.Args[0])
+			}
 			uses[e]++
 			return uses[e] == 1 && p[e] == nil
 		})
@@ -83,6 +86,11 @@ func (p point) computePinned(pins map[*ir.Expr]bool, results map[*ir.Buffer]*ir.
 		values = append(values, spell(root))
 	}
 	return bindings, values
+}
+
+// picksRow reports whether index is a place in a row plus one term that data gives.
+func picksRow(index *ir.Expr) bool {
+	return index.Op == ir.Add && !index.LargerThan(prove.MaxIndexNodes) && len(fuse.Loads(index)) == 1
 }
 
 func unmasked(e *ir.Expr) *ir.Expr {
