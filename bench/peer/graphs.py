@@ -61,6 +61,12 @@ def decoding_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return F.scaled_dot_product_attention(q.unflatten(1, (-1, 8)), k, v).flatten(1, 2)
 
 
+def paged_decoding(q: Tensor, k: Tensor, v: Tensor, table: Tensor, length: Tensor) -> Tensor:
+    k, v = (pool.transpose(0, 1)[:, table].flatten(2, 3).transpose(0, 1) for pool in (k, v))
+    within = torch.arange(k.shape[2], device=q.device) < length[:, None, None, None]
+    return F.scaled_dot_product_attention(q, k, v, attn_mask=within)
+
+
 def with_edges(x: Tensor) -> Tensor:
     return F.pad(x[None], (1, 1, 1, 1), mode="replicate")[0]
 
@@ -158,6 +164,7 @@ def random_crops_in_turn(out: Tensor, x: Tensor, top: Tensor, left: Tensor) -> T
 
 GRAPHS = {
     "batch_norm": Workload(lambda x, gain, bias: F.batch_norm(x, None, None, gain, bias, training=True)),
+    "batched_products": Workload(torch.bmm, {"in place": lambda out, a, b: torch.bmm(a, b, out=out)}),
     "causal_attention": Workload(lambda q, k, v: F.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)[0]),
     "channel_means": Workload(lambda x: x.mean((0, 1, 2)), {"rows first": lambda _, x: colour_means(x)}),
     "channel_variances": Workload(
@@ -209,6 +216,7 @@ GRAPHS = {
     "normal_equations": Workload(lambda a, x: a.T @ (a @ x)),
     "normed_linear": Workload(lambda x, gain, w: F.linear(F.rms_norm(x, gain.shape, gain, 1e-6), w)),
     "one_hot_gradient": Workload(lambda ids, grad: grad.new_zeros(2000, grad.shape[1]).index_add_(0, ids, grad)),
+    "paged_decoding": Workload(paged_decoding),
     "patches": Workload(
         lambda x: x.unflatten(2, (-1, 14)).unflatten(4, (-1, 14)).permute(0, 2, 4, 1, 3, 5).reshape(len(x), 256, -1)
     ),
