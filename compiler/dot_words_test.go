@@ -139,3 +139,24 @@ func TestAStoredScheduleKeepsItsLanesWhereRowsNowTakeThem(t *testing.T) {
 		}
 	}
 }
+
+func TestAGPUMultipliesAFewRowsOfBytesOnTensorCores(t *testing.T) {
+	t.Parallel()
+	c := compilerFor(t, parse(t, dotOfWords(0, signedBytes, signedBytes, 4, 4096, 4096)), "cuda:sm_90")
+	if traffic := must(c.Traffic(nil)); !c.Default()["tensor_cores"].Bool() || traffic.BankConflicts != 0 || traffic.LoadCoalescing != 1 {
+		t.Errorf("%s gives %+v", c.Default(), traffic)
+	}
+	if older := before(c, fuse.Words); must(c.Lower(older.Default())).Source != must(older.Lower(nil)).Source {
+		t.Errorf("the stored %s gives another kernel", older.Default())
+	}
+	for seed := range setting("AUTOTUNE_CASES", 96) / 32 {
+		rng := rand.New(rand.NewPCG(uint64(seed), 157))
+		source := dotOfWords(anyOf(rng, 0, 2, 3), anyOf(rng, signedBytes, unsignedBytes), signedBytes, 2+rng.IntN(6), 64+rng.IntN(5), anyOf(rng, 64, 80, 67))
+		g := parse(t, source)
+		c := compilerFor(t, g, anyOf(rng, "cuda:sm_80", "cuda:sm_90"))
+		s := c.Space().Sample(rng)
+		if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})[:1]); err != nil || !s["tensor_cores"].Bool() {
+			t.Errorf("case %d with %s: %v\n%s", seed, s, err, source)
+		}
+	}
+}

@@ -67,6 +67,7 @@ const (
 	Mixed
 	// Words has, for a few rows on a CPU, words, short dot products, any layout, stored rows and a prefetch of the matrix;
 	// the scores of a few queries as dot products, a prefetch of the next product in a batch, and means and variances in one reading.
+	// A GPU has a few rows of bytes on its tensor cores.
 	Words
 	Highest = Words
 )

@@ -41,8 +41,10 @@ func (p *Plan) findMatrices() {
 
 // findExactMatrices is findMatrices for sums of f64, and for i32 sums of bytes, where I8 stands for both kinds of byte.
 func (p *Plan) findExactMatrices() {
-	const fewColumns = 8
-	if p.Program.Tier < fuse.Layouts || p.Scores != nil || p.ofScores || min(p.X.Size, p.Y.Size) < fewColumns || p.depth() < Fragment {
+	const fewColumns, manyColumns = 8, 64
+	// In plain arithmetic, even a few rows would have every byte of their matrix widened and turned in shared memory.
+	fewRowsOfBytes := p.Program.Tier >= fuse.Words && p.SumType() == graph.I32 && p.X.Size >= manyColumns && len(p.Sweeps[0].Inner) == 1 && p.depth() >= manyColumns
+	if p.Program.Tier < fuse.Layouts || p.Scores != nil || p.ofScores || min(p.X.Size, p.Y.Size) < fewColumns && !fewRowsOfBytes || p.depth() < Fragment {
 		return
 	}
 	switch {
