@@ -22,7 +22,13 @@ e = exp(s - s.max(axis=-1, keepdims=True))
 output("y", matmul(e / e.sum(axis=-1, keepdims=True), input("c", t, [%[1]d, n, k])))`,
 }
 
+// batchCase is one of those, or a product with one long axis.
 func batchCase(rng *rand.Rand) string {
+	if rng.IntN(3) == 0 {
+		sizes := []int{16 + rng.IntN(2), 16, 16}
+		sizes[rng.IntN(3)] = 2048 + rng.IntN(3)
+		return shaped(productIn(rng.IntN(2) == 0, rng.IntN(2) == 0), anyOf(rng, "f32", "bf16"), sizes[0], sizes[1], sizes[2])
+	}
 	return shaped(fmt.Sprintf(anyOf(rng, batches...), 8), anyOf(rng, "f32", "bf16", "f64"), 9+rng.IntN(5), 26+rng.IntN(9), 8+rng.IntN(4))
 }
 
@@ -56,6 +62,30 @@ func TestEachProductOfABatchAsksForAllMatricesOfTheNextAndNothingElse(t *testing
 					if !slices.Contains(asked, line) {
 						t.Fatalf("batch %d with %s never asks for line %d of %s", number, schedule, line, tensor)
 					}
+				}
+			}
+		}
+	}
+}
+
+func TestAProductWithOneLongAxisAsksForAllButItsFirstPiece(t *testing.T) {
+	const long, short, piece = 4096, 32, 128
+	for _, test := range []struct {
+		shape, dtype, schedule string
+		m, n, k                int
+		tensors                []string
+	}{
+		{productIn(false, false), "f32", "block_y=128,tile_y=4", long, short, short, []string{"a", "c"}},
+		{productIn(false, true), "f32", "block_x=128", short, long, short, []string{"b"}},
+		{productIn(true, false), "f32", "split_k=128", short, short, long, []string{"a", "b"}},
+		{productIn(true, false), "bf16", "split_k=64,lane_k=2", short, short, long, []string{"a", "b"}},
+	} {
+		c := compilerFor(t, parse(t, shaped(test.shape, test.dtype, test.m, test.n, test.k)), "cpu:avx512")
+		for _, tensor := range test.tensors {
+			asked, inLine := prefetched(c, "prefetch=8192,stream=off,"+test.schedule, tensor), map[string]int64{"f32": 1, "bf16": 2}[test.dtype]
+			for row := int64(piece); row < long; row++ {
+				if line := row * short / 16; !slices.ContainsFunc(asked, func(got int64) bool { return got/inLine == line/inLine }) {
+					t.Fatalf("%+v never asks for row %d of %s", test, row, tensor)
 				}
 			}
 		}

@@ -213,6 +213,7 @@ GRAPHS = {
     "matrix_chain": Workload(lambda *matrices: torch.linalg.multi_dot(matrices)),
     "median_filter": Workload(median_filter),
     "moving_average": Workload(lambda x: x.unfold(1, 200, 1).mean(-1), {"cumsum": moving_average_by_sums}),
+    "narrow_gradient": Workload(lambda dy, x: dy.T @ x),
     "normal_equations": Workload(lambda a, x: a.T @ (a @ x)),
     "normed_linear": Workload(lambda x, gain, w: F.linear(F.rms_norm(x, gain.shape, gain, 1e-6), w)),
     "one_hot_gradient": Workload(lambda ids, grad: grad.new_zeros(2000, grad.shape[1]).index_add_(0, ids, grad)),

@@ -66,7 +66,7 @@ const (
 	// dot products for more rows or beside a codebook, and no prefetch for the scale of a group of terms.
 	Mixed
 	// Words has, for a few rows on a CPU, words, short dot products, any layout, stored rows and a prefetch of the matrix;
-	// the scores of a few queries as dot products, a prefetch of the next product in a batch, and means and variances in one reading.
+	// the scores of a few queries as dot products, a prefetch of the next product in a batch or along one long axis, and means and variances in one reading.
 	// A GPU has a few rows of bytes on its tensor cores.
 	Words
 	Highest = Words

@@ -79,7 +79,7 @@ func (b *builder) chunksOutsideTiles(at point) stmts {
 	return b.overLead(sweep.Lead, at, func(at point, starts, ends *ir.Expr) stmts {
 		return b.unmaskedChunks(at, b.y.blockOrigin(), b.y.Steps*b.y.Step(), b.x.sweep, func(run cursor, first, last *ir.Expr) stmts {
 			first, last = ir.All(first, starts), ir.All(last, ends)
-			if slabs, _ := b.Slabs(b.config); slabs != nil && b.Scores == nil {
+			if len(b.Slabs(b.config)) > 0 && b.Scores == nil {
 				b.whileMultiplying = b.laterProduct(at, run, 0, 1)
 			}
 			return slices.Concat(b.weigh(at, nil, run, first), b.fillPanels(at, &run),

@@ -1,6 +1,9 @@
 package nest
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/schedule"
@@ -13,16 +16,33 @@ func (t *tile) prefetchRows(matrix schedule.Operand, run cursor) func(k *ir.Expr
 	return t.inOrder(t.at, fuse.Loads(matrix.Value), rows, along, zero, 1).within(t.cols.step, t.x.Steps, run.Steps)
 }
 
-// laterProduct asks for the matrices of a later product of the batch. The loops that it paces do one of so many parts of their run's work.
+// laterProduct asks for the slabs of a later product of the series. The loops that it paces do one of so many parts of their run's work.
 func (b *builder) laterProduct(at point, run cursor, part, parts int64) pacer {
-	slabs, ahead := b.Slabs(b.config)
-	batch, whole := b.Batch[len(b.Batch)-1], func(axis fuse.Axis) side { return side{axis: axis, origin: zero, capacity: axis.Size} }
-	at = at.with(batch, plus(at[batch.Var.Ref()], ir.Int(ahead)))
-	runs, across := (b.K().Size+run.Steps-1)/run.Steps, b.x.Blocks(b.X.Size)
-	number := horner(horner(horner(b.y.block, across, b.x.block), runs, run.block), parts, ir.Int(part))
+	// A task's pieces are numbered in this order. Those that come after the Series share a product, and the others have their own.
+	if b.Scores == nil && b.config[schedule.LaneK] > 1 { // slabs count terms, not words
+		run.axis, run.Steps = b.Terms, run.Steps*b.config[schedule.LaneK]
+	}
+	pieces := []cursor{b.y, b.x, run}
+	sides, number, count := map[*ir.Var]side{}, zero, int64(1)
+	shared := !slices.ContainsFunc(pieces, func(c cursor) bool { return c.axis == b.Series })
+	if shared {
+		at = at.with(b.Series, plus(at[b.Series.Var.Ref()], ir.Int(b.SlabsAhead(b.config, 1))))
+	}
+	for _, c := range pieces {
+		own := side{axis: c.axis, origin: c.blockOrigin(), capacity: min(c.Steps*c.Step(), c.axis.Size)}
+		switch {
+		case shared:
+			number, count = horner(number, c.Blocks(c.axis.Size), c.block), count*c.Blocks(c.axis.Size)
+			continue
+		case c.axis == b.Series:
+			own.origin, shared = plus(own.origin, ir.Int(b.SlabsAhead(b.config, own.capacity))), true
+		}
+		sides[c.axis.Var] = own
+	}
+	along := func(axis fuse.Axis) side { return cmp.Or(sides[axis.Var], side{axis: axis, origin: zero, capacity: axis.Size}) }
 	return func(step *ir.Expr, steps int64) (body stmts) {
-		for _, s := range slabs {
-			ask := b.inOrder(at, []*ir.Expr{s.Access}, whole(s.Rows), whole(s.Along), number, b.y.Blocks(b.Y.Size)*across*runs*parts)
+		for _, s := range b.Slabs(b.config) {
+			ask := b.inOrder(at, []*ir.Expr{s.Access}, along(s.Rows), along(s.Along), horner(number, parts, ir.Int(part)), count*parts)
 			body = append(body, ask(step, steps)...)
 		}
 		return body

@@ -49,7 +49,7 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 		phases = slices.Insert(phases, 0, b.replacing(weight, fuse.Replacing(scores.sweeps[0].Reductions[0].Result, weight.Load())(score)))
 	}
 
-	if slabs, _ := b.Slabs(b.config); slabs != nil {
+	if len(b.Slabs(b.config)) > 0 {
 		scores.whileMultiplying, b.whileMultiplying = b.laterProduct(at, run, 0, 2), b.laterProduct(at, run, 1, 2)
 	} else if b.config[schedule.Prefetch] != 0 {
 		b.paceKeys(scores, at, run)

@@ -74,7 +74,9 @@ type Plan struct {
 	idleShare float64 // of the terms, that are masked but computed all the same
 	traffic   []access
 
-	slabs []Slab
+	slabs  []Slab
+	Series fuse.Axis // that they follow each other along
+	Terms  fuse.Axis // is K, before any packing in words
 
 	slides, loadSlides []Slide // of computed values, and of single loads
 
