@@ -146,3 +146,12 @@ y, total = attend(x, x, 0)
 		checkSamples(t, g, 1, verify.Options{})
 	}
 }
+
+func TestShortRunsOfScoresHaveTheirRowsWeighedTogether(t *testing.T) {
+	for keys, want := range map[int]bool{49: true, 1024: false} {
+		c := compilerFor(t, parse(t, shaped(attentionEnding("score", runningEndings[0]), "f32", 300, keys, 32)), "cpu:avx512")
+		if got := strings.Contains(must(c.Explain(nil, "loops")), "private greatest: f32[16, 1]"); got != want {
+			t.Errorf("with %d keys, 16 rows have their maxima in one vector: %v", keys, got)
+		}
+	}
+}

@@ -121,7 +121,7 @@ func (b *builder) steps(at point) stmts {
 		b.allocateRunning()
 	}
 	if !b.GPU && b.Chunk(b.config) > 0 {
-		return b.chunksOutsideTiles(at)
+		return append(b.clearTops(), b.chunksOutsideTiles(at)...)
 	}
 	if b.Overlaps(b.config) {
 		return b.overlapped(at)

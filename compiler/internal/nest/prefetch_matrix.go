@@ -39,7 +39,9 @@ func (b *builder) laterProduct(at point, run cursor, part, parts int64) pacer {
 		}
 		sides[c.axis.Var] = own
 	}
-	along := func(axis fuse.Axis) side { return cmp.Or(sides[axis.Var], side{axis: axis, origin: zero, capacity: axis.Size}) }
+	along := func(axis fuse.Axis) side {
+		return cmp.Or(sides[axis.Var], side{axis: axis, origin: zero, capacity: axis.Size})
+	}
 	return func(step *ir.Expr, steps int64) (body stmts) {
 		for _, s := range b.Slabs(b.config) {
 			ask := b.inOrder(at, []*ir.Expr{s.Access}, along(s.Rows), along(s.Along), horner(number, parts, ir.Int(part)), count*parts)

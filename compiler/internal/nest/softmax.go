@@ -16,7 +16,8 @@ type running struct{ top, total, shrink *ir.Buffer }
 func (b *builder) allocateRunning() {
 	rows := b.y.Step()
 	if !b.GPU {
-		rows *= b.y.Steps
+		together := b.RowsWeighedTogether(b.config)
+		rows = (rows*b.y.Steps + together - 1) / together * together
 	}
 	allocate := func(name string) *ir.Buffer {
 		buffer := ir.NewBuffer(name, b.Kernel.Weight().Type.Elem, ir.Shared, ir.Int(rows))
@@ -55,19 +56,7 @@ func (b *builder) weigh(at point, rows *span, run cursor, first *ir.Expr) stmts 
 		b.paceKeys(scores, at, run)
 	}
 
-	plain := b.config
-	plain[schedule.Stream], plain[schedule.Prefetch] = 0, 0
-	sweeps := b.inside(b.RowsPlan(phases...), plain, rows, run)
-	if b.x.thread != zero {
-		sweeps.sharers = []*ir.Var{b.x.thread.Var}
-	}
-	if !b.GPU {
-		sweeps.y.Steps, sweeps.y.Tile = b.y.Steps*b.y.Tile, 1
-		// Random numbers come cheapest eight vectors at a time.
-		for draws := fuse.Draws(b.Kernel.Softmax.Thinned); draws && sweeps.x.Steps%2 == 0 && sweeps.x.Tile < 8; {
-			sweeps.x.Steps, sweeps.x.Tile = sweeps.x.Steps/2, sweeps.x.Tile*2
-		}
-	}
+	sweeps := b.rowSweeps(at, phases, rows, run)
 	if endOf, step := b.maskedFrom(at), sweeps.x.Step(); endOf != nil {
 		scores.endOf, sweeps.endOf = endOf, endOf
 		if step > scores.x.Step() { // the sweeps must find scores all through their last step

@@ -53,7 +53,7 @@ func (p *Plan) gainsByTurning(few, many, k fuse.Axis) bool {
 		return false
 	}
 	w, _, inWords := p.loadedWords()
-	inWords = inWords && w.shift == 0 && p.vectorFillsLine() // a shift would take an instruction for each product
+	inWords = inWords && w.shift == 0 && p.vectorFillsLine()                               // a shift would take an instruction for each product
 	if w.dot == ir.DotBF16 && 4*few.Size <= 3*p.lanes && many.Size*k.Size < beyondCaches { // a panel is as fast, and faster without words
 		return false
 	}

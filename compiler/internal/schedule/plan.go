@@ -66,6 +66,7 @@ type Plan struct {
 
 	unflat *Plan // what a flat one stands for
 
+	ofWeights bool  // it sweeps the rows of those scores
 	ofScores  bool  // it is another plan's Scores
 	plainDots bool  // its terms are products of two loads, which may be widened
 	turned    bool  // a contraction whose few rows take the lanes

@@ -15,6 +15,9 @@ func (p *Plan) hasShortRows() bool {
 // FinishesRowsTogether reports whether such a tile is so tall that its rows' results make a vector.
 func (p *Plan) FinishesRowsTogether(c Config) bool {
 	rows := c[TileY]
+	if p.ofWeights {
+		return !p.GPU && rows > 1
+	}
 	tall := rows >= min(p.lanes, 8) && p.hasShortRows() || rows >= togetherDots && p.foldsDotsTogether()
 	return tall && rows == ceilPower(rows) && rows <= c[Vector] && c[Bands] == 0
 }

@@ -91,9 +91,20 @@ func (p *Plan) scoresRules() []Rule {
 
 // RowsPlan is the plan for phases that sweep the rows of the scores.
 func (p *Plan) RowsPlan(phases ...*fuse.Phase) *Plan {
-	rows := &Plan{Machine: p.Machine, Program: p.Program, Kernel: &fuse.Kernel{Phases: phases}, Along: true, X: p.K(), Y: p.Y}
+	rows := &Plan{Machine: p.Machine, Program: p.Program, Kernel: &fuse.Kernel{Phases: phases}, Along: true, X: p.K(), Y: p.Y, ofWeights: true}
 	for _, phase := range phases {
 		rows.Sweeps = append(rows.Sweeps, rows.sweep(phase))
+	}
+	return rows
+}
+
+// RowsWeighedTogether is how many rows of scores a CPU sweeps at once. Folding a short row's lanes and updating its state would be much of the work.
+func (p *Plan) RowsWeighedTogether(c Config) int64 {
+	const fewest, longestRun = 4, 256
+	y := p.TilingY(c)
+	rows := min(c[Vector], ceilPower(min(y.Steps*y.Step(), p.Y.Size)))
+	if p.GPU || p.Scores == nil || p.Program.Tier < fuse.Words || rows < fewest || p.Chunk(c) > longestRun || p.Kernel.Softmax.Top == nil || fuse.Draws(p.Kernel.Softmax.Thinned) {
+		return 1
 	}
 	return rows
 }
