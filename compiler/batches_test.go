@@ -109,3 +109,33 @@ func TestABatchOfEmptySumsLowers(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+const paddedConvolution = `x, w = pad(input("x", t, [8, k, n, n]), [(0, 0), (0, 0), (1, 1), (1, 1)]), input("w", t, [m, k, 3, 3])
+output("y", compute([8, m, n, n], lambda b, f, i, j: reduce_sum([k, 3, 3], lambda c, r, s: x[b, c, i + r, j + s] * w[f, c, r, s])))`
+
+func TestAFewFiltersReadTheirImageAsItLiesUnlessItIsWidened(t *testing.T) {
+	for _, test := range []struct {
+		dtype   string
+		filters int
+		packs   bool
+	}{{"f32", 32, false}, {"f32", 33, true}, {"f16", 16, true}} {
+		c := compilerFor(t, parse(t, shaped(paddedConvolution, test.dtype, test.filters, 56, 16)), "cpu:avx512")
+		if got := must(c.Explain(nil, "transforms")); strings.Contains(got, `elements of "x"`) != test.packs {
+			t.Errorf("%+v gives\n%s", test, got)
+		}
+	}
+}
+
+func TestAConvolutionAsksOnceForEachLineOfItsNextImage(t *testing.T) {
+	const side, channels = 32, 8
+	const image = channels * side * side / 16
+	asked := prefetched(compilerFor(t, parse(t, shaped(paddedConvolution, "f32", 12, side, channels)), "cpu:avx512"), "prefetch=8192", "x")
+	if len(asked) > 2*8*image {
+		t.Errorf("asks %d times for %d lines", len(asked), 8*image)
+	}
+	for line := int64(image + 3); line < 8*image; line++ { // the last tap starts a row and a pixel in
+		if !slices.Contains(asked, line) {
+			t.Fatalf("never asks for line %d", line)
+		}
+	}
+}

@@ -22,6 +22,9 @@ func (b *builder) laterProduct(at point, run cursor, part, parts int64) pacer {
 	if b.Scores == nil && b.config[schedule.LaneK] > 1 { // slabs count terms, not words
 		run.axis, run.Steps = b.Terms, run.Steps*b.config[schedule.LaneK]
 	}
+	for _, tap := range b.sweeps[0].Trail { // the last reaches furthest
+		at = at.with(tap, ir.Int(tap.Size-1))
+	}
 	pieces := []cursor{b.y, b.x, run}
 	sides, number, count := map[*ir.Var]side{}, zero, int64(1)
 	shared := !slices.ContainsFunc(pieces, func(c cursor) bool { return c.axis == b.Series })

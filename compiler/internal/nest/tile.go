@@ -97,9 +97,17 @@ func (t *tile) cells(number int, at point, cols span, k, valid *ir.Expr, body fu
 	}
 	asked := append(t.prefetch(number, at, cols), t.prefetchPlain(number, at, cols)...)
 	if t.ahead != nil && number == 0 {
-		asked = t.ahead(k)
+		asked = when(t.atFirstTap(at), t.ahead(k))
 	}
 	return append(asked, t.eachCell(at, cols, k, valid, body)...)
+}
+
+func (t *tile) atFirstTap(at point) *ir.Expr {
+	first := ir.True
+	for _, tap := range t.sweeps[0].Trail {
+		first = ir.All(first, equal(at[tap.Var.Ref()], zero))
+	}
+	return first
 }
 
 func (t *tile) eachCell(at point, cols span, k, valid *ir.Expr, body func(cell) stmts) stmts {

@@ -20,7 +20,7 @@ type Slab struct {
 // findSlabs lists them, with the axis that they follow each other along.
 func (p *Plan) findSlabs() {
 	const fewest, fewestTerms, mostIfShort, leastIfLong = 8, 16, 256, 2048
-	if p.GPU || p.Program.Tier < fuse.Words || !p.Contraction || len(p.Sweeps[0].Inner) != 1 {
+	if p.GPU || p.Program.Tier < fuse.Words || !p.Contraction || len(p.Sweeps[0].Lead) > 0 || p.Scores != nil && len(p.Scores.Sweeps[0].Inner) > 1 {
 		return
 	}
 	if fuse.Points(p.Batch) >= fewest {
@@ -30,7 +30,7 @@ func (p *Plan) findSlabs() {
 	}
 	axes := []fuse.Axis{p.X, p.Y, p.K()}
 	long := slices.DeleteFunc(axes, func(a fuse.Axis) bool { return a.Size <= mostIfShort })
-	if p.slabs = nil; p.Scores == nil && len(long) == 1 && long[0].Size >= leastIfLong && p.K().Size >= fewestTerms && p.X.Size*p.Y.Size >= mostIfShort {
+	if p.slabs = nil; p.Scores == nil && len(long) == 1 && long[0].Size >= leastIfLong && p.depth() >= fewestTerms && p.X.Size*p.Y.Size >= mostIfShort {
 		p.follow(long[0])
 	}
 }
@@ -114,7 +114,7 @@ func (p *Plan) shortenPieces(c *Config) {
 	}
 	switch places := ceilPower(room / loaded); p.Series {
 	case p.Terms:
-		c[SplitK] = max(places, 128) / c[LaneK]
+		c[SplitK] = max(max(places, 128)/c[LaneK]/fuse.Points(p.Sweeps[0].Trail), 1)
 	case p.Y:
 		c[BlockY] = min(c[BlockY], max(3*places/2, 16*tileRows))
 	case p.X:

@@ -61,6 +61,7 @@ func (p *Plan) preferCPUProduct(c *Config) {
 		p.preferTurned(c)
 	}
 	p.preferUnpacked(c)
+	p.preferUnpackedImage(c)
 	if p.Scores != nil {
 		c[BlockY], c[SplitK], c[Unroll] = 256, 512, 4
 		if p.UnmaskedShare() < 0.4 { // a narrow window fills little of a large block

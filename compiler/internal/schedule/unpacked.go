@@ -90,3 +90,19 @@ func (p *Plan) gainsUnpacked(matrix Operand) bool {
 	return p.Y.Size >= fewestRows && p.Y.Size <= most && p.X.Size >= wideRow && p.mayReadWideOperand() && p.wideOperandIsCheap() &&
 		(!p.skinny() || p.X.Size*p.depth() >= near || p.batchIsBeyondCaches(p.X.Size*p.depth()))
 }
+
+// preferUnpackedImage reads a channels-first image as it lies, with masks for its padding, if so few filters would not repay packing it for each tap.
+func (p *Plan) preferUnpackedImage(c *Config) {
+	const mostFilters, fewestTerms, longestRun = 32, 16, 64
+	sweep := p.Sweeps[0]
+	if p.Program.Tier < fuse.Words || p.otherCore || c[LaneK] > 1 || len(sweep.Lead) > 0 || len(sweep.Trail) == 0 || !p.wideOperandLiesAlongX() {
+		return
+	}
+	manyMasks := fuse.Points(sweep.Trail) > UnrolledTrail && p.Y.Size > 8 // each tile of filters works them out again
+	costly := func(o Operand) bool {
+		return o.AlongX && (o.Source == nil || o.Guarded() && (manyMasks || o.Source.Buffer.Elem != o.Value.Type.Elem))
+	}
+	if p.Y.Size <= mostFilters && (p.depth() >= fewestTerms || p.Y.Size <= 2*tileRows) && !slices.ContainsFunc(p.Operands, costly) {
+		c[StageX], c[XOuter], c[BlockX], c[SplitK] = 0, 1, 4*c[ThreadX], longestRun
+	}
+}
