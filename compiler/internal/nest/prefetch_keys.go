@@ -21,10 +21,10 @@ func (b *builder) paceKeys(scores *builder, at point, run cursor) {
 	keys, values := b.KeyRows()
 	this := side{axis: run.axis, origin: horner(run.block, run.Steps, zero), capacity: run.Steps}
 	next := this
-	if next.origin = plus(this.origin, ir.Int(run.Steps)); b.config[schedule.DotScores] != 0 { // past the last key come those of the next head
-		next.origin = tidy(ir.Apply(ir.Min, next.origin, run.axis.Extent))
-	}
-	if b.config[schedule.DotScores] != 0 { // each product asks for the other's operand, as one long run comes faster than two
+	next.origin = plus(this.origin, ir.Int(run.Steps))
+	if b.config[schedule.DotScores] != 0 {
+		next.origin = tidy(ir.Apply(ir.Min, next.origin, run.axis.Extent)) // past the last key come those of the next head
+		// Each product asks for the other's operand, as one long run comes faster than two.
 		scores.whileMultiplying, b.whileMultiplying = b.askForRows(values, at, this, 0, 4), b.askForRows(keys, at, next, 0, 4)
 		return
 	}

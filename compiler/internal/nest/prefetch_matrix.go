@@ -18,13 +18,13 @@ func (t *tile) prefetchRows(matrix schedule.Operand, run cursor) func(k *ir.Expr
 
 // laterProduct asks for the slabs of a later product of the series. The loops that it paces do one of so many parts of their run's work.
 func (b *builder) laterProduct(at point, run cursor, part, parts int64) pacer {
-	// A task's pieces are numbered in this order. Those that come after the Series share a product, and the others have their own.
 	if b.Scores == nil && b.config[schedule.LaneK] > 1 { // slabs count terms, not words
 		run.axis, run.Steps = b.Terms, run.Steps*b.config[schedule.LaneK]
 	}
 	for _, tap := range b.sweeps[0].Trail { // the last reaches furthest
 		at = at.with(tap, ir.Int(tap.Size-1))
 	}
+	// Pieces follow each other in this order. Those inside the Series share the asking, and those outside it ask for their own part of a slab.
 	pieces := []cursor{b.y, b.x, run}
 	sides, number, count := map[*ir.Var]side{}, zero, int64(1)
 	shared := !slices.ContainsFunc(pieces, func(c cursor) bool { return c.axis == b.Series })

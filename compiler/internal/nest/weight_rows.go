@@ -9,9 +9,7 @@ import (
 // rowSweeps is the builder of the phases that sweep a run's rows of scores.
 func (b *builder) rowSweeps(at point, phases []*fuse.Phase, rows *span, run cursor) *builder {
 	plain := b.config
-	if plain[schedule.Stream], plain[schedule.Prefetch] = 0, 0; !b.GPU {
-		plain[schedule.TileY] = 1
-	}
+	plain[schedule.Stream], plain[schedule.Prefetch] = 0, 0
 	if together := b.RowsWeighedTogether(b.config); together > 1 && b.maskedFrom(at) == nil {
 		// Their tiles do not line up with the task's, so they count the rows from its first.
 		own := side{axis: b.Y, origin: b.y.blockOrigin(), capacity: b.y.Steps * b.y.Step()}
@@ -30,7 +28,7 @@ func (b *builder) rowSweeps(at point, phases []*fuse.Phase, rows *span, run curs
 		sweeps.sharers = []*ir.Var{b.x.thread.Var}
 	}
 	if !b.GPU {
-		sweeps.y.Steps, sweeps.y.Tile = b.y.Steps*b.y.Tile, 1
+		sweeps.y.Steps, sweeps.y.Tile, sweeps.config[schedule.TileY] = b.y.Steps*b.y.Tile, 1, 1
 		// Random numbers come cheapest eight vectors at a time.
 		for draws := fuse.Draws(b.Kernel.Softmax.Thinned); draws && sweeps.x.Steps%2 == 0 && sweeps.x.Tile < 8; {
 			sweeps.x.Steps, sweeps.x.Tile = sweeps.x.Steps/2, sweeps.x.Tile*2
