@@ -119,20 +119,45 @@ func TestAnInfiniteValuePastTheLengthSpoilsItsColumnInDecoding(t *testing.T) {
 	}
 }
 
+const plainScores = "matmul(q, keys.transpose(0, 2, 1))"
+
+func TestScoresSummedInAnotherTypeThanTheirWeightsAgreeWithTheReference(t *testing.T) {
+	t.Parallel()
+	for _, types := range [][2]string{{"i32", "f32"}, {"f32", "f64"}, {"f64", "f32"}} {
+		product := fmt.Sprintf("matmul((q * 4).astype(%[1]s), (keys * 4).astype(%[1]s).transpose(0, 2, 1)).astype(t)", types[0])
+		g := parse(t, shaped(strings.Replace(decoding(caches[0], "score / 64"), plainScores, product, 1), types[1], 4, 40, 32))
+		if err := agrees(compilerFor(t, g, "cpu:avx512"), nil, probes(t, g, verify.Options{})[:1]); err != nil {
+			t.Errorf("%v: %v", types, err)
+		}
+	}
+}
+
+func TestManyHeadsKeepThePrefetchOfKeysThatIsNotTheirOwn(t *testing.T) {
+	paged := strings.ReplaceAll(strings.ReplaceAll(decoding(pagedCache, "score"), "[2,", "[8,"), "[5, 4, k]", "[4096, 4, k]")
+	shared := strings.ReplaceAll(decoding(`cache = lambda name: input(name, t, [8, n, k], strides=[0, k, 1])`, "score"), "[2,", "[8,")
+	for _, source := range []string{paged, shared} {
+		c := compilerFor(t, parse(t, shaped(source, "f32", 24, 8192, 16)), "cpu:avx512")
+		if loops := must(c.Explain(parseSchedule("dot_scores=off"), "loops")); !strings.Contains(loops, "prefetch far keys[") {
+			t.Errorf("the keys are not prefetched in\n%s", source)
+		}
+	}
+}
+
 func TestDotProductsOfScoresServeAnyDepthAndNumberOfKeys(t *testing.T) {
 	t.Parallel()
 	o := options("cpu:avx512")
 	o.Symbolic = true
-	g := parse(t, shaped(decoding(pagedCache, "score * 0.01"), "f32", 4, 4096, 64))
-	c := must(New(g, o))
-	for _, sizes := range []map[string]int64{{"m": 5, "n": 3, "k": 150}, {"m": 1, "n": 131, "k": 1}} {
-		for _, probe := range probes(t, must(g.Resize(sizes)), verify.Options{})[:1] {
+	for _, product := range []string{plainScores, "compute([2, m, n], lambda h, i, j: reduce_max([k], lambda c: q[h, i, c] * keys[h, j, c]))"} {
+		g := parse(t, shaped(strings.Replace(decoding(pagedCache, "score * 0.25"), plainScores, product, 1), "f32", 4, 4096, 64))
+		c := must(New(g, o))
+		for _, sizes := range []map[string]int64{{"m": 5, "n": 3, "k": 150}, {"m": 1, "n": 131, "k": 1}} {
+			probe := probes(t, must(g.Resize(sizes)), verify.Options{})[0]
 			outputs, err := c.SimulateAt(sizes, parseSchedule("dot_scores=on,prefetch=8192"), probe.Inputs, 0, 0)
 			if err == nil {
 				_, err = probe.Check(outputs)
 			}
 			if err != nil {
-				t.Errorf("%v: %v", sizes, err)
+				t.Errorf("%s at %v: %v", product, sizes, err)
 			}
 		}
 	}

@@ -52,9 +52,9 @@ func (t *tile) dotSlots() span {
 	return slots
 }
 
-// foldDots folds those vectors, as many at once as one has lanes, and stores each row's results side by side. After the first run of the depth, it adds them.
+// foldDots folds those vectors, as many at once as one has lanes, and stores each row's results side by side. Later runs of the depth are folded into those.
 func (t *tile) foldDots(sums *ir.Buffer, to ir.Access, first *ir.Expr) (body stmts) {
-	slots := t.dotSlots()
+	slots, reduction := t.dotSlots(), t.sweeps[0].Reductions[0]
 	for done := int64(0); done < t.rows.Tile; {
 		rows := min(int64(1)<<(bits.Len64(uint64(t.rows.Tile-done))-1), slots.Lanes/slots.Tile)
 		var vectors []*ir.Expr
@@ -62,12 +62,12 @@ func (t *tile) foldDots(sums *ir.Buffer, to ir.Access, first *ir.Expr) (body stm
 			vectors = append(vectors, slots.vector(sums, ir.Int(done+i/slots.Tile), i%slots.Tile).Load())
 		}
 		var folded *ir.Expr
-		body, folded = foldTogether(body, t.sweeps[0].Reductions[0].Folding(false), vectors)
+		body, folded = foldTogether(body, reduction.Folding(false), vectors)
 		for i := range rows {
 			place := to.Buffer.At(t.at.with(t.Y, t.rows.at(ir.Int(done+i), zero).index).with(t.X, t.cols.origin).spell(to.Index[0]))
 			place.Lanes = int(slots.Tile)
 			own := spacedLanes(folded, i*slots.Tile, slots.Tile, int64(len(vectors)))
-			body = append(body, choose(first, stmts{store(place, own)}, stmts{fold(ir.Add, place, own)})...)
+			body = append(body, choose(first, stmts{store(place, own)}, stmts{fold(reduction.Fold, place, own)})...)
 		}
 		done += rows
 	}

@@ -24,7 +24,7 @@ func (p *Plan) findSlabs() {
 		return
 	}
 	if fuse.Points(p.Batch) >= fewest {
-		if p.follow(p.Batch[len(p.Batch)-1]); p.slabBytes() <= panelBytes {
+		if others := p.follow(p.Batch[len(p.Batch)-1]); p.slabBytes()+others <= panelBytes {
 			return
 		}
 	}
@@ -35,7 +35,8 @@ func (p *Plan) findSlabs() {
 	}
 }
 
-func (p *Plan) follow(series fuse.Axis) {
+// follow finds the slabs along an axis. It gives the bytes of the other matrices that may have a prefetch of their own, which this one would replace.
+func (p *Plan) follow(series fuse.Axis) (others int64) {
 	traffic, axes := p.traffic, []fuse.Axis{p.X, p.Y, p.K()}
 	if p.Scores != nil {
 		traffic, axes = slices.Concat(traffic, p.Scores.traffic), append(axes, p.Scores.Sweeps[0].Inner...)
@@ -45,17 +46,24 @@ func (p *Plan) follow(series fuse.Axis) {
 	for _, a := range traffic {
 		own := fuse.UsedBy(a.load.Args[0], axes)
 		along := slices.IndexFunc(own, func(axis fuse.Axis) bool { return a.strides[axis.Var] == 1 })
-		if len(own) != 2 || along < 0 || a.load.Args[0].ReadsMemory() || !a.load.Args[0].Uses(series.Var) {
+		if len(own) != 2 || along < 0 {
 			continue
 		}
 		slab := Slab{a.load, own[1-along], own[along], a.store}
-		if !slices.ContainsFunc(p.slabs, func(s Slab) bool { return s.Access.Buffer == a.load.Buffer && p.bytesOf(s) == p.bytesOf(slab) }) {
+		switch gathered := a.load.Args[0].ReadsMemory(); {
+		case gathered && p.hasKeyRows():
+			others += 2 * panelBytes // pages are asked for run by run, however few
+		case gathered:
+		case !a.load.Args[0].Uses(series.Var):
+			others += p.bytesOf(slab)
+		case !slices.ContainsFunc(p.slabs, func(s Slab) bool { return s.Access.Buffer == a.load.Buffer && p.bytesOf(s) == p.bytesOf(slab) }):
 			p.slabs = append(p.slabs, slab)
 		}
 	}
 	if len(p.slabs) > 2*maxCopies || fuse.Points(axes) == 0 {
 		p.slabs = nil
 	}
+	return others
 }
 
 // bytesOf is the size of a slab for one place along the Series.

@@ -56,9 +56,9 @@ func (p *Plan) rowsAlong(operands []Operand, axis fuse.Axis) (rows []KeyRow) {
 	return rows
 }
 
-// mayDotScores reports whether the lanes can run along the depth of the scores, as the keys lie.
+// mayDotScores reports whether the lanes can run along the depth of the scores, as the keys lie. Their sums wait among the weights, and so must have that type.
 func (p *Plan) mayDotScores() bool {
-	if p.Program.Tier < fuse.Words || !p.hasFewQueries() || len(p.Scores.Sweeps[0].Inner) != 1 {
+	if p.Program.Tier < fuse.Words || !p.hasFewQueries() || len(p.Scores.Sweeps[0].Inner) != 1 || p.Scores.SumType() != p.Kernel.Weight().Type.Elem {
 		return false
 	}
 	across := func(a access) bool { return a.strides[p.K().Var] != 0 && a.strides[p.Scores.K().Var] > 1 }
