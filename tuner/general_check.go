@@ -17,7 +17,7 @@ import (
 )
 
 // probesOf gives a graph at the sizes that its general kernel is tried at: small and
-// awkward ones, the least ones, and each size in turn large, if it can be past its tuned value, while the others are least.
+// awkward ones, the least ones, and each size in turn large, if it can be past its tuned value, while the others are tiny.
 func probesOf(g *graph.Graph, domain *bundle.Domain) []*graph.Graph {
 	change := func(from *graph.Graph, name string, values ...int64) (*graph.Graph, bool) {
 		sizes := sizesOf(from)
@@ -44,10 +44,15 @@ func probesOf(g *graph.Graph, domain *bundle.Domain) []*graph.Graph {
 	}
 	small := shrink(g, awkwardSizes, smallWork)
 	least := shrink(small, []int64{1, 2, 3, 5, 7}, 0)
+	pairs := shrink(small, []int64{2, 3, 5, 7}, 0) // a softmax or a norm over one element hides whatever feeds it
 	probes := []*graph.Graph{small, least}
 	for _, name := range domain.Free() {
 		for _, size := range slices.Concat([]int64{max(2*sizesOf(g)[name]+3, 1031)}, awkwardSizes) {
-			if long, changed := change(least, name, size); changed && steps(long) <= smallWork {
+			long, changed := change(pairs, name, size)
+			if !changed || steps(long) > smallWork {
+				long, changed = change(least, name, size)
+			}
+			if changed && steps(long) <= smallWork {
 				probes = append(probes, long)
 				break
 			}
