@@ -103,6 +103,19 @@ func TestABatchPrefetchesByDefaultOnlyBeyondTheCaches(t *testing.T) {
 	}
 }
 
+func TestRowsOfABatchThatWouldEvictEachOtherArePackedSoonerWithoutAVX512(t *testing.T) {
+	for _, test := range []struct {
+		target string
+		n      int
+		packs  bool
+	}{{"cpu:avx2", 256, false}, {"cpu:avx2", 512, true}, {"cpu:avx512", 512, false}, {"cpu:avx512", 768, true}} {
+		c := compilerFor(t, parse(t, shaped(fmt.Sprintf(batches[0], 16), "f32", 64, test.n, 64)), test.target)
+		if got := c.Default(); got["stage_x"].Bool() != test.packs {
+			t.Errorf("%+v gives %s", test, got)
+		}
+	}
+}
+
 func TestABatchOfEmptySumsLowers(t *testing.T) {
 	g := parse(t, shaped(fmt.Sprintf(batches[0], 4096), "f32", 32, 32, 0))
 	if _, err := compilerFor(t, g, "cpu:avx512").Lower(nil); err != nil {

@@ -132,10 +132,14 @@ func (p *Plan) shortenPieces(c *Config) {
 
 // repaysPanel reports whether a small matrix along X would be widened for many rows, or has rows that evict each other or take masked loads.
 func (p *Plan) repaysPanel(o Operand) bool {
-	const fewRows, widestPitch = 32, 2048
+	const fewRows, aliasing = 32, 1024
+	widestPitch := int64(aliasing)
+	if p.wideCore() { // its second-level cache has room for twice as many such rows
+		widestPitch *= 2
+	}
 	aliased := func(load *ir.Expr) bool {
 		pitch := p.Program.Stride(load.Args[0], p.K().Var) * int64(load.Buffer.Elem.Bytes())
-		return pitch > widestPitch && pitch%(widestPitch/2) == 0
+		return pitch > widestPitch && pitch%aliasing == 0
 	}
 	asItLies := o.Value.Op == ir.Load && o.Value.Buffer.Elem == o.Value.Type.Elem
 	return o.AlongX && (!asItLies && p.Y.Size > fewRows || p.X.Size < p.lanes || slices.ContainsFunc(fuse.Loads(o.Value), aliased))
