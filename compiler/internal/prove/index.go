@@ -12,16 +12,22 @@ func (s *Scope) leaf(e *ir.Expr) Sum {
 			return Sum{Const: i.Min}
 		}
 		return itself
-	case ir.FloorDiv, ir.Quot:
-		quotient, _ := s.divide(s.sum(e.Args[0]), s.sum(e.Args[1]))
-		return quotient
-	case ir.Mod, ir.Rem:
-		_, remainder := s.divide(s.sum(e.Args[0]), s.sum(e.Args[1]))
-		return remainder
-	case ir.Min, ir.Max:
-		return s.extreme(e.Op, s.sum(e.Args[0]), s.sum(e.Args[1]))
+	case ir.FloorDiv, ir.Quot, ir.Mod, ir.Rem, ir.Min, ir.Max:
+		return recentSums.recall(s, e, (*Scope).divisionOrExtreme)
 	}
 	return Linear(s.simplifyNode(e))
+}
+
+func (s *Scope) divisionOrExtreme(e *ir.Expr) Sum {
+	a, b := s.sum(e.Args[0]), s.sum(e.Args[1])
+	if e.Op == ir.Min || e.Op == ir.Max {
+		return s.extreme(e.Op, a, b)
+	}
+	quotient, remainder := s.divide(a, b)
+	if e.Op == ir.Mod || e.Op == ir.Rem {
+		return remainder
+	}
+	return quotient
 }
 
 // atLeastZero is nonNegative for a sum that may name bound variables.

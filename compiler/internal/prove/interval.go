@@ -91,6 +91,16 @@ func (s *Scope) interval(sum Sum) Interval {
 }
 
 func (s *Scope) atomInterval(e *ir.Expr) Interval {
+	switch {
+	case e.Op == ir.Ref:
+		return s.freshInterval(e)
+	case s != nil && s.insideAtom:
+		s = &Scope{ranges: s.ranges, insideAtom: true} // nothing else counts, so more questions are alike
+	}
+	return recentIntervals.recall(s, e, (*Scope).freshInterval)
+}
+
+func (s *Scope) freshInterval(e *ir.Expr) Interval {
 	if i, ok := s.knownInterval(e); ok {
 		return i
 	}
