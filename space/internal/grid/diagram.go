@@ -39,6 +39,7 @@ type diagramBuilder struct {
 	steps   int
 	live    [][]int            // by depth, the assigned axes that still matter
 	shared  []map[string]int32 // by depth; nil where no two partial points can meet
+	judges  [][]Rule           // the group's decided rules, which remember their verdicts
 	pending []edge
 }
 
@@ -51,6 +52,12 @@ func (g *group) buildDiagram() *diagram {
 		steps:  diagramSteps,
 		live:   make([][]int, len(g.axes)),
 		shared: make([]map[string]int32, len(g.axes)),
+		judges: make([][]Rule, len(g.decided)),
+	}
+	for depth, rules := range g.decided {
+		for _, r := range rules {
+			b.judges[depth] = append(b.judges[depth], remembering(r, g.sizes))
+		}
 	}
 	for depth := 1; depth < len(g.axes); depth++ {
 		b.live[depth] = g.liveAxes(depth)
@@ -64,6 +71,31 @@ func (g *group) buildDiagram() *diagram {
 		return nil
 	}
 	return b.result
+}
+
+// remembering is r for one goroutine, judged once for each place on its own axes. The builder meets that again with every value of the other live axes.
+func remembering(r Rule, sizes []int) Rule {
+	const mostPlaces, holds, broken = 1 << 20, 1, 2
+	places := 1
+	for _, axis := range r.Axes {
+		if places *= sizes[axis]; places > mostPlaces {
+			return r
+		}
+	}
+	verdicts, judge := make([]byte, places), r.Holds
+	r.Holds = func(p Point) bool {
+		place := 0
+		for _, axis := range r.Axes {
+			place = place*sizes[axis] + p[axis]
+		}
+		if verdicts[place] == 0 {
+			if verdicts[place] = broken; judge(p) {
+				verdicts[place] = holds
+			}
+		}
+		return verdicts[place] == holds
+	}
+	return r
 }
 
 func (g *group) liveAxes(depth int) []int {
@@ -100,7 +132,7 @@ func (b *diagramBuilder) expand(depth int) int32 {
 			return deadEnd
 		}
 		b.point[axis] = position
-		if !b.fits(b.point, depth) {
+		if firstBroken(b.judges[depth], b.point) != nil {
 			continue
 		}
 		if to := b.node(depth + 1); to != deadEnd {
