@@ -72,50 +72,82 @@ func (c contraction) arranged() (contraction, bool) {
 
 // contract gives no table if the terms must be taken one by one after all.
 func (e *evaluation) contract(c contraction) (*table, []*axis, error) {
-	if along := c.overflowing(); along != nil {
-		return e.contractInSlabs(c, along)
-	}
-	var factors [2]*factor
-	for i, own := range [2][]*axis{c.rows, c.columns} {
-		var err error
-		if factors[i], err = e.pack(c.factors[i], slices.Concat(c.batch, own), c.sum.over); err != nil {
-			return nil, nil, err
+	along := c.overflowing()
+	if along != nil || volume(c.sum.over) > c.longestRun() {
+		for _, factor := range c.factors { // a scan would not be known again with its axis shifted
+			if err := e.extractTables(factor); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
-	if c.masked && slices.ContainsFunc(factors[1].summaries, func(s summary) bool { return !finite(s.values.total + s.bounds.total) }) {
-		return nil, nil, nil
-	}
-	integers := !c.sum.elem.IsFloat()
-	if integers && !c.fitsFloats(factors) {
-		return nil, nil, nil
+	if along != nil {
+		return e.contractInSlabs(c, along)
 	}
 	axes := slices.Concat(c.batch, c.rows, c.columns)
 	result := newTable(c.sum.elem, extents(axes))
-	result.prepare(integers)
-	whole := tensor.View[int64](result.Data)
-	a, b, rule, values := factors[0], factors[1], e.summation(c.sum), tensor.View[float64](result.Data)
+	result.prepare(!c.sum.elem.IsFloat())
+	var summaries [2][]summary
+	for _, part := range (run{c.factors, c.sum.over}).cut(c.longestRun()) {
+		var factors [2]*factor
+		for i, own := range [2][]*axis{c.rows, c.columns} {
+			var err error
+			if factors[i], err = e.pack(part.factors[i], slices.Concat(c.batch, own), part.over); err != nil {
+				return nil, nil, err
+			}
+			summaries[i] = joinSummaries(summaries[i], factors[i].summaries)
+		}
+		if !c.suits(summaries) {
+			return nil, nil, nil
+		}
+		if err := e.addDots(c, factors[0], factors[1], tensor.View[float64](result.Data)); err != nil {
+			return nil, nil, err
+		}
+	}
+	return result, axes, e.finishDots(c, summaries, result)
+}
+
+// suits reports whether dot products of such lines, in f64, are the sum as it is written.
+func (c contraction) suits(lines [2][]summary) bool {
+	if c.masked && slices.ContainsFunc(lines[1], func(s summary) bool { return !finite(s.values.total + s.bounds.total) }) {
+		return false
+	}
+	return c.sum.elem.IsFloat() || c.fitsFloats(lines)
+}
+
+func (e *evaluation) addDots(c contraction, a, b *factor, sums []float64) error {
 	m, n := int64(volume(c.rows)), int64(volume(c.columns))
 	down, across := (m+linesPerBlock-1)/linesPerBlock, (n+linesPerBlock-1)/linesPerBlock
-	block := func(number int64) {
-		batch, top, left := number/(down*across), number/across%down*linesPerBlock, number%across*linesPerBlock
+	return parallel.Each(e.ctx, int64(volume(c.batch))*down*across, func(block int64) {
+		batch, top, left := block/(down*across), block/across%down*linesPerBlock, block%across*linesPerBlock
 		bottom, right := min(top+linesPerBlock, m), min(left+linesPerBlock, n)
+		// Past the edge, the last line is taken again.
+		row := func(i int64) []float64 { return a.line(batch*m + min(i, bottom-1)) }
+		column := func(j int64) []float64 { return b.line(batch*n + min(j, right-1)) }
 		for j := left; j < right; j += 2 {
 			for i := top; i < bottom; i += 3 {
-				// Past the edge, the last line is taken again.
-				rows := [3]int64{batch*m + i, batch*m + min(i+1, bottom-1), batch*m + min(i+2, bottom-1)}
-				columns := [2]int64{batch*n + j, batch*n + min(j+1, right-1)}
-				for k, sum := range dots(a.line(rows[0]), a.line(rows[1]), a.line(rows[2]), b.line(columns[0]), b.line(columns[1])) {
-					x, y, at := &a.summaries[rows[k/2]], &b.summaries[columns[k%2]], rows[k/2]*n+columns[k%2]-batch*n
-					if integers {
-						whole[at] = tensor.Wrap(c.sum.elem, int64(sum))
-					} else {
-						values[at], result.bounds[at] = boundDot(&rule, sum, x, y)
+				for k, sum := range dots(row(i), row(i+1), row(i+2), column(j), column(j+1)) {
+					if i, j := i+int64(k/2), j+int64(k%2); i < bottom && j < right {
+						sums[(batch*m+i)*n+j] += sum
 					}
 				}
 			}
 		}
-	}
-	return result, axes, parallel.Each(e.ctx, int64(volume(c.batch))*down*across, block)
+	})
+}
+
+// finishDots gives float sums their bounds, and turns the others into integers.
+func (e *evaluation) finishDots(c contraction, lines [2][]summary, result *table) error {
+	m, n, rule := int64(volume(c.rows)), int64(volume(c.columns)), e.summation(c.sum)
+	sums, whole := tensor.View[float64](result.Data), tensor.View[int64](result.Data)
+	return parallel.Each(e.ctx, int64(len(lines[0])), func(row int64) {
+		for j := range n {
+			if at := row*n + j; c.sum.elem.IsFloat() {
+				sums[at], result.bounds[at] = boundDot(&rule, sums[at], &lines[0][row], &lines[1][row/m*n+j])
+			} else {
+				whole[at] = tensor.Wrap(c.sum.elem, int64(sums[at]))
+			}
+		}
+	})
 }
 
 // dots multiplies three lines by two, which is as many sums as stay in registers.

@@ -64,6 +64,46 @@ func TestAProductInSlabsHasTheSameValuesAndBounds(t *testing.T) {
 	}
 }
 
+func TestAProductInRunsHasTheSameValuesAndBounds(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 5))
+	for name, fill := range map[string]func(i int64) float64{
+		"normal":            func(int64) float64 { return rng.NormFloat64() },
+		"whole":             func(int64) float64 { return float64(rng.IntN(7) - 3) },
+		"whole but for one": func(i int64) float64 { return float64(rng.IntN(7)) + 0.1*float64(i/296) },
+		"a late infinity":   func(i int64) float64 { return 1 / float64(i-195) },
+		"an early NaN":      func(i int64) float64 { return math.Sqrt(float64((i-100)*(i-100) - 1)) },
+		"one huge":          func(i int64) float64 { return float64(1 + i/296<<30) },
+	} {
+		x := tensor.New(graph.F32, 3, 9, 11)
+		for i := range x.Len() {
+			x.SetFloat(i, fill(i))
+		}
+		for _, body := range []string{
+			`einsum("bik,bjk->bij", x, x)`,
+			`einsum("bik,bjk->ij", x, exp(-abs(x)))`,
+			`einsum("bik,bjk->bij", x.astype(i32), x.astype(i32))`,
+			`compute([9, 11], lambda i, j: reduce_sum([9], lambda k: where(k <= i, x[0, i, k] * x[1, k, j], 0)))`,
+		} {
+			want := evaluate(t, x, body)
+			for _, terms := range []float64{1, 4, 25} {
+				t.Run(fmt.Sprint(name, terms), func(t *testing.T) {
+					reference.RunsOf(t, terms)
+					got := evaluate(t, x, body)
+					for i := range want.Want.Len() {
+						if !alike(got.Want.Float(i), want.Want.Float(i)) || !alike(got.Tolerance(i), want.Tolerance(i)) {
+							t.Fatalf("element %d of %s is %v ± %v, want %v ± %v", i, body, got.Want.Float(i), got.Tolerance(i), want.Want.Float(i), want.Tolerance(i))
+						}
+					}
+				})
+			}
+		}
+	}
+}
+
+func alike(got, want float64) bool {
+	return got == want || math.IsNaN(got) && math.IsNaN(want) || !math.IsInf(want, 0) && math.Abs(got-want) < 1e-9*math.Abs(want)
+}
+
 func TestAnInfiniteProductIsInDoubtOnlyWhereF32MayGiveNaN(t *testing.T) {
 	const n = 4
 	x := counting(2, n, n)

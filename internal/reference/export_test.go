@@ -14,6 +14,13 @@ func PackAtMost(t *testing.T, elements float64) {
 	t.Cleanup(func() { maxPacked = usual })
 }
 
+// RunsOf makes contractions take so many terms at a time, until the test ends.
+func RunsOf(t *testing.T, terms float64) {
+	elements, shortest := runElements, shortestRun
+	runElements, shortestRun = 0, terms
+	t.Cleanup(func() { runElements, shortestRun = elements, shortest })
+}
+
 // RearrangeFrom sets the number of terms above which sums are rearranged, until the test ends.
 func RearrangeFrom(t *testing.T, terms float64) {
 	usual := mostAsWritten

@@ -44,6 +44,21 @@ func summarise(line, bounds []float64) summary {
 	return s
 }
 
+// joinSummaries makes each summary of so far that of its line with the next run of it.
+func joinSummaries(soFar, next []summary) []summary {
+	if soFar == nil {
+		return next
+	}
+	for i, o := range next {
+		s := soFar[i]
+		soFar[i] = summary{
+			values: s.values.join(o.values), bounds: s.bounds.join(o.bounds), grain: min(s.grain, o.grain), kinds: s.kinds | o.kinds,
+			largestFinite: max(s.largestFinite, o.largestFinite), mayBeZero: s.mayBeZero || o.mayBeZero,
+		}
+	}
+	return soFar
+}
+
 func (e *evaluation) pack(n *node, lines, over []*axis) (*factor, error) {
 	packed, err := e.tabulate(n, slices.Concat(lines, over))
 	if err != nil {
@@ -76,6 +91,10 @@ func normsOf(line []float64) (n norms) {
 	}
 	n.euclidean = n.largest * math.Sqrt(n.euclidean)
 	return n
+}
+
+func (n norms) join(o norms) norms {
+	return norms{n.total + o.total, math.Hypot(n.euclidean, o.euclidean), max(n.largest, o.largest)}
 }
 
 // dot is at least the dot product of the two lines' absolute values.

@@ -20,14 +20,14 @@ func asIntegerContraction(n *node) (contraction, bool) {
 }
 
 // fitsFloats reports whether float64 sums such integers exactly: none is in doubt, no product wraps, and no sum passes 2^53.
-func (c contraction) fitsFloats(factors [2]*factor) bool {
+func (c contraction) fitsFloats(factors [2][]summary) bool {
 	largest := 1.0
-	for _, f := range factors {
-		if slices.ContainsFunc(f.summaries, func(s summary) bool { return s.bounds.largest > 0 }) {
+	for _, lines := range factors {
+		if slices.ContainsFunc(lines, func(s summary) bool { return s.bounds.largest > 0 }) {
 			return false
 		}
 		own := 1.0
-		for _, s := range f.summaries {
+		for _, s := range lines {
 			own = max(own, s.values.largest)
 		}
 		largest *= own

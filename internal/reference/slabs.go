@@ -9,10 +9,18 @@ import (
 // maxPacked is the most elements in a packed factor. The windows of a large convolution have more, and taken term by term they would need minutes.
 var maxPacked = float64(1 << 26)
 
+// slabLines is enough lines of one factor to pay for packing the other again.
+const slabLines = 1 << 13
+
+func (c contraction) mostLines() float64 {
+	terms := c.longestRun()
+	return min(maxPacked/terms, max(runElements/terms, slabLines))
+}
+
 // overflowing is the axis to cut a contraction along, if a factor is too large to pack at once.
 func (c contraction) overflowing() *axis {
 	lines := c.larger()
-	if volume(lines)*volume(c.sum.over) <= maxPacked {
+	if volume(lines) <= c.mostLines() {
 		return nil
 	}
 	return lines[slices.IndexFunc(lines, func(a *axis) bool { return a.extent > 1 })]
@@ -27,15 +35,10 @@ func (c contraction) larger() []*axis {
 }
 
 func (e *evaluation) contractInSlabs(c contraction, along *axis) (*table, []*axis, error) {
-	for _, factor := range c.factors { // a scan would not be known again with its axis shifted
-		if err := e.extractTables(factor); err != nil {
-			return nil, nil, err
-		}
-	}
 	axes := slices.Concat(c.batch, c.rows, c.columns)
 	result, inner := newTable(c.sum.elem, extents(axes)), int64(volume(axes[slices.Index(axes, along)+1:]))
 	result.prepare(!c.sum.elem.IsFloat())
-	thickness := max(int64(maxPacked/volume(c.larger())/volume(c.sum.over)*float64(along.extent)), 1)
+	thickness := max(int64(c.mostLines()/volume(c.larger())*float64(along.extent)), 1)
 	for first := int64(0); first < along.extent; first += thickness {
 		part := &axis{min(thickness, along.extent-first)}
 		slab, _, err := e.contract(c.within(along, part, first))
