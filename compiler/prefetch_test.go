@@ -51,7 +51,7 @@ func prefetched(c *Compiler, schedule, tensor string) (lines []int64) {
 	return lines
 }
 
-// trace visits the prefetches and stores that one thread makes, in order and for the first lane alone.
+// trace visits the prefetches, stores and bindings of data that one thread makes, in order and for the first lane alone.
 func trace(c *Compiler, schedule string, visit func(s ir.Stmt, value func(index *ir.Expr) int64)) {
 	values := map[*ir.Var]int64{}
 	var value func(e *ir.Expr) int64
@@ -82,6 +82,8 @@ func trace(c *Compiler, schedule string, visit func(s ir.Stmt, value func(index 
 			case *ir.Let:
 				if s.Var.Type == ir.IndexType {
 					values[s.Var] = value(s.Value)
+				} else {
+					visit(s, value)
 				}
 			case *ir.For:
 				for i := int64(0); (s.Kind != ir.Vector || i == 0) && i < value(s.Extent); i++ {

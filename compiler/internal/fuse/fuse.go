@@ -69,7 +69,9 @@ const (
 	// the scores of a few queries as dot products, a prefetch of the next product in a batch or along one long axis, and means and variances in one reading.
 	// A GPU has a few rows of bytes on its tensor cores.
 	Words
-	Highest = Words
+	// Tall has, on a CPU, tall tiles for large filters.
+	Tall
+	Highest = Tall
 )
 
 // Program is a graph as kernels that run in order.

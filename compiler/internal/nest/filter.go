@@ -1,7 +1,10 @@
 package nest
 
 import (
+	"slices"
+
 	"github.com/autotune/autotune/compiler/internal/ir"
+	"github.com/autotune/autotune/compiler/internal/schedule"
 )
 
 // slidesDown reports whether the rows of the tile share a filter's input in a sweep. They must all exist, as any may be the one to load it.
@@ -14,7 +17,7 @@ func (t *tile) slideDown(at point, k element, body func(cell) stmts) stmts {
 	f := t.Filter
 	elem := f.Value.Type.Elem
 	inputs := map[int64]*ir.Buffer{}
-	out := t.prefetch(0, at.with(f.Taps, zero), t.cols)
+	out := t.prefetchWindow(at)
 	for tap := range f.Taps.Size {
 		for entry := range t.rows.Tile {
 			row, place := t.rows.at(ir.Int(entry), zero), entry*f.RowStep+tap*f.TapStep
@@ -32,4 +35,23 @@ func (t *tile) slideDown(at point, k element, body func(cell) stmts) stmts {
 		}
 	}
 	return stmts{&ir.Block{Body: out}}
+}
+
+// prefetchWindow asks ahead only at the last taps, as they are the first to come to each input.
+func (t *tile) prefetchWindow(at point) (body stmts) {
+	f, runs := t.Filter, t.Streams(t.X)
+	due := ir.True
+	for _, axis := range t.sweeps[0].Inner {
+		readsAnew := func(s schedule.Run) bool { return !slices.Contains(t.Rereading(s), axis) }
+		if axis != f.Taps && !slices.ContainsFunc(runs, readsAnew) {
+			due = ir.All(due, equal(at[axis.Var.Ref()], ir.Int(axis.Size-1)))
+		}
+	}
+	for tap := max(f.Taps.Size-f.RowStep, 0); tap < f.Taps.Size; tap++ {
+		body = append(body, t.prefetch(0, at.with(f.Taps, ir.Int(tap)), t.cols)...)
+	}
+	if len(body) == 0 {
+		return nil
+	}
+	return when(due, body)
 }

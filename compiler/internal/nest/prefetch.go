@@ -25,23 +25,24 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 	}
 	var asked []ir.Access
 	far := t.config[schedule.Near] == 0 && (distance >= schedule.FarBytes || t.Pointwise() && len(t.copies) > 0) // a whole panel would not fit the first cache
-	ask := func(load *ir.Expr, here point, bytesAhead, stride int64, woven bool) {
+	ask := func(s schedule.Run, here point, ahead *ir.Expr, pages int64) {
+		load := s.Load
 		bindings, index := here.compute(nil, load.Args[0])
 		// An index too long for one statement repays its arithmetic only in strips, which a core cannot follow by itself.
 		if len(bindings) > 0 && (t.Strip(t.config) == 0 || load.Args[0].ReadsMemory()) || t.dependsOnOtherAxes(load.Args[0], here) {
 			return
 		}
 		body = append(body, bindings...)
-		size := int64(load.Buffer.Elem.Bytes())
-		lines, pages, start := (cols.Step()*stride*size-1)/cacheLine+1, int64(1), index[0]
-		if woven {
-			pages = min(lines&-lines, mostWoven)
-			start = weave(start, prove.Linear(load.Args[0]).Const, pages, page/size)
+		size, start, offset := int64(load.Buffer.Elem.Bytes()), plus(index[0], ahead), int64(0)
+		if !t.skipsRows(s) { // or the runs between them would all come to the same lines
+			offset = prove.Linear(plus(load.Args[0], ahead)).Const
 		}
-		for line := range lines {
-			from := load.Buffer.At(plus(start, ir.Int((bytesAhead+line%pages*page+line/pages*cacheLine)/size)))
-			if !slices.ContainsFunc(asked, func(a ir.Access) bool { return sameLine(a, from) }) {
-				asked, body = append(asked, from), append(body, &ir.Prefetch{From: from, Far: far})
+		first := weave(start, offset, pages, page/size)
+		for line := range linesInStep(s, cols) {
+			inOrder := load.Buffer.At(plus(start, ir.Int(line*cacheLine/size)))
+			if !slices.ContainsFunc(asked, func(a ir.Access) bool { return sameLine(a, inOrder) }) {
+				from := load.Buffer.At(plus(first, ir.Int((line%pages*page+line/pages*cacheLine)/size)))
+				asked, body = append(asked, inOrder), append(body, &ir.Prefetch{From: from, Far: far})
 			}
 		}
 	}
@@ -54,25 +55,57 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 		here := at.with(t.Y, row.index).with(cols.axis, cols.origin)
 		for _, s := range streams {
 			if load, ahead := s.Load, t.Ahead(s, distance); ahead > 0 && !s.Gathered() {
-				ask(load, here, ahead*int64(load.Buffer.Elem.Bytes()), s.Stride, false)
+				ask(s, here, ir.Int(ahead), 1)
 			} else if !s.Gathered() {
-				ask(load, here, distance, s.Stride, t.config[schedule.Weave] != 0)
+				ask(s, here, t.onward(s, cols, distance), t.wovenPages(s, cols))
 			} else if load.Mask == nil && (!cols.partial || shortRows) {
 				later, onward := t.laterGather(t.sweeps[number], s, here, distance)
-				ask(load, later, onward, s.Stride, false)
+				ask(s, later, ir.Int(onward/int64(load.Buffer.Elem.Bytes())), 1)
 				if shortRows && t.straddlesLines(s) {
 					asked = nil // the row's end would pass for the line of its start
-					ask(load, later.with(t.X, minus(t.X.Extent, ir.Int(1))), 0, 0, false)
+					ask(schedule.Run{Load: load}, later.with(t.X, minus(t.X.Extent, ir.Int(1))), zero, 1)
 				}
 			}
 		}
 		for _, s := range t.copies {
 			for _, load := range s.Foreseen() {
-				ask(load, t.inNextPanel(at, row, cols), 0, 1, false)
+				ask(schedule.Run{Load: load, Stride: 1}, t.inNextPanel(at, row, cols), zero, 1)
 			}
 		}
 	}
 	return body
+}
+
+func linesInStep(s schedule.Run, cols span) int64 {
+	return (cols.Step()*s.Stride*int64(s.Load.Buffer.Elem.Bytes())-1)/cacheLine + 1
+}
+
+func (t *tile) wovenPages(s schedule.Run, cols span) int64 {
+	if lines := linesInStep(s, cols); t.config[schedule.Weave] != 0 {
+		return min(lines&-lines, mostWoven)
+	}
+	return 1
+}
+
+// skipsRows reports whether a run leaves rows out, as each of a strided window's does.
+func (t *tile) skipsRows(s schedule.Run) bool { return 2*s.Pitch >= 3*t.X.Size*s.Stride }
+
+// onward is the number of elements from a run's place to where it will be so many bytes later. At the end of the block's columns,
+// a run skips the other columns, and the rows that the step reads beside it.
+func (t *tile) onward(s schedule.Run, cols span, bytes int64) *ir.Expr {
+	ahead, row, toNextStep := bytes/int64(s.Load.Buffer.Elem.Bytes()), t.X.Size*s.Stride, t.rows.Tile*s.Pitch
+	along, inStrips := cols.origin, t.x.Blocks(t.X.Size) > 1
+	if inStrips {
+		along, row = horner(cols.step, t.x.Step(), zero), t.x.Steps*t.x.Step()*s.Stride
+	}
+	leadsAnyway := !inStrips && (ahead >= toNextStep || t.wovenPages(s, cols) > 1 && !t.skipsRows(s))
+	switch {
+	case !t.ReadsRowByRow(t.config, s) || cols.axis != t.X || 2*toNextStep < 3*row || leadsAnyway:
+		return ir.Int(ahead)
+	case ahead >= row:
+		return ir.Int(max(ahead/(row*t.rows.Tile), 1) * toNextStep)
+	}
+	return plus(ir.Int(ahead), tidy(ir.Apply(ir.Select, less(along, ir.Int((row-ahead)/s.Stride)), zero, ir.Int(toNextStep-row))))
 }
 
 // goesThroughFloats reports whether index is rounded from a position along axis, as in a resize. Working that out again costs more than a prefetch saves.
@@ -81,7 +114,7 @@ func goesThroughFloats(index *ir.Expr, axis fuse.Axis) bool {
 }
 
 // weave gives an index that crosses one page while index crosses a group of them, and then skips to the next group. It is never
-// behind index. A load's own offset has no say in where groups start, so that its neighbours ask for the same lines.
+// behind index. The offset has no say in where groups start, which keeps the arithmetic short.
 func weave(index *ir.Expr, offset, pages, pageElements int64) *ir.Expr {
 	if pages == 1 {
 		return index

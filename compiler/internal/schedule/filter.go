@@ -33,12 +33,24 @@ func (p *Plan) SharesInputs(c Config) bool {
 	return p.Filter != nil && p.Filter.Taps.Size*c[TileY]*p.TilingX(c).Tile*c[Unroll] <= mostTerms
 }
 
+// Rereading lists the axes of a window along which a run finds only what it reads for other results too.
+func (p *Plan) Rereading(run Run) []fuse.Axis {
+	const widestDilation = 4
+	stride := func(a fuse.Axis) int64 { return p.Program.Stride(run.Load.Args[0], a.Var) }
+	return slices.DeleteFunc(slices.Clone(p.Sweeps[0].Inner), func(tap fuse.Axis) bool {
+		return tap != p.Filter.Taps && stride(tap) != 0 && !slices.ContainsFunc(p.Kernel.Outer, func(a fuse.Axis) bool {
+			return stride(a) != 0 && stride(tap)%stride(a) == 0 && stride(tap) <= widestDilation*stride(a) || a == p.X && stride(tap) < stride(a)
+		})
+	})
+}
+
 // preferFilter fills the registers with sums and inputs. Long rows get a wide tile, as stores down a strip of them miss the cache.
 func (p *Plan) preferFilter(c *Config) {
 	const shortRow, longRow, fewTaps, fewestSums = 32, 128, 5, 8
 	f := p.Filter
 	vectors := min(ceilDiv(p.X.Size, c[Vector]), p.VectorRegisters/8)
-	if len(p.Sweeps[0].Inner) == 1 {
+	tall := p.loadsBindFilter()
+	if len(p.Sweeps[0].Inner) == 1 || tall {
 		vectors = min(vectors, 2) // a tall tile takes fewer loads from the second-level cache
 	}
 	weighsEachLane := slices.ContainsFunc(p.traffic, func(a access) bool { return p.sharedByRows(a) && a.strides[p.X.Var] != 0 && a.strides[f.Taps.Var] != 0 })
@@ -49,21 +61,30 @@ func (p *Plan) preferFilter(c *Config) {
 	if vectors > 1 {
 		rows = max(rows, ceilDiv(fewestSums, vectors)) // fewer would wait for each other
 	}
-	if vectors > 1 && (f.RowStep > 1 || f.Taps.Size <= 3) {
+	if vectors > 1 && !tall && (f.RowStep > 1 || f.Taps.Size <= 3) {
 		rows = min(rows, 2) // memory binds these
 	}
 	c[ThreadX], c[TileY] = vectors*c[Vector], ceilDiv(p.Y.Size, ceilDiv(p.Y.Size, rows))
 	large := p.X.Size >= longRow && p.storedBytes() >= streamBytes
 	if large {
 		c[Prefetch] = 2 * FarBytes // a core's own prefetch loses its way among a tile's rows
+	} else if p.Program.Tier >= fuse.Tall && p.wideCore() && p.touchedBytes() > 4*panelBytes && p.X.Size <= 32*p.lanes {
+		c[Prefetch] = prefetchBytes // and among short rows, which share their pages, even within the last-level cache
 	}
 	if !large || !p.vectorFillsLine() {
 		c[Stream] = 0
 	}
 	c[BlockY] = roundUp(max(c[BlockY], min(p.Y.Size, 64)), c[TileY])
-	if c[Unroll] = p.K().Size; c[Unroll] > fewTaps || !p.SharesInputs(*c) || !p.codeFits(*c) {
+	if c[Unroll] = p.K().Size; c[Unroll] > fewTaps || tall || !p.SharesInputs(*c) || !p.codeFits(*c) {
 		c[Unroll] = 1
 	}
+}
+
+// loadsBindFilter reports whether a large window slides along X where every unaligned load takes two cache lines. A still larger one has arithmetic enough to hide those.
+func (p *Plan) loadsBindFilter() bool {
+	const fewestPoints, mostTaps = 25, 9
+	return p.Program.Tier >= fuse.Tall && p.vectorFillsLine() && p.Filter.RowStep == 1 && p.Filter.Taps.Size <= mostTaps && p.depth() >= fewestPoints &&
+		slices.ContainsFunc(p.Streams(p.X), func(s Run) bool { return s.Stride == 1 && p.Program.Stride(s.Load.Args[0], p.K().Var) == 1 })
 }
 
 // preferTaps suits a window that no rows share. If it slides along X, taps a vector apart are taken together, as neighbouring vectors then share their loads.

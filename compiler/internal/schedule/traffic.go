@@ -211,6 +211,17 @@ func (p *Plan) Ahead(run Run, bytes int64) int64 {
 	return rows * run.Pitch
 }
 
+// ReadsRowByRow reports whether the steps of c take a run along some neighbouring rows, and then along the next ones.
+func (p *Plan) ReadsRowByRow(c Config, run Run) bool {
+	if p.TilingX(c).Blocks(p.X.Size) > 1 && c[Weave] != 0 || p.TilingY(c).Band > 0 || p.TilingY(c).Steps <= 1 || c[Streams] != 0 || len(p.Program.Sizes) > 0 {
+		return false
+	}
+	if p.Filter != nil {
+		return len(p.Rereading(run)) == len(p.Sweeps[0].Inner)
+	}
+	return p.Pointwise() || p.Along && len(p.Sweeps[0].Lead) == 0
+}
+
 // Trails reports whether a run reads only what another read for an earlier row or plane, as the upper ones of a stencil do.
 func (p *Plan) Trails(run Run, runs []Run) bool {
 	const farthest = 8 // rows, and elements along them
