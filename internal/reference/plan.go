@@ -24,6 +24,7 @@ type plan struct {
 	graph  *graph.Graph
 	stages []*stage // readers before producers
 	reads  map[*graph.Value][]*read
+	ties   map[*graph.Value][]*node // reads of the number of terms that equal an extreme
 }
 
 // A read is a use of a value whose producer is not planned yet.
@@ -34,7 +35,7 @@ type read struct {
 }
 
 func newPlan(ctx context.Context, g *graph.Graph, args Args) (*plan, error) {
-	return &plan{evaluation: &evaluation{Args: args, ctx: ctx}, graph: g, reads: map[*graph.Value][]*read{}}, checkInputs(g, args.Inputs)
+	return &plan{evaluation: &evaluation{Args: args, ctx: ctx}, graph: g, reads: map[*graph.Value][]*read{}, ties: map[*graph.Value][]*node{}}, checkInputs(g, args.Inputs)
 }
 
 func (p *plan) addStage(shape []int64, to destination) *builder {
@@ -55,6 +56,7 @@ func (p *plan) addOutput(v *graph.Value, to *Output) {
 func (p *plan) connect() {
 	for _, op := range slices.Backward(p.graph.Ops()) {
 		for i, v := range op.Results() {
+			p.provideTies(v)
 			p.provide(v, op, op.Bodies()[i])
 		}
 	}
@@ -64,7 +66,7 @@ func (p *plan) connect() {
 			r.table = input
 		}
 	}
-	p.reads = nil
+	p.reads, p.ties = nil, nil
 	for _, s := range p.stages {
 		s.root = s.root.resolve()
 	}
@@ -221,7 +223,7 @@ func (in *instance) translate(e *graph.Expr, count float64) *node {
 		}
 		return n
 	}
-	return in.intern(n, nil)
+	return in.settleWinner(e, in.intern(n, nil))
 }
 
 // markRunningMeans finds the sums that are scaled and then feed another sum, as in a

@@ -201,6 +201,8 @@ func (p *program) operation(n *node) operation {
 	switch {
 	case n.kind == graph.Select:
 		return choose(n.elem.IsFloat())
+	case n.kind == unrivalled:
+		return compareUnrivalled(n.fold)
 	case n.kind == graph.Cast:
 		return cast(from, n.elem)
 	case n.kind == graph.Random:
