@@ -168,7 +168,7 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 	defer device.Close()
 	target := device.Info().Target
 	cases := slices.Concat(nativeCases(t, target), shuffleCases(t, target), streamedCases(t, target), constantMaskCases(t, target), scalarSumCases(t, target),
-		wholeRowCases(t, target))
+		wholeRowCases(t, target), argmaxCases(t, target))
 	for _, family := range []func(*rand.Rand) string{
 		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase, compiler.InteriorCase,
 		compiler.ScanCase, compiler.ByteCase, compiler.TurnedCase, compiler.WrapCase, compiler.SeamCase,

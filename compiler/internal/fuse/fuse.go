@@ -69,7 +69,7 @@ const (
 	// the scores of a few queries as dot products, a prefetch of the next product in a batch or along one long axis, and means and variances in one reading.
 	// A GPU has a few rows of bytes on its tensor cores.
 	Words
-	// Tall has, on a CPU, tall tiles for large filters.
+	// Tall has the values that are compared with their own extremes stored, and a CPU's tall tiles and prefetch for filters.
 	Tall
 	Highest = Tall
 )

@@ -9,7 +9,7 @@ func newInliner(g *graph.Graph, o Options) *inliner {
 	p := &Program{Name: g.Name(), Tier: o.Tier, Shortcuts: map[string]bool{}, values: map[*ir.Var]int64{}}
 	in := &inliner{
 		pool:  *newPool(p),
-		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g),
+		graph: g, sizes: map[string]*ir.Expr{}, inputs: map[*graph.Value]ir.Param{}, stored: overused(g, o.Tier),
 		byResult: map[*ir.Buffer]*stage{}, bySource: map[stageSource]*stage{}, byContent: map[stageContent]*stage{},
 		picks:     map[*ir.Expr]pick{},
 		shortcuts: map[*stage]reading{}, parts: map[*graph.Expr]*graph.Expr{}, joinedSums: map[*graph.Expr]*graph.Expr{}, testsRemainders: o.Tier >= Algebra && testsRemainders(g),

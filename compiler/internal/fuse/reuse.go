@@ -25,9 +25,12 @@ type position struct {
 	node    *graph.Expr
 }
 
-// overused finds the values that are cheaper to store than to inline.
-func overused(g *graph.Graph) map[*graph.Value]bool {
+// overused finds the values that are cheaper to store than to inline, and those that must be stored.
+func overused(g *graph.Graph, tier Tier) map[*graph.Value]bool {
 	stored := map[*graph.Value]bool{}
+	if tier >= Tall {
+		stored = contested(g)
+	}
 	wanted := map[*graph.Value]map[*position]int{}
 	known := map[position]*position{}
 	want := func(v *graph.Value, p *position, copies int) {
@@ -48,7 +51,7 @@ func overused(g *graph.Graph) map[*graph.Value]bool {
 	}
 	for _, op := range slices.Backward(g.Ops()) {
 		for i, v := range op.Results() {
-			if total(wanted[v]) > allowance(op, op.Bodies()[i]) {
+			if stored[v] || total(wanted[v]) > allowance(op, op.Bodies()[i]) {
 				stored[v], wanted[v] = true, map[*position]int{{}: 1}
 			}
 			eachRead(op.Bodies()[i], func(read, reduction *graph.Expr, copies int) {

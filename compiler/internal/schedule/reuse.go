@@ -187,13 +187,16 @@ func RowInvariants(s Sweep) (values []*ir.Expr) {
 	}
 	varies := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load && e.Buffer.Memory == ir.Global || isInner(e.Var) }, s.Values()...)
 	derived := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load }, s.Values()...)
-	outermost(s.Values(), func(e *ir.Expr) bool {
-		found := !varies[e] && derived[e] && e.Op != ir.Load && e.Type.Elem.IsFloat()
-		if found {
-			values = append(values, e)
-		}
-		return found
-	})
+	seen := map[*ir.Expr]bool{}
+	for _, root := range s.Values() {
+		root.Walk(func(e *ir.Expr) bool { // within indices too, or the test of an argmax would round otherwise than its maximum
+			fresh, found := !seen[e] && e.Op != ir.Load, !varies[e] && derived[e] && e.Type.Elem.IsFloat()
+			if seen[e] = true; fresh && found {
+				values = append(values, e)
+			}
+			return fresh && !found
+		})
+	}
 	return values
 }
 
