@@ -34,6 +34,7 @@ var (
 	WrapCase        = wrapCase
 	SeamCase        = seamCase
 	ShiftCase       = shiftCase
+	ResizeCase      = resizeCase
 	PackedCase      = packedCase
 	DotWordsCase    = dotWordsCase
 	FewAndMany      = fewAndMany

@@ -173,7 +173,7 @@ func TestRandomGraphsRunOnTheCPU(t *testing.T) {
 		compiler.ImageCase, compiler.FilterCase, compiler.GroupCase, compiler.SharedSweepCase, compiler.ShortRowCase, compiler.PermutationCase, compiler.InteriorCase,
 		compiler.ScanCase, compiler.ByteCase, compiler.TurnedCase, compiler.WrapCase, compiler.SeamCase,
 		compiler.ShiftCase, compiler.RegionCase, compiler.PaddedImageCase, compiler.RaggedCase, compiler.PackedCase,
-		compiler.DotWordsCase, compiler.FewAndMany, compiler.ShortDots, compiler.DecodingCase, compiler.BatchCase,
+		compiler.DotWordsCase, compiler.FewAndMany, compiler.ShortDots, compiler.DecodingCase, compiler.BatchCase, compiler.ResizeCase,
 	} {
 		cases = append(cases, sampledCases(t, target, family)...)
 	}

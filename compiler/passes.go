@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"github.com/autotune/autotune/compiler/graph"
 	"github.com/autotune/autotune/compiler/internal/emit"
 	"github.com/autotune/autotune/compiler/internal/gpu"
 	"github.com/autotune/autotune/compiler/internal/ir"
@@ -50,6 +51,7 @@ var passTable = []pass{
 	{"picks", true, false, picks},
 	{"draws", true, false, draws},
 	{"narrow", true, true, onBody(passes.Narrow)},
+	{"nearby", true, false, nearby},
 	{"kernel names", true, true, nameKernels},
 }
 
@@ -90,6 +92,18 @@ func picks(m *ir.Module, t Target) (*ir.Module, error) {
 		return m, nil
 	}
 	return onBody(func(body []ir.Stmt) []ir.Stmt { return passes.Picks(body, lanes) })(m, t)
+}
+
+// nearby needs such an instruction too. It picks from up to eight vectors, or four where each takes its own.
+func nearby(m *ir.Module, t Target) (*ir.Module, error) {
+	unit := vectorUnits[t.Arch].bytes
+	longest := func(elem graph.DType, lanes int) int {
+		if lanes < 8 || lanes*max(elem.Bytes(), 4) != unit || elem == graph.Bool {
+			return 0
+		}
+		return unit / 8 * unit / elem.Bytes()
+	}
+	return onBody(func(body []ir.Stmt) []ir.Stmt { return passes.Nearby(body, longest) })(m, t)
 }
 
 func nameKernels(m *ir.Module, t Target) (*ir.Module, error) {

@@ -90,7 +90,9 @@ func (p *printer) expr(e *ir.Expr) code {
 		}
 	case ir.DotBF16, ir.DotI16, ir.DotBytes:
 		return p.dot(ir.Widen(ir.Number(e.Type.Elem, 0), e.Type.Lanes), e)
-	case ir.Ramp, ir.Funnel, ir.Pick, ir.PairBF16:
+	case ir.Pick:
+		return p.pick(e)
+	case ir.Ramp, ir.Funnel, ir.PairBF16:
 		return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
 	case ir.Permute:
 		e = inSmallSteps(e)

@@ -33,6 +33,18 @@ func (p *printer) scattered(a ir.Access, op string) (string, []code) {
 	return op + "_" + p.tag(offsets.Type), []code{name, p.expr(offsets)}
 }
 
+// pick reads a table that is a run of memory piece by piece, as it may be wider than any vector.
+func (p *printer) pick(e *ir.Expr) code {
+	table := e.Args[0]
+	if table.Op != ir.Load || table.Buffer.Memory != ir.Global || table.Mask != nil || table.Access().Scattered() {
+		return p.helper(helpers[e.Op], e.Type, p.exprs(e.Args)...)
+	}
+	picked := table.Access()
+	picked.Lanes = e.Type.Lanes
+	return p.widen(picked, p.helper("pickrun", stored(table.Buffer, picked.Lanes),
+		prefix("&", p.element(picked)), p.constant(ir.Int(int64(table.Type.Lanes))), p.expr(e.Args[1])))
+}
+
 // drawsAnywhere prints a Pack of random numbers from one stream with a generator in each lane.
 func (p *printer) drawsAnywhere(pack *ir.Expr) (code, bool) {
 	first := pack.Args[0]

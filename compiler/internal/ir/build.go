@@ -56,6 +56,8 @@ func Apply(op Op, args ...*Expr) *Expr {
 		t.Elem = graph.I32
 	case DotBF16:
 		t.Elem = graph.F32
+	case Pick:
+		t.Lanes = args[1].Type.Lanes
 	case Pack:
 		t.Lanes = len(args)
 	case Permute:

@@ -82,7 +82,7 @@ const (
 	Lane      // lane Int of a vector
 	Permute   // (a, b, constants...): the listed lanes of a followed by b
 	Funnel    // (a, b, n index): the last n lanes of a, and then the first ones of b
-	Pick      // (table f32, places i32): each lane is that of table at its place, modulo the lanes
+	Pick      // (table, places i32): each lane is that of table at its place, modulo its lanes; table is f32 of as many lanes, or a load of any
 	Words     // the bytes that a vector load of bf16 or bytes reads, as i32
 	PairBF16  // (a, b) of f32 that bf16 holds: an i32 with a in its low half
 	DotBF16   // (a, b i32): the f32 sum of the products of their bf16 halves; subnormal numbers may count as 0

@@ -183,7 +183,8 @@ func operandTypes(e *ir.Expr) (want []ir.Type, possible bool) {
 	case ir.Permute:
 		return append([]ir.Type{source, source}, slices.Repeat([]ir.Type{ir.IndexType}, t.Lanes)...), true
 	case ir.Pick:
-		return []ir.Type{t, {Elem: graph.I32, Lanes: t.Lanes}}, t.Elem == graph.F32 && t.Lanes > 1
+		table := ir.Type{Elem: t.Elem, Lanes: source.Lanes}
+		return []ir.Type{table, {Elem: graph.I32, Lanes: t.Lanes}}, t.Lanes > 1 && (table == t && t.Elem == graph.F32 || len(e.Args) > 0 && e.Args[0].Op == ir.Load)
 	case ir.Funnel:
 		return []ir.Type{t, t, ir.IndexType}, t.Lanes > 1
 	case ir.Lane, ir.FoldAdd, ir.FoldMin, ir.FoldMax:

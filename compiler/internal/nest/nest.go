@@ -34,8 +34,9 @@ type builder struct {
 	windows    []window
 	sharedRows []sharedRows
 	running    *running
-	maySkip    *ir.Expr // masked scores; nil if it never does
-	plainTurn  bool     // the stores being built are plain, though others stream
+	ofRows     []invariant // of the rows under way in a pointwise kernel
+	maySkip    *ir.Expr    // masked scores; nil if it never does
+	plainTurn  bool        // the stores being built are plain, though others stream
 
 	// What the loops that pack and multiply ask for meanwhile, or nil.
 	whilePacking, whileMultiplying pacer
@@ -166,11 +167,12 @@ func (b *builder) tiles(at point, body func(*tile) stmts) stmts {
 		stores = last.Stores
 	}
 	return b.y.sweep(func(y span) stmts {
-		return b.mixed(y, func() stmts {
+		hoisted := b.hoistOutOfRows(at, y)
+		return append(hoisted, b.mixed(y, func() stmts {
 			if b.ShiftsStores(b.config) && !y.partial {
 				return b.sweepShifted(at, y, body)
 			}
 			return b.sweepAligned(b.x, stores, at, y, func(x span) stmts { return visit(y, x) })
-		})
+		})...)
 	})
 }

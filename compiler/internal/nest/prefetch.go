@@ -3,7 +3,6 @@ package nest
 import (
 	"slices"
 
-	"github.com/autotune/autotune/compiler/internal/fuse"
 	"github.com/autotune/autotune/compiler/internal/ir"
 	"github.com/autotune/autotune/compiler/internal/prove"
 	"github.com/autotune/autotune/compiler/internal/schedule"
@@ -48,7 +47,8 @@ func (t *tile) prefetch(number int, at point, cols span) (body stmts) {
 	}
 	all, shortRows := t.Streams(cols.axis), t.GathersShortRows(t.config)
 	streams := slices.DeleteFunc(slices.Clone(all), func(s schedule.Run) bool {
-		return t.y.Steps > 1 && t.Trails(s, all) || goesThroughFloats(s.Load.Args[0], cols.axis)
+		// Rounding a place again, as in a resize, costs more than a prefetch saves.
+		return t.y.Steps > 1 && t.Trails(s, all) || schedule.GoesThroughFloats(s.Load.Args[0], cols.axis)
 	})
 	for entry := range t.rows.Tile {
 		row := t.rows.at(ir.Int(entry), zero)
@@ -106,11 +106,6 @@ func (t *tile) onward(s schedule.Run, cols span, bytes int64) *ir.Expr {
 		return ir.Int(max(ahead/(row*t.rows.Tile), 1) * toNextStep)
 	}
 	return plus(ir.Int(ahead), tidy(ir.Apply(ir.Select, less(along, ir.Int((row-ahead)/s.Stride)), zero, ir.Int(toNextStep-row))))
-}
-
-// goesThroughFloats reports whether index is rounded from a position along axis, as in a resize. Working that out again costs more than a prefetch saves.
-func goesThroughFloats(index *ir.Expr, axis fuse.Axis) bool {
-	return index.Any(func(e *ir.Expr) bool { return e.Type.Elem.IsFloat() && e.Uses(axis.Var) })
 }
 
 // weave gives an index that crosses one page while index crosses a group of them, and then skips to the next group. It is never

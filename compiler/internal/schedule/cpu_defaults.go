@@ -68,6 +68,7 @@ func (p *Plan) preferCPU(c *Config) {
 		// The C compiler then does that work once, unless it is pinned.
 		c[ThreadX], c[TileY], c[Lockstep] = p.lanesOverLine(), p.Y.Size, 0
 	}
+	p.preferResampledRows(c)
 	if !p.wideCore() {
 		p.keepRunsApart(c)
 	}

@@ -178,6 +178,9 @@ func (p *Plan) chooseTile() {
 		p.spareTheMatrix()
 		return
 	}
+	if p.chooseResampledPixels() {
+		return
+	}
 	outer := p.Kernel.Outer
 	if len(outer) > 0 {
 		p.X = p.heaviest(outer)

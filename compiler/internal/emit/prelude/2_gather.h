@@ -31,6 +31,42 @@ INLINE $V $self($V table, $I places) {
   return picked;
 }
 
+//: pickpair native 32bit,64bit avx512
+INLINE $V $self(const $T *p, $I places) {
+  $V low = load_$V(p);
+  asm("vpermt2$S %2, %1, %0" : "+v"(low) : "v"(places), "v"(load_$V(p + $N)));
+  return low;
+}
+
+//: pickpair x8 32bit avx2
+INLINE $V $self(const $T *p, $I places) { return select_$V((places & 8) == 0, pickone_$V(p, places), pickone_$V(p + 8, places)); }
+
+//: pickone native avx
+INLINE $V $self(const $T *p, $I places) {
+  $V picked;
+  asm("vperm$S %1, %2, %0" : "=v"(picked) : "v"(load_$V(p)), "v"(places));
+  return picked;
+}
+
+//: pickrun 32bit,64bit avx
+// Each lane's element among the count at p, which is a power of two and fills whole vectors.
+INLINE $V $self(const $T *p, i32 count, i32$x index) {
+  const $I places = convert_i32$x_$I(index);
+  if (count == $N) return pickone_$V(p, places);
+  $V r = pickpair_$V(p, places);
+#pragma GCC unroll 8
+  for (int i = $D; i < count; i += $D) r = select_$V(places < i, r, pickpair_$V(p + i, places));
+  return r;
+}
+
+//: pickrun 8bit,16bit avx
+// Narrow elements are picked in their words.
+INLINE $V $self(const $T *p, i32 count, i32$x index) {
+  const u32$x bit = (u32$x)index * $bits;
+  const u32$x words = (u32$x)pickrun_i32$x((const i32 *)p, count * $bits / 32, (i32$x)(bit >> 5));
+  return ($V)convert_u32$x_$U(words >> (bit & 31));
+}
+
 //: lookup avx
 INLINE $V $self(const $T *p, i32 count, i32$x index) {
   $V r = picktwo_$V(p, count < $D ? count : $D, index);
