@@ -94,6 +94,9 @@ var extentKinds = []Kind{Const, SizeRef, Add, Sub, Mul, FloorDiv, Mod, Min, Max}
 // checkCount refuses what is not a whole number, 0 or more, that depends on sizes alone.
 func (g *Graph) checkCount(what string, e *Expr) error {
 	for _, part := range Subexpressions(e) {
+		if part.Kind == AxisRef {
+			return fmt.Errorf("%s %s depends on an index: use the greatest that it can be, and leave terms out with where", what, e)
+		}
 		if part.Type != Index || !slices.Contains(extentKinds, part.Kind) {
 			return fmt.Errorf("%s %s must be a whole number: use integers and sizes with + - * // %% minimum maximum", what, e)
 		}

@@ -22,7 +22,7 @@ func toOperand(v starlark.Value) (graph.Operand, error) {
 	case starlark.Int:
 		n, ok := v.Int64()
 		if !ok {
-			return nil, fmt.Errorf("the integer does not fit in 64 bits; write it as a float")
+			return nil, fmt.Errorf("the integer does not fit in 64 bits; write it as a float or, for its bits, subtract 1 << 64")
 		}
 		return graph.Int(n), nil
 	}

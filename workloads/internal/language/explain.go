@@ -1,6 +1,7 @@
 package language
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -39,9 +40,10 @@ var advice = []struct{ message, line, text string }{
 	{`^undefined: (np|numpy|torch|math)\b`, ``, "there are no modules; call exp, matmul and the other functions by their bare names"},
 	{`^undefined: (sum|mean|var|transpose|reshape)\b`, ``, "this is a method of tensors, as in x.sum(axis=0); in index notation, use reduce_sum"},
 	{`^undefined: (relu|clip|clamp)\b`, ``, "there is no such function; use maximum and minimum, as in maximum(x, 0)"},
-	{`^undefined: (b?float|u?int)\d+`, ``, "the types are f16, bf16, f32, f64, i8, u8, i32, i64 and boolean"},
+	{`^undefined: ((b?float|u?int)\d+|[iu](16|32|64)\b)`, ``, "the types are f16, bf16, f32, f64, i8, u8, i32, i64 and boolean"},
+	{`^undefined: (a(rc)?(sin|cos|tan2?))\b`, ``, "there are no inverse trigonometric functions; write a polynomial for the range that you need"},
 	{`len: value of type tensor|got tensor, want (iterable|sequence)|tensor value is not iterable`, ``, "a tensor is not a list; x.shape has its extents, and compute visits its elements"},
-	{`got element, want int|cannot convert element to`, ``, "this needs a plain integer; int(n) gives the value of a size"},
+	{`got element, want int|cannot convert element to`, ``, "this needs a plain integer; int(n) gives the value of a size, but an index can only pick from a tensor, or choose with where"},
 }
 
 // explain turns an error of Starlark's into one with a position and, where one is known, a fix.
@@ -80,5 +82,5 @@ func explain(err error, file File, predeclared starlark.StringDict) error {
 			break
 		}
 	}
-	return &graph.Error{Position: position(at), Err: errors.New(message)}
+	return &graph.Error{Position: position(at), Err: errors.New(cmp.Or(recipeFor(message), message))}
 }

@@ -144,7 +144,7 @@ func (s symbol) Binary(op syntax.Token, other starlark.Value, side starlark.Side
 	if known {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
-	return nil, fmt.Errorf("%s does not work on tensors and indices; use power(a, b) for powers, != for exclusive or, and * or // for shifts", op)
+	return nil, fmt.Errorf("%s does not work on tensors and indices; use power(a, b) for powers, (a | b) & ~(a & b) for exclusive or, and * or // for shifts", op)
 }
 
 func (s symbol) Unary(op syntax.Token) (starlark.Value, error) {
