@@ -235,6 +235,19 @@ INLINE $V $self($V a, u32 b) { return convert_i32$x_$V($op_i32$x(convert_$V_i32$
 //: floordiv,mod i8,u8 x4,x8,x16 avx
 INLINE $V $self($V a, $V b) { return convert_i32$x_$V($op_i32$x(convert_$V_i32$x(a), convert_$V_i32$x(b))); }
 
+//: floordiveach i64 cpu
+// Inlined for every lane, the tests in a division by a variable would take the C compiler seconds.
+static __attribute__((noinline, const)) $T $self($T a, $T b) { return floordiv_$T(a, b); }
+
+//: modeach i64 cpu
+static __attribute__((noinline, const)) $T $self($T a, $T b) { return mod_$T(a, b); }
+
+//: floordiv,mod i64 vector cpu
+INLINE $V $self($V a, $V b) {
+  if (__builtin_constant_p(b[0])) return ($V){$<$op_$T(a[#], b[#])>};
+  return ($V){$<$opeach_$T(a[#], b[#])>};
+}
+
 //: floordiv,mod,pow vector cpu
 // Written out, so that a constant divisor becomes a product.
 INLINE $V $self($V a, $V b) { return ($V){$<$op_$T(a[#], b[#])>}; }
