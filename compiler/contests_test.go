@@ -41,3 +41,17 @@ func TestAValueThatMayRoundOtherwiseIsStoredBeforeItMeetsItself(t *testing.T) {
 		}
 	}
 }
+
+func TestACountHasWholeVectorsUnlessMemoryBindsIt(t *testing.T) {
+	for result, lanes := range map[string]int64{
+		"compute(x.shape, lambda i, j: reduce_sum([64], lambda k: x[i, k] > x[i, j]))": 16,
+		"input('bytes', u8, [512, 64]).sum(axis=0)":                                    16,
+		"(x > 0).sum(axis=0)": 8,
+	} {
+		g := parse(t, `x = input("x", f32, [512, 64])`+"\n"+`output("y", `+result+")")
+		if s := compilerFor(t, g, "cpu:avx512").Default(); s["vector"].Int() != lanes {
+			t.Errorf("%s has the default %s", result, s)
+		}
+		checkSamples(t, g, 2, verify.Options{})
+	}
+}

@@ -1,5 +1,8 @@
 """The files of bench/graphs in PyTorch. Arguments come in the order of each file's inputs."""
 
+from functools import reduce
+from itertools import product
+
 import torch
 import torch.nn.functional as F
 from suite import Workload, mean_of, onednn_linear, separable_blur, square
@@ -122,6 +125,16 @@ def grid_sample(x: Tensor, places: Tensor) -> Tensor:
     return F.grid_sample(x[None], (places * (2 / (len(places) - 1)) - 1)[None], align_corners=True)[0]
 
 
+def photo_resize(x: Tensor, mean: Tensor) -> Tensor:
+    planes = F.interpolate(x.permute(0, 3, 1, 2).to(mean.dtype), (224, 224), mode="bilinear")
+    return planes.sub_(mean[:, None, None]).contiguous()
+
+
+def volume_filter(x: Tensor, weights: Tensor) -> Tensor:
+    d, h, w = (extent - 2 for extent in x.shape)
+    return reduce(torch.add, (x[t : t + d, r : r + h, s : s + w] * weights[t, r, s] for t, r, s in product(range(3), repeat=3)))
+
+
 def colour_means(x: Tensor) -> Tensor:
     return x.view(-1, 3 * x.shape[2]).mean(0).view(-1, 3).mean(0)
 
@@ -214,6 +227,7 @@ GRAPHS = {
     "median_filter": Workload(median_filter),
     "moving_average": Workload(lambda x: x.unfold(1, 200, 1).mean(-1), {"cumsum": moving_average_by_sums}),
     "narrow_gradient": Workload(lambda dy, x: dy.T @ x),
+    "nearest_codes": Workload(lambda x, book: book[torch.addmm(book.square().sum(1), x, book.T, alpha=-2).argmin(1)]),
     "normal_equations": Workload(lambda a, x: a.T @ (a @ x)),
     "normed_linear": Workload(lambda x, gain, w: F.linear(F.rms_norm(x, gain.shape, gain, 1e-6), w)),
     "one_hot_gradient": Workload(lambda ids, grad: grad.new_zeros(2000, grad.shape[1]).index_add_(0, ids, grad)),
@@ -221,6 +235,7 @@ GRAPHS = {
     "patches": Workload(
         lambda x: x.unflatten(2, (-1, 14)).unflatten(4, (-1, 14)).permute(0, 2, 4, 1, 3, 5).reshape(len(x), 256, -1)
     ),
+    "photo_resize": Workload(photo_resize),
     "quantised_decoding": Workload(
         quantised_decoding, cpu_ways={"turned": lambda out, x, w, scale: torch.mul(torch._int_mm(w, x.T).T, scale, out=out)}
     ),
@@ -255,6 +270,7 @@ GRAPHS = {
         lambda a, b: a.tril() @ b, cpu_ways={"oneDNN": lambda _, a, b: onednn_linear(a.tril(), b, None, "none")}
     ),
     "two_classes": Workload(lambda x, w, bias: torch.addmm(bias, x, w)),
+    "volume_filter": Workload(volume_filter, {"conv3d": lambda _, x, w: F.conv3d(x[None, None], w[None, None])[0, 0]}),
     "weighted_gram": Workload(
         lambda x, w: (x.T * w) @ x, cpu_ways={"oneDNN": lambda _, x, w: onednn_linear(x.T * w, x, None, "none")}
     ),

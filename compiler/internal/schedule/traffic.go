@@ -75,6 +75,10 @@ func (p *Plan) countLanes() {
 
 func (p *Plan) outweighsEpilogue() bool {
 	const manyTerms = 64
+	if !p.GPU && p.Program.Tier >= fuse.Tall && p.reducesColumns() && p.onePass() && !p.hasWorkers() {
+		terms := fuse.Points(p.Kernel.Phases[0].Inner)
+		return 2*terms >= manyTerms && p.touchedBytes() < 3*float64(terms)*float64(fuse.Points(p.Kernel.Outer)) // or memory binds it
+	}
 	return p.Contraction && p.Program.Tier >= fuse.Terms && p.Kernel.Softmax == nil && !p.ofScores && fuse.Points(p.Kernel.Phases[0].Inner) >= manyTerms
 }
 
