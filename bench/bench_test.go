@@ -10,6 +10,7 @@ import (
 	"github.com/autotune/autotune/internal/probes"
 	"github.com/autotune/autotune/internal/testenv"
 	"github.com/autotune/autotune/measure"
+	"github.com/autotune/autotune/workloads"
 )
 
 func raceOnCPU(t *testing.T) *race {
@@ -180,6 +181,18 @@ func TestTheGraphsReachEveryShortcutOnAGPUAndHaveAFormula(t *testing.T) {
 	} {
 		if !slices.Contains(reached, shortcut) {
 			t.Errorf("no graph has the shortcut %q", shortcut)
+		}
+	}
+}
+
+func TestInputsWithoutARangeVaryOverTheirType(t *testing.T) {
+	for elem, want := range map[string][2]float64{"u8": {0, 255}, "i8": {-128, 127}, "boolean": {0, 1}, "i32": {-128, 255}} {
+		g, err := workloads.Parse(t.Context(), "test.star", []byte(`output("y", input("x", `+elem+`, [9999]))`), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if x := randomInputs(g)["x"].Floats(); slices.Min(x) != want[0] || slices.Max(x) != want[1] {
+			t.Errorf("%s runs from %v to %v", elem, slices.Min(x), slices.Max(x))
 		}
 	}
 }

@@ -201,11 +201,17 @@ func randomInputs(g *graph.Graph) map[string]*tensor.Tensor {
 		lo, hi, ranged := v.Range()
 		if v.IsScalar() {
 			lo, hi = v.Default(), v.Default()
+		} else if least, greatest := tensor.Limits(t.Type); !ranged && !t.Type.IsFloat() {
+			lo, hi = float64(max(least, -128)), float64(min(greatest, 255)+1)
 		} else if !ranged {
 			lo, hi = -1, 1
 		}
 		for offset := range t.Len() {
-			t.SetFloat(offset, lo+(hi-lo)*rng.Float64())
+			x := lo + (hi-lo)*rng.Float64()
+			if !t.Type.IsFloat() {
+				x = math.Floor(x)
+			}
+			t.SetFloat(offset, x)
 		}
 		inputs[v.Name()] = t
 	}
