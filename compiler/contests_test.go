@@ -17,17 +17,19 @@ unpool = lambda s, top: compute(s.shape, lambda i, j: s[i, j] == top[i // 2, j /
 
 func TestAValueThatMayRoundOtherwiseIsStoredBeforeItMeetsItself(t *testing.T) {
 	for result, stored := range map[string]bool{
-		"argmax(x * w + 0.1)":                                         true,
-		"argmax(where(w > 0, exp(x), -inf))":                          true,
-		"argmax(compute([18, 40], lambda i, j: abs(x[i, j] / w[j])))": true,
-		"rank(sigmoid(x))":                                            true,
-		"(lambda s: unpool(s, pooled(s)))(maximum(x * w + 0.1, 0))":   true,
-		"(lambda s: s.T < s.max())(tanh(x))":                          true,
-		"argmax(x)":                                                   false,
-		"argmax(abs(x + w) / 0.7)":                                    false,
-		"(lambda s: where(s != s, 0, s).sum(axis=1))(log(x))":         false,
-		"(lambda s: minimum(maximum(s, -1), 1) == s)(x * w + 0.1)":    false,
-		"(lambda s: s > s.mean(axis=1, keepdims=True))(x * w + 0.1)":  false,
+		"argmax(x * w + 0.1)":                                                               true,
+		"argmax(where(w > 0, exp(x), -inf))":                                                true,
+		"argmax(compute([18, 40], lambda i, j: abs(x[i, j] / w[j])))":                       true,
+		"rank(sigmoid(x))":                                                                  true,
+		"(lambda s: unpool(s, pooled(s)))(maximum(x * w + 0.1, 0))":                         true,
+		"(lambda s: s.T < s.max())(tanh(x))":                                                true,
+		"(lambda s: (s.reshape(18, 1, 40) > s.reshape(18, 40, 1)).sum(axis=2))(sigmoid(x))": true,
+		"(lambda s: reduce_sum(s.shape, lambda i, j: s[i, j] != s[i, j]))(log(x))":          false,
+		"argmax(x)":                false,
+		"argmax(abs(x + w) / 0.7)": false,
+		"(lambda s: where(s != s, 0, s).sum(axis=1))(log(x))":        false,
+		"(lambda s: minimum(maximum(s, -1), 1) == s)(x * w + 0.1)":   false,
+		"(lambda s: s > s.mean(axis=1, keepdims=True))(x * w + 0.1)": false,
 	} {
 		g := parse(t, contestInputs+`output("y", `+result+")")
 		for _, target := range bothTargets {

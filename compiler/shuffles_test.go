@@ -139,9 +139,9 @@ func TestPairsAndChannelsAreWholeAccessesOnAGPU(t *testing.T) {
 
 func TestComputedIndicesAndShortTablesArePermuted(t *testing.T) {
 	for body, want := range map[string]string{
-		"x[i, j * 2 // 3]":         "gathernear_i32x16",
+		"x[i, j * 2 // 3]":         "pickrun_f32x16",
 		"x[i, 639 - abs(400 - j)]": "gathernear_i32x16",
-		"x[i, clamp(j * 0.3 - 2)]": "gathernear_i32x16",
+		"x[i, clamp(j * 0.3 - 2)]": "pickrun_f32x16",
 		"table[codes[i, j] % 16]":  "lookup_f32x16",
 		"x[i, codes[i, j] % 64]":   "gather_i32x16",
 	} {

@@ -21,8 +21,8 @@ const (
 // pedigree is what is known of a float's bits.
 type pedigree struct {
 	rounding
-	copies  []*graph.Value // whose rounding varies, and of which it may be an element
-	extreme bool           // it is the greatest or the least of several of those
+	copies []*graph.Value // whose rounding varies, and of which it may be an element
+	moved  bool           // that element may be at another place than its own, as a maximum's is
 }
 
 // pedigrees holds those of a graph's values, and of the expressions of one operation.
@@ -39,14 +39,13 @@ func contested(g *graph.Graph) map[*graph.Value]bool {
 		known.op, known.ofExprs = op, map[*graph.Expr]pedigree{}
 		for i, v := range op.Results() {
 			body := op.Bodies()[i]
-			mayRank := containsKind(body, graph.Reduce)
 			walkGraphExpr(body, map[*graph.Expr]bool{}, func(e *graph.Expr) {
-				if e.Kind < graph.Eq || e.Kind > graph.Le || e.Args[0] == e.Args[1] {
+				if e.Kind < graph.Eq || e.Kind > graph.Le || isSameElement(e.Args[0], e.Args[1]) {
 					return
 				}
 				a, b := known.of(e.Args[0]), known.of(e.Args[1])
 				for _, original := range a.copies {
-					if (a.extreme || b.extreme || mayRank) && slices.Contains(b.copies, original) {
+					if (a.moved || b.moved) && slices.Contains(b.copies, original) {
 						found[original] = true
 					}
 				}
@@ -61,6 +60,11 @@ func contested(g *graph.Graph) map[*graph.Value]bool {
 	return found
 }
 
+// isSameElement reports whether a and b become one node, as in a test for NaN.
+func isSameElement(a, b *graph.Expr) bool {
+	return a == b || a.Kind == graph.Read && b.Kind == graph.Read && a.Operand == b.Operand && slices.Equal(a.Args, b.Args)
+}
+
 func (p pedigrees) of(e *graph.Expr) pedigree {
 	found, ok := p.ofExprs[e]
 	if !ok && e.Type.IsFloat() {
@@ -73,13 +77,16 @@ func (p pedigrees) of(e *graph.Expr) pedigree {
 func (p pedigrees) derive(e *graph.Expr) (all pedigree) {
 	const mostCopies = 16 // so that a long chain of choices takes linear time
 	if e.Kind == graph.Read {
-		return p.ofValues[p.op.Operands()[e.Operand]]
+		all = p.ofValues[p.op.Operands()[e.Operand]]
+		inPlace := slices.EqualFunc(e.Args, p.op.Axes(), func(index *graph.Expr, own *graph.Axis) bool { return index.Axis == own })
+		all.moved = all.copies != nil && (all.moved || !inPlace)
+		return all
 	}
-	copying, computes := 0, false
+	computes := false
 	for _, arg := range e.Args {
 		own := p.of(arg)
-		all.rounding, all.extreme = max(all.rounding, own.rounding), all.extreme || own.extreme
-		copying, computes = copying+min(len(own.copies), 1), computes || own.rounding == varies && own.copies == nil
+		all.rounding, all.moved = max(all.rounding, own.rounding), all.moved || own.moved
+		computes = computes || own.rounding == varies && own.copies == nil
 		for _, original := range own.copies {
 			if len(all.copies) < mostCopies && !slices.Contains(all.copies, original) {
 				all.copies = append(all.copies, original)
@@ -88,7 +95,7 @@ func (p pedigrees) derive(e *graph.Expr) (all pedigree) {
 	}
 	kind := e.Kind
 	if kind == graph.Reduce {
-		if kind, copying = e.Fold, 2*copying; window(e) == 0 && (kind == graph.Add || computes) {
+		if kind = e.Fold; window(e) == 0 && (kind == graph.Add || computes) {
 			return pedigree{} // a stage of its own
 		}
 	}
@@ -97,7 +104,6 @@ func (p pedigrees) derive(e *graph.Expr) (all pedigree) {
 		if computes {
 			return pedigree{rounding: varies}
 		}
-		all.extreme = all.extreme || copying > 1 && kind != graph.Select
 		return all
 	case kind == graph.Mul, kind == graph.Div && e.Args[1].Kind == graph.Const:
 		return pedigree{rounding: max(all.rounding, fusable)}
