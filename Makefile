@@ -43,8 +43,9 @@ build:
 	@test -x bin/autotune || echo "Building. The first build fetches and compiles the Go modules, which takes minutes."
 	go build -o bin/autotune ./cmd/autotune
 
+# On a busy host the compiler's tests can near the 10 minutes that Go allows a package.
 test:
-	go test ./...
+	go test -timeout 20m ./...
 
 lint:
 	@for tool in golangci-lint ruff mypy; do \
