@@ -48,8 +48,9 @@ func TestResizesAgreeWithTheReference(t *testing.T) {
 		source := resizeCase(rng)
 		g := parse(t, source)
 		c := compilerFor(t, g, []string{"cpu:avx2", "cpu:avx512"}[seed%2])
+		data := probes(t, g, verify.Options{Seed: int64(seed)})
 		for _, s := range []space.Schedule{c.Default(), oddSchedule(c, rng)} {
-			if err := agrees(c, s, probes(t, g, verify.Options{Seed: int64(seed)})); err != nil {
+			if err := agrees(c, s, data); err != nil {
 				t.Fatalf("case %d: %v\n%s", seed, err, source)
 			}
 		}

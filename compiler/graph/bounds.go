@@ -103,9 +103,10 @@ func (m *model) checkIndex(tensor *Value, axis int, index *Expr, path *guard) er
 	switch {
 	case at.fromData:
 		return nil
-	case index.Kind == Const && index.Int < 0 && !m.impossible(linear.AtMost(at.sum, 1, constantSum(0)), path):
-		return fmt.Errorf("index %d of %s is negative, and negative indices do not wrap; write %s - %d", index.Int, tensor.label(), brief(tensor.shape[axis]), -index.Int)
 	case at.bounds.lo < 0 && !m.impossible(linear.AtMost(at.sum, 1, constantSum(0)), path):
+		if index.Kind == Const {
+			return fmt.Errorf("index %d of %s is negative, and negative indices do not wrap; write %s - %d", index.Int, tensor.label(), brief(tensor.shape[axis]), -index.Int)
+		}
 		fault, fix = "is 0 or more (negative indices do not wrap)", fmt.Sprintf("%s >= 0", brief(index))
 	case at.bounds.hi >= float64(extent) && !m.impossible(linear.AtMost(constantSum(extent), 0, at.sum), path):
 		fault, fix = fmt.Sprintf("is below %d", extent), fmt.Sprintf("%s < %s", brief(index), brief(tensor.shape[axis]))

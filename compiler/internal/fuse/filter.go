@@ -16,8 +16,9 @@ type Filter struct {
 }
 
 const (
-	mostTaps  = 64
-	widestHop = 4 // a stride or a dilation
+	mostTaps = 64
+	// WidestHop is the largest stride or dilation of a Filter.
+	WidestHop = 4
 )
 
 // FindFilter looks among terms, reduced over a window, for a Filter whose input lies along x. It is nil if there is none.
@@ -28,14 +29,14 @@ func (p *Program) FindFilter(terms []*ir.Expr, outer, window []Axis, x Axis) *Fi
 	for _, load := range Loads(terms...) {
 		stride := func(a Axis) int64 { return p.Stride(load.Access().Offset(), a.Var) }
 		longer := func(a Axis) bool { return stride(a) == 1 && a.Size > 2*x.Size } // the lanes had better run along that
-		if across := stride(x); across == 0 || across > widestHop || slices.ContainsFunc(window, longer) {
+		if across := stride(x); across == 0 || across > WidestHop || slices.ContainsFunc(window, longer) {
 			continue
 		}
 		for _, rows := range slices.Backward(outer) {
 			for _, taps := range window {
 				row, tap := stride(rows), stride(taps)
 				unit := min(row, tap)
-				if rows == x || taps.Size > mostTaps || unit == 0 || row%unit != 0 || tap%unit != 0 || max(row, tap) > widestHop*unit {
+				if rows == x || taps.Size > mostTaps || unit == 0 || row%unit != 0 || tap%unit != 0 || max(row, tap) > WidestHop*unit {
 					continue
 				}
 				if f := (&Filter{nil, rows, taps, row / unit, tap / unit}); taps.Size*tap > row && rows.Size*row > tap && p.findInput(f, terms, load) {

@@ -69,7 +69,7 @@ const (
 	// the scores of a few queries as dot products, a prefetch of the next product in a batch or along one long axis, and means and variances in one reading.
 	// A GPU has a few rows of bytes on its tensor cores.
 	Words
-	// Tall has the values that are compared with their own extremes stored, and on a CPU, tall tiles and a prefetch for filters,
+	// Tall has the values that are compared with their own elements stored, and on a CPU, tall tiles and a prefetch for filters,
 	// the tiles of a resize, and whole vectors for counts that end in 64 bits.
 	Tall
 	Highest = Tall

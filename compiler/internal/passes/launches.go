@@ -17,3 +17,16 @@ func editLaunches(body []ir.Stmt, edit func(*prove.Scope, *ir.Launch)) []ir.Stmt
 		return []ir.Stmt{&edited}
 	})
 }
+
+// editInScope edits each statement of body, in order and before those inside it, knowing the scope that it stands in.
+func editInScope(scope *prove.Scope, body []ir.Stmt, edit func(*prove.Scope, ir.Stmt) ir.Stmt) []ir.Stmt {
+	out := make([]ir.Stmt, len(body))
+	for i, s := range body {
+		inner := scope.Enter(s)
+		out[i] = ir.MapBodies(edit(scope, s), func(list []ir.Stmt) []ir.Stmt { return editInScope(inner, list, edit) })
+		if defines(s) {
+			scope = inner
+		}
+	}
+	return out
+}

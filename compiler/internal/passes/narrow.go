@@ -12,29 +12,21 @@ import (
 func Narrow(body []ir.Stmt) []ir.Stmt {
 	return editLaunches(body, func(scope *prove.Scope, launch *ir.Launch) {
 		n := narrower{fits: true}
-		launch.Body = n.statements(scope, launch.Body)
+		launch.Body = editInScope(scope, launch.Body, n.statement)
 		launch.Narrow = n.fits
 	})
 }
 
 type narrower struct{ fits bool }
 
-func (n *narrower) statements(scope *prove.Scope, body []ir.Stmt) []ir.Stmt {
-	out := make([]ir.Stmt, len(body))
-	for i, s := range body {
-		if loop, ok := s.(*ir.For); ok {
-			n.check(scope, ir.Apply(ir.Add, loop.Start, loop.Extent))
-		}
-		inner := scope.Enter(s)
-		out[i] = ir.MapBodies(ir.MapExprs(s, func(e *ir.Expr) *ir.Expr {
-			n.check(scope, e)
-			return plainDivisions(scope, e)
-		}), func(list []ir.Stmt) []ir.Stmt { return n.statements(inner, list) })
-		if defines(s) {
-			scope = inner
-		}
+func (n *narrower) statement(scope *prove.Scope, s ir.Stmt) ir.Stmt {
+	if loop, ok := s.(*ir.For); ok {
+		n.check(scope, ir.Apply(ir.Add, loop.Start, loop.Extent))
 	}
-	return out
+	return ir.MapExprs(s, func(e *ir.Expr) *ir.Expr {
+		n.check(scope, e)
+		return plainDivisions(scope, e)
+	})
 }
 
 func (n *narrower) check(scope *prove.Scope, e *ir.Expr) {

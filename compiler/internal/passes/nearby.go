@@ -22,8 +22,8 @@ func Nearby(body []ir.Stmt, longest func(elem graph.DType, lanes int) int) []ir.
 			return !gathers
 		})
 		if gathers {
-			p := runPicker{slopes{scope, map[*ir.Var]slope{}}, ir.Written(launch.Body), longest}
-			launch.Body = p.statements(launch.Body)
+			p := runPicker{slopes{known: map[*ir.Var]slope{}}, ir.Written(launch.Body), longest}
+			launch.Body = editInScope(scope, launch.Body, p.statement)
 		}
 	})
 }
@@ -38,23 +38,15 @@ func isComputedGather(e *ir.Expr) bool {
 	return e.Op == ir.Load && e.Buffer.Memory == ir.Global && e.Access().Scattered() && e.Args[0].Op != ir.Ramp
 }
 
-func (p runPicker) statements(body []ir.Stmt) []ir.Stmt {
-	out := make([]ir.Stmt, len(body))
-	for i, s := range body {
-		if let, ok := s.(*ir.Let); ok {
-			delete(p.known, let.Var)
-			if found, ok := p.of(let.Value); ok {
-				p.known[let.Var] = found
-			}
-		}
-		inner := p
-		inner.scope = p.scope.Enter(s)
-		out[i] = ir.MapBodies(ir.MapExprs(s, func(e *ir.Expr) *ir.Expr { return e.Rewrite(p.fromRun) }), inner.statements)
-		if defines(s) {
-			p = inner
+func (p runPicker) statement(scope *prove.Scope, s ir.Stmt) ir.Stmt {
+	p.scope = scope
+	if let, ok := s.(*ir.Let); ok {
+		delete(p.known, let.Var)
+		if found, ok := p.of(let.Value); ok {
+			p.known[let.Var] = found
 		}
 	}
-	return out
+	return ir.MapExprs(s, func(e *ir.Expr) *ir.Expr { return e.Rewrite(p.fromRun) })
 }
 
 func (p runPicker) fromRun(load *ir.Expr) *ir.Expr {

@@ -35,11 +35,10 @@ func (p *Plan) SharesInputs(c Config) bool {
 
 // Rereading lists the axes of a window along which a run finds only what it reads for other results too.
 func (p *Plan) Rereading(run Run) []fuse.Axis {
-	const widestDilation = 4
 	stride := func(a fuse.Axis) int64 { return p.Program.Stride(run.Load.Args[0], a.Var) }
 	return slices.DeleteFunc(slices.Clone(p.Sweeps[0].Inner), func(tap fuse.Axis) bool {
 		return tap != p.Filter.Taps && stride(tap) != 0 && !slices.ContainsFunc(p.Kernel.Outer, func(a fuse.Axis) bool {
-			return stride(a) != 0 && stride(tap)%stride(a) == 0 && stride(tap) <= widestDilation*stride(a) || a == p.X && stride(tap) < stride(a)
+			return stride(a) != 0 && stride(tap)%stride(a) == 0 && stride(tap) <= fuse.WidestHop*stride(a) || a == p.X && stride(tap) < stride(a)
 		})
 	})
 }

@@ -60,21 +60,19 @@ func (p *Plan) OfRows() (values []*ir.Expr) {
 	if p.GPU || !p.Pointwise() {
 		return nil
 	}
-	roots, seen := p.Sweeps[0].Values(), map[*ir.Expr]bool{}
+	roots := p.Sweeps[0].Values()
 	varies := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load || e.Op == ir.Random || e.Var == p.X.Var }, roots...)
 	rounds := func(e *ir.Expr) bool {
 		return e.Op == ir.Floor || e.Op == ir.Cast && e.Args[0].Type.Elem.IsFloat() && e.Type.Elem != graph.Bool && !e.Type.Elem.IsFloat()
 	}
 	rounded := fuse.Containing(rounds, roots...)
-	for _, root := range roots {
-		root.Walk(func(e *ir.Expr) bool {
-			// Other integers stay in sight, as their clamps keep the loads in range.
-			fresh, found := !seen[e] && rounded[e], !varies[e] && (e.Type.Elem.IsFloat() || rounds(e) && e.Type.Elem != graph.Index)
-			if seen[e] = true; fresh && found {
-				values = append(values, e)
-			}
-			return fresh && !found
-		})
-	}
+	topDown(roots, func(e *ir.Expr) bool {
+		// Other integers stay in sight, as their clamps keep the loads in range.
+		found := rounded[e] && !varies[e] && (e.Type.Elem.IsFloat() || rounds(e) && e.Type.Elem != graph.Index)
+		if found {
+			values = append(values, e)
+		}
+		return rounded[e] && !found
+	})
 	return values
 }

@@ -127,18 +127,23 @@ func (p *Plan) contiguous(e *ir.Expr) (axis *ir.Var) {
 	return axis
 }
 
-// outermost offers the data nodes of roots to take, top down and once each, and does not look inside those that it takes.
-func outermost(roots []*ir.Expr, take func(*ir.Expr) bool) {
+// topDown visits the nodes of roots once each, and looks inside those for which enter is true.
+func topDown(roots []*ir.Expr, enter func(*ir.Expr) bool) {
 	seen := map[*ir.Expr]bool{}
 	for _, root := range roots {
 		root.Walk(func(e *ir.Expr) bool {
-			if seen[e] || e.Type.Elem == graph.Index {
+			if seen[e] {
 				return false
 			}
 			seen[e] = true
-			return !take(e) && e.Op != ir.Load
+			return enter(e)
 		})
 	}
+}
+
+// outermost offers the data nodes of roots to take, top down and once each, and does not look inside those that it takes.
+func outermost(roots []*ir.Expr, take func(*ir.Expr) bool) {
+	topDown(roots, func(e *ir.Expr) bool { return e.Type.Elem != graph.Index && !take(e) && e.Op != ir.Load })
 }
 
 // Swept is the axis that kept values lie along.
@@ -187,16 +192,13 @@ func RowInvariants(s Sweep) (values []*ir.Expr) {
 	}
 	varies := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load && e.Buffer.Memory == ir.Global || isInner(e.Var) }, s.Values()...)
 	derived := fuse.Containing(func(e *ir.Expr) bool { return e.Op == ir.Load }, s.Values()...)
-	seen := map[*ir.Expr]bool{}
-	for _, root := range s.Values() {
-		root.Walk(func(e *ir.Expr) bool { // within indices too, or the test of an argmax would round otherwise than its maximum
-			fresh, found := !seen[e] && e.Op != ir.Load, !varies[e] && derived[e] && e.Type.Elem.IsFloat()
-			if seen[e] = true; fresh && found {
-				values = append(values, e)
-			}
-			return fresh && !found
-		})
-	}
+	topDown(s.Values(), func(e *ir.Expr) bool { // within indices too, or the test of an argmax would round otherwise than its maximum
+		found := !varies[e] && derived[e] && e.Op != ir.Load && e.Type.Elem.IsFloat()
+		if found {
+			values = append(values, e)
+		}
+		return !found && e.Op != ir.Load
+	})
 	return values
 }
 
